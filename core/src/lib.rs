@@ -1,0 +1,12 @@
+//! Everything in gputrack that needs neither hooks nor unsafe code.
+//!
+//! Data goes one way: hooks -> ledger -> verdicts -> report -> views.
+
+#![forbid(unsafe_code)]
+
+pub mod api;
+pub mod handles;
+pub mod options;
+pub mod platform;
+pub mod report;
+pub mod text;
