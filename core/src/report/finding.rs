@@ -55,6 +55,9 @@ pub struct Finding {
     /// In a report of many processes, the index in `processes` of the one these figures are from.
     #[serde(default)]
     pub process: Option<usize>,
+    /// In a report of many processes, the indices of all those that have this verdict.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub seen_in: Vec<usize>,
 }
 
 /// Where the allocating code ran.

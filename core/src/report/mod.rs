@@ -3,6 +3,7 @@
 //! Fields may be added within a schema; none is removed or changes its meaning.
 
 mod finding;
+mod names;
 mod process;
 
 pub use finding::{

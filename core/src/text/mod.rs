@@ -1,7 +1,17 @@
-//! The text view.
-use crate::report::Report;
+//! The text view, and the wording that the other views share with it.
+//!
+//! `numbers`, `phrases`, `frames` and `overview` give plain strings that may hold anything the
+//! watched program supplied. Each view escapes them for its own medium; here `Page` does.
 
-/// The summary that fits a screen. `report_path` is the JSON file, where there is one.
-pub fn summary(_report: &Report, _report_path: Option<&str>, _colour: bool) -> String {
-    String::new()
-}
+pub mod frames;
+pub mod numbers;
+pub mod overview;
+pub mod phrases;
+
+mod full;
+mod page;
+mod summary;
+
+pub use full::full;
+pub use page::{Page, Style, printable};
+pub use summary::summary;

@@ -1,0 +1,164 @@
+//! One finding in words.
+
+use super::numbers::{count, decimal, grouped, size, with_noun};
+use crate::report::{
+    Finding, FindingKey, Kind, Owner, Process, Reachability, Report, Resource, Stack, Verdict,
+};
+
+/// What kept it: `cufftPlanMany`, `threads of cuInit`, `loading libcublas`.
+pub fn subject(key: &FindingKey) -> String {
+    match key.kind {
+        Kind::Call => key.api.clone(),
+        Kind::Thread => format!("threads of {}", key.api),
+        Kind::Load => format!("loading {}", key.api),
+    }
+}
+
+/// What a rate is measured against.
+pub fn step(key: &FindingKey) -> &'static str {
+    match key.kind {
+        Kind::Call => "call",
+        Kind::Thread => "GPU call",
+        Kind::Load => "load",
+    }
+}
+
+fn noun(key: &FindingKey) -> &str {
+    match key.resource {
+        Resource::Fd => "file descriptor",
+        Resource::Thread => "thread",
+        _ => key.handle_type.as_deref().unwrap_or("handle"),
+    }
+}
+
+/// Host memory is the default and goes unnamed.
+fn of_memory(key: &FindingKey) -> String {
+    if key.resource == Resource::Host {
+        String::new()
+    } else {
+        format!(" of {} memory", key.resource)
+    }
+}
+
+/// `21.5 MiB`, `8.0 MiB of device memory`, `16 plans`.
+pub fn quantity(key: &FindingKey, amount: u64) -> String {
+    if key.resource.is_bytes() {
+        size(amount) + &of_memory(key)
+    } else {
+        with_noun(&grouped(amount), noun(key))
+    }
+}
+
+/// `1,200 B per call`, `1 plan per call`.
+pub fn rate(key: &FindingKey, per_call: f64) -> String {
+    let amount = if key.resource.is_bytes() {
+        format!("{} B{}", decimal(per_call), of_memory(key))
+    } else {
+        with_noun(&decimal(per_call), noun(key))
+    };
+    format!("{amount} per {}", step(key))
+}
+
+pub fn peak(finding: &Finding) -> u64 {
+    finding.curve.iter().map(|point| point.1).max().unwrap_or(0)
+}
+
+/// The rate of a growing finding, or what any other keeps.
+pub fn amount(finding: &Finding) -> String {
+    let key = &finding.key;
+    match finding.verdict {
+        Verdict::Growing if key.resource.is_bytes() && finding.blocks_per_call > 0.0 => {
+            let blocks = with_noun(&decimal(finding.blocks_per_call), "block");
+            format!("+{} ({blocks})", rate(key, finding.per_call))
+        }
+        Verdict::Growing => format!("+{}", rate(key, finding.per_call)),
+        _ if finding.one_time == 0 && peak(finding) > 0 => {
+            format!("up to {}", quantity(key, peak(finding)))
+        }
+        _ => quantity(key, finding.one_time),
+    }
+}
+
+/// The amount, and what was seen.
+pub fn observation(finding: &Finding) -> String {
+    let mut text = amount(finding);
+    if !finding.detail.is_empty() {
+        text += &format!(", {}", finding.detail);
+    }
+    if let Some(calls) = finding.calls_needed
+        && !finding.detail.contains("would tell")
+    {
+        text += &format!("; {} calls would tell", grouped(calls));
+    }
+    text
+}
+
+/// Whose it is, and why.
+fn ownership(finding: &Finding) -> String {
+    let owner = match finding.owner {
+        Owner::Application => "Kept by the application",
+        Owner::Library => "Kept by the library",
+        Owner::Unknown => "Owner unknown",
+    };
+    match &finding.evidence {
+        Some(evidence) => format!("{owner}: {}.", evidence.trim_end_matches('.')),
+        None => format!("{owner}."),
+    }
+}
+
+/// What became of the growth.
+pub fn fate(finding: &Finding) -> Option<String> {
+    match (finding.freed_by.as_deref(), finding.reachability) {
+        (Some("exit"), _) => Some("Freed only at exit.".to_owned()),
+        (Some(api), _) => Some(format!("Freed only by {api}.")),
+        (None, Some(Reachability::Lost)) => Some("Lost: nothing points to the blocks.".to_owned()),
+        (None, Some(Reachability::StillReferenced)) => {
+            Some("Still referenced at exit: a list or a cache may hold the blocks.".to_owned())
+        }
+        (None, None) => None,
+    }
+}
+
+/// The process that a finding's figures are from.
+pub fn process_of<'a>(report: &'a Report, finding: &Finding) -> Option<&'a Process> {
+    report.processes.get(finding.process.unwrap_or(0))
+}
+
+/// In a report of many processes, which of them have the finding.
+pub fn spread(report: &Report, finding: &Finding) -> Option<String> {
+    let total = report.processes.len();
+    let worst = process_of(report, finding).filter(|_| total > 1)?;
+    let on = if worst.host.is_empty() { String::new() } else { format!(" on {}", worst.host) };
+    let (worst, all) = (worst.name() + &on, count(total, "process"));
+    let seen = finding.seen_in.len();
+    Some(if seen <= 1 {
+        format!("Only in {worst}, of {all}.")
+    } else if seen >= total {
+        format!("In all {all}; most in {worst}.")
+    } else {
+        let processes = finding.seen_in.iter().filter_map(|&index| report.processes.get(index));
+        format!("In {seen} of {all} ({}); most in {worst}.", names(processes))
+    })
+}
+
+/// The first few processes by name.
+pub fn names<'a>(mut processes: impl Iterator<Item = &'a Process>) -> String {
+    let names: Vec<String> = processes.by_ref().take(4).map(Process::name).collect();
+    names.join(", ") + if processes.next().is_some() { ", ..." } else { "" }
+}
+
+/// The sentences that go under a growing finding.
+pub fn explanation(report: &Report, finding: &Finding) -> Vec<String> {
+    [spread(report, finding), Some(ownership(finding)), fate(finding)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// What one call path contributes to its finding.
+pub fn share(finding: &Finding, stack: &Stack) -> String {
+    match stack.verdict {
+        Verdict::Growing => format!("+{}", rate(&finding.key, stack.per_call)),
+        verdict => format!("{verdict}, {}", quantity(&finding.key, stack.kept)),
+    }
+}

@@ -1,0 +1,44 @@
+//! The command line, and one module per subcommand.
+
+mod check;
+mod report;
+mod run;
+mod shim_path;
+
+use anyhow::Result;
+use std::process::ExitCode;
+
+/// Finds which GPU API call keeps memory, how much, and whose fault it is
+#[derive(Debug, clap::Parser)]
+#[command(name = "gputrack", version, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_CODES: &str = "\
+`run` ends with the program's status. `diff`, `check` and `run --check` exit 1 for growth.
+Exit 2 is bad usage, unreadable input or nothing measured.";
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Run a program and report what its GPU calls keep
+    Run(run::Args),
+    /// Show a report, a ledger, or a folder of them
+    Report(report::Args),
+    /// Fail if anything grows: the gate for CI
+    Check(check::Args),
+    /// Print the path of libgputrack.so, for LD_PRELOAD
+    ShimPath,
+}
+
+impl Cli {
+    pub fn execute(self) -> Result<ExitCode> {
+        match self.command {
+            Command::Run(args) => run::execute(args),
+            Command::Report(args) => report::execute(&args),
+            Command::Check(args) => check::execute(args),
+            Command::ShimPath => shim_path::execute(),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! `gputrack run`.
+
+use crate::gate::{Gate, GateArgs};
+use crate::launch::{self, Harvest, Run};
+use crate::{TROUBLE, output};
+use anyhow::{Result, anyhow};
+use gputrack_core::api::Family;
+use gputrack_core::options::{self, Options};
+use gputrack_core::text;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::{env, io};
+
+const CHECK: &str = "GPUTRACK_CHECK";
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The folder for reports; the current one by default [env: GPUTRACK_OUT]
+    #[arg(short, long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Also watch this library's functions that start with this prefix [env: GPUTRACK_LIBRARY]
+    #[arg(long, value_name = "LIB:PREFIX", value_delimiter = ',', value_parser = library)]
+    library: Vec<String>,
+    /// Take a stack for all that is kept, not only for what piles up [env: GPUTRACK_ALL_STACKS]
+    #[arg(long)]
+    all_stacks: bool,
+    /// Leave the code of statically linked runtimes as it is [env: GPUTRACK_NO_PATCH]
+    #[arg(long)]
+    no_patch: bool,
+    /// Skip the search for pointers to growing blocks at exit [env: GPUTRACK_NO_SCAN]
+    #[arg(long)]
+    no_scan: bool,
+    /// Keep each ledger beside its report [env: GPUTRACK_KEEP_LEDGER]
+    #[arg(long)]
+    keep_ledger: bool,
+    /// Print no summary [env: GPUTRACK_QUIET]
+    #[arg(short, long)]
+    quiet: bool,
+    /// Check the result too; the three options below imply it [env: GPUTRACK_CHECK]
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    gate: GateArgs,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+fn library(entry: &str) -> Result<String, String> {
+    Family::custom(entry).map(|_| entry.to_owned())
+}
+
+impl Args {
+    /// The variables that carry the options given here to the shim.
+    fn variables(&self) -> Vec<(&'static str, String)> {
+        let switches = [
+            (options::ALL_STACKS, self.all_stacks),
+            (options::NO_PATCH, self.no_patch),
+            (options::NO_SCAN, self.no_scan),
+            (options::KEEP_LEDGER, self.keep_ledger),
+        ];
+        let on = switches.into_iter().filter(|(_, on)| *on).map(|(name, _)| (name, "1".to_owned()));
+        let libraries = (options::LIBRARY, self.library.join(","));
+        on.chain(Some(libraries).filter(|_| !self.library.is_empty())).collect()
+    }
+
+    fn wants_check(&self) -> Result<bool> {
+        let variable = env::var(CHECK).unwrap_or_default();
+        let by_variable =
+            options::parse_switch(&variable).map_err(|why| anyhow!("{CHECK}: {why}"))?;
+        Ok(self.check || self.gate.is_given() || by_variable)
+    }
+}
+
+pub fn execute(args: Args) -> Result<ExitCode> {
+    let inherited = Options::read(|name| env::var_os(name));
+    let variables = args.variables();
+    // A bad baseline should show before a long run, not after it.
+    let gate = if args.wants_check()? { Some(Gate::new(args.gate)?) } else { None };
+    let run = Run::prepare(args.out.or(inherited.out))?;
+
+    let obstacle = launch::obstacle(&args.command[0]);
+    obstacle.as_deref().inspect(|why| output::note(why));
+    let status = match launch::supervise(run.command(&args.command)?.envs(variables)) {
+        Ok(status) => status,
+        Err(error) => return Ok(launch::explain_failure(&args.command[0], &error)),
+    };
+
+    let colour = output::wants_colour(&io::stderr());
+    let harvest = run.harvest(args.keep_ledger || inherited.keep_ledger);
+    match &harvest {
+        Some(_) if args.quiet || inherited.quiet => {}
+        Some(Harvest { report, location }) => {
+            output::tell(&text::summary(report, Some(location), colour));
+        }
+        None => output::note("no GPU call was seen, so nothing was measured"),
+    }
+    let verdict = gate.map_or(0, |gate| {
+        harvest.map_or(TROUBLE, |harvest| {
+            let (code, text) = gate.judge(&harvest.report, colour);
+            output::tell(&format!("\n{text}"));
+            code
+        })
+    });
+    Ok(if status.success() { ExitCode::from(verdict) } else { launch::end_like(status) })
+}

@@ -1,0 +1,221 @@
+//! Compares two reports, finding by finding and per call.
+
+use gputrack_core::report::{Finding, FindingKey, Kind, Library, Report, Verdict};
+use gputrack_core::text::{frames, overview};
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+/// Two amounts within this share of the old one are the same.
+const TOLERANCE: f64 = 0.10;
+/// So are two rates within this many standard errors.
+const STANDARD_ERRORS: f64 = 3.0;
+/// How many of the old run's rises the new run must have had time for.
+const RISES: f64 = 8.0;
+
+/// In the order in which they are shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Change {
+    New,
+    Worse,
+    Fixed,
+    Better,
+    Same,
+    /// The new run was too short or too noisy to tell.
+    Inconclusive,
+    /// The new run has a gap, in which the finding may hide.
+    NotMeasured,
+    /// Only one side called the API.
+    NotExercised,
+}
+
+/// One run's part in a row.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub finding: Option<&'a Finding>,
+    pub calls: u64,
+}
+
+impl<'a> Side<'a> {
+    pub fn growth(&self) -> Option<&'a Finding> {
+        self.finding.filter(|finding| finding.verdict == Verdict::Growing)
+    }
+
+    pub fn kept(&self) -> u64 {
+        self.finding.map_or(0, |finding| finding.one_time)
+    }
+
+    fn is_inconclusive(&self) -> bool {
+        self.finding.is_some_and(|finding| finding.verdict == Verdict::Inconclusive)
+    }
+}
+
+pub struct Row<'a> {
+    pub key: &'a FindingKey,
+    pub change: Change,
+    pub old: Side<'a>,
+    pub new: Side<'a>,
+}
+
+impl Row<'_> {
+    /// Whether rates are compared, and not amounts kept once.
+    pub fn is_growth(&self) -> bool {
+        self.old.growth().or(self.new.growth()).is_some()
+    }
+
+    /// Whether the new run grows where the old did not, or grows faster.
+    pub fn is_regression(&self) -> bool {
+        self.new.growth().is_some() && (self.old.growth().is_none() || self.change == Change::Worse)
+    }
+}
+
+/// A library, or a fact of the platform, that differs. None where that side has none.
+#[derive(Serialize)]
+pub struct Difference {
+    pub name: String,
+    pub old: Option<String>,
+    pub new: Option<String>,
+}
+
+pub struct Comparison<'a> {
+    pub old: &'a Report,
+    pub new: &'a Report,
+    pub differences: Vec<Difference>,
+    /// Regressions, then other growth, then what is kept once.
+    pub rows: Vec<Row<'a>>,
+}
+
+pub fn compare<'a>(old: &'a Report, new: &'a Report) -> Comparison<'a> {
+    let (before, after) = (Index::of(old), Index::of(new));
+    let keys: BTreeMap<_, _> =
+        old.findings.iter().chain(&new.findings).map(|f| (identity(&f.key), &f.key)).collect();
+    let has_gap = overview::has_gap(new);
+    let row = |key| {
+        let (old, new) = (before.side(key), after.side(key));
+        Row { key, change: change(old, new, has_gap), old, new }
+    };
+    let mut rows: Vec<Row> = keys.into_values().map(row).collect();
+    rows.sort_by_key(|row| {
+        let shift = std::cmp::Reverse(row.old.kept().abs_diff(row.new.kept()));
+        (!row.is_regression(), !row.is_growth(), row.is_growth().then_some(row.change), shift)
+    });
+    Comparison { old, new, differences: differences(old, new), rows }
+}
+
+/// A key without its library, which can change while the API stays.
+fn identity(key: &FindingKey) -> FindingKey {
+    FindingKey { library: String::new(), ..key.clone() }
+}
+
+struct Index<'a> {
+    report: &'a Report,
+    findings: HashMap<FindingKey, &'a Finding>,
+    calls: HashMap<&'a str, u64>,
+    total_calls: u64,
+}
+
+impl<'a> Index<'a> {
+    fn of(report: &'a Report) -> Self {
+        Self {
+            report,
+            // Of two with one identity the worse comes first, and is kept.
+            findings: report.findings.iter().rev().map(|f| (identity(&f.key), f)).collect(),
+            calls: report.apis.iter().map(|api| (&*api.name, api.calls)).collect(),
+            total_calls: overview::total_calls(report),
+        }
+    }
+
+    fn side(&self, key: &FindingKey) -> Side<'a> {
+        let finding = self.findings.get(&identity(key)).copied();
+        let own_calls = self.calls.get(&*key.api).copied().unwrap_or(0);
+        let is_it = |library: &Library| frames::file_name(&library.path).starts_with(&key.api);
+        let calls = match (finding, key.kind) {
+            (Some(finding), _) if finding.calls > 0 => finding.calls,
+            (_, Kind::Thread) if own_calls > 0 => self.total_calls,
+            (_, Kind::Load) => self.report.libraries.iter().any(is_it).into(),
+            _ => own_calls,
+        };
+        Side { finding, calls: calls.max(finding.is_some().into()) }
+    }
+}
+
+fn change(old: Side, new: Side, new_has_gap: bool) -> Change {
+    let change = match (old.growth(), new.growth()) {
+        _ if old.calls == 0 || new.calls == 0 => Change::NotExercised,
+        (Some(old), Some(new)) => {
+            by_amount(old.per_call, new.per_call, STANDARD_ERRORS * old.noise.hypot(new.noise))
+        }
+        (None, Some(_)) => Change::New,
+        _ if new.is_inconclusive() => Change::Inconclusive,
+        (Some(old), None) if new.calls < calls_to_show(old) => Change::Inconclusive,
+        (Some(_), None) => Change::Fixed,
+        (None, None) => match (old.kept(), new.kept()) {
+            (0, 1..) => Change::New,
+            (1.., 0) => Change::Fixed,
+            (old, new) => by_amount(old as f64, new as f64, 0.0),
+        },
+    };
+    let is_good_news = matches!(change, Change::Fixed | Change::Better);
+    if new_has_gap && is_good_news { Change::NotMeasured } else { change }
+}
+
+fn by_amount(old: f64, new: f64, noise: f64) -> Change {
+    match new - old {
+        rise if rise.abs() <= noise.max(TOLERANCE * old) => Change::Same,
+        rise if rise > 0.0 => Change::Worse,
+        _ => Change::Better,
+    }
+}
+
+/// How many calls this growth needs to show itself: it may start late, or come rarely.
+fn calls_to_show(growth: &Finding) -> u64 {
+    let mut points = growth.curve.iter().skip_while(|(call, _)| *call == 0).peekable();
+    let start = points.peek().map_or(0, |point| point.1);
+    let onset = points.take_while(|point| point.1 <= start).last().map_or(0, |point| point.0);
+    let rises_per_call = if growth.blocks_per_call > 0.0 { growth.blocks_per_call } else { 1.0 };
+    let needed = onset.saturating_add((RISES / rises_per_call.min(1.0)) as u64);
+    if growth.calls > 0 { needed.min(growth.calls) } else { needed }
+}
+
+fn by_family(
+    libraries: &[Library],
+    fact: impl Fn(&Library) -> Option<&String>,
+) -> BTreeMap<&str, String> {
+    let mut families = BTreeMap::<&str, BTreeSet<&str>>::new();
+    for library in libraries {
+        families
+            .entry(&library.library)
+            .or_default()
+            .insert(fact(library).map_or("unknown", |f| f));
+    }
+    families.into_iter().map(|(name, facts)| (name, Vec::from_iter(facts).join(" and "))).collect()
+}
+
+/// The versions loaded of each family.
+pub fn versions(libraries: &[Library]) -> BTreeMap<&str, String> {
+    by_family(libraries, |library| library.version.as_ref())
+}
+
+fn differences(old: &Report, new: &Report) -> Vec<Difference> {
+    let sides = [old, new];
+    let versions = sides.map(|report| versions(&report.libraries));
+    let builds = sides.map(|report| by_family(&report.libraries, |l| l.build_id.as_ref()));
+    let mut differences = Vec::new();
+    for family in versions.iter().flat_map(BTreeMap::keys).collect::<BTreeSet<_>>() {
+        let mut pair = [0, 1].map(|side| versions[side].get(family).cloned());
+        if pair[0] == pair[1] && builds[0][family] != builds[1][family] {
+            pair = [0, 1].map(|side| {
+                Some(format!("{} (build {:.12})", versions[side][family], builds[side][family]))
+            });
+        }
+        let [old, new] = pair;
+        differences.push(Difference { name: overview::title(family).to_owned(), old, new });
+    }
+    let facts = sides.map(|report| BTreeMap::from_iter(overview::platform_facts(&report.platform)));
+    for name in ["driver", "GPU", "OS", "glibc", "allocator"] {
+        let [old, new] = [0, 1].map(|side| facts[side].get(name).cloned());
+        differences.push(Difference { name: name.to_owned(), old, new });
+    }
+    differences.retain(|difference| difference.old != difference.new);
+    differences
+}

@@ -1,0 +1,122 @@
+//! The CI gate behind `check` and `run --check`.
+
+use crate::compare::compare;
+use crate::{GROWTH, TROUBLE, input};
+use anyhow::{Result, anyhow};
+use gputrack_core::api::base_name;
+use gputrack_core::report::{Finding, Report, Verdict};
+use gputrack_core::text::{Page, Style, numbers, overview, phrases};
+use std::env;
+use std::path::PathBuf;
+
+const MAX_BYTES_PER_CALL: &str = "GPUTRACK_MAX_BYTES_PER_CALL";
+const ALLOW: &str = "GPUTRACK_ALLOW";
+const BASELINE: &str = "GPUTRACK_BASELINE";
+
+#[derive(Debug, clap::Args)]
+pub struct GateArgs {
+    /// Let memory grow by up to this much per call [env: GPUTRACK_MAX_BYTES_PER_CALL]
+    #[arg(long, value_name = "N", value_parser = threshold)]
+    max_bytes_per_call: Option<f64>,
+    /// Let this API grow, and what its handles pin; may be repeated [env: GPUTRACK_ALLOW]
+    #[arg(long, value_name = "API", value_delimiter = ',')]
+    allow: Vec<String>,
+    /// Let grow what grows as fast in this report [env: GPUTRACK_BASELINE]
+    #[arg(long, value_name = "PATH")]
+    baseline: Option<PathBuf>,
+}
+
+impl GateArgs {
+    pub fn is_given(&self) -> bool {
+        self.max_bytes_per_call.is_some() || !self.allow.is_empty() || self.baseline.is_some()
+    }
+}
+
+fn threshold(text: &str) -> Result<f64, String> {
+    let number = text.trim().parse().ok().filter(|bytes: &f64| bytes.is_finite() && *bytes >= 0.0);
+    number.ok_or_else(|| format!("expected a number of bytes such as 1024, got {text:?}"))
+}
+
+pub struct Gate {
+    max_bytes_per_call: Option<f64>,
+    allowed: Vec<String>,
+    baseline: Option<Report>,
+}
+
+impl Gate {
+    /// Takes from the variables what the command line leaves out, and reads the baseline.
+    pub fn new(mut args: GateArgs) -> Result<Self> {
+        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        if let (None, Some(text)) = (args.max_bytes_per_call, variable(MAX_BYTES_PER_CALL)) {
+            let bytes = threshold(&text).map_err(|why| anyhow!("{MAX_BYTES_PER_CALL}: {why}"))?;
+            args.max_bytes_per_call = Some(bytes);
+        }
+        if let (true, Some(list)) = (args.allow.is_empty(), variable(ALLOW)) {
+            args.allow = list.split(',').map(str::to_owned).collect();
+        }
+        let baseline = args.baseline.or_else(|| variable(BASELINE).map(PathBuf::from));
+        Ok(Self {
+            max_bytes_per_call: args.max_bytes_per_call,
+            allowed: args.allow.iter().map(|api| base_name(api.trim()).to_owned()).collect(),
+            baseline: baseline.map(|path| input::load(&path)).transpose()?,
+        })
+    }
+
+    /// The exit code, and the reasons for it.
+    pub fn judge(&self, report: &Report, colour: bool) -> (u8, String) {
+        let comparison = self.baseline.as_ref().map(|baseline| compare(baseline, report));
+        let rows = comparison.iter().flat_map(|comparison| &comparison.rows);
+        let known: Vec<_> =
+            rows.filter(|row| !row.is_regression()).filter_map(|row| row.new.growth()).collect();
+        let mut verdicts: Vec<_> = report.growing().map(|f| (self.excuse(f, &known), f)).collect();
+        verdicts.sort_by_key(|(excuse, _)| excuse.is_some());
+        let failures = verdicts.iter().filter(|(excuse, _)| excuse.is_none()).count();
+
+        let (code, style, answer) = if failures > 0 {
+            (GROWTH, Style::Bad, format!("FAILED, {}", numbers::count(failures, "growing finding")))
+        } else if overview::total_calls(report) == 0 {
+            (TROUBLE, Style::Doubtful, "cannot pass: no GPU call was measured".to_owned())
+        } else if overview::has_gap(report) {
+            (TROUBLE, Style::Doubtful, "cannot pass: part of the run was not measured".to_owned())
+        } else {
+            (0, Style::Good, "passed".to_owned())
+        };
+        let mut page = Page::new(colour);
+        page.put(Style::Plain, &format!("gputrack check: {}: ", overview::watched(report)));
+        page.line(style, &answer);
+        page.gap();
+        for (excuse, finding) in verdicts {
+            page.finding(
+                excuse.map_or((Style::Bad, "GROWING"), |why| (Style::Plain, why)),
+                finding,
+            );
+            if excuse.is_none() {
+                phrases::explanation(report, finding)
+                    .iter()
+                    .for_each(|s| page.under(Style::Plain, s));
+            }
+        }
+        for finding in overview::with_verdict(report, Verdict::Inconclusive) {
+            page.finding((Style::Doubtful, "inconclusive"), finding);
+        }
+        for api in self.allowed.iter().filter(|api| !report.apis.iter().any(|a| a.name == **api)) {
+            page.label(Style::Plain, "note")
+                .line(Style::Plain, &format!("{api} is allowed, but was never called"));
+        }
+        page.warnings(&report.warnings);
+        (code, page.finish())
+    }
+
+    /// Why this growth does not fail the check, if it doesn't.
+    fn excuse(&self, finding: &Finding, in_baseline: &[&Finding]) -> Option<&'static str> {
+        let mut keys = finding.caused_by.iter().chain([&finding.key]);
+        let is_small = self.max_bytes_per_call.is_some_and(|limit| finding.per_call <= limit);
+        if keys.any(|key| self.allowed.contains(&key.api)) {
+            Some("allowed")
+        } else if is_small && finding.key.resource.is_bytes() {
+            Some("within limit")
+        } else {
+            in_baseline.iter().any(|known| known.key == finding.key).then_some("in baseline")
+        }
+    }
+}

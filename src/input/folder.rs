@@ -1,0 +1,87 @@
+//! Finds the reports and ledgers in a folder.
+
+use super::{Cause, Merger, Unreadable, file};
+use anyhow::{Context, Result};
+use gputrack_core::report::Report;
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+const JSON: &str = "json";
+pub const LEDGER: &str = "ledger";
+
+pub fn read(folder: &Path) -> Result<Report> {
+    let name = || folder.display().to_string();
+    let (named, renamed): (Vec<_>, Vec<_>) =
+        candidates(folder).with_context(name)?.into_iter().partition(|path| is_ours(path));
+    let mut merger = Merger::default();
+    for stem in stems_of(named) {
+        match read_process(&stem) {
+            Ok((_, report)) => merger.add(report),
+            Err(error) => merger.add_damaged(&error),
+        }
+    }
+    // A report under another name counts too, unless it is a copy or a merge of those above.
+    let known: HashSet<_> = merger.processes().iter().map(|p| (p.host.clone(), p.pid)).collect();
+    for path in renamed.iter().filter(|path| path.is_file()) {
+        match file::read(path) {
+            Ok(report)
+                if report.processes.iter().all(|p| known.contains(&(p.host.clone(), p.pid))) => {}
+            Ok(report) => merger.add(report),
+            Err(error) if was_a_report(&error) => merger.add_damaged(&error),
+            Err(_) => {}
+        }
+    }
+    merger.finish().with_context(|| format!("{}: holds no readable report or ledger", name()))
+}
+
+/// Whether a file that has neither our name nor a readable content was once a report.
+fn was_a_report(error: &Unreadable) -> bool {
+    match error.cause {
+        Cause::Damaged(_) | Cause::Ledger(_) => true,
+        Cause::Truncated | Cause::NewerSchema(_) => fs::read(&error.path)
+            .is_ok_and(|bytes| encoding_rs::UTF_8.decode(&bytes).0.contains("\"gputrack\"")),
+        _ => false,
+    }
+}
+
+fn candidates(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
+    let mut paths = BTreeSet::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        // A dangling link stays in: it may be another node's ledger. A pipe would block.
+        if path.extension().is_some_and(|extension| extension == JSON || extension == LEDGER)
+            && path.metadata().map_or(true, |found| found.is_file())
+        {
+            paths.insert(path);
+        }
+    }
+    Ok(paths)
+}
+
+fn is_ours(path: &Path) -> bool {
+    path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().starts_with(b"gputrack."))
+}
+
+fn stems_of(paths: impl IntoIterator<Item = PathBuf>) -> BTreeSet<PathBuf> {
+    paths.into_iter().map(|path| path.with_extension("")).collect()
+}
+
+/// One path per process that wrote here, without the extension.
+pub fn stems(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
+    Ok(stems_of(candidates(folder)?.into_iter().filter(|path| is_ours(path))))
+}
+
+/// Reads a process's report, or else its ledger, and says which file it was.
+pub fn read_process(stem: &Path) -> Result<(PathBuf, Report), Unreadable> {
+    let attempt = |extension| {
+        let mut path = stem.as_os_str().to_owned();
+        path.push(format!(".{extension}"));
+        file::read(path.as_ref()).map(|report| (path.into(), report))
+    };
+    attempt(JSON).or_else(|_| attempt(LEDGER)).or_else(|ledger| {
+        // The process may have finished between the two attempts.
+        attempt(JSON)
+            .map_err(|json| if json.path.symlink_metadata().is_ok() { json } else { ledger })
+    })
+}

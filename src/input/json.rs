@@ -1,0 +1,64 @@
+//! Turns the bytes of a JSON report into the model.
+
+use super::Cause;
+use gputrack_core::report::{Report, SCHEMA};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+/// Enough to tell a report of any schema from other JSON.
+#[derive(Deserialize)]
+struct Heading {
+    schema: u64,
+    processes: Option<IgnoredAny>,
+    gputrack: Option<IgnoredAny>,
+}
+
+pub fn parse(bytes: &[u8]) -> Result<Report, Cause> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    if text.trim().is_empty() {
+        return Err(Cause::Empty);
+    }
+    match serde_json::from_str::<Report>(&text) {
+        Ok(report) => validate(report),
+        Err(error) => Err(diagnose(&text, &error)),
+    }
+}
+
+fn diagnose(text: &str, error: &serde_json::Error) -> Cause {
+    let has = |field| text.contains(&format!("\"{field}\""));
+    let resembles_report = has("schema") && (has("gputrack") || has("processes")) || has("apis");
+    let heading = serde_json::from_str::<Heading>(text);
+    match heading {
+        Ok(Heading { processes: None, gputrack: None, schema }) if schema <= SCHEMA.into() => {
+            Cause::Foreign
+        }
+        Ok(Heading { schema, .. }) if schema > SCHEMA.into() => Cause::NewerSchema(schema),
+        _ if error.to_string().starts_with("recursion limit") => Cause::TooDeep,
+        _ if error.is_eof() && text.trim_start().starts_with('{') => Cause::Truncated,
+        Err(error) if error.is_data() && !(has("processes") && has("findings")) => Cause::Foreign,
+        _ if !resembles_report => Cause::Foreign,
+        // The message quotes the offending value, which can be of any length.
+        _ => Cause::Damaged(error.to_string().chars().take(200).collect()),
+    }
+}
+
+/// Refuses what parses but cannot be true, since a gate would draw conclusions from it.
+fn validate(report: Report) -> Result<Report, Cause> {
+    let damaged = |why: &str| Err(Cause::Damaged(why.to_owned()));
+    if report.schema > SCHEMA {
+        return Err(Cause::NewerSchema(report.schema.into()));
+    } else if report.schema == 0 {
+        return damaged("there is no schema 0");
+    } else if report.processes.is_empty() {
+        return damaged("it lists no process");
+    }
+    for finding in &report.findings {
+        if finding.process.iter().chain(&finding.seen_in).any(|&at| at >= report.processes.len()) {
+            return damaged("a finding names a process that is not listed");
+        }
+        if finding.per_call < 0.0 || finding.blocks_per_call < 0.0 || finding.noise < 0.0 {
+            return damaged("a finding has a negative rate");
+        }
+    }
+    Ok(report)
+}

@@ -1,0 +1,203 @@
+//! Folds the reports of many processes into one, holding only one of them at a time.
+
+use super::Unreadable;
+use crate::output;
+use gputrack_core::report::{
+    Api, Finding, FindingKey, Library, Platform, Process, Report, SCHEMA, Warning,
+};
+use gputrack_core::text::{numbers, overview, phrases};
+use std::cmp::Ordering;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The processes of one folder loaded different versions of a library.
+const VERSIONS_DIFFER: &str = "versions-differ";
+
+/// Maps hold indices into `processes`.
+#[derive(Default)]
+pub struct Merger {
+    /// The first report, as it came, until a second one follows.
+    first: Option<Report>,
+    damaged: Vec<Warning>,
+    processes: Vec<Process>,
+    platform: Platform,
+    libraries: BTreeSet<Library>,
+    /// For each family, the processes that loaded each set of versions.
+    versions: BTreeMap<String, BTreeMap<String, Vec<usize>>>,
+    apis: BTreeMap<(String, String), Api>,
+    findings: BTreeMap<FindingKey, Finding>,
+    /// For each code, the processes that gave each message.
+    warnings: BTreeMap<String, BTreeMap<String, Vec<usize>>>,
+}
+
+impl Merger {
+    pub fn processes(&self) -> &[Process] {
+        self.first.as_ref().map_or(&self.processes, |first| &first.processes)
+    }
+
+    pub fn add(&mut self, report: Report) {
+        if self.processes().is_empty() {
+            self.first = Some(report);
+        } else {
+            self.first.take().into_iter().chain([report]).for_each(|report| self.fold(report));
+        }
+    }
+
+    /// Names the file now, and leaves a gap in the result.
+    pub fn add_damaged(&mut self, error: &Unreadable) {
+        output::note(&error.to_string());
+        self.damaged.push(Warning::new(Warning::INCOMPLETE, format!("left out {error}")));
+    }
+
+    /// None where nothing was added.
+    pub fn finish(mut self) -> Option<Report> {
+        let damaged = std::mem::take(&mut self.damaged);
+        let mut report = match self.first.take() {
+            Some(only) => only,
+            None if self.processes.is_empty() => return None,
+            None => self.into_report(),
+        };
+        report.warnings.extend(damaged);
+        Some(report)
+    }
+
+    fn fold(&mut self, report: Report) {
+        let base = self.processes.len();
+        self.processes.extend(report.processes);
+        let added = base..self.processes.len();
+        self.fold_platform(report.platform);
+        for (family, versions) in crate::compare::versions(&report.libraries) {
+            let loaders = self.versions.entry(family.to_owned()).or_default();
+            loaders.entry(versions).or_default().extend(added.clone());
+        }
+        self.libraries.extend(report.libraries);
+        for api in report.apis {
+            let sum = self.apis.entry((api.name.clone(), api.library.clone()));
+            let sum = sum.or_insert_with(|| Api { calls: 0, ..api.clone() });
+            sum.calls = sum.calls.saturating_add(api.calls);
+            unite(&mut sum.symbols, api.symbols);
+        }
+        report.findings.into_iter().for_each(|finding| self.fold_finding(finding, base));
+        for Warning { code, message } in report.warnings {
+            self.warnings
+                .entry(code)
+                .or_default()
+                .entry(message)
+                .or_default()
+                .extend(added.clone());
+        }
+    }
+
+    fn fold_platform(&mut self, platform: Platform) {
+        if self.platform == Platform::default() {
+            self.platform = platform;
+        } else {
+            unite(&mut self.platform.gpus, platform.gpus);
+            unite(&mut self.platform.opencl_icds, platform.opencl_icds);
+        }
+    }
+
+    fn fold_finding(&mut self, mut finding: Finding, base: usize) {
+        let own = finding.process.unwrap_or(0);
+        if finding.seen_in.is_empty() {
+            finding.seen_in.push(own);
+        }
+        finding.process = Some(base + own);
+        finding.seen_in.iter_mut().for_each(|index| *index += base);
+        match self.findings.entry(finding.key.clone()) {
+            Entry::Vacant(place) => drop(place.insert(finding)),
+            Entry::Occupied(mut place) => {
+                let worst = place.get_mut();
+                if worst_first(&finding, worst).is_lt() {
+                    std::mem::swap(worst, &mut finding);
+                }
+                if finding.verdict == worst.verdict {
+                    // Appending the shorter list keeps the whole merge linear.
+                    if finding.seen_in.len() > worst.seen_in.len() {
+                        std::mem::swap(&mut worst.seen_in, &mut finding.seen_in);
+                    }
+                    worst.seen_in.append(&mut finding.seen_in);
+                }
+            }
+        }
+    }
+
+    fn into_report(mut self) -> Report {
+        let mut warnings = self.shared_warnings();
+        warnings.extend(self.version_warnings());
+
+        let mut order: Vec<(usize, Process)> = self.processes.drain(..).enumerate().collect();
+        order.sort_by_key(|(_, process)| (process.rank.is_none(), process.rank, process.pid));
+        let mut moved_to = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(new, (old, _))| moved_to[*old] = new);
+        let mut findings: Vec<Finding> = self.findings.into_values().collect();
+        for finding in &mut findings {
+            finding
+                .process
+                .iter_mut()
+                .chain(&mut finding.seen_in)
+                .for_each(|at| *at = moved_to[*at]);
+            finding.seen_in.sort_unstable();
+        }
+        findings.sort_by(worst_first);
+        let mut apis: Vec<Api> = self.apis.into_values().collect();
+        apis.sort_by_key(|api| std::cmp::Reverse(api.calls));
+        Report {
+            schema: SCHEMA,
+            gputrack: env!("CARGO_PKG_VERSION").to_owned(),
+            processes: order.into_iter().map(|(_, process)| process).collect(),
+            platform: self.platform,
+            libraries: self.libraries.into_iter().collect(),
+            apis,
+            findings,
+            warnings,
+        }
+    }
+
+    fn names(&self, indices: &[usize]) -> String {
+        phrases::names(indices.iter().map(|&index| &self.processes[index]))
+    }
+
+    /// Each message once, with who gave it. Messages that hold figures differ in every process.
+    fn shared_warnings(&self) -> Vec<Warning> {
+        const MESSAGES_PER_CODE: usize = 5;
+        let mut warnings = Vec::new();
+        for (code, messages) in &self.warnings {
+            for (message, givers) in messages.iter().take(MESSAGES_PER_CODE) {
+                let all = givers.len() >= self.processes.len();
+                let who = if all { "all processes".to_owned() } else { self.names(givers) };
+                warnings.push(Warning::new(code, format!("{message} ({who})")));
+            }
+            if messages.len() > MESSAGES_PER_CODE {
+                let more = numbers::count(messages.len() - MESSAGES_PER_CODE, "more warning");
+                warnings.push(Warning::new(code, format!("{more} in the processes' own reports")));
+            }
+        }
+        warnings
+    }
+
+    /// Puts the rarest version first: that is the odd rank.
+    fn version_warnings(&self) -> impl Iterator<Item = Warning> {
+        self.versions.iter().filter(|(_, sets)| sets.len() > 1).map(|(family, sets)| {
+            let mut sets: Vec<_> = sets.iter().collect();
+            sets.sort_by_key(|(_, loaders)| loaders.len());
+            let parts =
+                sets.iter().take(4).map(|(set, who)| format!("{set} in {}", self.names(who)));
+            let parts = parts.collect::<Vec<_>>().join("; ");
+            Warning::new(VERSIONS_DIFFER, format!("{} is {parts}", overview::title(family)))
+        })
+    }
+}
+
+fn worst_first(a: &Finding, b: &Finding) -> Ordering {
+    a.verdict
+        .cmp(&b.verdict)
+        .then(b.per_call.total_cmp(&a.per_call))
+        .then(b.one_time.cmp(&a.one_time))
+}
+
+fn unite(list: &mut Vec<String>, more: Vec<String>) {
+    let known: BTreeSet<&String> = list.iter().collect();
+    let new: Vec<String> = more.into_iter().filter(|item| !known.contains(item)).collect();
+    list.extend(new);
+}

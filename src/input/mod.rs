@@ -1,0 +1,18 @@
+//! Reads a report, a ledger or a folder of them as one report.
+
+mod file;
+pub mod folder;
+mod json;
+mod merge;
+
+pub use file::{Cause, Unreadable};
+pub use json::parse;
+pub use merge::Merger;
+
+use anyhow::Result;
+use gputrack_core::report::Report;
+use std::path::Path;
+
+pub fn load(path: &Path) -> Result<Report> {
+    if path.is_dir() { folder::read(path) } else { Ok(file::read(path)?) }
+}

@@ -1,0 +1,27 @@
+//! The `gputrack` command: starts programs under the shim, and reads what they leave.
+//!
+//! `commands` has one file per subcommand. `launch` and `shim` start a program, `input` turns
+//! files into one report, `compare` and `gate` judge reports, and `views` shows them.
+
+mod commands;
+mod compare;
+mod gate;
+pub mod input;
+mod launch;
+mod output;
+mod shim;
+
+use clap::Parser;
+use std::process::ExitCode;
+
+/// The exit code for growth.
+const GROWTH: u8 = 1;
+/// The exit code for bad usage, unreadable input or nothing measured.
+const TROUBLE: u8 = 2;
+
+pub fn main() -> ExitCode {
+    commands::Cli::parse().execute().unwrap_or_else(|error| {
+        output::note(&format!("{error:#}"));
+        ExitCode::from(TROUBLE)
+    })
+}
