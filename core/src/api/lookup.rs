@@ -42,6 +42,7 @@ pub fn versioned_symbol(name: &str, version: u32) -> String {
         "cuMemAlloc" | "cuMemAllocPitch" | "cuMemAllocHost" | "cuMemFree" | "cuArrayCreate"
         | "cuArray3DCreate" => 3020,
         "cuGetProcAddress" => 12000,
+        "cuGraphAddNode" => 12030,
         _ => return name.to_owned(),
     };
     if version == 0 || version >= second_from { format!("{name}_v2") } else { name.to_owned() }

@@ -9,6 +9,7 @@ pub use families::FAMILIES;
 pub use lookup::{Lookup, lookup, versioned_symbol};
 pub use static_runtime::{STATIC_MARKERS, static_function};
 pub use symbol::base_name;
+pub(crate) use symbol::without_stream_suffix;
 
 /// Families on one platform can hold each other's objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,13 +1,25 @@
-//! Handles and device memory.
-use crate::api::Family;
-use crate::report::Resource;
+//! Handles and device memory: who holds what.
+//!
+//! `table` lists what each vendor function creates, retains or releases, as a [`Rule`]. The
+//! [`Book`] applies rules to calls and tells [`Accounts`] of each gain and loss. [`covers`] and
+//! [`pins`] answer the verdicts' questions about the table.
 
-/// What one function does to handles.
-#[derive(Debug)]
-pub struct Rule;
-pub fn rule(_family: &Family, _symbol: &str) -> Option<&'static Rule> {
-    None
-}
+mod book;
+mod contexts;
+mod entries;
+mod evidence;
+mod rule;
+mod size;
+mod table;
+mod virtual_memory;
+
+pub use book::{Book, Pending};
+pub use contexts::ThreadScope;
+pub use evidence::{covers, pins};
+pub use rule::Rule;
+pub use table::rule;
+
+use crate::report::Resource;
 
 #[derive(Debug)]
 pub struct HandleType {
@@ -24,9 +36,10 @@ pub enum Actor {
 
 /// One call in flight, as the shim sees it.
 pub trait Call {
-    /// Integer-class arguments count from 1: six registers, then the words on the stack.
+    /// Integer-class arguments count from 1: the registers, then the words on the stack.
     fn arg(&self, position: usize) -> u64;
     /// Before the call: points a null argument at a zeroed word that lasts as long as the call.
+    /// From then on, `arg` gives that word's address.
     fn supply_out_arg(&mut self, position: usize);
     /// None where the address is not readable.
     fn read_u32(&self, address: u64) -> Option<u32>;
@@ -56,67 +69,5 @@ pub trait Accounts {
     fn out_of_memory(&mut self);
 }
 
-/// A thread's current context and capture state. All zero bytes is the initial value.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct ThreadScope {
-    _current: u64,
-}
-
-/// What `before` hands to `after`.
-#[derive(Clone, Copy)]
-pub struct Pending<C>(Option<C>);
-
-pub struct Book<C>(Vec<C>);
-impl<C> Default for Book<C> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-impl<C> Default for Pending<C> {
-    fn default() -> Self {
-        Self(None)
-    }
-}
-
-impl Rule {
-    /// Whether `Book::before` has anything to do for this call; if not, `Pending::default()` stands for it.
-    pub fn acts_before(&self, _call: &impl Call) -> bool {
-        false
-    }
-    /// Whether the book need not hear of this call at all: an enqueue without an event, `cudaFree(0)`.
-    pub fn is_idle(&self, _call: &impl Call) -> bool {
-        false
-    }
-}
-
-impl<C: Copy> Book<C> {
-    pub fn before(
-        &mut self,
-        _rule: &Rule,
-        _call: &mut impl Call,
-        _scope: &mut ThreadScope,
-        _accounts: &mut impl Accounts<Charge = C>,
-    ) -> Pending<C> {
-        Pending(self.0.pop())
-    }
-    pub fn after(
-        &mut self,
-        _rule: &Rule,
-        _call: &impl Call,
-        _result: u64,
-        pending: Pending<C>,
-        _scope: &mut ThreadScope,
-        _accounts: &mut impl Accounts<Charge = C>,
-    ) {
-        self.0.extend(pending.0)
-    }
-}
-
-/// Whether the table knows every handle that `api` could involve.
-pub fn covers(_family: &Family, _api: &str) -> bool {
-    false
-}
-/// Whether memory that `api` allocated is known to stay while a handle of that type, made by `holder`'s family, lives.
-pub fn pins(_holder: &Family, _handle_type: &str, _family: &Family, _api: &str) -> bool {
-    false
-}
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,92 @@
+//! The table of functions that create, retain or release something: one file per vendor.
+//!
+//! Names are never guessed at, because vendors break their own patterns. A row lists the functions
+//! that share a rule, with spaces between them. It serves every `_v2` or `_ptsz` of a name, unless
+//! that version has a row of its own.
+
+mod cuda;
+mod hip;
+mod level_zero;
+mod nvidia_libraries;
+mod opencl;
+mod vulkan;
+
+pub(super) use cuda::CONTEXT as CUDA_CONTEXT;
+
+use super::rule::{Create, Kind, Op, Place, Rule, Success, Twist};
+use super::size::Size;
+use crate::api::{Family, Stack, base_name, without_stream_suffix};
+use crate::report::Resource;
+
+pub(super) struct Table {
+    pub rules: &'static [Rule],
+    /// Functions that sound as if they made something for the caller to release, but don't.
+    pub creates_nothing: &'static str,
+    /// Whether the rules reach every kind of object, so that no growth in handles is evidence.
+    pub is_complete: bool,
+}
+
+pub(super) fn of(family: &Family) -> Option<&'static Table> {
+    Some(match (family.stack, family.name) {
+        (Stack::Cuda, "cudart" | "cuda") => &cuda::TABLE,
+        (Stack::Cuda, _) => &nvidia_libraries::TABLE,
+        (Stack::OpenCl, _) => &opencl::TABLE,
+        (Stack::Hip, _) => &hip::TABLE,
+        (Stack::LevelZero, _) => &level_zero::TABLE,
+        (Stack::Vulkan, _) => &vulkan::TABLE,
+        (Stack::Other, _) => return None,
+    })
+}
+
+/// What an exported function does to handles, if anything.
+pub fn rule(family: &Family, symbol: &str) -> Option<&'static Rule> {
+    let rules = of(family)?.rules;
+    let named = |name| rules.iter().find(|rule| lists(rule.names, name));
+    let (exact, base) = (without_stream_suffix(symbol), base_name(symbol));
+    named(exact).or_else(|| if base == exact { None } else { named(base) })
+}
+
+pub(super) fn lists(names: &str, name: &str) -> bool {
+    names.contains(name) && names.split(' ').any(|listed| listed == name)
+}
+
+const fn row(op: Op, names: &'static str) -> Rule {
+    Rule { names, op, success: Success::Zero }
+}
+
+const fn made(kind: &'static Kind, place: Place) -> Create {
+    Create { kind, place, bytes: None, twist: Twist::None }
+}
+
+/// Leaves a new object where the argument points.
+const fn create(kind: &'static Kind, out: u8, names: &'static str) -> Rule {
+    row(Op::Create(made(kind, Place::At(out))), names)
+}
+
+/// Takes the object as the argument.
+const fn release(kind: &'static Kind, position: u8, names: &'static str) -> Rule {
+    row(Op::Release(kind, Place::Arg(position)), names)
+}
+
+/// Takes a pointer to the object as its first argument.
+const fn release_at(kind: &'static Kind, names: &'static str) -> Rule {
+    row(Op::Release(kind, Place::At(1)), names)
+}
+
+impl Rule {
+    const fn when(self, success: Success) -> Self {
+        Self { success, ..self }
+    }
+
+    const fn bytes(mut self, resource: Resource, size: Size) -> Self {
+        let Op::Create(create) = &mut self.op else { panic!("only a creation has bytes") };
+        create.bytes = Some((resource, size));
+        self
+    }
+
+    const fn twist(mut self, twist: Twist) -> Self {
+        let Op::Create(create) = &mut self.op else { panic!("only a creation has a twist") };
+        create.twist = twist;
+        self
+    }
+}

@@ -1,0 +1,147 @@
+//! NVIDIA's libraries above the runtime. Their handles outlive a reset of the device.
+//!
+//! The device memory that they take comes from their nested calls to the driver.
+
+use super::cuda::MEMORY;
+use super::{Table, create, release, release_at};
+use crate::handles::rule::{Form, Kind, Life, Rule, Success, Twist};
+use crate::handles::size::Size;
+use crate::report::Resource::Device;
+
+// Pointers differ between live objects, so one kind serves all libraries that use the same noun.
+static HANDLE: Kind = Kind::handle("handle");
+static DESCRIPTOR: Kind = Kind::handle("descriptor");
+static INFO: Kind = Kind::handle("info object");
+static PLAN: Kind = Kind::handle("plan");
+static FFT_PLAN: Kind = Kind::handle("plan").form(Form::Int);
+static BUFFER: Kind = Kind::handle("buffer");
+static GENERATOR: Kind = Kind::handle("generator");
+static DISTRIBUTION: Kind = Kind::handle("distribution");
+static PROGRAM: Kind = Kind::handle("program");
+static LINKER: Kind = Kind::handle("linker");
+static COMMUNICATOR: Kind = Kind::handle("communicator").life(Life::Parent);
+static REGISTRATION: Kind = Kind::handle("registration");
+static WINDOW: Kind = Kind::handle("window");
+static OPERATOR: Kind = Kind::handle("operator").form(Form::Int);
+
+/// A non-blocking communicator answers `ncclInProgress` where another answers success.
+const fn nccl(rule: Rule) -> Rule {
+    rule.when(Success::ZeroOr(7))
+}
+
+const fn in_communicator(position: u8) -> Twist {
+    Twist::Within(&COMMUNICATOR, position)
+}
+
+pub(super) static TABLE: Table = Table {
+    rules: RULES,
+    creates_nothing: "cufftSetAutoAllocation cusparseCreateIdentityPermutation \
+        nvrtcGetPCHCreateStatus",
+    is_complete: true,
+};
+
+#[rustfmt::skip]
+static RULES: &[Rule] = &[
+    // cufftMakePlan* only configures a plan that cufftCreate made.
+    create(&FFT_PLAN, 1, "cufftCreate cufftPlan1d cufftPlan2d cufftPlan3d cufftPlanMany"),
+    release(&FFT_PLAN, 1, "cufftDestroy"),
+    create(&BUFFER, 2, "cufftXtMalloc"),
+    release(&BUFFER, 1, "cufftXtFree"),
+
+    create(&HANDLE, 1, "cublasCreate cublasXtCreate cublasLtCreate"),
+    release(&HANDLE, 1, "cublasDestroy cublasXtDestroy cublasLtDestroy"),
+    create(&MEMORY, 3, "cublasAlloc").bytes(Device, Size::Product32(1, 2)),
+    release(&MEMORY, 1, "cublasFree"),
+    create(&DESCRIPTOR, 1, "cublasLtMatrixLayoutCreate cublasLtMatmulDescCreate cublasLtMatmulPreferenceCreate"),
+    create(&DESCRIPTOR, 1, "cublasLtMatrixTransformDescCreate cublasLtEmulationDescCreate"),
+    release(&DESCRIPTOR, 1, "cublasLtMatrixLayoutDestroy cublasLtMatmulDescDestroy cublasLtMatmulPreferenceDestroy"),
+    release(&DESCRIPTOR, 1, "cublasLtMatrixTransformDescDestroy cublasLtEmulationDescDestroy"),
+    create(&DESCRIPTOR, 1, "cublasLtGroupedMatrixLayoutCreate"),
+
+    create(&HANDLE, 1, "cusolverDnCreate cusolverSpCreate cusolverRfCreate cusolverMgCreate"),
+    release(&HANDLE, 1, "cusolverDnDestroy cusolverSpDestroy cusolverRfDestroy cusolverMgDestroy"),
+    create(&INFO, 1, "cusolverDnCreateSyevjInfo cusolverDnCreateGesvdjInfo cusolverDnCreateParams"),
+    release(&INFO, 1, "cusolverDnDestroySyevjInfo cusolverDnDestroyGesvdjInfo cusolverDnDestroyParams"),
+    create(&INFO, 1, "cusolverDnIRSParamsCreate cusolverDnIRSInfosCreate"),
+    release(&INFO, 1, "cusolverDnIRSParamsDestroy cusolverDnIRSInfosDestroy"),
+    create(&INFO, 1, "cusolverSpCreateCsrqrInfo cusolverSpCreateCsrqrInfoHost cusolverSpCreateCsrluInfoHost"),
+    create(&INFO, 1, "cusolverSpCreateCsrcholInfo cusolverSpCreateCsrcholInfoHost"),
+    release(&INFO, 1, "cusolverSpDestroyCsrqrInfo cusolverSpDestroyCsrqrInfoHost cusolverSpDestroyCsrluInfoHost"),
+    release(&INFO, 1, "cusolverSpDestroyCsrcholInfo cusolverSpDestroyCsrcholInfoHost"),
+    create(&DESCRIPTOR, 1, "cusolverMgCreateDeviceGrid cusolverMgCreateMatrixDesc"),
+    release(&DESCRIPTOR, 1, "cusolverMgDestroyGrid cusolverMgDestroyMatrixDesc"),
+
+    create(&HANDLE, 1, "cusparseCreate"),
+    release(&HANDLE, 1, "cusparseDestroy"),
+    create(&DESCRIPTOR, 1, "cusparseCreateMatDescr cusparseCreateSpVec cusparseCreateDnVec cusparseCreateDnMat"),
+    release(&DESCRIPTOR, 1, "cusparseDestroyMatDescr cusparseDestroySpVec cusparseDestroyDnVec cusparseDestroyDnMat"),
+    create(&DESCRIPTOR, 1, "cusparseCreateConstSpVec cusparseCreateConstDnVec cusparseCreateConstDnMat"),
+    create(&DESCRIPTOR, 1, "cusparseCreateCsr cusparseCreateCsc cusparseCreateBsr cusparseCreateCoo cusparseCreateCooAoS"),
+    create(&DESCRIPTOR, 1, "cusparseCreateConstCsr cusparseCreateConstCsc cusparseCreateConstBsr cusparseCreateConstCoo"),
+    create(&DESCRIPTOR, 1, "cusparseCreateBlockedEll cusparseCreateConstBlockedEll"),
+    create(&DESCRIPTOR, 1, "cusparseCreateSlicedEll cusparseCreateConstSlicedEll"),
+    release(&DESCRIPTOR, 1, "cusparseDestroySpMat"),
+    create(&DESCRIPTOR, 1, "cusparseSpSV_createDescr cusparseSpSM_createDescr cusparseSpGEMM_createDescr"),
+    release(&DESCRIPTOR, 1, "cusparseSpSV_destroyDescr cusparseSpSM_destroyDescr cusparseSpGEMM_destroyDescr"),
+    create(&DESCRIPTOR, 2, "cusparseSpMVOp_createDescr"),
+    release(&DESCRIPTOR, 1, "cusparseSpMVOp_destroyDescr"),
+    create(&PLAN, 2, "cusparseSpMMOp_createPlan"),
+    create(&PLAN, 3, "cusparseSpMVOp_createPlan"),
+    release(&PLAN, 1, "cusparseSpMMOp_destroyPlan cusparseSpMVOp_destroyPlan"),
+    create(&INFO, 1, "cusparseCreateCsric02Info cusparseCreateBsric02Info cusparseCreateCsrilu02Info"),
+    create(&INFO, 1, "cusparseCreateBsrilu02Info cusparseCreateBsrsv2Info cusparseCreateBsrsm2Info"),
+    create(&INFO, 1, "cusparseCreateCsru2csrInfo cusparseCreateColorInfo cusparseCreatePruneInfo cusparseCreateCsrsv2Info"),
+    create(&INFO, 1, "cusparseCreateCsrsm2Info cusparseCreateCsrgemm2Info"),
+    release(&INFO, 1, "cusparseDestroyCsric02Info cusparseDestroyBsric02Info cusparseDestroyCsrilu02Info"),
+    release(&INFO, 1, "cusparseDestroyBsrilu02Info cusparseDestroyBsrsv2Info cusparseDestroyBsrsm2Info"),
+    release(&INFO, 1, "cusparseDestroyCsru2csrInfo cusparseDestroyColorInfo cusparseDestroyPruneInfo"),
+    release(&INFO, 1, "cusparseDestroyCsrsv2Info cusparseDestroyCsrsm2Info cusparseDestroyCsrgemm2Info"),
+
+    create(&GENERATOR, 1, "curandCreateGenerator curandCreateGeneratorHost"),
+    release(&GENERATOR, 1, "curandDestroyGenerator"),
+    // The double before it takes no integer register.
+    create(&DISTRIBUTION, 1, "curandCreatePoissonDistribution"),
+    release(&DISTRIBUTION, 1, "curandDestroyDistribution"),
+
+    create(&HANDLE, 1, "cudnnCreate"),
+    release(&HANDLE, 1, "cudnnDestroy"),
+    create(&DESCRIPTOR, 1, "cudnnCreateTensorDescriptor cudnnCreateTensorTransformDescriptor cudnnCreateOpTensorDescriptor"),
+    create(&DESCRIPTOR, 1, "cudnnCreateReduceTensorDescriptor cudnnCreateFilterDescriptor cudnnCreatePoolingDescriptor"),
+    create(&DESCRIPTOR, 1, "cudnnCreateActivationDescriptor cudnnCreateLRNDescriptor cudnnCreateSpatialTransformerDescriptor"),
+    create(&DESCRIPTOR, 1, "cudnnCreateDropoutDescriptor cudnnCreateRNNDescriptor cudnnCreateRNNDataDescriptor"),
+    create(&DESCRIPTOR, 1, "cudnnCreateSeqDataDescriptor cudnnCreateAttnDescriptor cudnnCreateCTCLossDescriptor"),
+    create(&DESCRIPTOR, 1, "cudnnCreateConvolutionDescriptor cudnnCreateAlgorithmDescriptor"),
+    release(&DESCRIPTOR, 1, "cudnnDestroyTensorDescriptor cudnnDestroyTensorTransformDescriptor cudnnDestroyOpTensorDescriptor"),
+    release(&DESCRIPTOR, 1, "cudnnDestroyReduceTensorDescriptor cudnnDestroyFilterDescriptor cudnnDestroyPoolingDescriptor"),
+    release(&DESCRIPTOR, 1, "cudnnDestroyActivationDescriptor cudnnDestroyLRNDescriptor cudnnDestroySpatialTransformerDescriptor"),
+    release(&DESCRIPTOR, 1, "cudnnDestroyDropoutDescriptor cudnnDestroyRNNDescriptor cudnnDestroyRNNDataDescriptor"),
+    release(&DESCRIPTOR, 1, "cudnnDestroySeqDataDescriptor cudnnDestroyAttnDescriptor cudnnDestroyCTCLossDescriptor"),
+    release(&DESCRIPTOR, 1, "cudnnDestroyConvolutionDescriptor cudnnDestroyAlgorithmDescriptor"),
+    create(&DESCRIPTOR, 1, "cudnnCreateFusedOpsConstParamPack cudnnCreateFusedOpsVariantParamPack"),
+    release(&DESCRIPTOR, 1, "cudnnDestroyFusedOpsConstParamPack cudnnDestroyFusedOpsVariantParamPack"),
+    create(&DESCRIPTOR, 2, "cudnnBackendCreateDescriptor"),
+    release(&DESCRIPTOR, 1, "cudnnBackendDestroyDescriptor"),
+    create(&PLAN, 1, "cudnnCreateFusedOpsPlan"),
+    create(&PLAN, 4, "cudnnCreatePersistentRNNPlan"),
+    release(&PLAN, 1, "cudnnDestroyFusedOpsPlan cudnnDestroyPersistentRNNPlan"),
+
+    create(&PROGRAM, 1, "nvrtcCreateProgram"),
+    release_at(&PROGRAM, "nvrtcDestroyProgram"),
+    create(&LINKER, 1, "nvJitLinkCreate"),
+    release_at(&LINKER, "nvJitLinkDestroy"),
+
+    // ncclCommFinalize and ncclCommRevoke leave the communicator to be destroyed.
+    nccl(create(&COMMUNICATOR, 1, "ncclCommInitRank ncclCommInitRankConfig ncclCommInitRankScalable")),
+    nccl(create(&COMMUNICATOR, 1, "ncclCommInitAll")).twist(Twist::Array(2)),
+    nccl(create(&COMMUNICATOR, 4, "ncclCommSplit ncclCommShrink")),
+    nccl(create(&COMMUNICATOR, 5, "ncclCommGrow")),
+    nccl(release(&COMMUNICATOR, 1, "ncclCommDestroy ncclCommAbort")),
+    nccl(create(&REGISTRATION, 4, "ncclCommRegister")).twist(in_communicator(1)),
+    nccl(release(&REGISTRATION, 2, "ncclCommDeregister")),
+    nccl(create(&WINDOW, 4, "ncclCommWindowRegister")).twist(in_communicator(1)),
+    nccl(release(&WINDOW, 2, "ncclCommWindowDeregister")),
+    create(&OPERATOR, 1, "ncclRedOpCreatePreMulSum").twist(in_communicator(5)),
+    release(&OPERATOR, 1, "ncclRedOpDestroy"),
+    create(&BUFFER, 1, "ncclMemAlloc"),
+    release(&BUFFER, 1, "ncclMemFree"),
+];
