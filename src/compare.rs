@@ -85,6 +85,13 @@ pub struct Comparison<'a> {
     pub rows: Vec<Row<'a>>,
 }
 
+impl Comparison<'_> {
+    /// Whether the new run was measured in full, so that finding no regression means something.
+    pub fn is_complete(&self) -> bool {
+        !overview::has_gap(self.new)
+    }
+}
+
 pub fn compare<'a>(old: &'a Report, new: &'a Report) -> Comparison<'a> {
     let (before, after) = (Index::of(old), Index::of(new));
     let keys: BTreeMap<_, _> =

@@ -3,13 +3,16 @@
 //! `commands` has one file per subcommand. `launch` and `shim` start a program, `input` turns
 //! files into one report, `compare` and `gate` judge reports, and `views` shows them.
 
+mod bundle;
 mod commands;
-mod compare;
+pub mod compare;
 mod gate;
 pub mod input;
 mod launch;
 mod output;
 mod shim;
+mod suppress;
+pub mod views;
 
 use clap::Parser;
 use std::process::ExitCode;

@@ -1,9 +1,13 @@
 //! The command line, and one module per subcommand.
 
+mod bundle;
 mod check;
+mod diff;
+mod generate;
 mod report;
 mod run;
 mod shim_path;
+mod suppress;
 
 use anyhow::Result;
 use std::process::ExitCode;
@@ -26,8 +30,17 @@ enum Command {
     Run(run::Args),
     /// Show a report, a ledger, or a folder of them
     Report(report::Args),
+    /// Compare two runs, per call
+    Diff(diff::Args),
     /// Fail if anything grows: the gate for CI
     Check(check::Args),
+    /// Pack a report for a library's vendor, without names or secrets
+    Bundle(bundle::Args),
+    /// Write valgrind or LeakSanitizer rules that hide start-up and never growth
+    Suppress(suppress::Args),
+    /// Write the man pages and the shell completions
+    #[command(hide = true)]
+    Generate(generate::Args),
     /// Print the path of libgputrack.so, for LD_PRELOAD
     ShimPath,
 }
@@ -38,6 +51,10 @@ impl Cli {
             Command::Run(args) => run::execute(args),
             Command::Report(args) => report::execute(&args),
             Command::Check(args) => check::execute(args),
+            Command::Diff(args) => diff::execute(&args),
+            Command::Bundle(args) => bundle::execute(&args),
+            Command::Suppress(args) => suppress::execute(&args),
+            Command::Generate(args) => generate::execute(&args),
             Command::ShimPath => shim_path::execute(),
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::input;
 use crate::output::{self, Destination, Format};
+use crate::views::{html, markdown};
 use anyhow::Result;
 use gputrack_core::text;
 use std::path::PathBuf;
@@ -27,7 +28,9 @@ pub fn execute(args: &Args) -> Result<ExitCode> {
     args.destination.write(&match args.format {
         Format::Text if args.summary => text::summary(&report, None, colour),
         Format::Text => text::full(&report, colour),
-        _ => output::json(&report)?,
+        Format::Json => output::json(&report)?,
+        Format::Markdown => markdown::report(&report),
+        Format::Html => html::report(&report),
     })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,5 +1,22 @@
 //! The machine and the loaded libraries, read from files.
-use crate::report::{Library, Platform, Process, Warning};
+//!
+//! The shim runs this while the watched program exits, so it starts nothing and asks no GPU.
+//! What cannot be read is left out.
+
+mod drivers;
+mod hardware;
+mod mixed;
+mod variables;
+mod versions;
+mod wheels;
+
+pub use hardware::machine;
+pub use mixed::install_warnings;
+pub use variables::{is_reported_variable, rank};
+pub use versions::libraries;
+
+use std::fs;
+use std::path::{Path, PathBuf};
 
 /// A file that the process had loaded at some time.
 #[derive(Clone, Debug, Default)]
@@ -17,25 +34,44 @@ pub struct LoadedFile {
     pub loaded_in_call: bool,
 }
 
-/// Whether a variable belongs in a report.
-pub fn is_reported_variable(_name: &str) -> bool {
-    false
+impl LoadedFile {
+    fn name(&self) -> &str {
+        crate::text::frames::file_name(&self.path)
+    }
+
+    fn folder(&self) -> &Path {
+        Path::new(&self.path).parent().unwrap_or(Path::new(""))
+    }
+
+    /// Its name in a report: its API family's, or the driver's of which it is a part.
+    fn library(&self) -> Option<&str> {
+        self.family.as_deref().or_else(|| drivers::part(self.name()))
+    }
 }
-/// The rank that a launcher gave the process.
-pub fn rank(_variable: impl Fn(&str) -> Option<String>) -> Option<u32> {
-    None
+
+/// Paths come from variables and ledgers, and a pipe among them would block.
+fn read(path: impl AsRef<Path>) -> Option<String> {
+    const LARGEST: u64 = 16 << 20;
+    fs::metadata(&path).ok().filter(|file| file.is_file() && file.len() <= LARGEST)?;
+    Some(String::from_utf8_lossy(&fs::read(path).ok()?).trim().to_owned())
 }
-/// Reads the machine's description. The caller fills in `glibc` and `allocator`.
-pub fn machine(_process: &Process) -> Platform {
-    Platform::default()
+
+/// What a folder holds, in order.
+fn list(folder: impl AsRef<Path>) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+    paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    paths
 }
-pub fn libraries(_files: &[LoadedFile]) -> Vec<Library> {
-    Vec::new()
+
+fn name_of(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
-pub fn install_warnings(
-    _files: &[LoadedFile],
-    _libraries: &[Library],
-    _process: &Process,
-) -> Vec<Warning> {
-    Vec::new()
+
+/// The rest of the first line that starts with `label`.
+fn field<'a>(text: &'a str, label: &str) -> Option<&'a str> {
+    text.lines().find_map(|line| line.strip_prefix(label)).map(str::trim)
 }
+
+#[cfg(test)]
+mod tests;

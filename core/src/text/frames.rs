@@ -36,9 +36,11 @@ fn short(frame: &Frame) -> String {
 }
 
 /// Whether a frame only allocates on its caller's behalf, as `strdup` does.
-fn is_runtime(frame: &Frame) -> bool {
+pub fn is_runtime(frame: &Frame) -> bool {
     let module = file_name(frame.module.as_deref().unwrap_or_default());
-    ["libc.so", "libc-", "libstdc++", "libc++", "ld-"].iter().any(|name| module.starts_with(name))
+    ["libc.so", "libc-", "libstdc++", "libc++", "ld-", "libpthread", "libdl", "libgcc_s"]
+        .iter()
+        .any(|name| module.starts_with(name))
 }
 
 /// One line: who allocated, under which call, called from where.

@@ -1,6 +1,6 @@
 //! The whole report as text: every finding, stack, API and library.
 
-use super::numbers::{grouped, size};
+use super::numbers::grouped;
 use super::summary::{opening, row};
 use super::{Page, Style, frames, overview, phrases};
 use crate::report::{Finding, Process, Report, Verdict};
@@ -60,10 +60,5 @@ fn process(page: &mut Page, process: &Process) {
     let (command, host, ended) = (process.command.join(" "), &process.host, process.ended);
     page.label(Style::Plain, &process.name());
     page.line(Style::Plain, &format!("{command}  (host {host}, ended: {ended})"));
-    if let [first, .., last] = &process.totals[..] {
-        let (before, after) = (size(first.rss), size(last.rss));
-        let fds = format!("descriptors {} -> {}", first.fds, last.fds);
-        let threads = format!("threads {} -> {}", first.threads, last.threads);
-        page.under(Style::Faint, &format!("RSS {before} -> {after}, {fds}, {threads}"));
-    }
+    phrases::totals(process).inspect(|totals| page.under(Style::Faint, totals));
 }

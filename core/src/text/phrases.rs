@@ -162,3 +162,11 @@ pub fn share(finding: &Finding, stack: &Stack) -> String {
         verdict => format!("{verdict}, {}", quantity(&finding.key, stack.kept)),
     }
 }
+
+/// The whole process's use, at the first and the last sample.
+pub fn totals(process: &Process) -> Option<String> {
+    let [first, .., last] = &process.totals[..] else { return None };
+    let rss = format!("RSS {} -> {}", size(first.rss), size(last.rss));
+    let fds = format!("descriptors {} -> {}", first.fds, last.fds);
+    Some(format!("{rss}, {fds}, threads {} -> {}", first.threads, last.threads))
+}

@@ -1,0 +1,205 @@
+//! A comparison as text, Markdown and JSON.
+
+use super::draft::Draft;
+use crate::compare::{Change, Comparison, Difference, Row, Side};
+use gputrack_core::report::{Verdict, Warning};
+use gputrack_core::text::{Page, Style, numbers, overview, phrases};
+use serde_json::{Value, json};
+
+const ONE_TIME_ROWS: usize = 5;
+
+impl Change {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::New => "new",
+            Self::Worse => "worse",
+            Self::Fixed => "fixed",
+            Self::Better => "better",
+            Self::Same => "same",
+            Self::Inconclusive => "inconclusive",
+            Self::NotMeasured => "not measured",
+            Self::NotExercised => "not exercised",
+        }
+    }
+}
+
+impl Difference {
+    pub(super) fn sides(&self) -> [String; 2] {
+        [&self.old, &self.new].map(|side| side.clone().unwrap_or_else(|| "absent".to_owned()))
+    }
+}
+
+impl Row<'_> {
+    pub(super) fn style(&self) -> Style {
+        match self.change {
+            _ if self.is_regression() => Style::Bad,
+            Change::Inconclusive | Change::NotMeasured => Style::Doubtful,
+            _ if !self.is_growth() => Style::Plain,
+            Change::Fixed | Change::Better => Style::Good,
+            _ => Style::Doubtful,
+        }
+    }
+
+    /// `1,200 -> 1,152 B per call`, `160 B per call -> no growth in 200 calls`.
+    pub(super) fn figures(&self) -> String {
+        if let (Some(old), Some(new)) = (self.old.growth(), self.new.growth()) {
+            return format!(
+                "{} -> {}",
+                numbers::decimal(old.per_call),
+                phrases::rate(self.key, new.per_call)
+            );
+        }
+        let describe = |side: Side| {
+            let calls = numbers::with_noun(&numbers::grouped(side.calls), phrases::step(self.key));
+            match side.finding {
+                _ if side.calls == 0 => "never called".to_owned(),
+                Some(f) if f.verdict == Verdict::Growing => phrases::rate(self.key, f.per_call),
+                Some(f) if f.verdict == Verdict::Inconclusive => {
+                    format!("inconclusive after {calls}")
+                }
+                _ if self.is_growth() => format!("no growth in {calls}"),
+                _ => phrases::quantity(self.key, side.kept()),
+            }
+        };
+        format!("{} -> {}", describe(self.old), describe(self.new))
+    }
+}
+
+impl Comparison<'_> {
+    pub(super) fn answer(&self) -> (Style, String) {
+        let regressions = self.rows.iter().filter(|row| row.is_regression()).count();
+        let mut parts = vec![match regressions {
+            0 if !self.is_complete() => "not fully measured".to_owned(),
+            0 => "no regression".to_owned(),
+            _ => numbers::count(regressions, "regression"),
+        }];
+        let others: Vec<&Row> = self.growth().filter(|row| !row.is_regression()).collect();
+        for rows in others.chunk_by(|a, b| a.change == b.change) {
+            let change = if rows[0].change == Change::Same {
+                "still growing"
+            } else {
+                rows[0].change.name()
+            };
+            parts.push(format!("{} {change}", rows.len()));
+        }
+        let is_good = self.is_complete() && others.iter().all(|row| row.change == Change::Fixed);
+        let style = if is_good { Style::Good } else { Style::Doubtful };
+        (if regressions > 0 { Style::Bad } else { style }, parts.join(", "))
+    }
+
+    pub(super) fn runs(&self) -> String {
+        format!("{} -> {}", overview::watched(self.old), overview::watched(self.new))
+    }
+
+    pub(super) fn growth(&self) -> impl Iterator<Item = &Row<'_>> {
+        self.rows.iter().filter(|row| row.is_growth())
+    }
+
+    pub(super) fn not_growing(&self) -> impl Iterator<Item = &Row<'_>> {
+        self.rows.iter().filter(|row| !row.is_growth())
+    }
+
+    pub(super) fn warnings(&self) -> Vec<Warning> {
+        let sides = [("old", self.old), ("new", self.new)].into_iter();
+        let mark =
+            |side, w: &Warning| Warning::new(&w.code, format!("in the {side} run: {}", w.message));
+        sides
+            .flat_map(|(side, report)| report.warnings.iter().map(move |w| mark(side, w)))
+            .collect()
+    }
+}
+
+pub(super) const SAME_VERSIONS: &str = "The library and driver versions are the same.";
+
+pub fn text(comparison: &Comparison, colour: bool) -> String {
+    let mut page = Page::new(colour);
+    for difference in &comparison.differences {
+        page.label(Style::Strong, &difference.name)
+            .line(Style::Plain, &difference.sides().join(" -> "));
+    }
+    if comparison.differences.is_empty() {
+        page.line(Style::Plain, SAME_VERSIONS);
+    }
+    page.gap();
+    let line = |page: &mut Page, row: &Row| {
+        page.label(row.style(), row.change.name()).put(Style::Strong, &phrases::subject(row.key));
+        page.line(Style::Plain, &format!("  {}", row.figures()));
+    };
+    for row in comparison.growth() {
+        line(&mut page, row);
+        if let Some(finding) = row.new.growth().filter(|_| row.is_regression()) {
+            phrases::explanation(comparison.new, finding)
+                .iter()
+                .for_each(|s| page.under(Style::Plain, s));
+        }
+    }
+    let mut changed: Vec<&Row> =
+        comparison.not_growing().filter(|row| row.change != Change::Same).collect();
+    changed.sort_by_key(|row| row.change != Change::Inconclusive);
+    if !changed.is_empty() {
+        page.heading("Not growing, but changed");
+        changed.iter().take(ONE_TIME_ROWS).for_each(|row| line(&mut page, row));
+        if changed.len() > ONE_TIME_ROWS {
+            let more = changed.len() - ONE_TIME_ROWS;
+            page.under(Style::Faint, &format!("and {more} more, which the other formats list"));
+        }
+    }
+    page.warnings(&comparison.warnings());
+    page.gap();
+    let (style, answer) = comparison.answer();
+    page.put(Style::Plain, "gputrack diff: ").line(style, &answer);
+    page.finish()
+}
+
+pub fn markdown(comparison: &Comparison) -> String {
+    let mut draft = Draft::default();
+    draft.heading(1, &format!("gputrack diff: {}", comparison.answer().1));
+    tables(&mut draft, comparison, true);
+    for warning in comparison.warnings() {
+        draft.notice(&format!("Warning, {}:", warning.code), &warning.message);
+    }
+    draft.finish()
+}
+
+pub(super) fn tables(draft: &mut Draft, comparison: &Comparison, with_one_time: bool) {
+    if comparison.differences.is_empty() {
+        draft.paragraph(SAME_VERSIONS);
+    }
+    let differences = comparison.differences.iter().map(|difference| {
+        let [old, new] = difference.sides();
+        [difference.name.clone(), old, new]
+    });
+    draft.table(["Differs", "Old", "New"], differences);
+    let cells = |row: &Row| {
+        [row.change.name().to_owned(), phrases::subject(row.key), row.figures().replace("->", "→")]
+    };
+    draft.table(["Growth", "API", "Old → new"], comparison.growth().map(cells));
+    if with_one_time {
+        draft.table(["Not growing", "API", "Old → new"], comparison.not_growing().map(cells));
+    }
+}
+
+pub fn json(comparison: &Comparison) -> Value {
+    let side = |side: Side| {
+        json!({
+            "calls": side.calls,
+            "verdict": side.finding.map(|finding| finding.verdict),
+            "owner": side.finding.map(|finding| finding.owner),
+            "per_call": side.growth().map_or(0.0, |finding| finding.per_call),
+            "one_time": side.kept(),
+        })
+    };
+    let findings = comparison.rows.iter().map(|row| {
+        let mut entry = json!(row.key);
+        entry["change"] = json!(row.change);
+        entry["regression"] = json!(row.is_regression());
+        entry["old"] = side(row.old);
+        entry["new"] = side(row.new);
+        entry
+    });
+    json!({
+        "differences": comparison.differences,
+        "findings": findings.collect::<Vec<_>>(),
+        "warnings": comparison.warnings(),
+    })
+}

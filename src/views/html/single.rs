@@ -1,0 +1,120 @@
+//! One report as HTML.
+
+use super::chart::{self, Series};
+use super::{badge, entry, page, stacks, warnings};
+use crate::views::command_line;
+use gputrack_core::report::{Finding, Report, Verdict};
+use gputrack_core::text::overview::{self, Problem};
+use gputrack_core::text::{Style, numbers, phrases};
+use maud::{Markup, html};
+
+pub fn report(report: &Report) -> String {
+    let doubts = overview::with_verdict(report, Verdict::Inconclusive);
+    let others: Vec<&Finding> = doubts.chain(overview::settled(report)).collect();
+    let body = html! {
+        (warnings(&report.warnings))
+        @for each in overview::problems(report) { (problem(report, &each)) }
+        @if !others.is_empty() {
+            h2 { "Other findings" }
+            @for finding in others { (folded(report, finding)) }
+        }
+        (platform(report))
+        (calls(report))
+        (processes(report))
+        footer { "Recorded by gputrack " (report.gputrack) ". Sizes are requested bytes." }
+    };
+    page(&overview::watched(report), overview::answer(report), &body)
+}
+
+fn problem(report: &Report, problem: &Problem) -> Markup {
+    let finding = problem.cause;
+    html! {
+        section.card {
+            h2 { (badge(Style::Bad, "growing")) " " code { (phrases::subject(&finding.key)) } }
+            div.beside {
+                div {
+                    p.figure { (phrases::amount(finding)) }
+                    p.faint { (finding.detail) }
+                    @for sentence in phrases::explanation(report, finding) { p { (sentence) } }
+                }
+                (curve(finding))
+            }
+            (stacks(finding))
+            @if !problem.pinned.is_empty() {
+                h3 { "What it pins" }
+                @for pinned in &problem.pinned { (folded(report, pinned)) }
+            }
+        }
+    }
+}
+
+fn curve(finding: &Finding) -> Markup {
+    let series = Series { name: None, is_old: false, points: finding.curve.clone() };
+    chart::draw(&finding.key, vec![series], finding.verdict == Verdict::Growing)
+}
+
+fn folded(report: &Report, finding: &Finding) -> Markup {
+    let style = match finding.verdict {
+        Verdict::Growing => Style::Bad,
+        Verdict::Inconclusive => Style::Doubtful,
+        _ => Style::Plain,
+    };
+    let inside = html! {
+        p.faint {
+            (overview::title(&finding.key.library)) ". "
+            (phrases::spread(report, finding).unwrap_or_default()) " "
+            (phrases::fate(finding).unwrap_or_default())
+        }
+        (curve(finding))
+        (stacks(finding))
+    };
+    let badge = badge(style, &finding.verdict.to_string());
+    entry(&badge, &phrases::subject(&finding.key), &phrases::observation(finding), &inside)
+}
+
+fn platform(report: &Report) -> Markup {
+    html! {
+        h2 { "Platform" }
+        table {
+            @for library in &report.libraries {
+                tr {
+                    th { (overview::release(library)) }
+                    td {
+                        code { (library.path) }
+                        @if let Some(id) = &library.build_id { br; small.faint { "build ID " (id) } }
+                    }
+                }
+            }
+            @for (label, value) in overview::platform_facts(&report.platform) {
+                tr { th { (label) } td { (value) } }
+            }
+        }
+    }
+}
+
+fn calls(report: &Report) -> Markup {
+    let total = numbers::with_noun(&numbers::grouped(overview::total_calls(report)), "call");
+    html! {
+        h2 { "Run" }
+        details {
+            summary { (total) " to " (numbers::count(report.apis.len(), "API")) }
+            table {
+                @for api in &report.apis {
+                    tr { td { code { (api.name) } } td.number { (numbers::grouped(api.calls)) } }
+                }
+            }
+        }
+    }
+}
+
+fn processes(report: &Report) -> Markup {
+    html! {
+        @for process in &report.processes {
+            details open[report.processes.len() == 1] {
+                summary { (process.name()) " on " (process.host) ", ended: " (process.ended.to_string()) }
+                pre { (command_line(process)) }
+                @if let Some(totals) = phrases::totals(process) { p.faint { (totals) } }
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! A report as Markdown, in sections that the vendor report shares.
+
+use super::draft::Draft;
+use super::{command_line, cycle};
+use gputrack_core::report::{Finding, Process, Report, Verdict};
+use gputrack_core::text::overview::{self, Problem};
+use gputrack_core::text::{frames, numbers, phrases};
+use std::collections::BTreeSet;
+
+pub fn report(report: &Report) -> String {
+    let mut draft = Draft::default();
+    let (watched, (_, answer)) = (overview::watched(report), overview::answer(report));
+    draft.heading(1, &format!("gputrack: {watched}: {answer}"));
+    warnings(&mut draft, report);
+    overview::problems(report).iter().for_each(|each| problem(&mut draft, report, each));
+    other_findings(&mut draft, report, usize::MAX);
+    platform(&mut draft, report);
+    command(&mut draft, report);
+    draft.finish()
+}
+
+pub(super) fn warnings(draft: &mut Draft, report: &Report) {
+    for warning in &report.warnings {
+        draft.notice(&format!("Warning, {}:", warning.code), &warning.message);
+    }
+}
+
+pub(super) fn problem(draft: &mut Draft, report: &Report, problem: &Problem) {
+    let finding = problem.cause;
+    draft.heading(2, &format!("Growing: {}", phrases::subject(&finding.key)));
+    let mut facts = vec![phrases::observation(finding) + "."];
+    facts.extend(phrases::explanation(report, finding));
+    facts.extend(problem.pinned.iter().map(|pinned| {
+        format!("It pins {} under {}.", phrases::amount(pinned), phrases::subject(&pinned.key))
+    }));
+    draft.list(&facts);
+
+    let calls = phrases::process_of(report, finding).map_or(&[][..], |p| &p.recent_calls);
+    if let Some(round) = cycle::repeating(calls, &finding.key.api) {
+        draft.paragraph("The program repeats these calls:");
+        draft.code(round.into_iter().map(|(call, times)| match times {
+            1 => call.to_owned(),
+            _ => format!("{call}  ({times} times)"),
+        }));
+    } else if !calls.is_empty() {
+        draft.paragraph("No repeating sequence with this call was recorded. The last calls were:");
+        draft.code(&calls[calls.len().saturating_sub(20)..]);
+    }
+    stacks(draft, finding);
+}
+
+fn stacks(draft: &mut Draft, finding: &Finding) {
+    let mut modules = BTreeSet::new();
+    for stack in finding.stacks.iter().filter(|stack| stack.verdict == Verdict::Growing) {
+        draft.paragraph(&format!(
+            "{} from this stack, innermost first:",
+            phrases::share(finding, stack)
+        ));
+        draft.code(frames::listing(stack));
+        modules.extend(
+            stack.frames.iter().filter_map(|f| Some((f.module.as_ref()?, f.build_id.as_ref()?))),
+        );
+    }
+    let rows =
+        modules.into_iter().map(|(path, id)| [frames::file_name(path).to_owned(), id.clone()]);
+    draft.table(["File", "Build ID"], rows);
+}
+
+pub(super) fn other_findings(draft: &mut Draft, report: &Report, most: usize) {
+    let doubts = overview::with_verdict(report, Verdict::Inconclusive);
+    let others: Vec<&Finding> = doubts.chain(overview::settled(report)).collect();
+    if others.is_empty() {
+        return;
+    }
+    draft.heading(2, "Other findings");
+    let row =
+        |f: &&Finding| [f.verdict.to_string(), phrases::subject(&f.key), phrases::observation(f)];
+    draft.table(["Verdict", "API", "Kept"], others.iter().take(most).map(row));
+    if others.len() > most {
+        draft.paragraph(&format!(
+            "The JSON has {}.",
+            numbers::count(others.len() - most, "smaller one")
+        ));
+    }
+}
+
+pub(super) fn platform(draft: &mut Draft, report: &Report) {
+    draft.heading(2, "Platform");
+    let facts = overview::platform_facts(&report.platform).into_iter();
+    draft.list(&facts.map(|(label, value)| format!("{label}: {value}")).collect::<Vec<_>>());
+    let rows = report.libraries.iter().map(|library| {
+        [
+            overview::release(library),
+            library.path.clone(),
+            library.build_id.clone().unwrap_or_default(),
+        ]
+    });
+    draft.table(["Library", "Path", "Build ID"], rows);
+}
+
+/// Of many processes, the command of the one with the worst finding.
+pub(super) fn command(draft: &mut Draft, report: &Report) {
+    let worst = report.findings.first().and_then(|finding| phrases::process_of(report, finding));
+    let Some(process): Option<&Process> = worst.or(report.processes.first()) else { return };
+    draft.heading(2, "Command");
+    if report.processes.len() > 1 {
+        let all = numbers::count(report.processes.len(), "process");
+        draft.paragraph(&format!("That of {}, one of {all}:", process.name()));
+    }
+    draft.code(command_line(process).lines());
+}
