@@ -6,22 +6,10 @@ use crate::api::{Family, Stack};
 use crate::report::Resource;
 
 /// A function with one of these in its name may make something for its caller to release.
+#[rustfmt::skip]
 const CREATING_WORDS: &[&str] = &[
-    "Create",
-    "create",
-    "Alloc",
-    "alloc",
-    "Import",
-    "Register",
-    "Retain",
-    "Clone",
-    "Instantiate",
-    "Reserve",
-    "IpcOpen",
-    "ModuleLoad",
-    "LibraryLoad",
-    "CommInit",
-    "clEnqueue",
+    "Create", "create", "Alloc", "alloc", "Import", "Register", "Retain", "Clone", "Instantiate",
+    "AddressReserve", "IpcOpen", "ModuleLoad", "LibraryLoad", "CommInit", "clEnqueue",
 ];
 
 /// Whether the table knows every handle that `api` could involve.
@@ -71,10 +59,10 @@ fn mentions(api: &str, words: &[&str]) -> bool {
     words.iter().any(|word| api.contains(word))
 }
 
-/// `vkGetPipelineCacheData` is named after a `pipeline cache`.
+/// By the first word, so that a `command pool` also pins what `vkAllocateCommandBuffers` takes.
 fn is_named_after(api: &str, handle_type: &str) -> bool {
     let noun = if resource_named(handle_type).is_some() { "mem" } else { handle_type };
-    api.to_ascii_lowercase().contains(&noun.replace(' ', ""))
+    api.to_ascii_lowercase().contains(noun.split(' ').next().unwrap_or(noun))
 }
 
 fn resource_named(name: &str) -> Option<Resource> {

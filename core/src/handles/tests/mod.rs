@@ -1,1 +1,10 @@
 //! Tests of the table and the book.
+
+mod cuda;
+mod evidence;
+mod headers;
+mod libraries;
+mod model;
+mod opencl;
+mod process;
+mod prototypes;
