@@ -2,6 +2,7 @@
 
 mod bundle;
 mod check;
+mod demo;
 mod diff;
 mod generate;
 mod report;
@@ -28,6 +29,8 @@ Exit 2 is bad usage, unreadable input or nothing measured.";
 enum Command {
     /// Run a program and report what its GPU calls keep
     Run(run::Args),
+    /// See gputrack at work on built-in stand-ins; needs no GPU
+    Demo(demo::Args),
     /// Show a report, a ledger, or a folder of them
     Report(report::Args),
     /// Compare two runs, per call
@@ -49,6 +52,7 @@ impl Cli {
     pub fn execute(self) -> Result<ExitCode> {
         match self.command {
             Command::Run(args) => run::execute(args),
+            Command::Demo(args) => demo::execute(&args),
             Command::Report(args) => report::execute(&args),
             Command::Check(args) => check::execute(args),
             Command::Diff(args) => diff::execute(&args),
