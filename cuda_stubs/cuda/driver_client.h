@@ -25,7 +25,8 @@ static void load_driver(void) {
     library = dlopen("libcuda.so.1", RTLD_NOW);
 
     driver.cuGetProcAddress = dlsym(library, "cuGetProcAddress_v2");
-#define LOOK_UP(name, suffix) driver.cuGetProcAddress(#name, (void **)&driver.name, DRIVER_ABI, 0, NULL);
+#define LOOK_UP(name, suffix)                                                                      \
+    driver.cuGetProcAddress(#name, (void **)&driver.name, DRIVER_ABI, 0, NULL);
     DRIVER_FUNCTIONS(LOOK_UP)
 
     driver_status = driver.cuInit(0);

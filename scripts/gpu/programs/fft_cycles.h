@@ -6,7 +6,8 @@
 #include <cufft.h>
 
 static cufftResult make_plan(cufftHandle *plan, int points, int batch = 8) {
-    return cufftPlanMany(plan, 1, &points, nullptr, 1, points, nullptr, 1, points, CUFFT_C2C, batch);
+    return cufftPlanMany(plan, 1, &points, nullptr, 1, points, nullptr, 1, points, CUFFT_C2C,
+                         batch);
 }
 
 static cufftHandle transform(int points) {

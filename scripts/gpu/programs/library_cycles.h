@@ -40,7 +40,8 @@ CYCLE(cublas) {
     float *a = scratch<float>(), *b = a + 4096, *c = b + 4096;
     cublasHandle_t handle;
     CHECK(cublasCreate(&handle));
-    CHECK(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 64, 64, 64, &one, a, 64, b, 64, &one, c, 64));
+    CHECK(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 64, 64, 64, &one, a, 64, b, 64, &one, c,
+                      64));
     CHECK(cudaDeviceSynchronize());
     CHECK(cublasDestroy(handle));
 }
@@ -107,7 +108,7 @@ CYCLE(probe_nccl_in_progress) {
     bool written = communicator != nullptr;
     while (state == ncclInProgress)
         CHECK(ncclCommGetAsyncError(communicator, &state));
-    std::printf("a non-blocking init gives %d (in progress is %d), handle written: %d, ends as %d\n",
+    std::printf("non-blocking init gives %d (in progress is %d), handle written: %d, ends as %d\n",
                 first, ncclInProgress, written, state);
     CHECK(ncclCommAbort(communicator));
 }

@@ -1,0 +1,20 @@
+//! Real processes under the real shim, a module for each topic. One binary, since linking is slow.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+mod subjects;
+
+mod allocators;
+mod binding;
+mod demo;
+mod device_memory;
+mod handles;
+mod other_families;
+mod reachability;
+mod real_libraries;
+mod resources;
+mod shapes;
+mod signatures;
+mod stacks;
+mod static_runtime;
+mod stories;

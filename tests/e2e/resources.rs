@@ -1,0 +1,81 @@
+//! What a call can keep besides the heap, and what is kept outside calls.
+
+use crate::harness::{FindingChecks, Lab, ReportChecks};
+use crate::subjects::foo_report;
+use gputrack_core::report::Resource::{Fd, Host, Mapped, Thread};
+use gputrack_core::report::{Kind, Verdict, Warning};
+
+const RESOURCES: &str = "foo/resources.c";
+const UNIT: f64 = 65_536.0;
+
+#[test]
+fn mappings() {
+    let report = foo_report(RESOURCES, 100, "maps unmaps_the_middle remaps maps_over");
+    report.finding("foo_maps", Mapped).assert_grows(UNIT, 1.0);
+    report.finding("foo_unmaps_the_middle", Mapped).assert_grows_about(2.0 * UNIT, 1e-9);
+    report.finding("foo_remaps", Mapped).assert_grows_about(UNIT, 1e-9);
+    assert_eq!(report.finding("foo_maps_over", Mapped).per_call, 0.0);
+}
+
+#[test]
+fn a_library_loaded_inside_a_call() {
+    let lab = Lab::new();
+    lab.library("libplugin.so", "foo/allocators.c", "");
+    let report = lab.repeat(RESOURCES).args("1 100 loads_a_library").report();
+    let finding = report.finding("foo_loads_a_library", Mapped);
+    assert!(finding.assert_verdict(Verdict::OneTime).one_time >= 4096);
+}
+
+#[test]
+fn descriptors() {
+    let counts = [
+        ("opens", 1.0),
+        ("opens_a_stream", 1.0),
+        ("duplicates", 1.0),
+        ("makes_an_eventfd", 1.0),
+        ("makes_a_pipe", 2.0),
+        ("makes_sockets", 2.0),
+    ];
+    let report = foo_report(RESOURCES, 50, &counts.map(|(name, _)| name).join(" "));
+    for (name, count) in counts {
+        report.finding(&format!("foo_{name}"), Fd).assert_grows_about(count, 1e-9);
+    }
+}
+
+#[test]
+fn threads() {
+    let report = foo_report(RESOURCES, 50, "starts_a_thread");
+    report.finding("foo_starts_a_thread", Thread).assert_grows_about(1.0, 1e-9);
+}
+
+#[test]
+fn what_is_given_back_leaves_no_finding() {
+    let report = foo_report(RESOURCES, 100, "gives_all_back");
+    report.assert_clean();
+    for resource in [Mapped, Fd, Thread] {
+        assert_eq!(report.find("foo_gives_all_back", Kind::Call, resource), None);
+    }
+    assert_eq!(report.warning(Warning::OUTSIDE_GROWTH), None);
+}
+
+#[test]
+fn a_worker_thread_is_named_after_the_call_that_started_it() {
+    let report = foo_report(RESOURCES, 200, "submits");
+    let worker = report.find("foo_submits", Kind::Thread, Host).expect("a row for the worker");
+    worker.assert_grows_about(80.0, 0.01);
+    assert_eq!(report.growing().count(), 1, "{}", report.listing());
+}
+
+#[test]
+fn a_constructor_has_a_row_of_its_own() {
+    let report = foo_report(RESOURCES, 20, "gives_all_back");
+    let load = report.find("libfoo", Kind::Load, Host).expect("a row for loading");
+    assert_eq!(load.assert_one_time(5000).key.library, "foo");
+}
+
+#[test]
+fn growth_outside_calls_is_mentioned_and_charged_to_none() {
+    let report = Lab::new().with_foo("foo/allocators.c", "foo/grow_outside.c", "-lfoo").report();
+    report.assert_clean();
+    assert!(report.warning(Warning::OUTSIDE_GROWTH).is_some(), "{:?}", report.processes[0].totals);
+}

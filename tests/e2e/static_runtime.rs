@@ -1,0 +1,44 @@
+//! A statically linked CUDA runtime, which is what nvcc builds by default.
+
+use crate::harness::{FindingChecks, Lab, ReportChecks, Run};
+use gputrack_core::options;
+use gputrack_core::report::{Owner, Report, Resource, Verdict, Warning};
+use gputrack_stubs::{CUDA_LOSING_ONCE, DRIVER};
+
+fn static_build(lab: &Lab, flags: &str) -> Run {
+    let flags = format!("{flags} -L{CUDA_LOSING_ONCE} -L{DRIVER} -lcudart_static -lcufft");
+    lab.run(lab.program("stand_ins/cuda.c", &flags)).args("free_null:200 forget_event:200")
+}
+
+#[track_caller]
+fn assert_under_the_drivers_names(report: &Report) {
+    assert_eq!((report.calls("cudaEventCreate"), report.calls("cuEventCreate")), (0, 200));
+    report.host("cuEventCreate").assert_grows(552.0, 3.0).assert_owner(Owner::Application);
+    report.host("cuDevicePrimaryCtxRetain").assert_verdict(Verdict::OneTime);
+    assert!(report.warning(Warning::DRIVER_NAMES).is_some(), "{}", report.listing());
+}
+
+#[test]
+fn calls_have_the_names_that_the_user_wrote() {
+    for flags in ["-pie", "-no-pie"] {
+        let report = static_build(&Lab::new(), flags).report();
+        let mut calls: Vec<_> = report.apis.iter().map(|api| (&*api.name, api.calls)).collect();
+        calls.sort();
+        assert_eq!(calls, [("cudaEventCreate", 200), ("cudaFree", 200)]);
+        assert!(report.host("cudaFree").assert_verdict(Verdict::OneTime).one_time >= 2 << 20);
+        report.host("cudaEventCreate").assert_grows(552.0, 3.0);
+        report.finding("cudaEventCreate", Resource::Handle).assert_owner(Owner::Application);
+        assert_eq!(report.warning(Warning::DRIVER_NAMES), None);
+    }
+}
+
+#[test]
+fn patching_can_be_switched_off() {
+    let lab = Lab::new();
+    assert_under_the_drivers_names(&static_build(&lab, "").env(options::NO_PATCH, "1").report());
+}
+
+#[test]
+fn a_stripped_program_falls_back_to_the_drivers_names() {
+    assert_under_the_drivers_names(&static_build(&Lab::new(), "-s").report());
+}
