@@ -2,7 +2,8 @@
 #include "opencl_setup.h"
 
 static cl_program build_program(void) {
-    const char *text = "kernel void count(global int *values) { values[get_global_id(0)]++; }";
+    /* No built-in function: PoCL would keep a warning about its library's debug information. */
+    const char *text = "kernel void count(global int *value) { ++*value; }";
     cl_program built = clCreateProgramWithSource(work.context, 1, &text, NULL, NULL);
     REQUIRE(built);
     OK(clBuildProgram(built, 1, &device, NULL, NULL, NULL));
@@ -22,7 +23,7 @@ static cl_event launch_kernel(void) {
     static cl_kernel made;
     made = made ? made : make_kernel();
     cl_event event;
-    OK(clEnqueueNDRangeKernel(work.queue, made, 1, NULL, (size_t[]){16}, NULL, 0, NULL, &event));
+    OK(clEnqueueNDRangeKernel(work.queue, made, 1, NULL, (size_t[]){1}, NULL, 0, NULL, &event));
     OK(clFinish(work.queue));
     return event;
 }
