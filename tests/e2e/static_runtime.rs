@@ -1,9 +1,10 @@
 //! A statically linked CUDA runtime, which is what nvcc builds by default.
 
-use crate::harness::{FindingChecks, Lab, ReportChecks, Run};
+use crate::harness::{FindingChecks, Lab, ReportChecks, Run, available, wheels};
 use gputrack_core::options;
 use gputrack_core::report::{Owner, Report, Resource, Verdict, Warning};
 use gputrack_stubs::{CUDA_LOSING_ONCE, DRIVER};
+use std::os::unix::fs::symlink;
 
 fn static_build(lab: &Lab, flags: &str) -> Run {
     let flags = format!("{flags} -L{CUDA_LOSING_ONCE} -L{DRIVER} -lcudart_static -lcufft");
@@ -41,4 +42,17 @@ fn patching_can_be_switched_off() {
 #[test]
 fn a_stripped_program_falls_back_to_the_drivers_names() {
     assert_under_the_drivers_names(&static_build(&Lab::new(), "-s").report());
+}
+
+#[test]
+fn nvidias_own_archive_is_patched_and_answers_as_before() {
+    let (lab, environment) = (Lab::new(), wheels("cudart").join("lib"));
+    if available(&environment) {
+        let python = environment.read_dir().unwrap().next().unwrap().unwrap().path();
+        symlink(python.join("site-packages/nvidia/cu13/lib"), lab.path("nvidia")).unwrap();
+        let program = lab.program("real/cudart.c", "-Lnvidia -lcudart_static -lstdc++ -lrt");
+        let report = lab.run(program).same_as_native().succeeded().report();
+        assert_eq!((report.calls("cudaGetDeviceCount"), report.calls("cudaFree")), (50, 50));
+        report.assert_clean();
+    }
 }
