@@ -35,7 +35,9 @@ impl fmt::Display for Unreadable {
             Cause::Io(error) => write!(f, "{error}"),
             Cause::Empty => write!(f, "the file is empty"),
             Cause::TooLarge => write!(f, "larger than the limit of {MAX_MIB} MiB"),
-            Cause::TooDeep => write!(f, "nested deeper than the limit of 127 levels"),
+            Cause::TooDeep => {
+                write!(f, "nested deeper than the limit of {} levels", json::MAX_DEPTH)
+            }
             Cause::Foreign => write!(f, "not a gputrack report or ledger"),
             Cause::Truncated => write!(f, "the report is truncated"),
             Cause::NewerSchema(schema) => {

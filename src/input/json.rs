@@ -5,6 +5,8 @@ use gputrack_core::report::{Report, SCHEMA};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+pub const MAX_DEPTH: usize = 64;
+
 /// Enough to tell a report of any schema from other JSON.
 #[derive(Deserialize)]
 struct Heading {
@@ -18,10 +20,29 @@ pub fn parse(bytes: &[u8]) -> Result<Report, Cause> {
     if text.trim().is_empty() {
         return Err(Cause::Empty);
     }
+    if is_too_deep(&text) {
+        return Err(Cause::TooDeep);
+    }
     match serde_json::from_str::<Report>(&text) {
         Ok(report) => validate(report),
         Err(error) => Err(diagnose(&text, &error)),
     }
+}
+
+/// serde_json's own limit does not apply inside the fields that it skips.
+fn is_too_deep(text: &str) -> bool {
+    let (mut depth, mut in_string) = (0usize, false);
+    let mut bytes = text.bytes();
+    while let Some(byte) = bytes.next().filter(|_| depth <= MAX_DEPTH) {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => _ = bytes.next(),
+            (b'[' | b'{', false) => depth += 1,
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    depth > MAX_DEPTH
 }
 
 fn diagnose(text: &str, error: &serde_json::Error) -> Cause {
@@ -33,7 +54,6 @@ fn diagnose(text: &str, error: &serde_json::Error) -> Cause {
             Cause::Foreign
         }
         Ok(Heading { schema, .. }) if schema > SCHEMA.into() => Cause::NewerSchema(schema),
-        _ if error.to_string().starts_with("recursion limit") => Cause::TooDeep,
         _ if error.is_eof() && text.trim_start().starts_with('{') => Cause::Truncated,
         Err(error) if error.is_data() && !(has("processes") && has("findings")) => Cause::Foreign,
         _ if !resembles_report => Cause::Foreign,

@@ -140,6 +140,7 @@ impl Merger {
             finding.seen_in.sort_unstable();
         }
         findings.sort_by(worst_first);
+        findings.sort_by_key(|f| (f.verdict, f.caused_by.is_some(), !f.key.resource.is_bytes()));
         let mut apis: Vec<Api> = self.apis.into_values().collect();
         apis.sort_by_key(|api| std::cmp::Reverse(api.calls));
         Report {

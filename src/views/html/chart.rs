@@ -43,8 +43,8 @@ pub fn draw(key: &FindingKey, mut all: Vec<Series>, above_start: bool) -> Markup
     };
     let scale = 1024f64.powi(power as i32);
     let (across, up) = (ticks(calls as f64), ticks(most as f64 / scale));
-    let x = |call: f64| (LEFT + (RIGHT - LEFT) * call / across[across.len() - 1]).round();
-    let y = |amount: f64| (BOTTOM - (BOTTOM - TOP) * amount / up[up.len() - 1]).round();
+    let x = |call: f64| tenths(LEFT + (RIGHT - LEFT) * call / across[across.len() - 1]);
+    let y = |amount: f64| tenths(BOTTOM - (BOTTOM - TOP) * amount / up[up.len() - 1]);
     let line = |series: &Series| -> String {
         let place =
             |&(call, kept): &(u64, u64)| format!("{},{} ", x(call as f64), y(kept as f64 / scale));
@@ -73,10 +73,14 @@ pub fn draw(key: &FindingKey, mut all: Vec<Series>, above_start: bool) -> Markup
                     text x=(x(tick)) y=(BOTTOM + 17.0) text-anchor="middle" { (numbers::decimal(tick)) }
                 }
                 text x=((LEFT + RIGHT) / 2.0) y=(HEIGHT - 3.0) text-anchor="middle" { (phrases::step(key)) " number" }
-                @for series in &all { polyline.old[series.is_old] points=(line(series)) {} }
+                @for series in all.iter().rev() { polyline.old[series.is_old] points=(line(series)) {} }
             }
         }
     }
+}
+
+fn tenths(place: f64) -> f64 {
+    (place * 10.0).round() / 10.0
 }
 
 /// Round whole numbers from zero to just past `most`; at least two.
