@@ -5,8 +5,12 @@
 #![forbid(unsafe_code)]
 
 pub mod api;
+pub mod assemble;
+pub mod files;
 pub mod handles;
+pub mod ledger;
 pub mod options;
 pub mod platform;
 pub mod report;
 pub mod text;
+pub mod verdict;

@@ -88,6 +88,8 @@ impl Warning {
     pub const OUTSIDE_GROWTH: &str = "outside-growth";
     /// One vendor's libraries come from two install trees.
     pub const MIXED_INSTALL: &str = "mixed-install";
+    /// The ledger could not be given a file, so only a normal exit leaves a report.
+    pub const NO_LEDGER: &str = "no-ledger";
     /// A `GPUTRACK_*` value was ignored.
     pub const BAD_OPTION: &str = "bad-option";
 

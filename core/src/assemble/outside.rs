@@ -1,0 +1,56 @@
+//! Growth of the whole process that the findings don't account for.
+
+use crate::report::{Finding, Resource, Totals, Warning};
+use crate::text::numbers::{grouped, size};
+
+/// What malloc adds to a block at most, in the common case.
+const BLOCK_OVERHEAD: f64 = 32.0;
+
+pub fn growth(totals: &[Totals], findings: &[Finding], calls: u64) -> Option<Warning> {
+    let late: Vec<&Totals> = totals.iter().filter(|sample| sample.calls >= calls / 4).collect();
+    let (first, last) = (late.first()?, late.last()?);
+    if late.len() < 4 || calls < 20 {
+        return None;
+    }
+    let share = last.calls.saturating_sub(first.calls) as f64 / calls as f64;
+    let inside = |resources: &[Resource]| -> f64 {
+        let of = findings.iter().filter(|finding| resources.contains(&finding.key.resource));
+        let added = |finding: &Finding| {
+            let overhead =
+                if finding.key.resource == Resource::Host { BLOCK_OVERHEAD } else { 0.0 };
+            let from = finding.calls.saturating_sub((finding.calls as f64 * share) as u64);
+            let before = finding.curve.iter().take_while(|point| point.0 <= from).last();
+            let highest = finding.curve.iter().map(|point| point.1).max().unwrap_or(0);
+            let rise = highest.saturating_sub(before.map_or(0, |point| point.1));
+            rise as f64 + overhead * finding.blocks_per_call * finding.calls as f64 * share
+        };
+        of.map(added).sum()
+    };
+    // A rise in every interval, beyond twice what the findings explain.
+    let unexplained = |of: fn(&Totals) -> Option<u64>, least: f64, resources: &[Resource]| {
+        let rising = late.windows(2).all(|pair| of(pair[1]) > of(pair[0]));
+        let rise = of(last)?.checked_sub(of(first)?)? as f64;
+        (rising && rise > least + 2.0 * inside(resources))
+            .then(|| (rise - inside(resources)) as u64)
+    };
+    let memory = [Resource::Host, Resource::Mapped, Resource::Pinned, Resource::Managed];
+    let heap = unexplained(|sample| sample.heap, 16_384.0, &memory[..1])
+        .map(|rise| format!("heap +{}", size(rise)));
+    let resident = || {
+        unexplained(|sample| Some(sample.rss), 16e6, &memory)
+            .map(|rise| format!("resident memory +{}", size(rise)))
+    };
+    let counted = |of, resource, noun| {
+        unexplained(of, 7.0, &[resource]).map(|rise| format!("+{} {noun}", grouped(rise)))
+    };
+    let fds = counted(|sample| Some(sample.fds), Resource::Fd, "descriptors");
+    let threads = counted(|sample| Some(sample.threads), Resource::Thread, "threads");
+    let rises: Vec<String> = [heap.or_else(resident), fds, threads].into_iter().flatten().collect();
+    (!rises.is_empty()).then(|| {
+        let (rises, from, to) = (rises.join(", "), grouped(first.calls), grouped(last.calls));
+        let message = format!(
+            "the process grew, but not inside GPU calls: {rises} from GPU call {from} to {to}"
+        );
+        Warning::new(Warning::OUTSIDE_GROWTH, message)
+    })
+}

@@ -1,0 +1,85 @@
+//! What was seen, in words.
+
+use super::RowFacts;
+use super::groups::{Group, Member};
+use crate::report::{FindingKey, Kind, Resource};
+use crate::text::numbers::{grouped, with_noun};
+use crate::text::phrases::{quantity, step};
+use crate::verdict::{Doubt, Shape};
+
+/// What the handle table calls a finding's objects.
+pub fn object_type(key: &FindingKey) -> &str {
+    match key.resource {
+        Resource::Device => "device",
+        Resource::Pinned => "pinned",
+        Resource::Managed => "managed",
+        _ => key.handle_type.as_deref().unwrap_or("handle"),
+    }
+}
+
+/// "200 plans", "1 device allocation".
+pub fn objects(key: &FindingKey, number: u64) -> String {
+    let noun = match key.resource {
+        Resource::Handle => object_type(key).to_owned(),
+        Resource::Fd => "descriptor".to_owned(),
+        Resource::Thread => "thread".to_owned(),
+        _ => format!("{} allocation", object_type(key)),
+    };
+    with_noun(&grouped(number), &noun)
+}
+
+/// The clause that follows a finding's amount. `lead` is the site that decided the verdict.
+pub fn detail(group: &Group, lead: &Member, row: &RowFacts) -> String {
+    let unit = step(&group.key);
+    let amount = |size| quantity(&group.key, size);
+    let tally = &lead.judgement.tally;
+    let total = group.total.map_or(*tally, |total| total.tally);
+    let (calls, rises) = (grouped(row.calls), grouped(tally.rises.into()));
+    let last_rise = group.members.iter().map(|m| m.judgement.tally.peak_call).max().unwrap_or(1);
+    match lead.judgement.shape {
+        Shape::Growing(growth) => {
+            let how = if growth.geometric { "amortised, " } else { "" };
+            let since =
+                growth.began.map(|call| format!("steady from about {unit} {}, ", grouped(call)));
+            format!("{how}{}still growing at {unit} {calls}", since.unwrap_or_default())
+        }
+        _ if lead.set_up => format!(
+            "rose to {} over {calls} {unit}s, all long before the end of the run",
+            amount(total.peak)
+        ),
+        Shape::Inconclusive { doubt, .. } => match doubt {
+            Doubt::FewRises => format!("rose on {rises} of {calls} {unit}s, too few to tell"),
+            Doubt::Slowing => format!("still rising at {unit} {calls}, but ever more slowly"),
+            Doubt::Backlog => {
+                "rising, but old blocks are freed too, as in a queue that lags".to_owned()
+            }
+            Doubt::JustStopped => {
+                format!("rose until {unit} {} of {calls}", grouped(tally.peak_call))
+            }
+            Doubt::NoHistory => {
+                format!("rose on {rises} of {calls} {unit}s; the ledger was too full to say more")
+            }
+        },
+        Shape::LevelledOff => {
+            format!(
+                "levelled off at {} by {unit} {} of {calls}",
+                amount(total.peak),
+                grouped(tally.peak_call)
+            )
+        }
+        Shape::Returned => format!("rose to {}, then came back", amount(total.peak)),
+        Shape::OneTime if row.calls == 1 && row.kind == Kind::Load => {
+            "while the library loaded".to_owned()
+        }
+        Shape::OneTime if row.calls == 1 => "called once, so repetition is untested".to_owned(),
+        Shape::OneTime => {
+            let first = group.members.iter().all(|m| m.judgement.tally.first_call == last_rise);
+            let after = if last_rise < row.calls { ", nothing after" } else { "" };
+            format!(
+                "{} {unit} {} of {calls}{after}",
+                if first { "on" } else { "by" },
+                grouped(last_rise)
+            )
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Names and creates the files that a run leaves.
+
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// `gputrack.<program>.<host>.<pid>`, with nothing in it that a shell or a file system minds.
+pub fn stem(program: &str, host: &str, pid: u32) -> String {
+    let plain = |text: &str| -> String {
+        let keep = |c: char| c.is_ascii_alphanumeric() || "-_+.".contains(c);
+        text.chars().take(64).map(|c| if keep(c) { c } else { '_' }).collect()
+    };
+    let program = program.rsplit('/').next().unwrap_or(program);
+    format!("gputrack.{}.{}.{pid}", plain(program), plain(host))
+}
+
+/// The stems to try in turn, for when a process ID has been used before.
+pub fn numbered(stem: &str) -> impl Iterator<Item = String> {
+    std::iter::once(stem.to_owned()).chain((2..10_000).map(move |n| format!("{stem}.{n}")))
+}
+
+/// Creates `<stem>.<extension>`, or `<stem>.<N>.<extension>` where that is taken.
+/// It never opens an existing file or follows a link.
+pub fn create_new(folder: &Path, stem: &str, extension: &str) -> io::Result<(File, PathBuf)> {
+    for stem in numbered(stem) {
+        let path = folder.join(format!("{stem}.{extension}"));
+        match OpenOptions::new().read(true).write(true).create_new(true).open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            opened => return opened.map(|file| (file, path)),
+        }
+    }
+    Err(io::ErrorKind::AlreadyExists.into())
+}
+
+/// A build ID as reports spell it.
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,136 @@
+//! What differs between processors. Each has the same files, with the same items.
+
+#[cfg(not(all(
+    target_os = "linux",
+    target_env = "gnu",
+    target_endian = "little",
+    target_pointer_width = "64",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+)))]
+compile_error!("gputrack runs on 64-bit Linux with glibc, on x86-64 or aarch64");
+
+#[cfg(target_arch = "x86_64")]
+mod x86_64;
+#[cfg(target_arch = "x86_64")]
+pub use x86_64::*;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// How many functions can be wrapped. The thunks are assembled in, so that no memory has to be
+/// made executable at run time.
+pub const THUNKS: usize = 32_768;
+
+/// The most bytes of stack arguments that a wrapped call can have.
+pub const MAX_STACK_ARGUMENTS: usize = 512;
+
+/// Where a function will continue: enough to unwind from.
+#[derive(Clone, Copy, Default)]
+pub struct Registers {
+    pub ip: usize,
+    pub sp: usize,
+    pub fp: usize,
+}
+
+/// What an entry routine needs to know of the function that it stands in for.
+#[repr(C)]
+pub struct Hook {
+    /// The real function; 0 until it has been looked up.
+    pub next: AtomicUsize,
+    /// For a thunk, the entry routine that it jumps to.
+    pub entry: AtomicUsize,
+    /// A [`Before`] and an [`After`].
+    pub before: AtomicUsize,
+    pub after: AtomicUsize,
+}
+
+/// Runs first, and may change the arguments. It returns whether [`After`] is wanted; if not, the
+/// real function is jumped to, and sees its true caller.
+pub type Before = extern "C" fn(&mut Frame) -> bool;
+/// Runs when the real function has returned, and may change the result.
+pub type After = extern "C" fn(&mut Frame);
+
+/// What an entry routine keeps on the stack. It ends in the caller's frame pointer and return address.
+#[repr(C)]
+pub struct Frame {
+    pub args: [usize; ARGUMENT_REGISTERS],
+    hook: *const Hook,
+    /// A register that is no argument but must reach the real function.
+    extra: usize,
+    pub result: usize,
+    second_result: usize,
+    scratch: [usize; 16],
+    caller_fp: usize,
+    return_address: usize,
+}
+
+impl Frame {
+    /// The frame pointer of the entry routine. Everything that the call does is below it.
+    pub fn base(&self) -> usize {
+        &raw const self.caller_fp as usize
+    }
+
+    /// # Safety
+    /// `base` must be that of a frame which is still on the stack, and not otherwise in use.
+    pub unsafe fn at<'a>(base: usize) -> &'a mut Self {
+        // SAFETY: the caller's promise.
+        unsafe { &mut *((base - offsets::FRAME) as *mut Self) }
+    }
+
+    pub fn caller(&self) -> Registers {
+        Registers { ip: code_address(self.return_address), sp: self.base() + 16, fp: self.caller_fp }
+    }
+
+    pub fn hook(&self) -> &'static Hook {
+        // SAFETY: the entry routine stored the address of a static hook.
+        unsafe { &*self.hook }
+    }
+
+    /// Leaves a value for the function that runs after the call.
+    pub fn stash<T: Copy>(&mut self, value: T) {
+        const { assert!(size_of::<T>() <= size_of::<[usize; 16]>() && align_of::<T>() <= 8) };
+        // SAFETY: it fits, as just asserted.
+        unsafe { self.scratch.as_mut_ptr().cast::<T>().write(value) }
+    }
+
+    /// # Safety
+    /// A `T` must have been stashed in this frame.
+    pub unsafe fn stashed<T: Copy>(&mut self) -> &mut T {
+        // SAFETY: the caller's promise.
+        unsafe { &mut *self.scratch.as_mut_ptr().cast::<T>() }
+    }
+}
+
+impl Hook {
+    pub const fn empty() -> Self {
+        let [next, entry, before, after] = [const { AtomicUsize::new(0) }; 4];
+        Self { next, entry, before, after }
+    }
+
+    pub fn next(&self) -> usize {
+        self.next.load(Ordering::Relaxed)
+    }
+
+    pub fn set_handlers(&self, before: Option<Before>, after: Option<After>) {
+        self.before.store(before.map_or(0, |handler| handler as usize), Ordering::Relaxed);
+        self.after.store(after.map_or(0, |handler| handler as usize), Ordering::Relaxed);
+    }
+}
+
+/// Offsets for the assembly.
+mod offsets {
+    use super::{Frame, Hook};
+    use std::mem::offset_of;
+
+    /// From the frame pointer down to the start of a [`Frame`].
+    pub const FRAME: usize = offset_of!(Frame, caller_fp);
+    pub const HOOK: usize = offset_of!(Frame, hook);
+    pub const EXTRA: usize = offset_of!(Frame, extra);
+    pub const RESULT: usize = offset_of!(Frame, result);
+    pub const ENTRY: usize = offset_of!(Hook, entry);
+    pub const BEFORE: usize = offset_of!(Hook, before);
+    pub const AFTER: usize = offset_of!(Hook, after);
+    const _: () = assert!(FRAME.is_multiple_of(16));
+}
+
+/// Callers in this range, given as start and length, bypass [`entry::observe`].
+pub static UNOBSERVED_CALLERS: [AtomicUsize; 2] = [AtomicUsize::new(0), AtomicUsize::new(0)];

@@ -1,0 +1,32 @@
+//! The thread's own variables, at a fixed offset from the thread pointer.
+//!
+//! `thread_local!` goes through `__tls_get_addr`, which can call malloc.
+
+use crate::guard::Local;
+use std::arch::{asm, global_asm};
+
+global_asm!(
+    ".pushsection .tbss,\"awT\",@nobits",
+    ".balign 8",
+    ".globl gputrack_local",
+    ".hidden gputrack_local",
+    ".type gputrack_local,@tls_object",
+    "gputrack_local: .zero {size}",
+    ".popsection",
+    size = const size_of::<Local>(),
+);
+
+#[inline(always)]
+pub fn local() -> *const Local {
+    let address;
+    // SAFETY: it only reads the thread pointer and the offset that the loader filled in.
+    unsafe {
+        asm!(
+            "mov {0}, qword ptr fs:[0]",
+            "add {0}, qword ptr [rip + gputrack_local@GOTTPOFF]",
+            out(reg) address,
+            options(nostack, pure, readonly),
+        );
+    }
+    address
+}

@@ -1,0 +1,60 @@
+//! The one wrapper for every GPU function, whatever its signature.
+
+use super::entry::{close_frame, open_frame, restore_arguments};
+use crate::arch::MAX_STACK_ARGUMENTS;
+use crate::arch::offsets::{EXTRA, FRAME, HOOK, RESULT};
+use crate::record::call;
+use std::arch::naked_asm;
+
+/// An upper bound on the trampoline's length.
+pub const LENGTH: usize = 512;
+
+/// Takes a binding in r11. `call::enter` answers with how many bytes of stack arguments to copy,
+/// or with a negative number for a plain jump.
+///
+/// The return address is left alone and the frame has unwind information, so exceptions and
+/// thread cancellation pass through; the personality routine hears of them.
+#[unsafe(naked)]
+pub unsafe extern "C" fn trampoline() {
+    naked_asm!(
+        ".cfi_startproc",
+        ".cfi_personality 0x1b, {personality}",
+        open_frame!(),
+        ".irp n,0,1,2,3,4,5,6,7",
+        "movups [rsp + {copied} + 16 * \\n], xmm\\n",
+        ".endr",
+        "lea rdi, [rbp - {frame}]",
+        "call {enter}",
+        "mov r10, rax",
+        "test rax, rax",
+        "jle 3f",
+        "2: movups xmm0, [rbp + rax]",
+        "movups [rsp + rax - 16], xmm0",
+        "sub rax, 16",
+        "jg 2b",
+        "3:",
+        ".irp n,0,1,2,3,4,5,6,7",
+        "movups xmm\\n, [rsp + {copied} + 16 * \\n]",
+        ".endr",
+        restore_arguments!(),
+        "test r10, r10",
+        "jns 4f",
+        close_frame!("jmp [r11]"),
+        "4: call [r11]",
+        "mov [rbp - {frame} + {result}], rax",
+        "mov [rbp - {frame} + {result} + 8], rdx",
+        "movups [rsp], xmm0",
+        "movups [rsp + 16], xmm1",
+        "lea rdi, [rbp - {frame}]",
+        "call {leave}",
+        "movups xmm0, [rsp]",
+        "movups xmm1, [rsp + 16]",
+        "mov rax, [rbp - {frame} + {result}]",
+        "mov rdx, [rbp - {frame} + {result} + 8]",
+        close_frame!("ret"),
+        ".cfi_endproc",
+        personality = sym call::personality, enter = sym call::enter, leave = sym call::leave,
+        frame = const FRAME, below = const MAX_STACK_ARGUMENTS + 128, copied = const MAX_STACK_ARGUMENTS,
+        hook = const HOOK, extra = const EXTRA, result = const RESULT,
+    )
+}

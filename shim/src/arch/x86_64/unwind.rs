@@ -1,0 +1,15 @@
+//! framehop's types for this processor.
+
+use crate::arch::Registers;
+use framehop::x86_64::UnwindRegsX86_64;
+
+pub type Unwinder = framehop::x86_64::UnwinderX86_64<&'static [u8]>;
+pub type Cache = framehop::x86_64::CacheX86_64;
+
+pub fn to_native(registers: Registers) -> UnwindRegsX86_64 {
+    UnwindRegsX86_64::new(registers.ip as u64, registers.sp as u64, registers.fp as u64)
+}
+
+pub fn from_native(ip: u64, native: &UnwindRegsX86_64) -> Registers {
+    Registers { ip: ip as usize, sp: native.sp() as usize, fp: native.bp() as usize }
+}

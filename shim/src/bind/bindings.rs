@@ -1,0 +1,141 @@
+//! The table behind the thunks: for each, the real function and what is known of it.
+
+use super::files::File;
+use crate::arch::{After, Before, Hook, THUNKS, entry, thunks, trampoline};
+use crate::notes;
+use crate::sys::aside;
+use gputrack_core::api::{self, Family};
+use gputrack_core::handles::{self, Rule};
+use gputrack_core::report::Warning;
+use std::ffi::CString;
+use std::ptr::null_mut;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicUsize};
+
+#[repr(C)]
+pub struct Binding {
+    pub hook: Hook,
+    function: AtomicPtr<Function>,
+    /// The rest is a [`Plan`], looked up at the first call; `stack_bytes` is 0 until then.
+    rule: AtomicPtr<Rule>,
+    stack_bytes: AtomicU16,
+    hands_out_functions: AtomicBool,
+}
+
+pub struct Function {
+    pub symbol: CString,
+    /// None for what is wrapped without being a GPU function.
+    pub family: Option<&'static Family>,
+    pub file: Option<&'static File>,
+}
+
+/// What a call of a GPU function needs done.
+#[derive(Clone, Copy)]
+pub struct Plan {
+    pub rule: Option<&'static Rule>,
+    pub stack_bytes: usize,
+    pub hands_out_functions: bool,
+}
+
+/// How a thunk goes on.
+#[derive(Clone, Copy)]
+pub enum Route {
+    Api,
+    Observe(After),
+    Surround(Before, Option<After>),
+}
+
+pub static BINDINGS: [Binding; THUNKS] = [const {
+    Binding {
+        hook: Hook::empty(),
+        function: AtomicPtr::new(null_mut()),
+        rule: AtomicPtr::new(null_mut()),
+        stack_bytes: AtomicU16::new(0),
+        hands_out_functions: AtomicBool::new(false),
+    }
+}; THUNKS];
+
+static USED: AtomicUsize = AtomicUsize::new(0);
+
+/// A function to go on to where there is no real one.
+pub extern "C" fn nothing() {}
+
+impl Function {
+    pub fn name(&self) -> &str {
+        self.symbol.to_str().unwrap_or_default()
+    }
+}
+
+impl Binding {
+    pub fn new(function: Function, route: Route, target: usize) -> Option<&'static Self> {
+        let Some(binding) = BINDINGS.get(USED.fetch_add(1, Relaxed)) else {
+            let message = format!("more than {THUNKS} GPU functions were loaded; calls of the rest are not seen");
+            notes::add(Warning::CALLS_NOT_SEEN, message);
+            return None;
+        };
+        let (entry, before, after): (unsafe extern "C" fn(), _, _) = match route {
+            Route::Api => (trampoline::trampoline, None, None),
+            Route::Observe(after) => (entry::observe, None, Some(after)),
+            Route::Surround(before, after) => (entry::surround, Some(before), after),
+        };
+        binding.hook.set_handlers(before, after);
+        binding.hook.entry.store(entry as usize, Relaxed);
+        binding.function.store(Box::leak(Box::new(function)), Release);
+        binding.retarget(target);
+        Some(binding)
+    }
+
+    pub fn retarget(&self, target: usize) {
+        self.hook.next.store(target, Release);
+    }
+
+    /// The binding that a thunk passed on.
+    #[inline(always)]
+    pub fn of(hook: &'static Hook) -> &'static Self {
+        // SAFETY: only handlers that are reached through thunks call this, and a thunk's hook is
+        // the first field of its binding.
+        unsafe { &*std::ptr::from_ref(hook).cast() }
+    }
+
+    pub fn behind(thunk: usize) -> Option<&'static Self> {
+        let binding = BINDINGS.get(thunk.wrapping_sub(thunks::pool as *const () as usize) / thunks::SIZE)?;
+        (!binding.function.load(Acquire).is_null()).then_some(binding)
+    }
+
+    #[inline(always)]
+    pub fn index(&self) -> usize {
+        (std::ptr::from_ref(self) as usize - BINDINGS.as_ptr() as usize) / size_of::<Self>()
+    }
+
+    pub fn thunk(&self) -> usize {
+        thunks::pool as *const () as usize + self.index() * thunks::SIZE
+    }
+
+    pub fn function(&self) -> &'static Function {
+        // SAFETY: `new` leaked it before anyone could have the binding.
+        unsafe { &*self.function.load(Acquire) }
+    }
+
+    #[inline(always)]
+    pub fn plan(&self) -> Option<Plan> {
+        if self.stack_bytes.load(Acquire) == 0 {
+            aside(|| self.make_plan())??;
+        }
+        Some(Plan {
+            // SAFETY: it is null, or was a static reference.
+            rule: unsafe { self.rule.load(Relaxed).as_ref() },
+            stack_bytes: self.stack_bytes.load(Relaxed).into(),
+            hands_out_functions: self.hands_out_functions.load(Relaxed),
+        })
+    }
+
+    /// Threads that race here store the same values.
+    fn make_plan(&self) -> Option<()> {
+        let (name, family) = (self.function().name(), self.function().family?);
+        let rule = handles::rule(family, name).map_or(null_mut(), |rule| std::ptr::from_ref(rule).cast_mut());
+        self.rule.store(rule, Relaxed);
+        self.hands_out_functions.store(api::lookup(name).is_some(), Relaxed);
+        self.stack_bytes.store((family.stack_words * 8).min(crate::arch::MAX_STACK_ARGUMENTS) as u16, Release);
+        Some(())
+    }
+}

@@ -1,0 +1,60 @@
+//! Wraps the function pointers that `cuGetProcAddress` and its kin hand out.
+
+use super::bindings::{Binding, Function, Route};
+use super::modules;
+use crate::arch::Frame;
+use crate::sys::pages::{self, Reader};
+use crate::sys::{Lock, Wiped};
+use gputrack_core::api::{self, Family, base_name};
+use rustc_hash::FxHashMap;
+use std::ffi::CString;
+
+const LONGEST_NAME: usize = 256;
+
+/// The functions that no library exports, by address and name.
+pub static HANDED_OUT: Wiped<Lock<FxHashMap<(usize, String), &'static Binding>>> = Wiped::new();
+
+/// Replaces the answer of a lookup that has just returned.
+pub fn wrap_answer(asked: &Binding, frame: &mut Frame) -> Option<()> {
+    let lookup = api::lookup(asked.function().name())?;
+    let argument = |position: usize| frame.args[position - 1];
+    let reader = Reader::default();
+    let out = lookup.out_arg.map(argument);
+    let answer = match out {
+        Some(out) if frame.result as u32 == 0 => reader.read(out)?,
+        Some(_) => return None,
+        None => frame.result,
+    };
+    if answer == 0 || Binding::behind(answer).is_some() {
+        return None;
+    }
+    let letters = (argument(lookup.name_arg)..).take(LONGEST_NAME).map_while(|at| reader.read::<u8>(at));
+    let name = String::from_utf8(letters.take_while(|&byte| byte != 0).collect()).ok()?;
+    let exported = modules::with(|modules| {
+        let mut bindings = modules.bindings_at(answer);
+        bindings.find(|binding| base_name(binding.function().name()) == base_name(&name))
+    });
+    let version = lookup.version_arg.map_or(0, |position| argument(position) as u32);
+    let thunk = exported.or_else(|| unexported(answer, api::versioned_symbol(&name, version), lookup.family))?.thunk();
+    match out {
+        // SAFETY: the real function has just written its answer there.
+        Some(out) if pages::is_writable(out) => unsafe { (out as *mut usize).write_unaligned(thunk) },
+        Some(_) => {}
+        None => frame.result = thunk,
+    }
+    Some(())
+}
+
+fn unexported(address: usize, symbol: String, family: &str) -> Option<&'static Binding> {
+    let family = Family::by_name(family).filter(|family| family.has_function(&symbol))?;
+    let file = modules::with(|modules| modules.at(address)?.file);
+    let mut known = HANDED_OUT.lock()?;
+    let key = (address, symbol);
+    if let Some(binding) = known.get(&key) {
+        return Some(binding);
+    }
+    let function = Function { symbol: CString::new(&*key.1).ok()?, family: Some(family), file };
+    let binding = Binding::new(function, Route::Api, address)?;
+    known.insert(key, binding);
+    Some(binding)
+}

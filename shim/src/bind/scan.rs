@@ -1,0 +1,181 @@
+//! Compares the loader's list with the last one seen, and deals with what came and went.
+
+use super::bindings::Route;
+use super::constructors::Bracket;
+use super::files::{self, File};
+use super::modules::{self, Loaded, Modules, Wrapping};
+use super::redirect::Redirects;
+use super::static_runtime::{self, Linked};
+use super::{Moment, is_shim, is_this_shim, slots};
+use crate::elf::{self, Dynamic, LinkMap, Segments};
+use crate::record::{mappings, thread::Thread};
+use crate::sys::aside;
+use crate::{hooks, notes, start};
+use gputrack_core::api::Family;
+use gputrack_core::ledger::records::Module;
+use gputrack_core::report::Warning;
+use std::ffi::OsStr;
+use std::hash::BuildHasher;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+/// How many threads are in `dlclose`. While one is, a module that looks the same may be a new one.
+pub static CLOSING: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether a GPU library has been seen. Until then the scan changes nothing.
+static ACTIVE: AtomicBool = AtomicBool::new(false);
+
+fn identity(map: &LinkMap) -> u64 {
+    rustc_hash::FxBuildHasher.hash_one((std::ptr::from_ref(map), map.landmark(), map.name()))
+}
+
+/// # Safety
+/// The loader's lock must be held.
+pub unsafe fn scan(moment: Moment) {
+    // SAFETY: the caller's promise.
+    let maps = unsafe { elf::modules() };
+    let digest = maps.clone().fold(0u64, |digest, map| digest.rotate_left(7) ^ identity(map));
+    let unsure = CLOSING.load(Relaxed) > 0;
+    if unsure || modules::with(|known| Some(known.digest)) != Some(digest) {
+        aside(|| {
+            let known = modules::with(|known| Some(known.clone())).unwrap_or_default();
+            let all: Vec<Dynamic> = maps.filter_map(Dynamic::of).collect();
+            Scan { all: &all, moment, unsure }.run(Modules { digest, ..known });
+        });
+    }
+}
+
+struct Scan<'a> {
+    all: &'a [Dynamic<'a>],
+    moment: Moment,
+    unsure: bool,
+}
+
+fn path_of<'a>(dynamic: &Dynamic<'a>) -> &'a Path {
+    let name = dynamic.map.name().to_bytes();
+    Path::new(OsStr::from_bytes(if name.is_empty() { b"/proc/self/exe" } else { name }))
+}
+
+fn family_of(dynamic: &Dynamic) -> Option<&'static Family> {
+    let names = [dynamic.soname().unwrap_or_default(), dynamic.map.name()].map(|name| name.to_str().unwrap_or_default());
+    let defines = |name: &str| dynamic.find(name.as_bytes()).is_some();
+    Family::of_library(&names, &defines, &start::settings()?.options.families)
+}
+
+impl Scan<'_> {
+    fn run(&self, mut modules: Modules) {
+        if !ACTIVE.load(Relaxed) {
+            let is_new = |dynamic: &&Dynamic| !modules.loaded.iter().any(|known| known.identity == identity(dynamic.map));
+            let is_gpu = |dynamic: &Dynamic| family_of(dynamic).is_some() || self.linked_runtime(dynamic).is_some();
+            if !self.all.iter().filter(is_new).any(is_gpu) {
+                let seen = |dynamic: &Dynamic| Loaded { identity: identity(dynamic.map), ..Loaded::default() };
+                return modules::publish(Modules { loaded: self.all.iter().map(seen).collect(), ..modules });
+            }
+            modules.loaded.clear();
+            super::activate::activate(self.all);
+            ACTIVE.store(true, Relaxed);
+        }
+
+        let mut gone = std::mem::take(&mut modules.loaded);
+        let mut new = Vec::new();
+        for dynamic in self.all {
+            let id = identity(dynamic.map);
+            let in_force = |known: &Loaded| known.wrapping.as_ref().is_none_or(|w| w.redirects.are_in_force(dynamic));
+            match gone.iter().position(|known| known.identity == id && in_force(known)) {
+                Some(index) => modules.loaded.push(gone.swap_remove(index)),
+                None => new.push(dynamic),
+            }
+        }
+        for module in gone {
+            modules.unloads += 1;
+            mappings::forget(module.span, 0);
+            modules.retired.extend(module.file.map(|file| file.index).zip(module.wrapping));
+        }
+        for dynamic in &new {
+            let module = self.adopt(dynamic, &mut modules.retired);
+            modules.loaded.push(module);
+        }
+        modules.loaded.sort_by_key(|module| module.span.start);
+
+        let suspects = if self.unsure && self.moment == Moment::BeforeConstructors { self.all.iter().collect() } else { new };
+        self.patch_slots(&modules, &suspects);
+        modules::publish(modules);
+        crate::record::ledger::add_new_files();
+    }
+
+    /// A static runtime loads its driver with `dlopen`; that spares most files a look.
+    fn linked_runtime(&self, dynamic: &Dynamic) -> Option<Vec<Linked>> {
+        if self.moment != Moment::BeforeConstructors || start::settings()?.options.no_patch || is_shim(dynamic) {
+            return None;
+        }
+        let is_program = dynamic.map.name().is_empty();
+        let has_shared_runtime = || dynamic.needed().any(|name| name.to_bytes().starts_with(b"libcudart"));
+        let imports_dlopen = || dynamic.slots().any(|slot| !slot.symbol.is_defined() && slot.symbol.name() == c"dlopen");
+        if !is_program && (has_shared_runtime() || !imports_dlopen()) {
+            return None;
+        }
+        static_runtime::find(path_of(dynamic), Segments::of(dynamic.map)?.build_id())
+    }
+
+    fn adopt(&self, dynamic: &Dynamic, retired: &mut Vec<(usize, Arc<Wrapping>)>) -> Loaded {
+        let (identity, bias) = (identity(dynamic.map), dynamic.map.bias);
+        let Some(segments) = Segments::of(dynamic.map) else { return Loaded { identity, ..Loaded::default() } };
+        let family = family_of(dynamic);
+        let in_call = Thread::existing().is_some_and(|thread| thread.is_in_call());
+        let linked = (family.is_none() && !in_call).then(|| self.linked_runtime(dynamic)).flatten();
+        let flag = |flag, set| if set { flag } else { 0 };
+        let path = path_of(dynamic);
+        let file = files::register(File {
+            index: 0,
+            opened_as: dynamic.map.name().to_string_lossy().into_owned(),
+            path: path.canonicalize().as_deref().unwrap_or(path).to_string_lossy().into_owned(),
+            build_id: segments.build_id().map(gputrack_core::files::hex).unwrap_or_default(),
+            family: family.or(linked.iter().flatten().map(|linked| linked.family).max_by_key(|family| family.name)),
+            flags: flag(Module::PROGRAM, dynamic.map.name().is_empty())
+                | flag(Module::LOADED_IN_CALL, in_call)
+                | flag(Module::STATIC_FAMILY, linked.is_some()),
+        });
+        if let Some((linked, file)) = linked.zip(file) {
+            // SAFETY: a runtime is only looked for before a module's constructors.
+            unsafe { static_runtime::detour(linked, bias, segments, file) };
+        }
+        if in_call {
+            mappings::note_library(segments.span());
+        }
+
+        let earlier = retired.iter().position(|(index, _)| Some(*index) == file.map(|file| file.index));
+        let earlier = earlier.map(|index| retired.swap_remove(index).1);
+        let allocator_route = hooks::allocator_routes(dynamic, &segments.span());
+        let route = |name: &str| match family {
+            Some(family) => family.has_function(name).then_some((Some(family), Route::Api)),
+            None => Some((None, allocator_route?(name)?)),
+        };
+        let redirects = (family.is_some() || allocator_route.is_some())
+            .then(|| Redirects::make(dynamic, segments, file, earlier.as_ref().map(|earlier| &earlier.redirects), route));
+        let wrapping = redirects.flatten().map(|redirects| {
+            let earlier = earlier.as_ref().and_then(|earlier| earlier.bracket.as_ref());
+            let file = file.filter(|_| family.is_some() && self.moment == Moment::BeforeConstructors);
+            // SAFETY: that moment comes after relocation, and before a new module's constructors.
+            let bracket = file.and_then(|file| unsafe { Bracket::make(dynamic, segments, file, earlier) });
+            Arc::new(Wrapping { redirects, bracket })
+        });
+        let is_allocator = dynamic.find(b"malloc").is_some() && !is_shim(dynamic) && !hooks::is_glibc(dynamic);
+        Loaded { identity, bias, span: segments.span(), unwind_tables: segments.unwind_tables(), file, wrapping, is_allocator }
+    }
+
+    fn patch_slots(&self, modules: &Modules, suspects: &[&Dynamic]) {
+        let is_reached = |name: &[u8]| {
+            self.all.iter().find(|dynamic| dynamic.find(name).is_some()).is_some_and(|first| is_this_shim(first.map))
+        };
+        let patcher = slots::Patcher::new(modules, is_reached);
+        for dynamic in suspects.iter().filter(|dynamic| !is_shim(dynamic)) {
+            let with_hooks = !hooks::is_glibc(dynamic) && dynamic.find(b"malloc").is_none();
+            if Segments::of(dynamic.map).is_some_and(|segments| patcher.patch(dynamic, segments, with_hooks).is_none()) {
+                let message = format!("the system forbids patching {}, so some of its calls are not seen", path_of(dynamic).display());
+                notes::add(Warning::CALLS_NOT_SEEN, message);
+            }
+        }
+    }
+}

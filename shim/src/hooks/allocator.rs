@@ -1,0 +1,110 @@
+//! malloc and its family. The program keeps its own allocator, and its blocks get no headers.
+
+use super::Export;
+use crate::arch::{Frame, Hook};
+use crate::guard::shielded;
+use crate::record::host::{self, Detached};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+exports! {
+    malloc: observe(allocated);
+    calloc: observe(allocated_array);
+    valloc: observe(allocated);
+    pvalloc: observe(allocated);
+    memalign: observe(allocated_aligned);
+    aligned_alloc: observe(allocated_aligned);
+    posix_memalign: observe(allocated_into);
+    realloc: surround(resizing, resized);
+}
+
+/// Set where only some of the allocator's functions reach the shim: a block whose free is missed
+/// would look like a leak.
+static BYPASSED: AtomicBool = AtomicBool::new(false);
+
+pub fn stop_tracking_host_memory() {
+    BYPASSED.store(true, Relaxed);
+}
+
+#[inline(always)]
+pub(super) fn track(frame: &Frame, block: usize, size: usize) {
+    if block != 0 && !BYPASSED.load(Relaxed) {
+        shielded(|| host::allocated(block, size, frame.caller()));
+    }
+}
+
+pub(super) extern "C" fn allocated(frame: &mut Frame) {
+    track(frame, frame.result, frame.args[0]);
+}
+
+extern "C" fn allocated_array(frame: &mut Frame) {
+    track(frame, frame.result, frame.args[0].wrapping_mul(frame.args[1]));
+}
+
+extern "C" fn allocated_aligned(frame: &mut Frame) {
+    track(frame, frame.result, frame.args[1]);
+}
+
+extern "C" fn allocated_into(frame: &mut Frame) {
+    if frame.result as i32 == 0 {
+        // SAFETY: posix_memalign has just stored the block's address there.
+        track(frame, unsafe { (frame.args[0] as *const usize).read() }, frame.args[2]);
+    }
+}
+
+/// The old block leaves the tables first: another thread may be given its address at once.
+pub(super) extern "C" fn resizing(frame: &mut Frame) -> bool {
+    let block = frame.args[0];
+    let old = if host::may_be_tracked(block) { shielded(|| host::detach(block)) } else { None };
+    frame.stash(old);
+    old.is_some() || crate::guard::local().charging.get()
+}
+
+pub(super) extern "C" fn resized(frame: &mut Frame) {
+    finish_resizing(frame, frame.args[1]);
+}
+
+pub(super) fn finish_resizing(frame: &mut Frame, size: usize) {
+    // SAFETY: `resizing` stashed it.
+    match *unsafe { frame.stashed::<Option<Detached>>() } {
+        None => track(frame, frame.result, size),
+        Some(old) => drop(shielded(|| match frame.result {
+            0 if size > 0 => host::reattach(old, frame.args[0], None, frame.caller()),
+            0 => host::discard(old, frame.caller().ip),
+            block => host::reattach(old, block, Some(size), frame.caller()),
+        })),
+    }
+}
+
+static FREE_HOOK: Hook = Hook::empty();
+
+pub(super) static FREE: &[Export] =
+    &[Export { name: "free", hook: &FREE_HOOK, address: || free as *const () as usize, handlers: (None, None) }];
+
+/// It has a way in of its own, being the one hook that must look at every call.
+#[cfg_attr(not(test), unsafe(no_mangle))]
+#[unsafe(naked)]
+unsafe extern "C" fn free() {
+    crate::arch::entry::with_return_address!(freeing)
+}
+
+extern "C" fn freeing(block: usize, caller: usize) {
+    if FREE_HOOK.next() == 0 || host::may_be_tracked(block) {
+        return freeing_tracked(block, caller);
+    }
+    really_free(block);
+}
+
+#[inline(never)]
+extern "C" fn freeing_tracked(block: usize, caller: usize) {
+    if FREE_HOOK.next() == 0 {
+        super::resolve(&FREE_HOOK);
+    }
+    shielded(|| host::freed(block, crate::arch::code_address(caller)));
+    really_free(block);
+}
+
+#[inline(always)]
+fn really_free(block: usize) {
+    // SAFETY: the hook has been resolved, to the next `free`.
+    unsafe { std::mem::transmute::<usize, extern "C" fn(usize)>(FREE_HOOK.next())(block) }
+}

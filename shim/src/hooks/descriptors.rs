@@ -1,0 +1,110 @@
+//! The calls that make and close file descriptors.
+
+use crate::arch::Frame;
+use crate::guard::shielded;
+use crate::record::descriptors;
+use crate::sys::keeping_errno;
+
+exports! {
+    open: observe(opened);
+    open64: observe(opened);
+    __open_2: observe(opened);
+    __open64_2: observe(opened);
+    openat: observe(opened);
+    openat64: observe(opened);
+    creat: observe(opened);
+    creat64: observe(opened);
+    mkstemp: observe(opened);
+    mkstemp64: observe(opened);
+    shm_open: observe(opened);
+    memfd_create: observe(opened);
+    socket: observe(opened);
+    accept: observe(opened);
+    accept4: observe(opened);
+    eventfd: observe(opened);
+    epoll_create: observe(opened);
+    epoll_create1: observe(opened);
+    timerfd_create: observe(opened);
+    inotify_init: observe(opened);
+    inotify_init1: observe(opened);
+    dup: observe(opened);
+    fcntl: observe(controlled);
+    fcntl64: observe(controlled);
+    pipe: observe(piped);
+    pipe2: observe(piped);
+    socketpair: observe(paired);
+    fopen: observe(opened_stream);
+    fopen64: observe(opened_stream);
+    opendir: observe(opened_folder);
+    close: surround(closing);
+    fclose: surround(closing_stream);
+    closedir: surround(closing_folder);
+}
+
+fn track(frame: &Frame, descriptor: i32) {
+    if descriptor >= 0 {
+        shielded(|| descriptors::opened(descriptor, frame.caller()));
+    }
+}
+
+fn track_pair(frame: &Frame, pair: usize) {
+    if frame.result as i32 == 0 {
+        // SAFETY: the call has just stored two descriptors there.
+        unsafe { (pair as *const [i32; 2]).read_unaligned() }.into_iter().for_each(|end| track(frame, end));
+    }
+}
+
+fn of_stream(stream: usize) -> i32 {
+    // SAFETY: it is a stream that the program has open.
+    if stream == 0 { -1 } else { keeping_errno(|| unsafe { libc::fileno(stream as *mut _) }) }
+}
+
+fn of_folder(folder: usize) -> i32 {
+    // SAFETY: it is a folder that the program has open.
+    if folder == 0 { -1 } else { unsafe { libc::dirfd(folder as *mut _) } }
+}
+
+extern "C" fn opened(frame: &mut Frame) {
+    track(frame, frame.result as i32);
+}
+
+extern "C" fn controlled(frame: &mut Frame) {
+    if [libc::F_DUPFD, libc::F_DUPFD_CLOEXEC].contains(&(frame.args[1] as i32)) {
+        opened(frame);
+    }
+}
+
+extern "C" fn piped(frame: &mut Frame) {
+    track_pair(frame, frame.args[0]);
+}
+
+extern "C" fn paired(frame: &mut Frame) {
+    track_pair(frame, frame.args[3]);
+}
+
+extern "C" fn opened_stream(frame: &mut Frame) {
+    track(frame, of_stream(frame.result));
+}
+
+extern "C" fn opened_folder(frame: &mut Frame) {
+    track(frame, of_folder(frame.result));
+}
+
+fn untrack(frame: &Frame, descriptor: impl FnOnce(usize) -> i32) -> bool {
+    if descriptors::any_tracked() {
+        shielded(|| descriptors::closed(descriptor(frame.args[0]), frame.caller().ip));
+    }
+    false
+}
+
+extern "C" fn closing(frame: &mut Frame) -> bool {
+    untrack(frame, |descriptor| descriptor as i32)
+}
+
+extern "C" fn closing_stream(frame: &mut Frame) -> bool {
+    untrack(frame, of_stream)
+}
+
+extern "C" fn closing_folder(frame: &mut Frame) -> bool {
+    untrack(frame, of_folder)
+}

@@ -1,0 +1,58 @@
+//! mmap, mremap and munmap.
+
+use crate::arch::Frame;
+use crate::guard::shielded;
+use crate::record::mappings;
+use std::ops::Range;
+
+exports! {
+    mmap: observe(mapped);
+    mmap64: observe(mapped);
+    munmap: surround(unmapping);
+    mremap: surround(remapping, remapped);
+}
+
+/// Inaccessible mappings from this size on are reserved address space, and not memory.
+const RESERVATION: usize = 64 << 20;
+
+const FAILED: usize = usize::MAX;
+
+fn range(start: usize, length: usize) -> Range<usize> {
+    start..start.saturating_add(length)
+}
+
+/// The allocator's own mappings are counted already, as the blocks in them.
+fn is_allocators(frame: &Frame) -> bool {
+    crate::bind::landmarks().is_none_or(|known| known.allocator != known.program && known.allocator.contains(&frame.caller().ip))
+}
+
+extern "C" fn mapped(frame: &mut Frame) {
+    let [_, length, protection, flags, ..] = frame.args;
+    if frame.result == FAILED || is_allocators(frame) {
+        return;
+    }
+    // An inaccessible mapping over another is how memory is given back to a reservation.
+    let reserves = protection as i32 == libc::PROT_NONE && (length >= RESERVATION || flags as i32 & libc::MAP_FIXED != 0);
+    shielded(|| {
+        mappings::forget(range(frame.result, length), frame.caller().ip);
+        (!reserves).then(|| mappings::note(range(frame.result, length), frame.caller()))
+    });
+}
+
+extern "C" fn unmapping(frame: &mut Frame) -> bool {
+    if mappings::any_tracked() && frame.args[0].is_multiple_of(crate::sys::pages::SMALL_PAGE) {
+        shielded(|| mappings::forget(range(frame.args[0], frame.args[1]), frame.caller().ip));
+    }
+    false
+}
+
+extern "C" fn remapping(frame: &mut Frame) -> bool {
+    (mappings::any_tracked() || crate::guard::local().charging.get()) && !is_allocators(frame)
+}
+
+extern "C" fn remapped(frame: &mut Frame) {
+    let [start, old_length, length, ..] = frame.args;
+    if frame.result != FAILED {
+        shielded(|| mappings::moved(range(start, old_length), range(frame.result, length), frame.caller()));
+    }
+}

@@ -1,0 +1,196 @@
+//! The heap blocks that have outlived the call that made them.
+//!
+//! Every `free` in the process asks a filter first: a count of tracked blocks for each 32 bytes of
+//! address space, folded into 4 MiB. Addresses are stored inverted, so that no search for pointers,
+//! the shim's or LeakSanitizer's, finds them here.
+
+use super::charge::Charge;
+use crate::sys::Lock;
+use rustc_hash::FxHashMap;
+use std::sync::atomic::{AtomicU8, Ordering};
+
+const CELLS: usize = 1 << 22;
+const SHARDS: usize = 64;
+
+/// A block is shared out when calls other than its maker grow it with realloc.
+pub const MAX_SHARES: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shares {
+    charges: [Charge; MAX_SHARES],
+    count: usize,
+}
+
+#[derive(bytemuck::Zeroable)]
+pub struct Blocks {
+    filter: [AtomicU8; CELLS],
+    /// A cell of the filter changes only under its shard's lock.
+    shards: [Lock<FxHashMap<usize, Charge>>; SHARDS],
+}
+
+pub enum Inserted {
+    Yes,
+    /// The address was there already, so its free was missed.
+    Replacing(Shares),
+    No,
+}
+
+impl Shares {
+    pub fn one(charge: Charge) -> Self {
+        Self { charges: [charge; MAX_SHARES], count: 1 }
+    }
+
+    pub fn push(&mut self, charge: Charge) {
+        self.charges[self.count] = charge;
+        self.count += 1;
+    }
+
+    pub fn remove(&mut self, index: usize) -> Charge {
+        self.charges[index..self.count].rotate_left(1);
+        self.count -= 1;
+        self.charges[self.count]
+    }
+}
+
+impl std::ops::Deref for Shares {
+    type Target = [Charge];
+
+    fn deref(&self) -> &[Charge] {
+        &self.charges[..self.count]
+    }
+}
+
+impl std::ops::DerefMut for Shares {
+    fn deref_mut(&mut self) -> &mut [Charge] {
+        &mut self.charges[..self.count]
+    }
+}
+
+/// Neighbours stay neighbours, and glibc's arenas, which are 64 MiB apart, don't coincide.
+#[inline(always)]
+fn cell_of(block: usize) -> usize {
+    (block >> 5).wrapping_add((block >> 26).wrapping_mul(0x27_8DDF)) % CELLS
+}
+
+fn key(block: usize, share: usize) -> usize {
+    !(block + share)
+}
+
+fn remove_all(map: &mut FxHashMap<usize, Charge>, block: usize, first: Charge) -> Shares {
+    let (mut shares, mut last) = (Shares::one(first.with_next(false)), first);
+    while let Some(next) = last.has_next().then(|| map.remove(&key(block, shares.len()))).flatten() {
+        shares.push(next.with_next(false));
+        last = next;
+    }
+    shares
+}
+
+impl Blocks {
+    #[inline(always)]
+    pub fn may_hold(&self, block: usize) -> bool {
+        self.filter[cell_of(block)].load(Ordering::Acquire) != 0
+    }
+
+    fn shard_of(&self, block: usize) -> &Lock<FxHashMap<usize, Charge>> {
+        &self.shards[cell_of(block) / 4096 % SHARDS]
+    }
+
+    /// A count that has reached its limit stays there.
+    fn count(&self, block: usize, change: i8) {
+        let cell = &self.filter[cell_of(block)];
+        let count = cell.load(Ordering::Relaxed);
+        if count != u8::MAX {
+            cell.store(count.wrapping_add_signed(change), Ordering::Release);
+        }
+    }
+
+    /// Adds a block if `claim` agrees. `claim` runs when frees can already find their way here.
+    #[inline]
+    pub fn insert(&self, block: usize, shares: &[Charge], claim: impl FnOnce() -> bool) -> Inserted {
+        let Some(mut map) = self.shard_of(block).lock() else { return Inserted::No };
+        if map.try_reserve(shares.len()).is_err() {
+            crate::guard::stop(crate::guard::OUT_OF_MEMORY);
+            return Inserted::No;
+        }
+        self.count(block, 1);
+        if !claim() {
+            self.count(block, -1);
+            return Inserted::No;
+        }
+        let stale = map.insert(key(block, 0), shares[0].with_next(shares.len() > 1));
+        let stale = stale.map(|first| remove_all(&mut map, block, first));
+        for (index, share) in shares.iter().enumerate().skip(1) {
+            map.insert(key(block, index), share.with_next(index + 1 < shares.len()));
+        }
+        stale.inspect(|_| self.count(block, -1)).map_or(Inserted::Yes, Inserted::Replacing)
+    }
+
+    #[inline]
+    pub fn take(&self, block: usize) -> Option<Shares> {
+        let mut map = self.may_hold(block).then(|| self.shard_of(block).lock())??;
+        let first = map.remove(&key(block, 0))?;
+        self.count(block, -1);
+        Some(remove_all(&mut map, block, first))
+    }
+
+    fn each(&self, mut visit: impl FnMut(usize, Charge)) {
+        for map in self.shards.iter().filter_map(Lock::lock) {
+            map.iter().for_each(|(&inverted, &charge)| visit(inverted, charge));
+        }
+    }
+}
+
+/// Every tracked share, as its block's inverted address, its size and its site.
+pub fn each(mut visit: impl FnMut(usize, usize, u16)) {
+    super::STATE.blocks.each(|inverted, charge| {
+        if let Some(site) = charge.site() {
+            // A later share is keyed a byte or two past its block.
+            visit(inverted | (MAX_SHARES - 1), charge.size() as usize, site);
+        }
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use std::collections::BTreeMap;
+
+    /// Addresses that crowd into few cells of the filter, and overflow one.
+    fn address() -> impl Strategy<Value = usize> {
+        let crowded = (1..600usize).prop_map(|n| (n << 48) + 0x1000);
+        prop_oneof![(0..64usize).prop_map(|n| 0x7f00_0000_0000 + 8 * n), crowded]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 48,
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn the_table_is_a_map(steps in prop::collection::vec((address(), 0..=MAX_SHARES, 0..8u8), 1..3000)) {
+            let table: Box<Blocks> = bytemuck::zeroed_box();
+            let mut model: BTreeMap<usize, Vec<Charge>> = BTreeMap::new();
+            for (birth, (block, shares, refused)) in steps.into_iter().enumerate() {
+                if shares == 0 {
+                    assert_eq!(table.take(block).as_deref(), model.remove(&block).as_deref());
+                    continue;
+                }
+                let charge = |n| Charge::new(n as u16, 10 + n as u64, n == 0, birth as u64, None);
+                let shares: Vec<Charge> = (0..shares).map(charge).collect();
+                match table.insert(block, &shares, || refused != 0) {
+                    Inserted::No => assert_eq!(refused, 0),
+                    Inserted::Yes => assert_eq!(model.insert(block, shares), None),
+                    Inserted::Replacing(old) => assert_eq!(model.insert(block, shares).as_deref(), Some(&*old)),
+                }
+            }
+            let mut left = 0;
+            table.each(|_, _| left += 1);
+            assert_eq!(left, model.values().map(Vec::len).sum::<usize>());
+            assert!(model.keys().all(|&block| table.may_hold(block)));
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The start and end of a GPU call. The trampoline calls these.
+
+use super::charge::Charge;
+use super::contexts::Context;
+use super::thread::Thread;
+use super::{handles, rows, totals};
+use crate::arch::Frame;
+use crate::bind::bindings::Binding;
+use crate::bind::{self, lookups, modules};
+use crate::guard::{local, shielded};
+use crate::sys::{aside, pages};
+use gputrack_core::handles::{Actor, Pending};
+use gputrack_core::report::Kind;
+use std::mem::MaybeUninit;
+
+/// What `enter` leaves in the frame for `leave`.
+#[derive(Clone, Copy)]
+pub struct InFlight {
+    pub outermost: bool,
+    pub actor: Option<Actor>,
+    /// How many bytes of stack arguments are there to be read.
+    pub stack_bytes: usize,
+    /// For an answer that the caller did not ask for, but the handle table needs.
+    pub spare_word: u64,
+    /// Filled in when `actor` is.
+    pub pending: MaybeUninit<Pending<Charge>>,
+}
+
+const CONTINUE_UNWIND: i32 = 8;
+
+/// How many bytes of stack arguments to pass on; negative where `leave` is not needed.
+pub extern "C" fn enter(frame: &mut Frame) -> isize {
+    shielded(|| begin(frame)).map_or(-1, |bytes| bytes as isize)
+}
+
+#[inline(always)]
+fn begin(frame: &mut Frame) -> Option<usize> {
+    let binding = Binding::of(frame.hook());
+    let (thread, plan) = (Thread::current()?, binding.plan()?);
+    let outermost = !local().charging.get() || !is_nested(thread, frame);
+    if outermost {
+        let row = rows::of(binding)?;
+        if thread.counter.count(row)? >= thread.next_sample {
+            totals::sample(thread);
+        }
+        thread.push(Kind::Call, row, frame.base(), frame.caller(), binding.hook.next());
+    } else if plan.rule.is_none() && !plan.hands_out_functions {
+        return None;
+    }
+    let stack_bytes = readable_arguments(thread, frame.caller().sp, plan.stack_bytes);
+    frame.stash(InFlight { outermost, actor: None, stack_bytes, spare_word: 0, pending: MaybeUninit::uninit() });
+    if let Some(rule) = plan.rule {
+        handles::before(rule, thread, frame);
+    }
+    Some(stack_bytes)
+}
+
+/// A worker's calls are part of its row, unless they come from the application's callback.
+#[inline(never)]
+fn is_nested(thread: &mut Thread, frame: &Frame) -> bool {
+    let caller = frame.caller();
+    thread.context_of(caller).is_some_and(|context| match context.kind {
+        Kind::Call => true,
+        Kind::Load => false,
+        Kind::Thread => is_vendors(caller.ip, context.target),
+    })
+}
+
+/// Whether `code` is in a vendor's library, or in the library that has `sibling`.
+pub fn is_vendors(code: usize, sibling: usize) -> bool {
+    let in_program = bind::landmarks().is_some_and(|known| known.program.contains(&code) && !known.program.contains(&sibling));
+    !in_program
+        && modules::with(|modules| {
+            modules.at(code).filter(|module| module.span.contains(&sibling) || module.file.is_some_and(|file| file.is_vendors())).map(drop)
+        })
+        .is_some()
+}
+
+/// Inside a call, only the program and the module that made the call are surely the application.
+pub fn actor_inside(context: &Context, code: usize) -> Actor {
+    let is_application = modules::with(|modules| {
+        let module = modules.at(code)?;
+        let calls_out = module.span.contains(&context.caller.ip) || module.span == bind::landmarks()?.program;
+        Some(calls_out && !module.span.contains(&context.target) && !module.file?.is_vendors())
+    });
+    if context.kind == Kind::Call && is_application == Some(true) { Actor::Application } else { Actor::Library }
+}
+
+/// A call at the very top of a fiber's stack has fewer words above it than are copied.
+#[inline(always)]
+fn readable_arguments(thread: &Thread, start: usize, wanted: usize) -> usize {
+    let page_end = (start | (pages::SMALL_PAGE - 1)) + 1;
+    let on_own_stack = thread.stack.start <= start && start + wanted <= thread.stack.end;
+    let on_this_page = if start.is_multiple_of(pages::SMALL_PAGE) { 0 } else { page_end - start };
+    if on_own_stack || wanted <= on_this_page || pages::is_readable(start + on_this_page) { wanted } else { on_this_page & !15 }
+}
+
+pub extern "C" fn leave(frame: &mut Frame) {
+    shielded(|| {
+        let (thread, base) = (Thread::current()?, frame.base());
+        // SAFETY: `enter` stashed it, or the trampoline would not have come here.
+        let InFlight { outermost, actor, .. } = *unsafe { frame.stashed::<InFlight>() };
+        // The call is unknown to a forked child, and to the thread that a fiber has moved to.
+        let is_current = outermost && thread.return_to(|context| context.base == base && context.kind == Kind::Call).is_some();
+        let binding = Binding::of(frame.hook());
+        let plan = binding.plan()?;
+        if let Some(rule) = plan.rule.filter(|_| actor.is_some() && is_current == outermost) {
+            handles::after(rule, thread, frame);
+        }
+        if plan.hands_out_functions {
+            aside(|| lookups::wrap_answer(binding, frame));
+        }
+        is_current.then(|| thread.pop())
+    });
+}
+
+/// The thread is about to jump or unwind, perhaps out of its calls.
+pub fn may_be_abandoned() {
+    if local().charging.get() {
+        shielded(|| Thread::existing().map(|thread| thread.contexts.distrust()));
+    }
+}
+
+/// Hears of an exception or a cancellation on its way through the trampoline, and lets it pass.
+/// It leaves the unwinder's context alone, which may be from any copy of any unwinder.
+pub extern "C" fn personality() -> i32 {
+    may_be_abandoned();
+    CONTINUE_UNWIND
+}

@@ -1,0 +1,153 @@
+//! Shows a call to the handle book, and carries the book's gains and losses to the ledger.
+
+use super::call::{self, InFlight};
+use super::call_path::Path;
+use super::charge::Charge;
+use super::contexts::Context;
+use super::sites::{self, Account, What};
+use super::thread::Thread;
+use super::STATE;
+use crate::arch::{ARGUMENT_REGISTERS, Frame, Registers};
+use crate::bind::bindings::Binding;
+use crate::guard;
+use gputrack_core::handles::{Accounts, Actor, Call, HandleType, Pending, Rule};
+use gputrack_core::report::{Kind, Resource};
+
+struct View<'a> {
+    frame: &'a mut Frame,
+    thread: &'a Thread,
+    context: Option<Context>,
+    actor: Actor,
+    stack_bytes: usize,
+}
+
+struct Books<'a> {
+    thread: &'a Thread,
+    context: Option<Context>,
+    /// Where a nested call came from.
+    nested: Option<Registers>,
+}
+
+fn in_flight(frame: &mut Frame) -> &mut InFlight {
+    // SAFETY: both callers come after `call::enter` has stashed it.
+    unsafe { frame.stashed() }
+}
+
+fn argument(frame: &Frame, stack_bytes: usize, position: usize) -> u64 {
+    match position.checked_sub(ARGUMENT_REGISTERS + 1) {
+        None => frame.args[position - 1] as u64,
+        // SAFETY: `enter` found this much of the caller's stack readable.
+        Some(word) if 8 * word < stack_bytes => unsafe { (frame.caller().sp as *const u64).add(word).read() },
+        Some(_) => 0,
+    }
+}
+
+impl Call for View<'_> {
+    fn arg(&self, position: usize) -> u64 {
+        argument(self.frame, self.stack_bytes, position)
+    }
+
+    fn supply_out_arg(&mut self, position: usize) {
+        let word = &raw mut in_flight(self.frame).spare_word as usize;
+        if let Some(argument @ 0) = self.frame.args.get_mut(position - 1) {
+            *argument = word;
+        }
+    }
+
+    fn read_u32(&self, address: u64) -> Option<u32> {
+        self.thread.memory.read(address as usize)
+    }
+
+    fn read_u64(&self, address: u64) -> Option<u64> {
+        self.thread.memory.read(address as usize)
+    }
+
+    fn actor(&self) -> Actor {
+        self.actor
+    }
+
+    fn library_instance(&self) -> u32 {
+        Binding::of(self.frame.hook()).function().file.map_or(u32::MAX, |file| file.index as u32)
+    }
+
+    fn is_outer_argument(&self, pointer: u64) -> bool {
+        let outer = self.context.filter(|context| context.kind == Kind::Call && context.base != self.frame.base());
+        outer.is_some_and(|context| {
+            // SAFETY: this call is inside the outer one, whose frame is therefore still on the stack.
+            let frame = unsafe { Frame::at(context.base) };
+            let stack_bytes = in_flight(frame).stack_bytes;
+            (1..=ARGUMENT_REGISTERS + stack_bytes / 8).any(|position| argument(frame, stack_bytes, position) == pointer)
+        })
+    }
+}
+
+impl Accounts for Books<'_> {
+    type Charge = Charge;
+
+    fn charge(&mut self, resource: Resource, handle_type: Option<&'static HandleType>, amount: u64, holder: Actor) -> Option<Charge> {
+        let context = self.context.as_ref()?;
+        let path = match self.nested {
+            Some(caller) => Path::trace(self.thread, context, caller),
+            None => Path::of_call(self.thread, context),
+        };
+        let what = What { handle_type: handle_type.map_or("", |of| of.name), holder, ..What::of(resource) };
+        Account::open(context)?.charge(what, amount, path)
+    }
+
+    fn refund(&mut self, charge: Charge) {
+        sites::refund(charge, 0);
+    }
+
+    fn transfer(&mut self, charge: Charge, holder: Actor) -> Charge {
+        sites::transfer(charge, holder).unwrap_or(charge)
+    }
+
+    fn out_of_memory(&mut self) {
+        guard::stop(guard::OUT_OF_MEMORY);
+    }
+}
+
+fn views<'a>(thread: &'a Thread, frame: &'a mut Frame, actor: Actor) -> (View<'a>, Books<'a>) {
+    let InFlight { outermost, stack_bytes, .. } = *in_flight(frame);
+    let context = thread.contexts.last().copied();
+    let books = Books { thread, context, nested: (!outermost).then(|| frame.caller()) };
+    (View { frame, thread, context, actor, stack_bytes }, books)
+}
+
+#[inline(never)]
+pub fn before(rule: &Rule, thread: &mut Thread, frame: &mut Frame) -> Option<()> {
+    let (caller, outermost) = (frame.caller().ip, in_flight(frame).outermost);
+    if rule.is_idle(&views(thread, frame, Actor::Application).0) {
+        return None;
+    }
+    let actor = match thread.contexts.last()? {
+        context if !outermost => call::actor_inside(context, caller),
+        // A vendor's destructor, or one of its functions that is no API.
+        _ if call::is_vendors(caller, 0) => Actor::Library,
+        _ => Actor::Application,
+    };
+    let (mut view, mut books) = views(thread, frame, actor);
+    let (mut pending, mut scope) = (Pending::default(), thread.scope);
+    if rule.acts_before(&view) {
+        pending = STATE.handles.lock()?.before(rule, &mut view, &mut scope, &mut books);
+        thread.scope = scope;
+    }
+    let call = in_flight(frame);
+    call.pending.write(pending);
+    call.actor = Some(actor);
+    Some(())
+}
+
+#[inline(never)]
+pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut Frame) -> Option<()> {
+    let InFlight { actor, pending, outermost, .. } = *in_flight(frame);
+    if !outermost {
+        thread.context_of(frame.caller())?;
+    }
+    let (result, mut scope) = (frame.result as u64, thread.scope);
+    let (view, mut books) = views(thread, frame, actor?);
+    // SAFETY: it is filled in along with the actor.
+    STATE.handles.lock()?.after(rule, &view, result, unsafe { pending.assume_init() }, &mut scope, &mut books);
+    thread.scope = scope;
+    Some(())
+}

@@ -1,0 +1,105 @@
+//! The address ranges that GPU calls have mapped, libraries that they loaded among them.
+
+use super::STATE;
+use super::call_path::Path;
+use super::charge::Charge;
+use super::sites::{self, Account, What};
+use super::thread::Thread;
+use crate::arch::Registers;
+use crate::sys::{Lock, pages};
+use gputrack_core::report::Resource;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+const MAPPED: What = What::of(Resource::Mapped);
+
+/// By start; a range is as long as its charge, which is what was asked for.
+type Ranges = BTreeMap<usize, Charge>;
+
+#[derive(bytemuck::Zeroable)]
+pub struct Mappings {
+    any: AtomicBool,
+    ranges: Lock<Ranges>,
+}
+
+pub fn any_tracked() -> bool {
+    STATE.mappings.any.load(Relaxed)
+}
+
+fn insert(start: usize, charge: Charge) -> Option<()> {
+    STATE.mappings.any.store(true, Relaxed);
+    let stale = STATE.mappings.ranges.lock()?.insert(start, charge)?;
+    sites::refund(stale, 0);
+    Some(())
+}
+
+fn charge(range: Range<usize>, what: What, caller: Registers) -> Option<()> {
+    let thread = Thread::existing()?;
+    let context = thread.context_of(caller)?;
+    let path = Path::trace(thread, &context, caller);
+    let charge = Account::open(&context)?.charge(what, range.len() as u64, path)?;
+    insert(range.start, charge)
+}
+
+pub fn note(range: Range<usize>, caller: Registers) {
+    charge(range, MAPPED, caller);
+}
+
+/// The loader maps without going through mmap's symbol, so the scan tells of its work.
+pub fn note_library(span: Range<usize>) -> Option<()> {
+    let thread = Thread::existing()?;
+    let context = *thread.contexts.last()?;
+    let path = Path::of_call(thread, &context);
+    let charge = Account::open(&context)?.charge(MAPPED, span.len() as u64, path)?;
+    insert(span.start, charge)
+}
+
+/// Takes whatever lies in the pages of `range` out of the table.
+fn cut(range: Range<usize>, mut piece: impl FnMut(usize, Charge)) -> Option<()> {
+    let end = range.end.checked_next_multiple_of(pages::size())?;
+    let mut ranges = STATE.mappings.ranges.lock().filter(|_| !range.is_empty())?;
+    loop {
+        let (&start, _) = ranges.range(..end).next_back().filter(|(start, charge)| **start + charge.size() as usize > range.start)?;
+        let mut charge = ranges.remove(&start)?;
+        let tail = charge.split_off((start + charge.size() as usize).saturating_sub(end) as u64);
+        if tail.size() > 0 && start >= range.start {
+            // The block is counted with the part that stays.
+            let gone = charge.split_off(charge.size());
+            ranges.insert(end, charge.grown_by(tail.size()));
+            piece(start, gone);
+            continue;
+        }
+        ranges.extend((tail.size() > 0).then_some((end, tail)));
+        if start >= range.start {
+            piece(start, charge);
+        } else {
+            piece(range.start, charge.split_off(charge.size() - (range.start - start) as u64));
+            ranges.insert(start, charge);
+        }
+    }
+}
+
+pub fn forget(range: Range<usize>, caller: usize) -> Option<()> {
+    cut(range, |_, charge| sites::refund(charge, caller))
+}
+
+/// After mremap. What was charged moves along, and an increase goes to the call that asked for it.
+pub fn moved(old: Range<usize>, new: Range<usize>, caller: Registers) -> Option<()> {
+    let mut pieces = Vec::new();
+    cut(old.clone(), |start, charge| pieces.push((start - old.start, charge)));
+    forget(new.clone(), caller.ip);
+    for (offset, mut charge) in pieces {
+        let surplus = (offset + charge.size() as usize).saturating_sub(new.len()) as u64;
+        if surplus >= charge.size() {
+            sites::refund(charge, caller.ip);
+            continue;
+        }
+        if surplus > 0 {
+            sites::refund(charge.split_off(surplus), caller.ip);
+        }
+        insert(new.start + offset, charge);
+    }
+    let increase = Some(new.start + old.len()..new.end).filter(|range| !range.is_empty())?;
+    charge(increase, What { is_block: false, ..MAPPED }, caller)
+}

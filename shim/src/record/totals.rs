@@ -1,0 +1,72 @@
+//! Samples the whole process's use, ever more rarely, from inside GPU calls: the shim has no thread.
+
+use super::thread::Thread;
+use super::{STATE, ledger};
+use crate::sys::{self, aside, pages};
+use gputrack_core::ledger::records::Sample;
+use rustix::fs::{Mode, OFlags, RawDir};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+/// Sampling may take this long, plus this share of the run.
+const ALLOWANCE: Duration = Duration::from_millis(5);
+const SHARE: u32 = 500;
+
+#[derive(Default)]
+pub struct Sampler {
+    due_at_call: u64,
+    began: Option<Instant>,
+    spent: Duration,
+}
+
+/// glibc's `mallinfo2`, which came in 2.33; 0 without it.
+pub static MALLINFO: AtomicUsize = AtomicUsize::new(0);
+
+#[cold]
+pub fn sample(thread: &mut Thread) {
+    aside(|| {
+        let (mut sampler, ledger) = (STATE.totals.lock()?, ledger::current()?);
+        let calls = ledger.moment(0, 0).process_call;
+        let own = thread.counter.total();
+        thread.next_sample = own + own / 16;
+        if calls < sampler.due_at_call {
+            return None;
+        }
+        sampler.due_at_call = calls + calls / 5 + 1;
+        let now = Instant::now();
+        if sampler.spent > ALLOWANCE + (now - *sampler.began.get_or_insert(now)) / SHARE {
+            return None;
+        }
+        let sample = measure(calls);
+        sampler.spent += now.elapsed();
+        ledger.push(&[sample?], 0)
+    });
+}
+
+fn measure(calls: u64) -> Option<Sample> {
+    let stat = std::fs::read("/proc/self/stat").ok()?;
+    // The fields after the program's name, from the third on.
+    let fields = String::from_utf8_lossy(stat.rsplit(|&byte| byte == b')').next()?);
+    let field = |number: usize| fields.split_whitespace().nth(number - 3)?.parse::<u64>().ok();
+    Some(Sample { calls, rss: field(24)? * pages::size() as u64, heap: heap().unwrap_or(0), fds: descriptors()?, threads: field(20)? })
+}
+
+/// It takes malloc's locks, which the code under a signal handler may hold.
+fn heap() -> Option<u64> {
+    let usable = crate::bind::landmarks()?.allocator_is_glibc && !sys::signals_were_blocked();
+    let function = Some(MALLINFO.load(Relaxed)).filter(|&address| usable && address != 0)?;
+    // SAFETY: that is the function's signature.
+    let info = unsafe { std::mem::transmute::<usize, extern "C" fn() -> libc::mallinfo2>(function) }();
+    Some((info.uordblks + info.hblkhd) as u64)
+}
+
+fn descriptors() -> Option<u64> {
+    let folder = rustix::fs::open("/proc/self/fd", OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok()?;
+    let mut buffer = [std::mem::MaybeUninit::uninit(); 8192];
+    let (mut entries, mut count) = (RawDir::new(folder, &mut buffer), 0u64);
+    while let Some(Ok(_)) = entries.next() {
+        count += 1;
+    }
+    // Less `.`, `..` and the folder itself.
+    Some(count.saturating_sub(3))
+}

@@ -1,0 +1,78 @@
+//! Memory straight from the kernel, and questions about the program's that cannot fault.
+
+use super::keeping_errno;
+use rustix::mm::{self, MapFlags, ProtFlags};
+use std::ptr::{NonNull, null_mut};
+
+/// The smallest page size there is: a change of protection can only come at a multiple of it.
+pub const SMALL_PAGE: usize = 4096;
+
+pub const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
+
+pub fn size() -> usize {
+    // SAFETY: it only reads the auxiliary vector.
+    unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
+}
+
+/// Zeroed memory.
+pub fn map(length: usize) -> Option<NonNull<u8>> {
+    // SAFETY: the kernel picks an address that is not in use.
+    let mapped = unsafe { mm::mmap_anonymous(null_mut(), length, READ_WRITE, MapFlags::PRIVATE) };
+    NonNull::new(mapped.ok()?.cast())
+}
+
+/// # Safety
+/// The range must be the shim's own, and no longer in use.
+pub unsafe fn unmap(start: *mut u8, length: usize) {
+    // SAFETY: the caller's promise.
+    let _ = unsafe { mm::munmap(start.cast(), length) };
+}
+
+/// Whether the aligned word at `address` can be read.
+pub fn is_readable(address: usize) -> bool {
+    address >= SMALL_PAGE
+        && keeping_errno(|| {
+            // SAFETY: the kernel reads the new mask, then refuses the invalid request and changes nothing.
+            unsafe { libc::syscall(libc::SYS_rt_sigprocmask, !0, address & !7, 0usize, 8usize) };
+            std::io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT)
+        })
+}
+
+/// Whether the aligned word at `address` can be written.
+pub fn is_writable(address: usize) -> bool {
+    let (operation, nobody) = (libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG, 0u32);
+    let add_zero = libc::FUTEX_OP_ADD << 28;
+    // SAFETY: the kernel atomically adds 0 to the word, which is a linker's and no futex.
+    keeping_errno(|| unsafe {
+        libc::syscall(libc::SYS_futex, &raw const nobody, operation, 0usize, 0usize, address & !7, add_zero) >= 0
+    })
+}
+
+/// Reads the program's memory, and remembers the last page that proved readable.
+#[derive(Default)]
+pub struct Reader {
+    trusted: std::ops::Range<usize>,
+    last_page: std::cell::Cell<usize>,
+}
+
+impl Reader {
+    /// `trusted` must be readable for as long as the reader is used.
+    pub fn trusting(trusted: std::ops::Range<usize>) -> Self {
+        Self { trusted, last_page: 0.into() }
+    }
+
+    #[inline]
+    fn reaches(&self, address: usize) -> bool {
+        let page = address | (SMALL_PAGE - 1);
+        self.trusted.contains(&address)
+            || page == self.last_page.get()
+            || (is_readable(address) && self.last_page.replace(page) != page)
+    }
+
+    #[inline]
+    pub fn read<T: bytemuck::Pod>(&self, address: usize) -> Option<T> {
+        let readable = self.reaches(address) && self.reaches(address.checked_add(size_of::<T>() - 1)?);
+        // SAFETY: both ends are readable, `T` is smaller than a page, and any bytes are a `T`.
+        readable.then(|| unsafe { (address as *const T).read_unaligned() })
+    }
+}
