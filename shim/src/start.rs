@@ -30,8 +30,14 @@ pub fn settings() -> Option<&'static Settings> {
 
 unsafe extern "C" {
     static environ: *const *const u8;
-    fn __cxa_atexit(run: extern "C" fn(*mut c_void), data: *mut c_void, module: *mut c_void) -> i32;
-    fn __register_atfork(prepare: usize, parent: usize, child: extern "C" fn(), module: *mut c_void) -> i32;
+    fn __cxa_atexit(run: extern "C" fn(*mut c_void), data: *mut c_void, module: *mut c_void)
+    -> i32;
+    fn __register_atfork(
+        prepare: usize,
+        parent: usize,
+        child: extern "C" fn(),
+        module: *mut c_void,
+    ) -> i32;
 }
 
 /// For where the program has its own `__gmon_start__`, as under `-pg`.
@@ -57,7 +63,9 @@ pub extern "C" fn before_constructors() {
 fn start() {
     std::panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
-        stderr::say(&format!("stopped recording after an internal error at {place}; please report it"));
+        stderr::say(&format!(
+            "stopped recording after an internal error at {place}; please report it"
+        ));
     }));
     stderr::remember();
     UNWIPED.enlist();

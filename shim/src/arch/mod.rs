@@ -77,7 +77,11 @@ impl Frame {
     }
 
     pub fn caller(&self) -> Registers {
-        Registers { ip: code_address(self.return_address), sp: self.base() + 16, fp: self.caller_fp }
+        Registers {
+            ip: code_address(self.return_address),
+            sp: self.base() + 16,
+            fp: self.caller_fp,
+        }
     }
 
     pub fn hook(&self) -> &'static Hook {

@@ -28,7 +28,10 @@ pub fn landmarks() -> Option<&'static Landmarks> {
 }
 
 fn span(dynamic: Option<&Dynamic>) -> Range<usize> {
-    dynamic.and_then(|dynamic| Segments::of(dynamic.map)).map(|segments| segments.span()).unwrap_or_default()
+    dynamic
+        .and_then(|dynamic| Segments::of(dynamic.map))
+        .map(|segments| segments.span())
+        .unwrap_or_default()
 }
 
 fn name(dynamic: &Dynamic) -> String {
@@ -40,11 +43,16 @@ fn name(dynamic: &Dynamic) -> String {
 }
 
 pub fn activate(all: &[Dynamic]) {
-    let defining = |symbol: &'static str| all.iter().filter(move |dynamic| dynamic.find(symbol.as_bytes()).is_some());
+    let defining = |symbol: &'static str| {
+        all.iter().filter(move |dynamic| dynamic.find(symbol.as_bytes()).is_some())
+    };
     let shim = all.iter().find(|dynamic| is_this_shim(dynamic.map));
     let allocator = defining("malloc").find(|dynamic| !is_shim(dynamic));
 
-    let ahead = ["malloc", "free"].into_iter().filter_map(|symbol| defining(symbol).next()).find(|first| !is_this_shim(first.map));
+    let ahead = ["malloc", "free"]
+        .into_iter()
+        .filter_map(|symbol| defining(symbol).next())
+        .find(|first| !is_this_shim(first.map));
     if let Some(first) = ahead {
         hooks::stop_tracking_host_memory();
         let remedy = if first.map.name().is_empty() {
@@ -52,13 +60,17 @@ pub fn activate(all: &[Dynamic]) {
         } else {
             "put libgputrack.so first in LD_PRELOAD, or use `gputrack run`"
         };
-        let message = format!("host memory was not measured: {} has a malloc that comes before gputrack's; {remedy}", name(first));
+        let message = format!(
+            "host memory was not measured: {} has a malloc that comes before gputrack's; {remedy}",
+            name(first)
+        );
         notes::add(Warning::HOST_NOT_MEASURED, message);
     }
 
     if let Some(sanitizer) = defining("__sanitizer_set_report_path").next() {
         let interceptors = span(Some(sanitizer));
-        if let Some((shim, segments)) = shim.and_then(|shim| Some((shim, Segments::of(shim.map)?))) {
+        if let Some((shim, segments)) = shim.and_then(|shim| Some((shim, Segments::of(shim.map)?)))
+        {
             slots::bypass_interceptors(shim, segments, |address| interceptors.contains(&address));
         }
         // LeakSanitizer excuses the loader's blocks only if the loader is malloc's direct caller.

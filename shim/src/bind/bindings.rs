@@ -69,7 +69,9 @@ impl Function {
 impl Binding {
     pub fn new(function: Function, route: Route, target: usize) -> Option<&'static Self> {
         let Some(binding) = BINDINGS.get(USED.fetch_add(1, Relaxed)) else {
-            let message = format!("more than {THUNKS} GPU functions were loaded; calls of the rest are not seen");
+            let message = format!(
+                "more than {THUNKS} GPU functions were loaded; calls of the rest are not seen"
+            );
             notes::add(Warning::CALLS_NOT_SEEN, message);
             return None;
         };
@@ -98,7 +100,8 @@ impl Binding {
     }
 
     pub fn behind(thunk: usize) -> Option<&'static Self> {
-        let binding = BINDINGS.get(thunk.wrapping_sub(thunks::pool as *const () as usize) / thunks::SIZE)?;
+        let binding =
+            BINDINGS.get(thunk.wrapping_sub(thunks::pool as *const () as usize) / thunks::SIZE)?;
         (!binding.function.load(Acquire).is_null()).then_some(binding)
     }
 
@@ -132,10 +135,12 @@ impl Binding {
     /// Threads that race here store the same values.
     fn make_plan(&self) -> Option<()> {
         let (name, family) = (self.function().name(), self.function().family?);
-        let rule = handles::rule(family, name).map_or(null_mut(), |rule| std::ptr::from_ref(rule).cast_mut());
+        let rule = handles::rule(family, name)
+            .map_or(null_mut(), |rule| std::ptr::from_ref(rule).cast_mut());
         self.rule.store(rule, Relaxed);
         self.hands_out_functions.store(api::lookup(name).is_some(), Relaxed);
-        self.stack_bytes.store((family.stack_words * 8).min(crate::arch::MAX_STACK_ARGUMENTS) as u16, Release);
+        self.stack_bytes
+            .store((family.stack_words * 8).min(crate::arch::MAX_STACK_ARGUMENTS) as u16, Release);
         Some(())
     }
 }

@@ -19,12 +19,21 @@ pub struct Bracket {
 impl Bracket {
     /// # Safety
     /// The module must be relocated, and its constructors either not begun or done.
-    pub unsafe fn make(dynamic: &Dynamic, segments: Segments, file: &'static File, earlier: Option<&Self>) -> Option<Self> {
+    pub unsafe fn make(
+        dynamic: &Dynamic,
+        segments: Segments,
+        file: &'static File,
+        earlier: Option<&Self>,
+    ) -> Option<Self> {
         let (place, size) = (dynamic.entry(tag::INIT_ARRAY)?, dynamic.entry(tag::INIT_ARRAYSZ)?);
         let start = dynamic.map.bias.wrapping_add(place.value);
-        let own: &[usize] = bytemuck::try_cast_slice(segments.bytes(start..start + size.value)?).ok()?;
-        let function = || Function { symbol: Default::default(), family: file.family, file: Some(file) };
-        let new = || Binding::new(function(), Route::Surround(begin, None), nothing as *const () as usize);
+        let own: &[usize] =
+            bytemuck::try_cast_slice(segments.bytes(start..start + size.value)?).ok()?;
+        let function =
+            || Function { symbol: Default::default(), family: file.family, file: Some(file) };
+        let new = || {
+            Binding::new(function(), Route::Surround(begin, None), nothing as *const () as usize)
+        };
         let begin = earlier.map(|earlier| earlier.begin).or_else(new)?;
         let list = [&[begin.thunk()], own, &[end as *const () as usize]].concat();
         let mut writer = Writer::new(segments);
@@ -32,7 +41,10 @@ impl Bracket {
         // segment, and nobody reads them while the loader's lock is held.
         unsafe {
             writer.write(&raw const size.value as usize, size.value)?;
-            writer.write(&raw const place.value as usize, (list.as_ptr() as usize).wrapping_sub(dynamic.map.bias))?;
+            writer.write(
+                &raw const place.value as usize,
+                (list.as_ptr() as usize).wrapping_sub(dynamic.map.bias),
+            )?;
             writer.write(&raw const size.value as usize, size_of_val(&*list));
         }
         Some(Self { begin, _list: list })
@@ -40,7 +52,9 @@ impl Bracket {
 }
 
 extern "C" fn begin(frame: &mut Frame) -> bool {
-    shielded(|| Thread::current()?.begin_load(Binding::of(frame.hook()).function().file?, frame.caller()));
+    shielded(|| {
+        Thread::current()?.begin_load(Binding::of(frame.hook()).function().file?, frame.caller())
+    });
     false
 }
 

@@ -33,7 +33,8 @@ pub fn register(file: File) -> Option<&'static File> {
     let same = |known: &&File| known.path == file.path && known.build_id == file.build_id;
     all().find(same).or_else(|| {
         let index = all().count();
-        let place = FILES.get(index).filter(|_| file.family.is_some() || index < CAPACITY_FOR_OTHERS)?;
+        let place =
+            FILES.get(index).filter(|_| file.family.is_some() || index < CAPACITY_FOR_OTHERS)?;
         let file = Box::leak(Box::new(File { index, ..file }));
         place.store(file, Ordering::Release);
         Some(&*file)
@@ -43,6 +44,7 @@ pub fn register(file: File) -> Option<&'static File> {
 impl File {
     /// Whether it is a GPU library, or one that a GPU call loaded.
     pub fn is_vendors(&self) -> bool {
-        self.flags & Module::STATIC_FAMILY == 0 && (self.family.is_some() || self.flags & Module::LOADED_IN_CALL != 0)
+        self.flags & Module::STATIC_FAMILY == 0
+            && (self.family.is_some() || self.flags & Module::LOADED_IN_CALL != 0)
     }
 }

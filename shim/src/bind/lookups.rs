@@ -28,17 +28,22 @@ pub fn wrap_answer(asked: &Binding, frame: &mut Frame) -> Option<()> {
     if answer == 0 || Binding::behind(answer).is_some() {
         return None;
     }
-    let letters = (argument(lookup.name_arg)..).take(LONGEST_NAME).map_while(|at| reader.read::<u8>(at));
+    let letters =
+        (argument(lookup.name_arg)..).take(LONGEST_NAME).map_while(|at| reader.read::<u8>(at));
     let name = String::from_utf8(letters.take_while(|&byte| byte != 0).collect()).ok()?;
     let exported = modules::with(|modules| {
         let mut bindings = modules.bindings_at(answer);
         bindings.find(|binding| base_name(binding.function().name()) == base_name(&name))
     });
     let version = lookup.version_arg.map_or(0, |position| argument(position) as u32);
-    let thunk = exported.or_else(|| unexported(answer, api::versioned_symbol(&name, version), lookup.family))?.thunk();
+    let thunk = exported
+        .or_else(|| unexported(answer, api::versioned_symbol(&name, version), lookup.family))?
+        .thunk();
     match out {
         // SAFETY: the real function has just written its answer there.
-        Some(out) if pages::is_writable(out) => unsafe { (out as *mut usize).write_unaligned(thunk) },
+        Some(out) if pages::is_writable(out) => unsafe {
+            (out as *mut usize).write_unaligned(thunk)
+        },
         Some(_) => {}
         None => frame.result = thunk,
     }

@@ -33,15 +33,23 @@ impl Redirects {
         let library = file.map_or("a library", |file| &file.path);
         let mut wrapped = Vec::new();
         for symbol in dynamic.symbols().filter(|s| s.is_function() || s.is_indirect()) {
-            let Some((family, route)) = symbol.name().to_str().ok().and_then(&route) else { continue };
+            let Some((family, route)) = symbol.name().to_str().ok().and_then(&route) else {
+                continue;
+            };
             if symbol.is_indirect() {
                 let name = symbol.name().to_string_lossy();
-                notes::add(Warning::CALLS_NOT_SEEN, format!("{name} in {library} is an IFUNC, so its calls are not seen"));
+                notes::add(
+                    Warning::CALLS_NOT_SEEN,
+                    format!("{name} in {library} is an IFUNC, so its calls are not seen"),
+                );
                 continue;
             }
-            let known = earlier.and_then(|earlier| earlier.bindings.get(this.bindings.len()).copied());
+            let known =
+                earlier.and_then(|earlier| earlier.bindings.get(this.bindings.len()).copied());
             let known = known.filter(|binding| *binding.function().symbol == *symbol.name());
-            let new = || Binding::new(Function { symbol: symbol.name().to_owned(), family, file }, route, 0);
+            let new = || {
+                Binding::new(Function { symbol: symbol.name().to_owned(), family, file }, route, 0)
+            };
             let Some(binding) = known.or_else(new) else { break };
             this.add(&symbol, binding);
             wrapped.push((symbol.index, binding.thunk().wrapping_sub(dynamic.map.bias)));
@@ -58,7 +66,10 @@ impl Redirects {
         let copy = (this.symbols.as_ptr() as usize).wrapping_sub(dynamic.adjustment);
         // SAFETY: the copy is as good a symbol table as the original, and lives as long as the module.
         if unsafe { Writer::new(segments).write(place, copy) }.is_none() {
-            notes::add(Warning::CALLS_NOT_SEEN, format!("the system forbids patching {library}, so some of its calls are not seen"));
+            notes::add(
+                Warning::CALLS_NOT_SEEN,
+                format!("the system forbids patching {library}, so some of its calls are not seen"),
+            );
             this.symbols.clear();
         }
         Some(this)
@@ -67,17 +78,24 @@ impl Redirects {
     fn add(&mut self, symbol: &Symbol, binding: &'static Binding) {
         binding.retarget(symbol.address());
         self.bindings.push(binding);
-        self.functions.push((symbol.address()..symbol.address() + (symbol.raw.st_size as usize).max(1), binding));
+        self.functions.push((
+            symbol.address()..symbol.address() + (symbol.raw.st_size as usize).max(1),
+            binding,
+        ));
     }
 
     /// False once the module has been replaced by a fresh load of the same file.
     pub fn are_in_force(&self, dynamic: &Dynamic) -> bool {
-        self.symbols.is_empty() || dynamic.address(tag::SYMTAB) == Some(self.symbols.as_ptr() as usize)
+        self.symbols.is_empty()
+            || dynamic.address(tag::SYMTAB) == Some(self.symbols.as_ptr() as usize)
     }
 
     pub fn at(&self, address: usize) -> impl Iterator<Item = &'static Binding> {
         let first = self.functions.partition_point(|(range, _)| range.start < address);
-        self.functions[first..].iter().take_while(move |(range, _)| range.start == address).map(|entry| entry.1)
+        self.functions[first..]
+            .iter()
+            .take_while(move |(range, _)| range.start == address)
+            .map(|entry| entry.1)
     }
 
     pub fn holding(&self, address: usize) -> Option<&'static Binding> {

@@ -59,7 +59,8 @@ fn path_of<'a>(dynamic: &Dynamic<'a>) -> &'a Path {
 }
 
 fn family_of(dynamic: &Dynamic) -> Option<&'static Family> {
-    let names = [dynamic.soname().unwrap_or_default(), dynamic.map.name()].map(|name| name.to_str().unwrap_or_default());
+    let names = [dynamic.soname().unwrap_or_default(), dynamic.map.name()]
+        .map(|name| name.to_str().unwrap_or_default());
     let defines = |name: &str| dynamic.find(name.as_bytes()).is_some();
     Family::of_library(&names, &defines, &start::settings()?.options.families)
 }
@@ -67,11 +68,21 @@ fn family_of(dynamic: &Dynamic) -> Option<&'static Family> {
 impl Scan<'_> {
     fn run(&self, mut modules: Modules) {
         if !ACTIVE.load(Relaxed) {
-            let is_new = |dynamic: &&Dynamic| !modules.loaded.iter().any(|known| known.identity == identity(dynamic.map));
-            let is_gpu = |dynamic: &Dynamic| family_of(dynamic).is_some() || self.linked_runtime(dynamic).is_some();
+            let is_new = |dynamic: &&Dynamic| {
+                !modules.loaded.iter().any(|known| known.identity == identity(dynamic.map))
+            };
+            let is_gpu = |dynamic: &Dynamic| {
+                family_of(dynamic).is_some() || self.linked_runtime(dynamic).is_some()
+            };
             if !self.all.iter().filter(is_new).any(is_gpu) {
-                let seen = |dynamic: &Dynamic| Loaded { identity: identity(dynamic.map), ..Loaded::default() };
-                return modules::publish(Modules { loaded: self.all.iter().map(seen).collect(), ..modules });
+                let seen = |dynamic: &Dynamic| Loaded {
+                    identity: identity(dynamic.map),
+                    ..Loaded::default()
+                };
+                return modules::publish(Modules {
+                    loaded: self.all.iter().map(seen).collect(),
+                    ..modules
+                });
             }
             modules.loaded.clear();
             super::activate::activate(self.all);
@@ -82,7 +93,9 @@ impl Scan<'_> {
         let mut new = Vec::new();
         for dynamic in self.all {
             let id = identity(dynamic.map);
-            let in_force = |known: &Loaded| known.wrapping.as_ref().is_none_or(|w| w.redirects.are_in_force(dynamic));
+            let in_force = |known: &Loaded| {
+                known.wrapping.as_ref().is_none_or(|w| w.redirects.are_in_force(dynamic))
+            };
             match gone.iter().position(|known| known.identity == id && in_force(known)) {
                 Some(index) => modules.loaded.push(gone.swap_remove(index)),
                 None => new.push(dynamic),
@@ -99,7 +112,11 @@ impl Scan<'_> {
         }
         modules.loaded.sort_by_key(|module| module.span.start);
 
-        let suspects = if self.unsure && self.moment == Moment::BeforeConstructors { self.all.iter().collect() } else { new };
+        let suspects = if self.unsure && self.moment == Moment::BeforeConstructors {
+            self.all.iter().collect()
+        } else {
+            new
+        };
         self.patch_slots(&modules, &suspects);
         modules::publish(modules);
         crate::record::ledger::add_new_files();
@@ -107,12 +124,18 @@ impl Scan<'_> {
 
     /// A static runtime loads its driver with `dlopen`; that spares most files a look.
     fn linked_runtime(&self, dynamic: &Dynamic) -> Option<Vec<Linked>> {
-        if self.moment != Moment::BeforeConstructors || start::settings()?.options.no_patch || is_shim(dynamic) {
+        if self.moment != Moment::BeforeConstructors
+            || start::settings()?.options.no_patch
+            || is_shim(dynamic)
+        {
             return None;
         }
         let is_program = dynamic.map.name().is_empty();
-        let has_shared_runtime = || dynamic.needed().any(|name| name.to_bytes().starts_with(b"libcudart"));
-        let imports_dlopen = || dynamic.slots().any(|slot| !slot.symbol.is_defined() && slot.symbol.name() == c"dlopen");
+        let has_shared_runtime =
+            || dynamic.needed().any(|name| name.to_bytes().starts_with(b"libcudart"));
+        let imports_dlopen = || {
+            dynamic.slots().any(|slot| !slot.symbol.is_defined() && slot.symbol.name() == c"dlopen")
+        };
         if !is_program && (has_shared_runtime() || !imports_dlopen()) {
             return None;
         }
@@ -121,7 +144,9 @@ impl Scan<'_> {
 
     fn adopt(&self, dynamic: &Dynamic, retired: &mut Vec<(usize, Arc<Wrapping>)>) -> Loaded {
         let (identity, bias) = (identity(dynamic.map), dynamic.map.bias);
-        let Some(segments) = Segments::of(dynamic.map) else { return Loaded { identity, ..Loaded::default() } };
+        let Some(segments) = Segments::of(dynamic.map) else {
+            return Loaded { identity, ..Loaded::default() };
+        };
         let family = family_of(dynamic);
         let in_call = Thread::existing().is_some_and(|thread| thread.is_in_call());
         let linked = (family.is_none() && !in_call).then(|| self.linked_runtime(dynamic)).flatten();
@@ -132,7 +157,11 @@ impl Scan<'_> {
             opened_as: dynamic.map.name().to_string_lossy().into_owned(),
             path: path.canonicalize().as_deref().unwrap_or(path).to_string_lossy().into_owned(),
             build_id: segments.build_id().map(gputrack_core::files::hex).unwrap_or_default(),
-            family: family.or(linked.iter().flatten().map(|linked| linked.family).max_by_key(|family| family.name)),
+            family: family.or(linked
+                .iter()
+                .flatten()
+                .map(|linked| linked.family)
+                .max_by_key(|family| family.name)),
             flags: flag(Module::PROGRAM, dynamic.map.name().is_empty())
                 | flag(Module::LOADED_IN_CALL, in_call)
                 | flag(Module::STATIC_FAMILY, linked.is_some()),
@@ -145,35 +174,62 @@ impl Scan<'_> {
             mappings::note_library(segments.span());
         }
 
-        let earlier = retired.iter().position(|(index, _)| Some(*index) == file.map(|file| file.index));
+        let earlier =
+            retired.iter().position(|(index, _)| Some(*index) == file.map(|file| file.index));
         let earlier = earlier.map(|index| retired.swap_remove(index).1);
         let allocator_route = hooks::allocator_routes(dynamic, &segments.span());
         let route = |name: &str| match family {
             Some(family) => family.has_function(name).then_some((Some(family), Route::Api)),
             None => Some((None, allocator_route?(name)?)),
         };
-        let redirects = (family.is_some() || allocator_route.is_some())
-            .then(|| Redirects::make(dynamic, segments, file, earlier.as_ref().map(|earlier| &earlier.redirects), route));
+        let redirects = (family.is_some() || allocator_route.is_some()).then(|| {
+            Redirects::make(
+                dynamic,
+                segments,
+                file,
+                earlier.as_ref().map(|earlier| &earlier.redirects),
+                route,
+            )
+        });
         let wrapping = redirects.flatten().map(|redirects| {
             let earlier = earlier.as_ref().and_then(|earlier| earlier.bracket.as_ref());
-            let file = file.filter(|_| family.is_some() && self.moment == Moment::BeforeConstructors);
+            let file =
+                file.filter(|_| family.is_some() && self.moment == Moment::BeforeConstructors);
             // SAFETY: that moment comes after relocation, and before a new module's constructors.
-            let bracket = file.and_then(|file| unsafe { Bracket::make(dynamic, segments, file, earlier) });
+            let bracket =
+                file.and_then(|file| unsafe { Bracket::make(dynamic, segments, file, earlier) });
             Arc::new(Wrapping { redirects, bracket })
         });
-        let is_allocator = dynamic.find(b"malloc").is_some() && !is_shim(dynamic) && !hooks::is_glibc(dynamic);
-        Loaded { identity, bias, span: segments.span(), unwind_tables: segments.unwind_tables(), file, wrapping, is_allocator }
+        let is_allocator =
+            dynamic.find(b"malloc").is_some() && !is_shim(dynamic) && !hooks::is_glibc(dynamic);
+        Loaded {
+            identity,
+            bias,
+            span: segments.span(),
+            unwind_tables: segments.unwind_tables(),
+            file,
+            wrapping,
+            is_allocator,
+        }
     }
 
     fn patch_slots(&self, modules: &Modules, suspects: &[&Dynamic]) {
         let is_reached = |name: &[u8]| {
-            self.all.iter().find(|dynamic| dynamic.find(name).is_some()).is_some_and(|first| is_this_shim(first.map))
+            self.all
+                .iter()
+                .find(|dynamic| dynamic.find(name).is_some())
+                .is_some_and(|first| is_this_shim(first.map))
         };
         let patcher = slots::Patcher::new(modules, is_reached);
         for dynamic in suspects.iter().filter(|dynamic| !is_shim(dynamic)) {
             let with_hooks = !hooks::is_glibc(dynamic) && dynamic.find(b"malloc").is_none();
-            if Segments::of(dynamic.map).is_some_and(|segments| patcher.patch(dynamic, segments, with_hooks).is_none()) {
-                let message = format!("the system forbids patching {}, so some of its calls are not seen", path_of(dynamic).display());
+            if Segments::of(dynamic.map)
+                .is_some_and(|segments| patcher.patch(dynamic, segments, with_hooks).is_none())
+            {
+                let message = format!(
+                    "the system forbids patching {}, so some of its calls are not seen",
+                    path_of(dynamic).display()
+                );
                 notes::add(Warning::CALLS_NOT_SEEN, message);
             }
         }

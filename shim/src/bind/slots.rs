@@ -20,7 +20,8 @@ pub struct Patcher<'a> {
 impl<'a> Patcher<'a> {
     pub fn new(modules: &'a Modules, is_reached: impl Fn(&[u8]) -> bool) -> Self {
         let wrapped = modules.loaded.iter().filter(|module| module.wrapping.is_some());
-        let exports = hooks::exports().filter(|export| export.hook.next() != 0 && is_reached(export.name.as_bytes()));
+        let exports = hooks::exports()
+            .filter(|export| export.hook.next() != 0 && is_reached(export.name.as_bytes()));
         Self {
             modules,
             wrapped: wrapped.map(|module| module.span.clone()).collect(),
@@ -47,22 +48,30 @@ impl<'a> Patcher<'a> {
         let value = slot.value();
         self.wrapped.iter().find(|span| span.contains(&value))?;
         let mut bindings = self.modules.bindings_at(value);
-        bindings.find(|binding| *binding.function().symbol == *slot.symbol.name()).map(|binding| binding.thunk())
+        bindings
+            .find(|binding| *binding.function().symbol == *slot.symbol.name())
+            .map(|binding| binding.thunk())
     }
 
     fn hook_for(&self, slot: &Slot, own: &Range<usize>) -> Option<usize> {
         let name = Some(&slot.symbol).filter(|symbol| !symbol.is_defined())?.name().to_bytes();
         let export = self.exports.get(name)?;
         let unbound = slot.kind == JUMP_SLOT && own.contains(&slot.value());
-        (slot.value() == export.hook.next() || (unbound && self.only_glibc)).then(|| (export.address)())
+        (slot.value() == export.hook.next() || (unbound && self.only_glibc))
+            .then(|| (export.address)())
     }
 }
 
 /// Binds the shim's own imports to glibc itself. A sanitizer that saw the shim's `memcpy`, but not
 /// its locks, would report races that the program does not have.
-pub fn bypass_interceptors(dynamic: &Dynamic, segments: Segments, is_interceptor: impl Fn(usize) -> bool) {
+pub fn bypass_interceptors(
+    dynamic: &Dynamic,
+    segments: Segments,
+    is_interceptor: impl Fn(usize) -> bool,
+) {
     let mut writer = Writer::new(segments);
-    let is_allocator = |slot: &Slot| hooks::exports().any(|e| e.name.as_bytes() == slot.symbol.name().to_bytes());
+    let is_allocator =
+        |slot: &Slot| hooks::exports().any(|e| e.name.as_bytes() == slot.symbol.name().to_bytes());
     for slot in dynamic.slots().filter(|slot| is_interceptor(slot.value()) && !is_allocator(slot)) {
         if let Some(real) = hooks::in_libc(slot.symbol.name()) {
             // SAFETY: the slot is for the function of this name, and glibc's is the original.

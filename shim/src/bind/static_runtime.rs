@@ -25,7 +25,10 @@ pub fn find(path: &Path, build_id: Option<&[u8]>) -> Option<Vec<Linked>> {
     let file = std::fs::File::open(path).ok()?;
     let length = rustix::fs::fstat(&file).ok()?.st_size as usize;
     // SAFETY: it is a new, private mapping.
-    let start = unsafe { mm::mmap(std::ptr::null_mut(), length, ProtFlags::READ, MapFlags::PRIVATE, &file, 0) }.ok()?;
+    let start = unsafe {
+        mm::mmap(std::ptr::null_mut(), length, ProtFlags::READ, MapFlags::PRIVATE, &file, 0)
+    }
+    .ok()?;
     // SAFETY: the mapping is that long, and the file is no more likely to change than the code
     // that runs from it.
     let linked = functions(unsafe { std::slice::from_raw_parts(start.cast(), length) }, build_id);
@@ -38,15 +41,22 @@ fn functions(bytes: &[u8], build_id: Option<&[u8]>) -> Option<Vec<Linked>> {
     let elf = ElfFile64::<LittleEndian>::parse(bytes).ok()?;
     let names = elf.elf_section_table().section(elf.elf_symbol_table().string_section()).ok()?;
     let names = names.data(LittleEndian, bytes).ok()?;
-    STATIC_MARKERS.iter().find(|marker| memchr::memmem::find(names, marker.as_bytes()).is_some())?;
+    STATIC_MARKERS
+        .iter()
+        .find(|marker| memchr::memmem::find(names, marker.as_bytes()).is_some())?;
     if elf.build_id().ok()? != build_id {
         return None;
     }
-    let functions = elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
+    let functions =
+        elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
     let linked = functions.filter_map(|symbol| {
         let (name, start) = (symbol.name().ok()?, symbol.address() as usize);
         let family = static_function(name)?;
-        Some(Linked { family, symbol: CString::new(name).ok()?, code: start..start + symbol.size() as usize })
+        Some(Linked {
+            family,
+            symbol: CString::new(name).ok()?,
+            code: start..start + symbol.size() as usize,
+        })
     });
     let mut linked: Vec<Linked> = linked.collect();
     linked.sort_by_key(|function| function.code.start);
@@ -59,7 +69,15 @@ fn map_near(span: &Range<usize>, length: usize) -> Option<usize> {
     (1..64).find_map(|step| {
         let wish = (span.start.checked_sub(length + (step * step) * 0x2_0000)?) & !0xffff;
         // SAFETY: without MAP_FIXED the address is only a wish.
-        let got = unsafe { mm::mmap_anonymous(wish as *mut _, length, ProtFlags::READ | ProtFlags::EXEC, MapFlags::PRIVATE) }.ok()?;
+        let got = unsafe {
+            mm::mmap_anonymous(
+                wish as *mut _,
+                length,
+                ProtFlags::READ | ProtFlags::EXEC,
+                MapFlags::PRIVATE,
+            )
+        }
+        .ok()?;
         if (got as usize).abs_diff(span.start) < REACH {
             return Some(got as usize);
         }
@@ -74,16 +92,33 @@ fn map_near(span: &Range<usize>, length: usize) -> Option<usize> {
 ///
 /// # Safety
 /// None of the module's code may be running.
-pub unsafe fn detour(linked: Vec<Linked>, bias: usize, segments: Segments, file: &'static File) -> Option<()> {
+pub unsafe fn detour(
+    linked: Vec<Linked>,
+    bias: usize,
+    segments: Segments,
+    file: &'static File,
+) -> Option<()> {
     let stubs = map_near(&segments.span(), linked.len() * STUB_SIZE)?;
     for (index, Linked { family, symbol, code }) in linked.into_iter().enumerate() {
         let (address, stub) = (bias + code.start, stubs + index * STUB_SIZE);
-        let Some(code) = segments.bytes(address..bias + code.end).filter(|_| segments.is_code(address)) else { continue };
-        let binding = Binding::new(Function { symbol, family: Some(family), file: Some(file) }, Route::Api, stub + RESUME)?;
+        let Some(code) =
+            segments.bytes(address..bias + code.end).filter(|_| segments.is_code(address))
+        else {
+            continue;
+        };
+        let binding = Binding::new(
+            Function { symbol, family: Some(family), file: Some(file) },
+            Route::Api,
+            stub + RESUME,
+        )?;
         if let Some(plan) = detour::plan(code, address, stub, binding.thunk()) {
             // SAFETY: the stub is complete before anything leads to it, and then does what the
             // displaced instructions did.
-            unsafe { write_code(stub, &plan.stub).and_then(|()| write_code(address + plan.offset, &plan.patch)) }.ok()?;
+            unsafe {
+                write_code(stub, &plan.stub)
+                    .and_then(|()| write_code(address + plan.offset, &plan.patch))
+            }
+            .ok()?;
         }
     }
     Some(())

@@ -123,7 +123,9 @@ impl<'a> Dynamic<'a> {
     }
 
     pub fn needed(&self) -> impl Iterator<Item = &'a CStr> {
-        entries(self.map).filter(|entry| entry.tag == tag::NEEDED).map(|entry| self.string(entry.value))
+        entries(self.map)
+            .filter(|entry| entry.tag == tag::NEEDED)
+            .map(|entry| self.string(entry.value))
     }
 
     fn symbol(&self, index: usize) -> Symbol<'_> {
@@ -135,15 +137,22 @@ impl<'a> Dynamic<'a> {
     fn gnu_table(&self) -> Option<(usize, usize, usize)> {
         let table = self.gnu_hash?;
         let buckets = table + 16 + 8 * word(table, 2);
-        Some((buckets, word(table, 0), (buckets + 4 * word(table, 0)).wrapping_sub(4 * word(table, 1))))
+        Some((
+            buckets,
+            word(table, 0),
+            (buckets + 4 * word(table, 0)).wrapping_sub(4 * word(table, 1)),
+        ))
     }
 
     /// Every symbol, if the module defines any.
     pub fn symbols(&self) -> impl ExactSizeIterator<Item = Symbol<'_>> {
         let count = match self.gnu_table() {
             Some((buckets, count, chains)) => {
-                let last_chain = (0..count).map(|bucket| word(buckets, bucket)).max().filter(|&i| i > 0);
-                last_chain.and_then(|first| (first..).find(|&i| word(chains, i) & 1 != 0)).map_or(0, |last| last + 1)
+                let last_chain =
+                    (0..count).map(|bucket| word(buckets, bucket)).max().filter(|&i| i > 0);
+                last_chain
+                    .and_then(|first| (first..).find(|&i| word(chains, i) & 1 != 0))
+                    .map_or(0, |last| last + 1)
             }
             None => self.address(tag::HASH).map_or(0, |table| word(table, 1)),
         };
@@ -156,11 +165,20 @@ impl<'a> Dynamic<'a> {
             // Compared by hand: a sanitizer may own strcmp, and not be ready yet.
             let text = (self.strings + symbol.raw.st_name as usize) as *const u8;
             // SAFETY: the comparison ends at the first difference, so at the terminator at the latest.
-            let same = name.iter().chain(&[0]).enumerate().all(|(i, &byte)| byte == unsafe { text.add(i).read_volatile() });
+            let same = name
+                .iter()
+                .chain(&[0])
+                .enumerate()
+                .all(|(i, &byte)| byte == unsafe { text.add(i).read_volatile() });
             same && symbol.is_defined() && !self.is_old_version(symbol.index)
         };
-        let Some((buckets, count, chains)) = self.gnu_table() else { return self.symbols().find(is_it) };
-        let hash = name.iter().fold(5381u32, |hash, &byte| hash.wrapping_mul(33).wrapping_add(byte.into())) as usize;
+        let Some((buckets, count, chains)) = self.gnu_table() else {
+            return self.symbols().find(is_it);
+        };
+        let hash = name
+            .iter()
+            .fold(5381u32, |hash, &byte| hash.wrapping_mul(33).wrapping_add(byte.into()))
+            as usize;
         let first = Some(word(buckets, hash.checked_rem(count)?)).filter(|&first| first > 0);
         std::iter::successors(first, |&index| (word(chains, index) & 1 == 0).then_some(index + 1))
             .filter(|&index| word(chains, index) | 1 == hash | 1)
@@ -170,27 +188,45 @@ impl<'a> Dynamic<'a> {
 
     fn is_old_version(&self, index: usize) -> bool {
         // SAFETY: the table has an entry for each symbol.
-        self.address(tag::VERSYM).is_some_and(|table| unsafe { (table as *const u16).add(index).read() } & OLD_VERSION != 0)
+        self.address(tag::VERSYM).is_some_and(
+            |table| unsafe { (table as *const u16).add(index).read() } & OLD_VERSION != 0,
+        )
     }
 
     /// Where a call to a function of this module goes.
     pub fn function(&self, name: &[u8]) -> Option<usize> {
         let symbol = self.find(name)?;
         // SAFETY: the module is loaded, and its functions are asked for only once it is relocated.
-        Some(if symbol.is_indirect() { unsafe { crate::arch::resolve_ifunc(symbol.address()) } } else { symbol.address() })
+        Some(if symbol.is_indirect() {
+            unsafe { crate::arch::resolve_ifunc(symbol.address()) }
+        } else {
+            symbol.address()
+        })
     }
 
     pub fn slots(&self) -> impl Iterator<Item = Slot<'_>> {
         let table = |start, size| match self.address(start).zip(self.value(size)) {
             // SAFETY: the two entries give the place and size of an array of relocations.
-            Some((start, size @ 1..)) => unsafe { slice::from_raw_parts(start as *const Elf64_Rela, size / size_of::<Elf64_Rela>()) },
+            Some((start, size @ 1..)) => unsafe {
+                slice::from_raw_parts(start as *const Elf64_Rela, size / size_of::<Elf64_Rela>())
+            },
             _ => &[],
         };
-        let data = table(tag::RELA, tag::RELASZ).iter().skip(self.value(tag::RELACOUNT).unwrap_or(0));
+        let data =
+            table(tag::RELA, tag::RELASZ).iter().skip(self.value(tag::RELACOUNT).unwrap_or(0));
         data.chain(table(tag::JMPREL, tag::PLTRELSZ)).filter_map(|relocation| {
-            let (kind, address) = (relocation.r_info as u32, self.map.bias.wrapping_add(relocation.r_offset as usize));
-            (ADDRESS_RELOCATIONS.contains(&kind) && relocation.r_addend == 0 && address.is_multiple_of(8))
-                .then(|| Slot { address, kind, symbol: self.symbol((relocation.r_info >> 32) as usize) })
+            let (kind, address) = (
+                relocation.r_info as u32,
+                self.map.bias.wrapping_add(relocation.r_offset as usize),
+            );
+            (ADDRESS_RELOCATIONS.contains(&kind)
+                && relocation.r_addend == 0
+                && address.is_multiple_of(8))
+            .then(|| Slot {
+                address,
+                kind,
+                symbol: self.symbol((relocation.r_info >> 32) as usize),
+            })
         })
     }
 }

@@ -20,9 +20,13 @@ impl<'a> Segments<'a> {
     pub fn of(map: &'a LinkMap) -> Option<Self> {
         let with_headers = |start: usize, count: usize| {
             // SAFETY: the kernel or an ELF header says that they are there, and they are readable.
-            let headers = pages::is_readable(start).then(|| unsafe { slice::from_raw_parts(start as *const _, count) })?;
+            let headers = pages::is_readable(start)
+                .then(|| unsafe { slice::from_raw_parts(start as *const _, count) })?;
             let segments = Self { bias: map.bias, headers };
-            segments.of_kind(PT_DYNAMIC).any(|dynamic| dynamic.start == map.landmark()).then_some(segments)
+            segments
+                .of_kind(PT_DYNAMIC)
+                .any(|dynamic| dynamic.start == map.landmark())
+                .then_some(segments)
         };
         let from_file_start = |start: usize| {
             Reader::default().read::<[u8; 4]>(start).filter(|magic| magic == b"\x7fELF")?;
@@ -51,17 +55,25 @@ impl<'a> Segments<'a> {
     }
 
     fn of_kind(&self, kind: u32) -> impl Iterator<Item = Range<usize>> {
-        self.headers.iter().filter(move |header| header.p_type == kind).map(|header| self.range(header))
+        self.headers
+            .iter()
+            .filter(move |header| header.p_type == kind)
+            .map(|header| self.range(header))
     }
 
     /// The loaded segment that holds `address`, if it has this permission.
     fn holding(&self, address: usize, flag: u32) -> Option<Range<usize>> {
-        let loaded = self.headers.iter().filter(|header| header.p_type == PT_LOAD && header.p_flags & flag != 0);
+        let loaded = self
+            .headers
+            .iter()
+            .filter(|header| header.p_type == PT_LOAD && header.p_flags & flag != 0);
         loaded.map(|header| self.range(header)).find(|range| range.contains(&address))
     }
 
     pub fn span(&self) -> Range<usize> {
-        self.of_kind(PT_LOAD).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default()
+        self.of_kind(PT_LOAD)
+            .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+            .unwrap_or_default()
     }
 
     pub fn is_code(&self, address: usize) -> bool {
@@ -72,7 +84,9 @@ impl<'a> Segments<'a> {
     pub fn bytes(&self, range: Range<usize>) -> Option<&'a [u8]> {
         let end = self.holding(range.start, PF_R)?.end.min(range.end);
         // SAFETY: the segment is mapped and readable for as long as the module is loaded.
-        Some(unsafe { slice::from_raw_parts(range.start as *const u8, end.checked_sub(range.start)?) })
+        Some(unsafe {
+            slice::from_raw_parts(range.start as *const u8, end.checked_sub(range.start)?)
+        })
     }
 
     pub fn build_id(&self) -> Option<&'a [u8]> {
@@ -92,7 +106,8 @@ impl<'a> Segments<'a> {
     /// `.eh_frame_hdr`, and from `.eh_frame` to the end of its segment.
     pub fn unwind_tables(&self) -> Option<[Range<usize>; 2]> {
         let header = self.bytes(self.of_kind(PT_GNU_EH_FRAME).next()?)?;
-        let offset: i32 = bytemuck::pod_read_unaligned(header.strip_prefix(&USUAL_UNWIND_HEADER)?.get(2..6)?);
+        let offset: i32 =
+            bytemuck::pod_read_unaligned(header.strip_prefix(&USUAL_UNWIND_HEADER)?.get(2..6)?);
         let start = (header.as_ptr() as usize + 4).wrapping_add_signed(offset as isize);
         let place = |bytes: &[u8]| bytes.as_ptr() as usize..bytes.as_ptr() as usize + bytes.len();
         Some([place(header), place(self.bytes(start..usize::MAX)?)])

@@ -41,7 +41,8 @@ impl<'a> Writer<'a> {
             self.close();
             if !pages::is_writable(address) {
                 // SAFETY: it adds a permission to a page of data.
-                unsafe { mprotect(page as *mut _, 1, MprotectFlags::READ | MprotectFlags::WRITE) }.ok()?;
+                unsafe { mprotect(page as *mut _, 1, MprotectFlags::READ | MprotectFlags::WRITE) }
+                    .ok()?;
                 self.was_read_only = true;
             }
             self.page = page;

@@ -28,7 +28,9 @@ pub extern "C" fn at_exit(_: *mut std::ffi::c_void) {
         let done = aside(|| finish(settings, undisturbed));
         if done.is_none() {
             // Not aside: that may be what there was no memory for.
-            stderr::write("gputrack: could not make the report here; run `gputrack report` on the .ledger file\n");
+            stderr::write(
+                "gputrack: could not make the report here; run `gputrack report` on the .ledger file\n",
+            );
         }
     }
 }
@@ -42,7 +44,10 @@ fn finish(settings: &Settings, undisturbed: bool) {
     sites::wait_for_all();
     // SAFETY: the ledger is this long, and with recording stopped only call counts can still change.
     let read = || Ledger::parse(unsafe { std::slice::from_raw_parts(ledger.start(), SIZE) });
-    if undisturbed && !settings.options.no_scan && let Ok(growing) = read().map(|all| assemble::growing_host_sites(&all)) {
+    if undisturbed
+        && !settings.options.no_scan
+        && let Ok(growing) = read().map(|all| assemble::growing_host_sites(&all))
+    {
         reachability::record(&growing, ledger);
     }
     let report = match read() {
@@ -52,16 +57,27 @@ fn finish(settings: &Settings, undisturbed: bool) {
     let saved = save(&report, settings, &place);
     stderr::discard_pending_size_signal();
     if !settings.options.quiet || saved.is_err() {
-        let shown = saved.as_ref().ok().map(|path| path.strip_prefix(&settings.directory).unwrap_or(path).to_string_lossy());
-        let colour = stderr::is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let shown = saved
+            .as_ref()
+            .ok()
+            .map(|path| path.strip_prefix(&settings.directory).unwrap_or(path).to_string_lossy());
+        let colour = stderr::is_terminal()
+            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         stderr::write(&text::summary(&report, shown.as_deref(), colour));
     }
     match saved {
         Ok(_) if settings.options.keep_ledger => {}
         Ok(_) => place.files.iter().for_each(|path| drop(std::fs::remove_file(path))),
         Err(error) => {
-            let kept = place.files.last().map(|path| format!("; `gputrack report` reads {}", path.display()));
-            stderr::say(&format!("could not write the report in {}: {error}{}", settings.folder.display(), kept.unwrap_or_default()));
+            let kept = place
+                .files
+                .last()
+                .map(|path| format!("; `gputrack report` reads {}", path.display()));
+            stderr::say(&format!(
+                "could not write the report in {}: {error}{}",
+                settings.folder.display(),
+                kept.unwrap_or_default()
+            ));
         }
     }
 }

@@ -72,9 +72,12 @@ fn roots() -> Option<Vec<Range<usize>>> {
     let maps = std::fs::read("/proc/self/maps").ok()?;
     let root = |line: &str| {
         let mut fields = line.split_whitespace();
-        let ((start, end), permissions, path) = (fields.next()?.split_once('-')?, fields.next()?, fields.nth(3).unwrap_or_default());
+        let ((start, end), permissions, path) =
+            (fields.next()?.split_once('-')?, fields.next()?, fields.nth(3).unwrap_or_default());
         let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
-        let is_device = ["/dev/", "/sys/", "anon_inode:", "/dmabuf"].iter().any(|start| path.starts_with(start));
+        let is_device = ["/dev/", "/sys/", "anon_inode:", "/dmabuf"]
+            .iter()
+            .any(|start| path.starts_with(start));
         (permissions.starts_with("rw") && permissions.ends_with('p') && !is_device).then_some(range)
     };
     Some(String::from_utf8_lossy(&maps).lines().filter_map(root).collect())
@@ -113,10 +116,16 @@ impl Search {
         let own = self.buffer.as_ptr() as usize..self.buffer.as_ptr() as usize + CHUNK;
         for start in range.clone().step_by(CHUNK) {
             let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.buffer);
-            let count = self.memory.read_at(&mut bytes[..(range.end - start).min(CHUNK)], start as u64).unwrap_or(0);
+            let count = self
+                .memory
+                .read_at(&mut bytes[..(range.end - start).min(CHUNK)], start as u64)
+                .unwrap_or(0);
             for index in 0..count / WORD {
                 let (place, value) = (start + index * WORD, self.buffer[index]);
-                if (highest..=lowest).contains(&!value) && !own.contains(&place) && !(is_root && self.block_at(place).is_some()) {
+                if (highest..=lowest).contains(&!value)
+                    && !own.contains(&place)
+                    && !(is_root && self.block_at(place).is_some())
+                {
                     self.reach(value);
                 }
             }
@@ -139,7 +148,8 @@ impl Search {
         }
         // A block that realloc has shared out is here once for each share.
         for index in (0..=last).rev() {
-            let block = Some(&mut self.blocks[index]).filter(|block| block.start == !start && !block.reached)?;
+            let block = Some(&mut self.blocks[index])
+                .filter(|block| block.start == !start && !block.reached)?;
             block.reached = true;
             self.unvisited.push(index);
         }

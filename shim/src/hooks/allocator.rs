@@ -77,8 +77,12 @@ pub(super) fn finish_resizing(frame: &mut Frame, size: usize) {
 
 static FREE_HOOK: Hook = Hook::empty();
 
-pub(super) static FREE: &[Export] =
-    &[Export { name: "free", hook: &FREE_HOOK, address: || free as *const () as usize, handlers: (None, None) }];
+pub(super) static FREE: &[Export] = &[Export {
+    name: "free",
+    hook: &FREE_HOOK,
+    address: || free as *const () as usize,
+    handlers: (None, None),
+}];
 
 /// It has a way in of its own, being the one hook that must look at every call.
 #[cfg_attr(not(test), unsafe(no_mangle))]

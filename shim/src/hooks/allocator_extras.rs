@@ -13,7 +13,10 @@ use std::ffi::CStr;
 use std::ops::Range;
 
 /// Which of a module's functions need a thunk, if any do.
-pub fn allocator_routes(dynamic: &Dynamic, span: &Range<usize>) -> Option<fn(&str) -> Option<Route>> {
+pub fn allocator_routes(
+    dynamic: &Dynamic,
+    span: &Range<usize>,
+) -> Option<fn(&str) -> Option<Route>> {
     let landmarks = crate::bind::landmarks()?;
     let soname = dynamic.soname().unwrap_or_default().to_bytes();
     if *span == landmarks.allocator && *span != landmarks.program && !landmarks.allocator_is_glibc {
@@ -43,9 +46,8 @@ fn in_allocator(name: &str) -> Option<Route> {
         "strdup" | "strndup" | "__strdup" => Route::Observe(duplicated),
         "rallocx" | "reallocf" => Route::Surround(resizing, Some(resized)),
         "reallocarray" => Route::Surround(resizing, Some(resized_array)),
-        "dallocx" | "sdallocx" | "cfree" | "free_sized" | "free_aligned_sized" | "tc_free_sized" => {
-            Route::Surround(deleting, None)
-        }
+        "dallocx" | "sdallocx" | "cfree" | "free_sized" | "free_aligned_sized"
+        | "tc_free_sized" => Route::Surround(deleting, None),
         _ => return None,
     })
 }
@@ -64,6 +66,10 @@ extern "C" fn resized_array(frame: &mut Frame) {
 extern "C" fn duplicated(frame: &mut Frame) {
     if frame.result != 0 {
         // SAFETY: it is the string that was just made.
-        track(frame, frame.result, unsafe { CStr::from_ptr(frame.result as *const _) }.count_bytes() + 1);
+        track(
+            frame,
+            frame.result,
+            unsafe { CStr::from_ptr(frame.result as *const _) }.count_bytes() + 1,
+        );
     }
 }

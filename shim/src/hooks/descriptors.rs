@@ -50,7 +50,9 @@ fn track(frame: &Frame, descriptor: i32) {
 fn track_pair(frame: &Frame, pair: usize) {
     if frame.result as i32 == 0 {
         // SAFETY: the call has just stored two descriptors there.
-        unsafe { (pair as *const [i32; 2]).read_unaligned() }.into_iter().for_each(|end| track(frame, end));
+        unsafe { (pair as *const [i32; 2]).read_unaligned() }
+            .into_iter()
+            .for_each(|end| track(frame, end));
     }
 }
 

@@ -22,7 +22,10 @@ extern "C" fn jumping(_: &mut Frame) -> bool {
 
 extern "C" fn making_fiber(frame: &mut Frame) -> bool {
     let stack = frame.args[0].wrapping_add(std::mem::offset_of!(libc::ucontext_t, uc_stack));
-    if Reader::default().read::<usize>(stack).is_some_and(|bottom| bottom.wrapping_sub(frame.base()) < NEAR) {
+    if Reader::default()
+        .read::<usize>(stack)
+        .is_some_and(|bottom| bottom.wrapping_sub(frame.base()) < NEAR)
+    {
         contexts::fibers_share_thread_stacks();
     }
     false

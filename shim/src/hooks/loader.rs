@@ -64,10 +64,12 @@ extern "C" fn describing(frame: &mut Frame) -> bool {
 extern "C" fn described(frame: &mut Frame) {
     let info = frame.args[1] as *mut libc::Dl_info;
     // SAFETY: on success dladdr has filled it in.
-    if let Some(info) = unsafe { info.as_mut() }.filter(|info| frame.result as i32 != 0 && info.dli_sname.is_null())
+    if let Some(info) =
+        unsafe { info.as_mut() }.filter(|info| frame.result as i32 != 0 && info.dli_sname.is_null())
         && let Some(binding) = shielded(|| modules::binding_holding(frame.args[0]))
     {
-        (info.dli_sname, info.dli_saddr) = (binding.function().symbol.as_ptr(), binding.hook.next() as *mut _);
+        (info.dli_sname, info.dli_saddr) =
+            (binding.function().symbol.as_ptr(), binding.hook.next() as *mut _);
     }
 }
 

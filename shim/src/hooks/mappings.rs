@@ -23,7 +23,9 @@ fn range(start: usize, length: usize) -> Range<usize> {
 
 /// The allocator's own mappings are counted already, as the blocks in them.
 fn is_allocators(frame: &Frame) -> bool {
-    crate::bind::landmarks().is_none_or(|known| known.allocator != known.program && known.allocator.contains(&frame.caller().ip))
+    crate::bind::landmarks().is_none_or(|known| {
+        known.allocator != known.program && known.allocator.contains(&frame.caller().ip)
+    })
 }
 
 extern "C" fn mapped(frame: &mut Frame) {
@@ -32,7 +34,8 @@ extern "C" fn mapped(frame: &mut Frame) {
         return;
     }
     // An inaccessible mapping over another is how memory is given back to a reservation.
-    let reserves = protection as i32 == libc::PROT_NONE && (length >= RESERVATION || flags as i32 & libc::MAP_FIXED != 0);
+    let reserves = protection as i32 == libc::PROT_NONE
+        && (length >= RESERVATION || flags as i32 & libc::MAP_FIXED != 0);
     shielded(|| {
         mappings::forget(range(frame.result, length), frame.caller().ip);
         (!reserves).then(|| mappings::note(range(frame.result, length), frame.caller()))
@@ -53,6 +56,8 @@ extern "C" fn remapping(frame: &mut Frame) -> bool {
 extern "C" fn remapped(frame: &mut Frame) {
     let [start, old_length, length, ..] = frame.args;
     if frame.result != FAILED {
-        shielded(|| mappings::moved(range(start, old_length), range(frame.result, length), frame.caller()));
+        shielded(|| {
+            mappings::moved(range(start, old_length), range(frame.result, length), frame.caller())
+        });
     }
 }

@@ -70,7 +70,9 @@ pub fn exports() -> impl Iterator<Item = &'static Export> {
 /// Whether a module is one of glibc's own.
 pub fn is_glibc(dynamic: &Dynamic) -> bool {
     let soname = dynamic.soname().unwrap_or_default().to_bytes();
-    ["libc.so", "libpthread.so", "libdl.so", "librt.so", "ld-linux"].iter().any(|name| soname.starts_with(name.as_bytes()))
+    ["libc.so", "libpthread.so", "libdl.so", "librt.so", "ld-linux"]
+        .iter()
+        .any(|name| soname.starts_with(name.as_bytes()))
 }
 
 fn loaded<'a>() -> impl Iterator<Item = Dynamic<'a>> + Clone {
@@ -97,7 +99,9 @@ impl Export {
         let mut others = later.chain(loaded().filter(is_glibc)).filter(|dynamic| !is_shim(dynamic));
         let next = others.find_map(|dynamic| dynamic.function(self.name.as_bytes()));
         self.hook.set_handlers(self.handlers.0, self.handlers.1);
-        self.hook.next.store(next.unwrap_or(not_implemented as *const () as usize), Ordering::Release);
+        self.hook
+            .next
+            .store(next.unwrap_or(not_implemented as *const () as usize), Ordering::Release);
     }
 }
 

@@ -10,7 +10,8 @@ exports! {
 
 extern "C" fn creating(frame: &mut Frame) -> bool {
     let charging = crate::guard::local().charging.get();
-    let birth = charging.then(|| shielded(|| Birth::announce(frame.args[2], frame.args[3], frame.caller())));
+    let birth = charging
+        .then(|| shielded(|| Birth::announce(frame.args[2], frame.args[3], frame.caller())));
     let Some(birth) = birth.flatten() else { return false };
     (frame.args[2], frame.args[3]) = (start as *const () as usize, Box::into_raw(birth) as usize);
     true

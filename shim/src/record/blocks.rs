@@ -78,7 +78,8 @@ fn key(block: usize, share: usize) -> usize {
 
 fn remove_all(map: &mut FxHashMap<usize, Charge>, block: usize, first: Charge) -> Shares {
     let (mut shares, mut last) = (Shares::one(first.with_next(false)), first);
-    while let Some(next) = last.has_next().then(|| map.remove(&key(block, shares.len()))).flatten() {
+    while let Some(next) = last.has_next().then(|| map.remove(&key(block, shares.len()))).flatten()
+    {
         shares.push(next.with_next(false));
         last = next;
     }
@@ -106,7 +107,12 @@ impl Blocks {
 
     /// Adds a block if `claim` agrees. `claim` runs when frees can already find their way here.
     #[inline]
-    pub fn insert(&self, block: usize, shares: &[Charge], claim: impl FnOnce() -> bool) -> Inserted {
+    pub fn insert(
+        &self,
+        block: usize,
+        shares: &[Charge],
+        claim: impl FnOnce() -> bool,
+    ) -> Inserted {
         let Some(mut map) = self.shard_of(block).lock() else { return Inserted::No };
         if map.try_reserve(shares.len()).is_err() {
             crate::guard::stop(crate::guard::OUT_OF_MEMORY);

@@ -48,7 +48,13 @@ fn begin(frame: &mut Frame) -> Option<usize> {
         return None;
     }
     let stack_bytes = readable_arguments(thread, frame.caller().sp, plan.stack_bytes);
-    frame.stash(InFlight { outermost, actor: None, stack_bytes, spare_word: 0, pending: MaybeUninit::uninit() });
+    frame.stash(InFlight {
+        outermost,
+        actor: None,
+        stack_bytes,
+        spare_word: 0,
+        pending: MaybeUninit::uninit(),
+    });
     if let Some(rule) = plan.rule {
         handles::before(rule, thread, frame);
     }
@@ -68,10 +74,17 @@ fn is_nested(thread: &mut Thread, frame: &Frame) -> bool {
 
 /// Whether `code` is in a vendor's library, or in the library that has `sibling`.
 pub fn is_vendors(code: usize, sibling: usize) -> bool {
-    let in_program = bind::landmarks().is_some_and(|known| known.program.contains(&code) && !known.program.contains(&sibling));
+    let in_program = bind::landmarks()
+        .is_some_and(|known| known.program.contains(&code) && !known.program.contains(&sibling));
     !in_program
         && modules::with(|modules| {
-            modules.at(code).filter(|module| module.span.contains(&sibling) || module.file.is_some_and(|file| file.is_vendors())).map(drop)
+            modules
+                .at(code)
+                .filter(|module| {
+                    module.span.contains(&sibling)
+                        || module.file.is_some_and(|file| file.is_vendors())
+                })
+                .map(drop)
         })
         .is_some()
 }
@@ -80,10 +93,15 @@ pub fn is_vendors(code: usize, sibling: usize) -> bool {
 pub fn actor_inside(context: &Context, code: usize) -> Actor {
     let is_application = modules::with(|modules| {
         let module = modules.at(code)?;
-        let calls_out = module.span.contains(&context.caller.ip) || module.span == bind::landmarks()?.program;
+        let calls_out =
+            module.span.contains(&context.caller.ip) || module.span == bind::landmarks()?.program;
         Some(calls_out && !module.span.contains(&context.target) && !module.file?.is_vendors())
     });
-    if context.kind == Kind::Call && is_application == Some(true) { Actor::Application } else { Actor::Library }
+    if context.kind == Kind::Call && is_application == Some(true) {
+        Actor::Application
+    } else {
+        Actor::Library
+    }
 }
 
 /// A call at the very top of a fiber's stack has fewer words above it than are copied.
@@ -92,7 +110,11 @@ fn readable_arguments(thread: &Thread, start: usize, wanted: usize) -> usize {
     let page_end = (start | (pages::SMALL_PAGE - 1)) + 1;
     let on_own_stack = thread.stack.start <= start && start + wanted <= thread.stack.end;
     let on_this_page = if start.is_multiple_of(pages::SMALL_PAGE) { 0 } else { page_end - start };
-    if on_own_stack || wanted <= on_this_page || pages::is_readable(start + on_this_page) { wanted } else { on_this_page & !15 }
+    if on_own_stack || wanted <= on_this_page || pages::is_readable(start + on_this_page) {
+        wanted
+    } else {
+        on_this_page & !15
+    }
 }
 
 pub extern "C" fn leave(frame: &mut Frame) {
@@ -101,7 +123,10 @@ pub extern "C" fn leave(frame: &mut Frame) {
         // SAFETY: `enter` stashed it, or the trampoline would not have come here.
         let InFlight { outermost, actor, .. } = *unsafe { frame.stashed::<InFlight>() };
         // The call is unknown to a forked child, and to the thread that a fiber has moved to.
-        let is_current = outermost && thread.return_to(|context| context.base == base && context.kind == Kind::Call).is_some();
+        let is_current = outermost
+            && thread
+                .return_to(|context| context.base == base && context.kind == Kind::Call)
+                .is_some();
         let binding = Binding::of(frame.hook());
         let plan = binding.plan()?;
         if let Some(rule) = plan.rule.filter(|_| actor.is_some() && is_current == outermost) {

@@ -3,10 +3,10 @@
 //! A path is known by its row, the allocator's two nearest callers, and how far below the GPU call
 //! the stack stands. The second caller separates the users of `operator new` and other wrappers.
 
+use super::STATE;
 use super::contexts::Context;
 use super::thread::Thread;
 use super::unwind::{self, Stack};
-use super::STATE;
 use crate::arch::Registers;
 use crate::sys::aside;
 use std::hash::BuildHasher;
@@ -42,7 +42,8 @@ impl Wanted {
     #[inline(always)]
     fn use_a_try(&self, key: u64) -> bool {
         let cell = self.cell(key).load(Relaxed);
-        (1..=TRIES).contains(&(cell ^ (key & !0xff))) && self.cell(key).compare_exchange(cell, cell - 1, Relaxed, Relaxed).is_ok()
+        (1..=TRIES).contains(&(cell ^ (key & !0xff)))
+            && self.cell(key).compare_exchange(cell, cell - 1, Relaxed, Relaxed).is_ok()
     }
 }
 
@@ -51,16 +52,34 @@ impl Path {
     pub fn trace(thread: &Thread, context: &Context, caller: Registers) -> Self {
         let second = second_caller(caller, context.base);
         let height = context.base.wrapping_sub(caller.sp);
-        Self::with_key(hash((caller.ip, second, height, context.row)), [caller.ip, second], thread, context, caller)
+        Self::with_key(
+            hash((caller.ip, second, height, context.row)),
+            [caller.ip, second],
+            thread,
+            context,
+            caller,
+        )
     }
 
     /// The path of what the GPU call itself hands out. It is the application's call site that matters.
     pub fn of_call(thread: &Thread, context: &Context) -> Self {
-        Self::with_key(hash((context.caller.ip, context.row)), [0; 2], thread, context, context.caller)
+        Self::with_key(
+            hash((context.caller.ip, context.row)),
+            [0; 2],
+            thread,
+            context,
+            context.caller,
+        )
     }
 
     #[inline(always)]
-    fn with_key(key: u64, callers: [usize; 2], thread: &Thread, context: &Context, from: Registers) -> Self {
+    fn with_key(
+        key: u64,
+        callers: [usize; 2],
+        thread: &Thread,
+        context: &Context,
+        from: Registers,
+    ) -> Self {
         let mut path = Self { key, callers, stack: None };
         if ALL_STACKS.load(Relaxed) || STATE.wanted.use_a_try(key) {
             path.take_stack(thread, *context, from);
@@ -70,7 +89,7 @@ impl Path {
 
     #[cold]
     fn take_stack(&mut self, thread: &Thread, context: Context, from: Registers) {
-        self.stack = aside(|| unwind::capture(from, &context, &thread.memory)).flatten();
+        self.stack = aside(|| unwind::capture(from, &context, &thread.reader())).flatten();
         if let Some(stack) = self.stack.as_ref().filter(|_| ALL_STACKS.load(Relaxed)) {
             self.key = hash((self.key, stack.inner()));
         }
@@ -94,7 +113,11 @@ const FROM_STACK_POINTER: u16 = 2;
 fn second_caller(caller: Registers, base: usize) -> usize {
     let home = (caller.ip.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 50) % FRAME_RULES.len();
     let known = FRAME_RULES[home].load(Relaxed);
-    let place = match if known >> 16 == caller.ip as u64 { known as u16 } else { find_rule(caller, home) } {
+    let place = match if known >> 16 == caller.ip as u64 {
+        known as u16
+    } else {
+        find_rule(caller, home)
+    } {
         NO_RULE => return 0,
         AFTER_FRAME_POINTER => caller.fp.wrapping_add(8),
         rule => caller.sp + 8 * usize::from(rule - FROM_STACK_POINTER),
@@ -114,7 +137,10 @@ fn find_rule(caller: Registers, home: usize) -> u16 {
             0 => {
                 let rule = match aside(|| unwind::return_address_place(caller)).flatten() {
                     Some(unwind::Place::AfterFramePointer) => AFTER_FRAME_POINTER,
-                    Some(unwind::Place::FromStackPointer(bytes)) => u16::try_from(bytes / 8 + usize::from(FROM_STACK_POINTER)).unwrap_or(NO_RULE),
+                    Some(unwind::Place::FromStackPointer(bytes)) => {
+                        u16::try_from(bytes / 8 + usize::from(FROM_STACK_POINTER))
+                            .unwrap_or(NO_RULE)
+                    }
                     None => NO_RULE,
                 };
                 cell.store((caller.ip as u64) << 16 | u64::from(rule), Relaxed);

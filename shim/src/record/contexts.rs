@@ -82,7 +82,8 @@ impl Thread {
             _ => base.saturating_sub(DEEPEST_FIBER),
         };
         let serial = self.next_serial();
-        self.contexts.list[self.contexts.count % CAPACITY] = Context { kind, row, serial, base, floor, caller, target };
+        self.contexts.list[self.contexts.count % CAPACITY] =
+            Context { kind, row, serial, base, floor, caller, target };
         self.contexts.count += 1;
         local().charging.set(true);
     }
@@ -143,7 +144,9 @@ impl Thread {
     #[inline(always)]
     pub fn context_of(&mut self, at: Registers) -> Option<Context> {
         match self.contexts.last() {
-            Some(last) if (last.floor..last.base).contains(&at.sp) && self.contexts.count == 1 => Some(*last),
+            Some(last) if (last.floor..last.base).contains(&at.sp) && self.contexts.count == 1 => {
+                Some(*last)
+            }
             Some(_) => self.search(at),
             // A forked child's thread is in none of its parent's calls.
             None => {
@@ -172,7 +175,9 @@ impl Thread {
                 self.remove(index);
             }
         }
-        let around = |context: &Context| context.kind != Kind::Call && (context.floor..context.base).contains(&at.sp);
+        let around = |context: &Context| {
+            context.kind != Kind::Call && (context.floor..context.base).contains(&at.sp)
+        };
         self.return_to(around)?;
         self.contexts.last().copied()
     }
@@ -186,7 +191,7 @@ impl Thread {
         let answer = &ANSWERS[(key >> 1) as usize % ANSWERS.len()];
         // On the thread's own stack, the same code at the same height may have been inside before a jump.
         if answer.load(Relaxed) & !1 != key || self.is_own_stack(context.base) {
-            let inside = aside(|| unwind::is_inside(at, context, &self.memory)).unwrap_or(false);
+            let inside = aside(|| unwind::is_inside(at, context, &self.reader())).unwrap_or(false);
             answer.store(key | u64::from(inside), Relaxed);
             return inside;
         }

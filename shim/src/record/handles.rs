@@ -1,12 +1,12 @@
 //! Shows a call to the handle book, and carries the book's gains and losses to the ledger.
 
+use super::STATE;
 use super::call::{self, InFlight};
 use super::call_path::Path;
 use super::charge::Charge;
 use super::contexts::Context;
 use super::sites::{self, Account, What};
 use super::thread::Thread;
-use super::STATE;
 use crate::arch::{ARGUMENT_REGISTERS, Frame, Registers};
 use crate::bind::bindings::Binding;
 use crate::guard;
@@ -37,7 +37,9 @@ fn argument(frame: &Frame, stack_bytes: usize, position: usize) -> u64 {
     match position.checked_sub(ARGUMENT_REGISTERS + 1) {
         None => frame.args[position - 1] as u64,
         // SAFETY: `enter` found this much of the caller's stack readable.
-        Some(word) if 8 * word < stack_bytes => unsafe { (frame.caller().sp as *const u64).add(word).read() },
+        Some(word) if 8 * word < stack_bytes => unsafe {
+            (frame.caller().sp as *const u64).add(word).read()
+        },
         Some(_) => 0,
     }
 }
@@ -71,12 +73,18 @@ impl Call for View<'_> {
     }
 
     fn is_outer_argument(&self, pointer: u64) -> bool {
-        let outer = self.context.filter(|context| context.kind == Kind::Call && context.base != self.frame.base());
-        outer.is_some_and(|context| {
+        let outer = self
+            .context
+            .filter(|context| context.kind == Kind::Call && context.base != self.frame.base());
+        // A stale word among the arguments can equal the address of one of the library's locals.
+        let is_local =
+            |context: &Context| (self.frame.base()..context.base).contains(&(pointer as usize));
+        outer.filter(|context| !is_local(context)).is_some_and(|context| {
             // SAFETY: this call is inside the outer one, whose frame is therefore still on the stack.
             let frame = unsafe { Frame::at(context.base) };
             let stack_bytes = in_flight(frame).stack_bytes;
-            (1..=ARGUMENT_REGISTERS + stack_bytes / 8).any(|position| argument(frame, stack_bytes, position) == pointer)
+            (1..=ARGUMENT_REGISTERS + stack_bytes / 8)
+                .any(|position| argument(frame, stack_bytes, position) == pointer)
         })
     }
 }
@@ -84,13 +92,23 @@ impl Call for View<'_> {
 impl Accounts for Books<'_> {
     type Charge = Charge;
 
-    fn charge(&mut self, resource: Resource, handle_type: Option<&'static HandleType>, amount: u64, holder: Actor) -> Option<Charge> {
+    fn charge(
+        &mut self,
+        resource: Resource,
+        handle_type: Option<&'static HandleType>,
+        amount: u64,
+        holder: Actor,
+    ) -> Option<Charge> {
         let context = self.context.as_ref()?;
         let path = match self.nested {
             Some(caller) => Path::trace(self.thread, context, caller),
             None => Path::of_call(self.thread, context),
         };
-        let what = What { handle_type: handle_type.map_or("", |of| of.name), holder, ..What::of(resource) };
+        let what = What {
+            handle_type: handle_type.map_or("", |of| of.name),
+            holder,
+            ..What::of(resource)
+        };
         Account::open(context)?.charge(what, amount, path)
     }
 
@@ -147,7 +165,14 @@ pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut Frame) -> Option<()> 
     let (result, mut scope) = (frame.result as u64, thread.scope);
     let (view, mut books) = views(thread, frame, actor?);
     // SAFETY: it is filled in along with the actor.
-    STATE.handles.lock()?.after(rule, &view, result, unsafe { pending.assume_init() }, &mut scope, &mut books);
+    STATE.handles.lock()?.after(
+        rule,
+        &view,
+        result,
+        unsafe { pending.assume_init() },
+        &mut scope,
+        &mut books,
+    );
     thread.scope = scope;
     Some(())
 }

@@ -1,5 +1,6 @@
 //! A heap block's life: born in the nursery, charged if it outlives its call, refunded when freed.
 
+use super::STATE;
 use super::blocks::{Inserted, MAX_SHARES, Shares};
 use super::call_path::Path;
 use super::charge::Charge;
@@ -7,7 +8,6 @@ use super::contexts::Context;
 use super::nursery::Ticket;
 use super::sites::{self, Account, What};
 use super::thread::Thread;
-use super::STATE;
 use crate::arch::Registers;
 use gputrack_core::report::Kind;
 use std::ops::Range;
@@ -40,7 +40,13 @@ pub fn allocated(block: usize, size: usize, caller: Registers) -> Option<()> {
 }
 
 #[inline(never)]
-fn make_room(thread: &mut Thread, context: &Context, block: usize, size: usize, path: Path) -> Option<()> {
+fn make_room(
+    thread: &mut Thread,
+    context: &Context,
+    block: usize,
+    size: usize,
+    path: Path,
+) -> Option<()> {
     // `operator new` and the malloc inside it both report the same block.
     if let Some(ticket) = STATE.young.find(block) {
         release_young(block, ticket);
@@ -50,13 +56,16 @@ fn make_room(thread: &mut Thread, context: &Context, block: usize, size: usize, 
         if thread.nursery.is_full() {
             promote_all(thread, context);
         }
+        let owner = thread.nursery.owner;
         for _ in 0..2 {
             match thread.nursery.admit(&STATE.young, block) {
                 Ok(entry) => {
                     (entry.size, entry.path) = (size, path);
                     return Some(());
                 }
-                Err(other) if other.owner() == thread.nursery.owner => promote(thread, context, other.place()..other.place() + 1),
+                Err(other) if other.owner() == owner => {
+                    promote(thread, context, other.place()..other.place() + 1)
+                }
                 Err(_) => break,
             }
         }
@@ -92,12 +101,16 @@ fn promote(thread: &mut Thread, context: &Context, places: Range<usize>) {
     // One account for all of them, so that a call's blocks reach the ledger together.
     let mut account = None;
     for place in places {
-        let Some((block, ticket, size, path)) = thread.nursery.take(&STATE.young, place) else { continue };
+        let Some((block, ticket, size, path)) = thread.nursery.take(&STATE.young, place) else {
+            continue;
+        };
         if account.is_none() {
             account = Account::open(context);
         }
         let claim = || STATE.young.cancel(block, ticket);
-        let Some(charge) = account.as_mut().and_then(|open| open.charge(What::HOST, size as u64, path)) else {
+        let Some(charge) =
+            account.as_mut().and_then(|open| open.charge(What::HOST, size as u64, path))
+        else {
             claim();
             continue;
         };
@@ -153,7 +166,9 @@ pub fn discard(old: Detached, caller: usize) -> Option<()> {
 pub fn reattach(old: Detached, block: usize, size: Option<usize>, caller: Registers) -> Option<()> {
     let mut shares = match old {
         Detached::Young { size: 0 } if size.is_none() => return None,
-        Detached::Young { size: old_size } => return allocated(block, size.unwrap_or(old_size), caller),
+        Detached::Young { size: old_size } => {
+            return allocated(block, size.unwrap_or(old_size), caller);
+        }
         Detached::Old(shares) => shares,
     };
     let old_size: u64 = shares.iter().map(|share| share.size()).sum();
@@ -182,10 +197,13 @@ fn grow(shares: &mut Shares, increase: u64, caller: Registers) {
     let site = charged.as_ref().map(|charged| charged.1);
     let same = shares.iter().position(|share| share.site() == site);
     // With no room for another share, the latest is merged into this one.
-    let merged = same.or((shares.len() == MAX_SHARES).then_some(MAX_SHARES - 1)).map(|index| shares.remove(index));
+    let merged = same
+        .or((shares.len() == MAX_SHARES).then_some(MAX_SHARES - 1))
+        .map(|index| shares.remove(index));
     merged.into_iter().for_each(|share| sites::refund(share, caller.ip));
     let size = increase + merged.map_or(0, Charge::size);
     let what = What { is_block: merged.is_some_and(Charge::is_block), ..What::HOST };
-    let charge = charged.and_then(|(context, _, path)| Account::open(&context)?.charge(what, size, path));
+    let charge =
+        charged.and_then(|(context, _, path)| Account::open(&context)?.charge(what, size, path));
     shares.push(charge.unwrap_or(Charge::to_nobody(size)));
 }

@@ -67,7 +67,11 @@ pub(super) fn move_to(mapping: NonNull<u8>) {
 }
 
 pub fn note(code: &str, message: &str) {
-    let Some((mut noted, ledger)) = STATE.ledger.details.lock().and_then(|noted| Some((noted, current()?))) else { return };
+    let Some((mut noted, ledger)) =
+        STATE.ledger.details.lock().and_then(|noted| Some((noted, current()?)))
+    else {
+        return;
+    };
     if !noted.iter().any(|known| known == message) {
         noted.push(message.to_owned());
         ledger.push(&[Note { code: ledger.text(code), message: ledger.text(message) }], 0);
@@ -89,7 +93,10 @@ pub fn mark_stopped(for_lack_of_memory: bool) {
         "gputrack stopped recording after an internal error; the report ends there"
     };
     if let Some(ledger) = current() {
-        ledger.push(&[Note { code: ledger.text(Warning::INCOMPLETE), message: ledger.text(message) }], 0);
+        ledger.push(
+            &[Note { code: ledger.text(Warning::INCOMPLETE), message: ledger.text(message) }],
+            0,
+        );
     }
 }
 
@@ -108,13 +115,22 @@ pub fn is_own() -> bool {
 }
 
 pub fn add_new_files() {
-    let Some((_details, ledger)) = STATE.ledger.details.lock().and_then(|held| Some((held, current()?))) else { return };
+    let Some((_details, ledger)) =
+        STATE.ledger.details.lock().and_then(|held| Some((held, current()?)))
+    else {
+        return;
+    };
     for file in files::all().skip(ledger.used::<Module>()) {
-        let [opened_as, path, build_id, family] =
-            [&file.opened_as, &file.path, &file.build_id, file.family.map_or("", |family| family.name)].map(|text| {
-                // Names of rows and warnings matter more than those of a thousandth module.
-                ledger.text_sparing(text, if file.family.is_some() { 0 } else { 128 << 10 })
-            });
+        let [opened_as, path, build_id, family] = [
+            &*file.opened_as,
+            &file.path,
+            &file.build_id,
+            file.family.map_or("", |family| family.name),
+        ]
+        .map(|text| {
+            // Names of rows and warnings matter more than those of a thousandth module.
+            ledger.text_sparing(text, if file.family.is_some() { 0 } else { 128 << 10 })
+        });
         ledger.push(&[Module { opened_as, path, build_id, family, flags: file.flags }], 0);
     }
 }
@@ -143,7 +159,11 @@ impl Ledger {
     #[inline(always)]
     fn used_counter<R: Record>(self) -> &'static AtomicU32 {
         // SAFETY: the header is at the start, and this field is only ever used atomically.
-        unsafe { AtomicU32::from_ptr(&raw mut (*self.0.cast::<Header>().as_ptr()).sections[R::SECTION].used) }
+        unsafe {
+            AtomicU32::from_ptr(
+                &raw mut (*self.0.cast::<Header>().as_ptr()).sections[R::SECTION].used,
+            )
+        }
     }
 
     #[inline(always)]
@@ -153,14 +173,22 @@ impl Ledger {
 
     /// The index of `count` new zeroed records, if that leaves room for `spare` more.
     pub fn reserve<R: Record>(self, count: usize, spare: usize) -> Option<usize> {
-        let fits = |used: u32| (used as usize + count + spare <= SECTIONS[R::SECTION].capacity as usize).then(|| used + count as u32);
-        self.used_counter::<R>().fetch_update(Relaxed, Relaxed, fits).ok().map(|first| first as usize)
+        let fits = |used: u32| {
+            (used as usize + count + spare <= SECTIONS[R::SECTION].capacity as usize)
+                .then(|| used + count as u32)
+        };
+        self.used_counter::<R>()
+            .fetch_update(Relaxed, Relaxed, fits)
+            .ok()
+            .map(|first| first as usize)
     }
 
     pub fn push<R: Record>(self, records: &[R], spare: usize) -> Option<usize> {
         let first = self.reserve::<R>(records.len(), spare.max(records.is_empty().into()))?;
         // SAFETY: these places are in the section, and were just reserved.
-        unsafe { self.record::<R>(first).copy_from_nonoverlapping(records.as_ptr(), records.len()) };
+        unsafe {
+            self.record::<R>(first).copy_from_nonoverlapping(records.as_ptr(), records.len())
+        };
         Some(first)
     }
 
@@ -171,7 +199,9 @@ impl Ledger {
 
     fn text_sparing(self, text: &str, spare: usize) -> Text {
         let placed = self.push(text.as_bytes(), spare);
-        placed.map(|offset| Text { offset: offset as u32, len: text.len() as u32 }).unwrap_or_default()
+        placed
+            .map(|offset| Text { offset: offset as u32, len: text.len() as u32 })
+            .unwrap_or_default()
     }
 
     #[inline(always)]
@@ -192,7 +222,9 @@ impl Ledger {
             now.process_call += counters.total.load(Relaxed);
         }
         // SAFETY: a row does not change once it is written.
-        if KINDS.get(unsafe { (*self.record::<Row>(row.into())).kind } as usize) == Some(&Kind::Thread) {
+        if KINDS.get(unsafe { (*self.record::<Row>(row.into())).kind } as usize)
+            == Some(&Kind::Thread)
+        {
             now.call = now.process_call.max(1);
         }
         now
@@ -222,7 +254,8 @@ impl Counter {
     fn take(&mut self) -> Option<&'static Counters> {
         let (ledger, taken) = (current()?, &STATE.ledger.stripes_taken);
         let first_free = |bits: u64| (bits | 1 << SHARED_STRIPE).trailing_ones();
-        let before = taken.fetch_update(AcqRel, Acquire, |bits| Some(bits | 1u64.checked_shl(first_free(bits))?));
+        let before = taken
+            .fetch_update(AcqRel, Acquire, |bits| Some(bits | 1u64.checked_shl(first_free(bits))?));
         self.stripe = before.map_or(SHARED_STRIPE, |bits| first_free(bits) as usize);
         ledger.used_counter::<Stripe>().fetch_max(self.stripe as u32 + 1, Relaxed);
         self.counters = Some(ledger.counters(self.stripe));

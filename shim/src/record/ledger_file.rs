@@ -19,8 +19,16 @@ use std::ptr::NonNull;
 use std::sync::atomic::Ordering;
 
 /// NFS, Lustre, GPFS, BeeGFS, CephFS, PanFS and SMB: a shared mapping is slow there, or can stall.
-const NETWORK_FILE_SYSTEMS: [u32; 8] =
-    [0x6969, 0x0BD0_0BD0, 0x4750_4653, 0x1983_0326, 0x00C3_6400, 0xAAD7_AAEA, 0xFF53_4D42, 0xFE53_4D42];
+const NETWORK_FILE_SYSTEMS: [u32; 8] = [
+    0x6969,
+    0x0BD0_0BD0,
+    0x4750_4653,
+    0x1983_0326,
+    0x00C3_6400,
+    0xAAD7_AAEA,
+    0xFF53_4D42,
+    0xFE53_4D42,
+];
 
 /// A command line can be megabytes long.
 const LONGEST_COMMAND: usize = 32 << 10;
@@ -35,7 +43,8 @@ pub struct Place {
 
 /// None for a process that has made no GPU call.
 pub fn place() -> Option<Place> {
-    (STATE.ledger.pid.load(Ordering::Acquire) == sys::pid()).then(|| STATE.ledger.file.lock().map(|place| place.clone()))?
+    (STATE.ledger.pid.load(Ordering::Acquire) == sys::pid())
+        .then(|| STATE.ledger.file.lock().map(|place| place.clone()))?
 }
 
 /// The ledger, which stays where it is from now on. The rows' lock must be held.
@@ -50,7 +59,10 @@ pub(super) fn create_once() -> Option<Ledger> {
     };
     let description = describe(settings);
     let Process { command, host, pid, .. } = &description.process;
-    let mut place = Place { stem: files::stem(command.first().map_or("unknown", String::as_str), host, *pid), files: Vec::new() };
+    let mut place = Place {
+        stem: files::stem(command.first().map_or("unknown", String::as_str), host, *pid),
+        files: Vec::new(),
+    };
     let text = in_memory.text(&serde_json::to_string(&description).ok()?);
     // SAFETY: the header is at the start, and nobody else uses this field.
     unsafe { (*in_memory.start().cast::<Header>()).description = text };
@@ -66,7 +78,12 @@ pub(super) fn create_once() -> Option<Ledger> {
     if let Err(error) = moved {
         place.files.drain(..).for_each(|path| drop(fs::remove_file(path)));
         let folder = settings.folder.display();
-        ledger::note(Warning::NO_LEDGER, &format!("no ledger could be kept in {folder} ({error}), so there is no report unless the program exits normally"));
+        ledger::note(
+            Warning::NO_LEDGER,
+            &format!(
+                "no ledger could be kept in {folder} ({error}), so there is no report unless the program exits normally"
+            ),
+        );
     }
     *STATE.ledger.file.lock()? = place;
     ledger::current()
@@ -75,31 +92,54 @@ pub(super) fn create_once() -> Option<Ledger> {
 fn describe(settings: &Settings) -> Description {
     let mut arguments = fs::read("/proc/self/cmdline").unwrap_or_default();
     arguments.truncate(LONGEST_COMMAND);
-    let variables = std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value));
+    let variables =
+        std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value));
     let reported = variables.filter(|(name, _)| platform::is_reported_variable(name)).take(64);
     let process = Process {
-        command: String::from_utf8_lossy(&arguments).split_terminator('\0').map(str::to_owned).collect(),
+        command: String::from_utf8_lossy(&arguments)
+            .split_terminator('\0')
+            .map(str::to_owned)
+            .collect(),
         pid: sys::pid(),
         host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
         rank: platform::rank(|name| std::env::var(name).ok()),
         run_id: settings.options.run_id.clone(),
         directory: settings.directory.to_string_lossy().into_owned(),
-        environment: reported.map(|(name, value)| (name, value.to_string_lossy().chars().take(LONGEST_VALUE).collect())).collect(),
+        environment: reported
+            .map(|(name, value)| {
+                (name, value.to_string_lossy().chars().take(LONGEST_VALUE).collect())
+            })
+            .collect(),
         all_stacks: settings.options.all_stacks,
         ..Process::default()
     };
     // SAFETY: it returns a static string.
-    let glibc = unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) }.to_string_lossy().into_owned();
-    Description { process, glibc: Some(glibc), allocator: crate::bind::landmarks().map(|known| known.allocator_name.clone()) }
+    let glibc = unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) }
+        .to_string_lossy()
+        .into_owned();
+    Description {
+        process,
+        glibc: Some(glibc),
+        allocator: crate::bind::landmarks().map(|known| known.allocator_name.clone()),
+    }
 }
 
 /// Creates the file under a stem that no report has either.
 fn open(folder: &Path, place: &mut Place) -> io::Result<File> {
     fs::create_dir_all(folder)?;
-    let is_free = |stem: &String| ["json", "ledger"].iter().all(|kind| folder.join(format!("{stem}.{kind}")).symlink_metadata().is_err());
-    place.stem = files::numbered(&place.stem.clone()).find(is_free).ok_or(io::ErrorKind::AlreadyExists)?;
+    let is_free = |stem: &String| {
+        ["json", "ledger"]
+            .iter()
+            .all(|kind| folder.join(format!("{stem}.{kind}")).symlink_metadata().is_err())
+    };
+    place.stem =
+        files::numbered(&place.stem.clone()).find(is_free).ok_or(io::ErrorKind::AlreadyExists)?;
     let is_remote = NETWORK_FILE_SYSTEMS.contains(&(rustix::fs::statfs(folder)?.f_type as u32));
-    let (file, path) = files::create_new(&if is_remote { std::env::temp_dir() } else { folder.to_owned() }, &place.stem, "ledger")?;
+    let (file, path) = files::create_new(
+        &if is_remote { std::env::temp_dir() } else { folder.to_owned() },
+        &place.stem,
+        "ledger",
+    )?;
     place.files.push(path.clone());
     if is_remote {
         rustix::fs::fchmod(&file, rustix::fs::Mode::RUSR | rustix::fs::Mode::WUSR)?;
@@ -122,14 +162,16 @@ fn move_into(file: &File, ledger: Ledger) -> io::Result<()> {
     let bytes = unsafe { std::slice::from_raw_parts(ledger.start(), SIZE) };
     let header = &bytes[..size_of::<Header>()];
     for section in bytemuck::from_bytes::<Header>(header).sections {
-        let used = &bytes[section.offset as usize..][..(section.used * section.record_size) as usize];
+        let used =
+            &bytes[section.offset as usize..][..(section.used * section.record_size) as usize];
         file.write_all_at(used, section.offset.into())?;
     }
     file.write_all_at(header, 0)?;
     // SAFETY: it is a new mapping of a file that only this process writes. A child must not have
     // it, or it would hold the lock. The old memory has no users left.
     unsafe {
-        let mapping = mm::mmap(std::ptr::null_mut(), SIZE, pages::READ_WRITE, MapFlags::SHARED, file, 0)?;
+        let mapping =
+            mm::mmap(std::ptr::null_mut(), SIZE, pages::READ_WRITE, MapFlags::SHARED, file, 0)?;
         let _ = mm::madvise(mapping, SIZE, Advice::LinuxDontFork);
         let _ = mm::madvise(mapping, SIZE, Advice::Random);
         ledger::move_to(NonNull::new(mapping.cast()).ok_or(io::ErrorKind::OutOfMemory)?);

@@ -60,7 +60,10 @@ fn cut(range: Range<usize>, mut piece: impl FnMut(usize, Charge)) -> Option<()> 
     let end = range.end.checked_next_multiple_of(pages::size())?;
     let mut ranges = STATE.mappings.ranges.lock().filter(|_| !range.is_empty())?;
     loop {
-        let (&start, _) = ranges.range(..end).next_back().filter(|(start, charge)| **start + charge.size() as usize > range.start)?;
+        let (&start, _) = ranges
+            .range(..end)
+            .next_back()
+            .filter(|(start, charge)| **start + charge.size() as usize > range.start)?;
         let mut charge = ranges.remove(&start)?;
         let tail = charge.split_off((start + charge.size() as usize).saturating_sub(end) as u64);
         if tail.size() > 0 && start >= range.start {

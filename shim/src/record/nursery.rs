@@ -99,7 +99,10 @@ impl Nursery {
     pub fn admit(&mut self, young: &Young, block: usize) -> Result<&mut Entry, Ticket> {
         let place = self.vacant.checked_sub(1).unwrap_or(self.used) % PLACES;
         let ticket = Ticket::new(block, self.owner, place);
-        young.cell(block).compare_exchange(0, ticket.0, Ordering::Release, Ordering::Relaxed).map_err(Ticket)?;
+        young
+            .cell(block)
+            .compare_exchange(0, ticket.0, Ordering::Release, Ordering::Relaxed)
+            .map_err(Ticket)?;
         let entry = &mut self.entries[place];
         if self.vacant == 0 {
             self.used += 1;
@@ -126,7 +129,8 @@ impl Nursery {
     pub fn take(&mut self, young: &Young, place: usize) -> Option<(usize, Ticket, usize, Path)> {
         let entry = Some(&mut self.entries[place % PLACES]).filter(|entry| entry.block != 0)?;
         let (block, path) = (!std::mem::take(&mut entry.block), std::mem::take(&mut entry.path));
-        let size = std::mem::replace(&mut entry.size, std::mem::replace(&mut self.vacant, place + 1));
+        let size =
+            std::mem::replace(&mut entry.size, std::mem::replace(&mut self.vacant, place + 1));
         let ticket = Ticket::new(block, self.owner, place);
         (young.find(block) == Some(ticket)).then_some((block, ticket, size, path))
     }

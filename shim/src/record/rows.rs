@@ -42,7 +42,11 @@ fn add_api(binding: &Binding) -> Option<u16> {
     let (name, family) = (base_name(function.name()).to_owned(), function.family?.name);
     let mut keys = STATE.rows.keys.lock()?;
     let ledger = ledger_file::create_once()?;
-    let row = find_or_add(ledger, &mut keys, Key { name, family, kind: Kind::Call, file: function.file })?;
+    let row = find_or_add(
+        ledger,
+        &mut keys,
+        Key { name, family, kind: Kind::Call, file: function.file },
+    )?;
     ledger.push(&[Symbol { row: row.into(), name: ledger.text(function.name()) }], 0);
     Some(row)
 }
@@ -58,13 +62,18 @@ pub fn count_load(file: &'static File) -> Option<u16> {
     let name = file_name(&file.path).split(".so").next()?.to_owned();
     let mut keys = STATE.rows.keys.lock()?;
     let ledger = ledger::current().or_else(ledger::create_in_memory)?;
-    let row = find_or_add(ledger, &mut keys, Key { name, family: file.family?.name, kind: Kind::Load, file: Some(file) })?;
+    let row = find_or_add(
+        ledger,
+        &mut keys,
+        Key { name, family: file.family?.name, kind: Kind::Load, file: Some(file) },
+    )?;
     ledger.count_load(row);
     Some(row)
 }
 
 fn find_or_add(ledger: Ledger, keys: &mut Vec<Key>, key: Key) -> Option<u16> {
-    let same = |known: &Key| (known.kind, known.family, &known.name) == (key.kind, key.family, &key.name);
+    let same =
+        |known: &Key| (known.kind, known.family, &known.name) == (key.kind, key.family, &key.name);
     let index = keys.iter().position(same).or_else(|| {
         let row = Row {
             name: ledger.text(&key.name),

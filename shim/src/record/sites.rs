@@ -1,12 +1,12 @@
 //! Charges and refunds. Each goes to one site and to its row's total, under that row's lock.
 
+use super::STATE;
 use super::call_path::{ALL_STACKS, Path, hash};
 use super::charge::Charge;
 use super::contexts::Context;
 use super::ledger::{self, Ledger};
 use super::thread::Thread;
 use super::unwind::Stack;
-use super::STATE;
 use crate::bind::{self, modules};
 use crate::guard;
 use crate::sys::{Guard, Lock};
@@ -115,7 +115,11 @@ impl Account {
     #[cold]
     fn add_site(&mut self, key: u64, what: What, path: &Path) -> Option<Known> {
         let flags = if what.holder == Actor::Application { Site::HELD_BY_APPLICATION } else { 0 };
-        let blank = Site { row: self.row, resource: code_of(&RESOURCES, what.resource), ..bytemuck::Zeroable::zeroed() };
+        let blank = Site {
+            row: self.row,
+            resource: code_of(&RESOURCES, what.resource),
+            ..bytemuck::Zeroable::zeroed()
+        };
         let total_key = hash((self.row, what.resource, what.handle_type));
         let total = match self.index.get(&total_key) {
             Some(total) => total.site,
@@ -128,10 +132,13 @@ impl Account {
         };
         self.site_mut(total).flags |= flags;
         let site = Site { total, flags, ..blank };
-        let frames = modules::with(|modules| Some([path.callers[0], path.callers[1], self.caller].map(|at| {
-            let shown = at != 0 && bind::landmarks().is_some_and(|known| !known.shim.contains(&at));
-            if shown { modules.locate(at) } else { Address::NONE }
-        })));
+        let frames = modules::with(|modules| {
+            Some([path.callers[0], path.callers[1], self.caller].map(|at| {
+                let shown =
+                    at != 0 && bind::landmarks().is_some_and(|known| !known.shim.contains(&at));
+                if shown { modules.locate(at) } else { Address::NONE }
+            }))
+        });
         self.insert(key, Site { frames: frames.unwrap_or_default(), ..site }, SITES_FOR_TOTALS).or_else(|| {
             let rest_key = hash((total_key, flags));
             self.index.get(&rest_key).copied().or_else(|| {
@@ -143,7 +150,12 @@ impl Account {
 
     fn insert(&mut self, key: u64, site: Site, spare: usize) -> Option<Known> {
         self.index.try_reserve(1).map_err(|_| guard::stop(guard::OUT_OF_MEMORY)).ok()?;
-        let known = Known { site: self.ledger.push(&[site], spare)? as u16, latest_stack: None, stacks: 0, asked_at: 0 };
+        let known = Known {
+            site: self.ledger.push(&[site], spare)? as u16,
+            latest_stack: None,
+            stacks: 0,
+            asked_at: 0,
+        };
         self.index.insert(key, known);
         Some(known)
     }
@@ -158,7 +170,10 @@ impl Account {
                 begin_history(ledger, site, now, spare);
             }
             // SAFETY: a history belongs to one site, and shares its lock.
-            let history = site.history.checked_sub(1).map(|index| unsafe { &mut *ledger.record(index.into()) });
+            let history = site
+                .history
+                .checked_sub(1)
+                .map(|index| unsafe { &mut *ledger.record(index.into()) });
             change(&mut site.tally, history);
         }
     }
@@ -166,23 +181,36 @@ impl Account {
     #[inline]
     pub fn charge(&mut self, what: What, size: u64, path: Path) -> Option<Charge> {
         let (key, known) = self.known(what, &path)?;
-        let (amount, now) = (Amount { size: size.min(Charge::MAX_SIZE), blocks: what.is_block.into() }, self.now);
+        let (amount, now) =
+            (Amount { size: size.min(Charge::MAX_SIZE), blocks: what.is_block.into() }, self.now);
         self.update(known.site, |tally, history| tally.add(history, amount, now));
         // A leak repeats, so there is no need to unwind until blocks from two calls are kept.
         let rises = self.site_mut(known.site).tally.rises;
-        let stack = (path.stack.is_some() || rises > known.asked_at.max(1)).then(|| self.attend_to_stack(key, known, rises, path));
+        let stack = (path.stack.is_some() || rises > known.asked_at.max(1))
+            .then(|| self.attend_to_stack(key, known, rises, path));
         Some(Charge::new(known.site, size, what.is_block, now.call, stack.flatten()))
     }
 
     /// Stores the path's stack, or asks for the next one: sooner where there is none of a live block.
     #[inline(never)]
-    fn attend_to_stack(&mut self, key: u64, mut known: Known, rises: u32, path: Path) -> Option<u16> {
+    fn attend_to_stack(
+        &mut self,
+        key: u64,
+        mut known: Known,
+        rises: u32,
+        path: Path,
+    ) -> Option<u16> {
         // SAFETY: a stack record belongs to one site, and shares its lock.
-        let flags = known.latest_stack.map(|index| unsafe { (*self.ledger.record::<StackRecord>(index.into())).flags });
+        let flags = known
+            .latest_stack
+            .map(|index| unsafe { (*self.ledger.record::<StackRecord>(index.into())).flags });
         let is_live = flags.is_some_and(|flags| flags & StackRecord::FREED == 0);
-        let enough = known.stacks >= STACKS_PER_SITE || (known.stacks > 0 && (is_live || ALL_STACKS.load(Relaxed) && rises < 2));
-        let stored = path.stack.as_ref().filter(|_| !enough).and_then(|stack| self.store(known.site, stack));
-        let wait = if known.latest_stack.is_some() { known.asked_at / 4 } else { known.asked_at / 2 };
+        let enough = known.stacks >= STACKS_PER_SITE
+            || (known.stacks > 0 && (is_live || ALL_STACKS.load(Relaxed) && rises < 2));
+        let stored =
+            path.stack.as_ref().filter(|_| !enough).and_then(|stack| self.store(known.site, stack));
+        let wait =
+            if known.latest_stack.is_some() { known.asked_at / 4 } else { known.asked_at / 2 };
         if stored.is_some() {
             (known.latest_stack, known.stacks) = (stored, known.stacks + 1);
             STATE.wanted.set(path.key, false);
@@ -216,7 +244,9 @@ impl Account {
         });
         if let Some(stack) = charge.stack() {
             // SAFETY: a stack record belongs to one site, and shares its lock.
-            unsafe { (*self.ledger.record::<StackRecord>(stack.into())).flags |= StackRecord::FREED };
+            unsafe {
+                (*self.ledger.record::<StackRecord>(stack.into())).flags |= StackRecord::FREED
+            };
         }
     }
 }
@@ -247,7 +277,8 @@ pub fn refund(charge: Charge, caller: usize) {
     };
     if let Some(site) = charge.site()
         && let Some(row) = ledger::row_of_site(site)
-        && let Some(mut account) = Account::of_row(row, context.map_or(0, |context| context.serial), 0)
+        && let Some(mut account) =
+            Account::of_row(row, context.map_or(0, |context| context.serial), 0)
     {
         account.refund(site, charge, releaser);
     }
@@ -258,7 +289,8 @@ pub fn transfer(charge: Charge, holder: Actor) -> Option<Charge> {
     let from = charge.site()?;
     let mut account = Account::of_row(ledger::row_of_site(from)?, 0, 0)?;
     let flags = if holder == Actor::Application { Site::HELD_BY_APPLICATION } else { 0 };
-    let (key, Site { row, resource, total, frames, .. }) = (hash((from, flags)), *account.site_mut(from));
+    let (key, Site { row, resource, total, frames, .. }) =
+        (hash((from, flags)), *account.site_mut(from));
     let twin = Site { row, resource, total, frames, flags, ..bytemuck::Zeroable::zeroed() };
     let to = account.index.get(&key).copied().or_else(|| account.insert(key, twin, 0))?.site;
     account.refund(from, charge, Releaser::Application);

@@ -8,8 +8,8 @@ use super::{STATE, rows, sites};
 use crate::arch::Registers;
 use crate::bind::files::File;
 use crate::guard::{self, local, shielded};
-use crate::sys::pages::{self, Reader};
 use crate::sys::aside;
+use crate::sys::pages::{self, Reader};
 use gputrack_core::handles::ThreadScope;
 use gputrack_core::report::{Kind, Warning};
 use std::ffi::c_void;
@@ -67,7 +67,11 @@ extern "C" fn ended(_: *mut c_void) {
         thread.end_all();
         std::mem::take(&mut thread.counter).release();
         let address = local().thread.replace(null_mut()) as usize;
-        STATE.threads.lock().filter(|_| thread.nursery.owner != 0).map(|mut pool| pool.idle.push(address))
+        STATE
+            .threads
+            .lock()
+            .filter(|_| thread.nursery.owner != 0)
+            .map(|mut pool| pool.idle.push(address))
     });
 }
 
@@ -108,7 +112,10 @@ impl Thread {
         local().thread.set(address);
         if thread.nursery.owner == 0 {
             if pool.owners + 1 == MAX_OWNERS {
-                ledger::note(Warning::INCOMPLETE, "too many threads were in GPU calls at once; some were not recorded");
+                ledger::note(
+                    Warning::INCOMPLETE,
+                    "too many threads were in GPU calls at once; some were not recorded",
+                );
                 return None;
             }
             pool.owners += 1;
@@ -117,8 +124,7 @@ impl Thread {
         drop(pool);
         thread.stack = own_stack().unwrap_or_default();
         (thread.scope, thread.loads_in_call, thread.next_sample) = Default::default();
-        // The main thread's stack is mapped only as far down as it has been used.
-        thread.memory = Reader::trusting(thread.stack.start.max(thread.stack.end.saturating_sub(1 << 20))..thread.stack.end);
+        thread.memory = thread.reader();
         // SAFETY: an invalid key is refused, and the value is only there to be other than null.
         unsafe { libc::pthread_setspecific(EXIT_KEY.load(Relaxed), address.cast()) };
         Some(thread)
@@ -130,8 +136,21 @@ impl Thread {
             return None;
         };
         // SAFETY: the mapping is new, and zero is a valid record.
-        let _ = unsafe { rustix::mm::madvise(record.as_ptr().cast(), size_of::<Self>(), rustix::mm::Advice::LinuxWipeOnFork) };
+        let _ = unsafe {
+            rustix::mm::madvise(
+                record.as_ptr().cast(),
+                size_of::<Self>(),
+                rustix::mm::Advice::LinuxWipeOnFork,
+            )
+        };
         Some(record.as_ptr().cast())
+    }
+
+    /// Only the top of the stack is sure to be there: the main thread's grows as it is used.
+    pub fn reader(&self) -> Reader {
+        Reader::trusting(
+            self.stack.start.max(self.stack.end.saturating_sub(128 << 10))..self.stack.end,
+        )
     }
 
     /// A number that no other recent call, of any thread, has.

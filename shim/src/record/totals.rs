@@ -34,7 +34,8 @@ pub fn sample(thread: &mut Thread) {
         }
         sampler.due_at_call = calls + calls / 5 + 1;
         let now = Instant::now();
-        if sampler.spent > ALLOWANCE + (now - *sampler.began.get_or_insert(now)) / SHARE {
+        let elapsed = now - *sampler.began.get_or_insert(now);
+        if sampler.spent > ALLOWANCE + elapsed / SHARE {
             return None;
         }
         let sample = measure(calls);
@@ -48,7 +49,13 @@ fn measure(calls: u64) -> Option<Sample> {
     // The fields after the program's name, from the third on.
     let fields = String::from_utf8_lossy(stat.rsplit(|&byte| byte == b')').next()?);
     let field = |number: usize| fields.split_whitespace().nth(number - 3)?.parse::<u64>().ok();
-    Some(Sample { calls, rss: field(24)? * pages::size() as u64, heap: heap().unwrap_or(0), fds: descriptors()?, threads: field(20)? })
+    Some(Sample {
+        calls,
+        rss: field(24)? * pages::size() as u64,
+        heap: heap().unwrap_or(0),
+        fds: descriptors()?,
+        threads: field(20)?,
+    })
 }
 
 /// It takes malloc's locks, which the code under a signal handler may hold.
@@ -56,12 +63,15 @@ fn heap() -> Option<u64> {
     let usable = crate::bind::landmarks()?.allocator_is_glibc && !sys::signals_were_blocked();
     let function = Some(MALLINFO.load(Relaxed)).filter(|&address| usable && address != 0)?;
     // SAFETY: that is the function's signature.
-    let info = unsafe { std::mem::transmute::<usize, extern "C" fn() -> libc::mallinfo2>(function) }();
+    let info =
+        unsafe { std::mem::transmute::<usize, extern "C" fn() -> libc::mallinfo2>(function) }();
     Some((info.uordblks + info.hblkhd) as u64)
 }
 
 fn descriptors() -> Option<u64> {
-    let folder = rustix::fs::open("/proc/self/fd", OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok()?;
+    let folder =
+        rustix::fs::open("/proc/self/fd", OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
+            .ok()?;
     let mut buffer = [std::mem::MaybeUninit::uninit(); 8192];
     let (mut entries, mut count) = (RawDir::new(folder, &mut buffer), 0u64);
     while let Some(Ok(_)) = entries.next() {

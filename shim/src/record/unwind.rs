@@ -47,7 +47,8 @@ fn with_unwinder<T>(work: impl FnOnce(&mut Unwinder) -> Option<T>) -> Option<T> 
     let mut unwinder = STATE.unwinder.lock()?;
     let unloads = modules::with(|modules| Some(modules.unloads))?;
     if unloads != unwinder.unloads {
-        (unwinder.tables, unwinder.added, unwinder.unloads) = (Default::default(), Vec::new(), unloads);
+        (unwinder.tables, unwinder.added, unwinder.unloads) =
+            (Default::default(), Vec::new(), unloads);
     }
     work(&mut unwinder)
 }
@@ -62,9 +63,14 @@ impl Unwinder {
         let mut sections = ExplicitModuleSectionInfo::default();
         if let Some([header, frames]) = module.unwind_tables {
             // SAFETY: they are in the module's readable segments, and are dropped when any module goes.
-            let bytes = |range: &Range<usize>| Some(unsafe { std::slice::from_raw_parts(range.start as *const u8, range.len()) });
-            let in_file = |range: &Range<usize>| Some((range.start - module.bias) as u64..(range.end - module.bias) as u64);
-            (sections.eh_frame_hdr, sections.eh_frame_hdr_svma) = (bytes(&header), in_file(&header));
+            let bytes = |range: &Range<usize>| {
+                Some(unsafe { std::slice::from_raw_parts(range.start as *const u8, range.len()) })
+            };
+            let in_file = |range: &Range<usize>| {
+                Some((range.start - module.bias) as u64..(range.end - module.bias) as u64)
+            };
+            (sections.eh_frame_hdr, sections.eh_frame_hdr_svma) =
+                (bytes(&header), in_file(&header));
             (sections.eh_frame, sections.eh_frame_svma) = (bytes(&frames), in_file(&frames));
         }
         let span = module.span.start as u64..module.span.end as u64;
@@ -75,27 +81,39 @@ impl Unwinder {
 
     fn step(&mut self, from: Registers, read: impl Fn(usize) -> Option<u64>) -> Option<Registers> {
         self.prepare(from.ip)?;
-        let (address, mut registers) = (FrameAddress::from_return_address(from.ip as u64)?, native::to_native(from));
+        let (address, mut registers) =
+            (FrameAddress::from_return_address(from.ip as u64)?, native::to_native(from));
         let mut read = |address: u64| read(address as usize).ok_or(());
-        let ip = self.tables.unwind_frame(address, &mut registers, &mut self.cache, &mut read).ok()??;
+        let ip = self
+            .tables
+            .unwind_frame(address, &mut registers, &mut self.cache, &mut read)
+            .ok()??;
         Some(native::from_native(ip, &registers))
     }
 
     /// `from`, and then its callers.
-    fn walk<'a>(&'a mut self, from: Registers, memory: &'a Reader) -> impl Iterator<Item = Registers> + 'a {
+    fn walk<'a>(
+        &'a mut self,
+        from: Registers,
+        memory: &'a Reader,
+    ) -> impl Iterator<Item = Registers> + 'a {
         let next = move |frame: &Registers| self.step(*frame, |address| memory.read(address));
         std::iter::successors(Some(from), next).take(DEEPEST)
     }
 }
 
 fn is_call_of(frame: &Registers, context: &Context) -> bool {
-    frame.fp == context.base && frame.ip.wrapping_sub(trampoline as *const () as usize) < trampoline::LENGTH
+    frame.fp == context.base
+        && frame.ip.wrapping_sub(trampoline as *const () as usize) < trampoline::LENGTH
 }
 
 /// Whether the code at `from` is running inside the context's call.
 pub fn is_inside(from: Registers, context: &Context, memory: &Reader) -> bool {
     let found = with_unwinder(|unwinder| {
-        unwinder.walk(from, memory).take_while(|frame| frame.sp < context.base).find(|frame| is_call_of(frame, context))
+        unwinder
+            .walk(from, memory)
+            .take_while(|frame| frame.sp < context.base)
+            .find(|frame| is_call_of(frame, context))
     });
     found.is_some()
 }
@@ -104,7 +122,8 @@ pub fn is_inside(from: Registers, context: &Context, memory: &Reader) -> bool {
 /// never cost the user's frames.
 pub fn capture(from: Registers, context: &Context, memory: &Reader) -> Option<Box<Stack>> {
     let shim = &bind::landmarks()?.shim;
-    let (mut addresses, mut whole) = (Vec::new(), from.sp > context.base || context.kind != Kind::Call);
+    let (mut addresses, mut whole) =
+        (Vec::new(), from.sp > context.base || context.kind != Kind::Call);
     let inner = with_unwinder(|unwinder| {
         for frame in unwinder.walk(from, memory).take_while(|frame| frame.sp < context.base) {
             whole |= is_call_of(&frame, context);
@@ -119,7 +138,8 @@ pub fn capture(from: Registers, context: &Context, memory: &Reader) -> Option<Bo
         }
         Some(inner)
     })?;
-    let frames = modules::with(|modules| Some(addresses.iter().map(|&ip| modules.locate(ip)).collect()))?;
+    let frames =
+        modules::with(|modules| Some(addresses.iter().map(|&ip| modules.locate(ip)).collect()))?;
     Some(Box::new(Stack { frames, inner, partial: !whole }))
 }
 
@@ -132,9 +152,14 @@ pub fn return_address_place(frame: Registers) -> Option<Place> {
         // Without a table the unwinder guesses; a good guess leads to code.
         let real = unwinder.step(frame, |address| memory.read(address))?;
         unwinder.prepare(real.ip)?;
-        match unwinder.step(Registers { sp: STACK, fp: FRAME, ..frame }, |address| Some(address as u64))?.ip {
+        match unwinder
+            .step(Registers { sp: STACK, fp: FRAME, ..frame }, |address| Some(address as u64))?
+            .ip
+        {
             place if place == FRAME + 8 => Some(Place::AfterFramePointer),
-            place => (STACK..FRAME / 2).contains(&place).then(|| Place::FromStackPointer(place - STACK)),
+            place => {
+                (STACK..FRAME / 2).contains(&place).then(|| Place::FromStackPointer(place - STACK))
+            }
         }
     })
 }

@@ -24,7 +24,9 @@ impl Birth {
     pub fn announce(routine: usize, argument: usize, caller: Registers) -> Option<Box<Self>> {
         let thread = Thread::existing()?;
         let context = thread.context_of(caller)?;
-        if context.kind == Kind::Call && super::call::actor_inside(&context, routine) == Actor::Application {
+        if context.kind == Kind::Call
+            && super::call::actor_inside(&context, routine) == Actor::Application
+        {
             return None;
         }
         let row = aside(|| rows::for_threads_of(context.row))??;
@@ -42,7 +44,13 @@ impl Birth {
     pub fn adopt(self) -> Option<()> {
         let thread = Thread::current()?;
         (thread.charge, thread.is_worker) = (self.charge, true);
-        thread.push(Kind::Thread, self.row, thread.stack.end.saturating_sub(1), Registers::default(), self.routine);
+        thread.push(
+            Kind::Thread,
+            self.row,
+            thread.stack.end.saturating_sub(1),
+            Registers::default(),
+            self.routine,
+        );
         Some(())
     }
 }

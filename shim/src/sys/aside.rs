@@ -47,7 +47,15 @@ pub(super) fn abandon_for_lack_of_memory() {
 fn set_signal_mask(mask: u64) -> u64 {
     let mut old = 0u64;
     // SAFETY: both masks are the eight bytes that the kernel uses.
-    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, libc::SIG_SETMASK, &raw const mask, &raw mut old, 8usize) };
+    unsafe {
+        libc::syscall(
+            libc::SYS_rt_sigprocmask,
+            libc::SIG_SETMASK,
+            &raw const mask,
+            &raw mut old,
+            8usize,
+        )
+    };
     old
 }
 
@@ -63,7 +71,8 @@ fn run_aside(mut work: &mut dyn FnMut()) {
         // SAFETY: it is the address of `work` below, which outlives this call.
         guard::catching(unsafe { &mut *work.cast::<&mut dyn FnMut()>() });
     }
-    let spare = Some(SPARE_STACK.swap(null_mut(), Ordering::Acquire)).filter(|stack| !stack.is_null());
+    let spare =
+        Some(SPARE_STACK.swap(null_mut(), Ordering::Acquire)).filter(|stack| !stack.is_null());
     let Some(bottom) = spare.or_else(new_stack) else { return guard::stop(guard::OUT_OF_MEMORY) };
     let local = local();
     keeping_errno(|| {

@@ -59,7 +59,10 @@ fn wait_for(taken: &AtomicBool) -> Option<()> {
             0..8 => (0..4 << round).for_each(|_| std::hint::spin_loop()),
             8..16 => rustix::thread::sched_yield(),
             _ if HOPELESS.load(Ordering::Relaxed) => break,
-            _ => drop(rustix::thread::nanosleep(&rustix::time::Timespec { tv_sec: 0, tv_nsec: 50_000 })),
+            _ => drop(rustix::thread::nanosleep(&rustix::time::Timespec {
+                tv_sec: 0,
+                tv_nsec: 50_000,
+            })),
         }
         if !taken.load(Ordering::Relaxed) && !taken.swap(true, Ordering::Acquire) {
             return Some(());

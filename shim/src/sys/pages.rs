@@ -44,7 +44,15 @@ pub fn is_writable(address: usize) -> bool {
     let add_zero = libc::FUTEX_OP_ADD << 28;
     // SAFETY: the kernel atomically adds 0 to the word, which is a linker's and no futex.
     keeping_errno(|| unsafe {
-        libc::syscall(libc::SYS_futex, &raw const nobody, operation, 0usize, 0usize, address & !7, add_zero) >= 0
+        libc::syscall(
+            libc::SYS_futex,
+            &raw const nobody,
+            operation,
+            0usize,
+            0usize,
+            address & !7,
+            add_zero,
+        ) >= 0
     })
 }
 
@@ -71,7 +79,8 @@ impl Reader {
 
     #[inline]
     pub fn read<T: bytemuck::Pod>(&self, address: usize) -> Option<T> {
-        let readable = self.reaches(address) && self.reaches(address.checked_add(size_of::<T>() - 1)?);
+        let readable =
+            self.reaches(address) && self.reaches(address.checked_add(size_of::<T>() - 1)?);
         // SAFETY: both ends are readable, `T` is smaller than a page, and any bytes are a `T`.
         readable.then(|| unsafe { (address as *const T).read_unaligned() })
     }

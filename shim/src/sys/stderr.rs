@@ -44,7 +44,9 @@ pub fn say(line: &str) {
 fn discard_pending(signal: i32) {
     let (set, now) = (1u64 << (signal - 1), libc::timespec { tv_sec: 0, tv_nsec: 0 });
     // SAFETY: both pointers are to live values of the types that the kernel expects.
-    unsafe { libc::syscall(libc::SYS_rt_sigtimedwait, &raw const set, 0usize, &raw const now, 8usize) };
+    unsafe {
+        libc::syscall(libc::SYS_rt_sigtimedwait, &raw const set, 0usize, &raw const now, 8usize)
+    };
 }
 
 /// After writing a file under a limit on file size.

@@ -45,7 +45,14 @@ pub fn wipe_again() {
     for [start, length] in &ENLISTED[..COUNT.load(Relaxed)] {
         let (start, length) = (start.load(Relaxed) as *mut _, length.load(Relaxed));
         // SAFETY: as in `enlist`; the child has one thread, and it is in no hook.
-        let _ = unsafe { mm::mmap_anonymous(start, length, pages::READ_WRITE, MapFlags::PRIVATE | MapFlags::FIXED) };
+        let _ = unsafe {
+            mm::mmap_anonymous(
+                start,
+                length,
+                pages::READ_WRITE,
+                MapFlags::PRIVATE | MapFlags::FIXED,
+            )
+        };
     }
 }
 

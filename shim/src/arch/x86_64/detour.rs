@@ -45,7 +45,10 @@ pub fn plan(code: &[u8], address: usize, stub: usize, thunk: usize) -> Option<De
         }
     }
     let displaced = (address - offset) as u64..(address + moved.len()) as u64;
-    if decoder.iter().any(|rest| rest.is_invalid() || displaced.contains(&rest.near_branch_target())) {
+    if decoder
+        .iter()
+        .any(|rest| rest.is_invalid() || displaced.contains(&rest.near_branch_target()))
+    {
         return None;
     }
     let back = jump(stub + RESUME + moved.len(), address + moved.len())?;
@@ -71,7 +74,8 @@ mod tests {
     #[test]
     fn a_relative_load_keeps_its_target() {
         let detour = planned(&[0x8b, 0x05, 0x10, 0, 0, 0, 0xc3]).unwrap();
-        let mut decoder = Decoder::with_ip(64, &detour.stub[RESUME..], 0x8010, DecoderOptions::NONE);
+        let mut decoder =
+            Decoder::with_ip(64, &detour.stub[RESUME..], 0x8010, DecoderOptions::NONE);
         assert_eq!(decoder.decode().ip_rel_memory_address(), 0x10016);
     }
 

@@ -44,7 +44,11 @@ macro_rules! restore_arguments {
 /// Closes the frame and runs `$last`; the code after that still has the frame.
 macro_rules! close_frame {
     ($last:literal) => {
-        concat!(".cfi_remember_state\nleave\n.cfi_def_cfa rsp, 8\n.cfi_restore rbp\n", $last, "\n.cfi_restore_state")
+        concat!(
+            ".cfi_remember_state\nleave\n.cfi_def_cfa rsp, 8\n.cfi_restore rbp\n",
+            $last,
+            "\n.cfi_restore_state"
+        )
     };
 }
 
