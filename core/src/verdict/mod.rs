@@ -174,13 +174,15 @@ impl<'a> Evidence<'a> {
         }
         let Some(history) = self.history else { return Some((self.without_growth()?, 0)) };
         let by_trend = self.trend.and_then(|trend| self.by_trend(history, &trend));
-        let calm = |trend: Trend| self.swing(history, &trend) < 0.1 && !self.fell_by(0.1);
+let by_survivors = self.by_survivors(history);
+        let exact = matches!(by_survivors, Some((Shape::Growing(Growth { regular: true, .. }), _)));
+        let calm = |trend: Trend| self.swing(history, &trend) < 0.1 && !self.fell_by(0.1) && (trend.noise == 0.0 || !exact);
         if let Some((Shape::Growing(growth), _)) = by_trend
             && (growth.freed_by.is_some() || self.trend.is_some_and(calm))
         {
             return by_trend;
         }
-        self.by_survivors(history).or(by_trend).or_else(|| Some((self.without_growth()?, 0)))
+        by_survivors.or(by_trend).or_else(|| Some((self.without_growth()?, 0)))
     }
 
     /// How far the level fell during a trend, as a share of how far it rose.

@@ -117,7 +117,7 @@ impl Trend {
         let longest_wait = |marks: &[Mark]| marks.iter().map(|mark| mark.gap).max().unwrap_or(1);
         flatten_outliers(&mut steps);
         let skipped = warm_up(&steps, &marks[1..], longest_wait(&marks[marks.len() / 2..]));
-        let (marks, steps) = (&marks[skipped..], &steps[skipped..]);
+        let (marks, before, steps) = (&marks[skipped..], Step::sum(&steps[..skipped]), &steps[skipped..]);
         let (start, end) = (marks[0], marks[marks.len() - 1]);
 
         let whole = Step::sum(steps);
@@ -129,6 +129,9 @@ impl Trend {
         let (early, late) = halves(steps);
         // Rises that come at random need room for chance.
         let fewer_rises = early.rises - late.rises > 2.0 * whole.rises.sqrt();
+        // The last few misses of a cache, or the last few records of a workspace's size.
+        let is_tail = before.rises / before.calls > 2.0 * whole.rises / whole.calls;
+        let stragglers = whole.rises < 50.0 && !alike(|step| step.calls / step.rises) && (is_tail || (!regular && whole.blocks < 1.0));
         Self {
             start,
             end,
@@ -140,7 +143,7 @@ impl Trend {
             patience: 3 * u64::from(longest_wait(&marks[1..])) + threads - 1,
             regular,
             geometric: false,
-            slowing: (fewer_rises && late.size < 0.6 * early.size) || late.size < 0.3 * early.size,
+            slowing: stragglers || (fewer_rises && late.size < 0.6 * early.size) || late.size < 0.3 * early.size,
         }
     }
 }

@@ -1,0 +1,11 @@
+/* The least that an API can do. */
+#include <stdlib.h>
+
+void benchNothing(void) {}
+
+void benchScratch(void) {
+    void *volatile block = malloc(64);
+    free(block);
+}
+
+void *benchKeep(void) { return malloc(64); }

@@ -1,0 +1,27 @@
+"""Usage: training.py STEPS. Prints the seconds that the steps of a small network took."""
+
+import sys
+import time
+
+import torch
+
+nn = torch.nn
+model = nn.Sequential(nn.Linear(64, 256), nn.ReLU(), nn.Linear(256, 8)).cuda()
+batch = torch.randn(32, 64, device="cuda")
+
+
+def train(steps: int) -> float:
+    start = time.perf_counter()
+    for _ in range(steps):
+        model.zero_grad()
+        loss = model(batch).square().mean()
+        loss.backward()
+        with torch.no_grad():
+            for weights in model.parameters():
+                weights -= 0.01 * weights.grad
+        loss.item()
+    return time.perf_counter() - start
+
+
+train(20)
+print(train(int(sys.argv[1])))
