@@ -1,6 +1,7 @@
 //! Reads one file, or says why it cannot be read.
 
 use super::json;
+use gputrack_core::ledger;
 use gputrack_core::report::{Report, SCHEMA};
 use std::fmt;
 use std::fs::File;
@@ -66,7 +67,9 @@ fn by_content(path: &Path) -> Result<Report, Cause> {
     }
     let mut bytes = Vec::new();
     file.by_ref().take(64).read_to_end(&mut bytes).map_err(Cause::Io)?;
-    // LEDGER
+    if ledger::is_ledger(&bytes) {
+        return ledger::read_report(path).map_err(|error| Cause::Ledger(error.to_string()));
+    }
     // A pipe has no size to ask for.
     file.take(limit).read_to_end(&mut bytes).map_err(Cause::Io)?;
     if bytes.len() as u64 > limit { Err(Cause::TooLarge) } else { json::parse(&bytes) }

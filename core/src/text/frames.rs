@@ -1,5 +1,6 @@
 //! Stacks in words.
 
+use crate::api::base_name;
 use crate::report::{Frame, FrameRole, Stack};
 
 pub fn file_name(path: &str) -> &str {
@@ -52,10 +53,19 @@ pub fn outline(stack: &Stack) -> String {
     frames.into_iter().flatten().map(short).collect::<Vec<_>>().join(" < ")
 }
 
+/// The frames with their roles. Where the API's function has a frame of its own, that is the call.
+pub fn shown(stack: &Stack) -> impl Iterator<Item = (&Frame, FrameRole)> {
+    let is_one_call = |inner: &Frame, outer: &Frame| {
+        let names = [inner, outer].map(|frame| frame.function.as_deref().map(base_name));
+        outer.role == FrameRole::Api && names[0] == names[1]
+    };
+    stack.frames.chunk_by(is_one_call).map(|call| (&call[0], call[call.len() - 1].role))
+}
+
 /// One line per frame, innermost first.
 pub fn listing(stack: &Stack) -> Vec<String> {
-    let numbered = stack.frames.iter().enumerate().map(|(depth, frame)| {
-        let mark = if frame.role == FrameRole::Api { "  <- the API call" } else { "" };
+    let numbered = shown(stack).enumerate().map(|(depth, (frame, role))| {
+        let mark = if role == FrameRole::Api { "  <- the API call" } else { "" };
         format!("#{depth:<2} {}{mark}", long(frame))
     });
     numbered.chain(stack.partial.then(|| "    (frames may be missing)".to_owned())).collect()

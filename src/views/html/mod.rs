@@ -79,11 +79,11 @@ fn stacks(finding: &Finding) -> Markup {
             details.stack {
                 summary { (phrases::share(finding, stack)) " " code { (frames::outline(stack)) } }
                 ol start="0" {
-                    @for frame in &stack.frames {
-                        li.api[frame.role == FrameRole::Api].user[frame.role == FrameRole::User]
+                    @for (frame, role) in frames::shown(stack) {
+                        li.api[role == FrameRole::Api].user[role == FrameRole::User]
                             title=[frame.build_id.as_ref().map(|id| format!("build ID {id}"))] {
                             (frames::long(frame))
-                            @if frame.role == FrameRole::Api { " ← the API call" }
+                            @if role == FrameRole::Api { " ← the API call" }
                         }
                     }
                 }

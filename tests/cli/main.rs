@@ -1,0 +1,17 @@
+//! The `gputrack` command as a user runs it, a module for each topic.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+mod made_up;
+mod tool;
+
+mod bundle;
+mod check;
+mod diff;
+mod input;
+mod many_processes;
+mod run;
+mod schema;
+mod shim_path;
+mod suppress;
+mod views;

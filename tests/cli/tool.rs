@@ -1,0 +1,86 @@
+//! Runs the command in a lab, and records the real programs that several topics need.
+
+use crate::harness::{Lab, Outcome, Run, available};
+use gputrack_core::report::Report;
+use std::fs;
+
+pub const GPUTRACK: &str = env!("CARGO_BIN_EXE_gputrack");
+const POCL: &str = "/etc/OpenCL/vendors/pocl.icd";
+
+impl Lab {
+    pub fn command(&self, arguments: &str) -> Run {
+        self.run(GPUTRACK).args(arguments).env("XDG_CACHE_HOME", self.path("cache"))
+    }
+
+    pub fn gputrack(&self, arguments: &str) -> Outcome {
+        self.command(arguments).native()
+    }
+
+    pub fn save(&self, name: &str, report: &Report) {
+        self.write(name, serde_json::to_vec(report).unwrap());
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// What the command makes of a file or folder.
+    pub fn load(&self, path: &str) -> Report {
+        let json = self.gputrack(&format!("report --format json {path}")).succeeded().stdout;
+        serde_json::from_str(&json).unwrap()
+    }
+
+    /// Builds `./cuda`, which takes the cycles of stand_ins/cuda.c, on a toolkit's stand-ins.
+    pub fn build_cuda(&self, toolkit: &str) {
+        self.program("stand_ins/cuda.c", &format!("-L{toolkit} -lcufft -lcudart"));
+    }
+
+    /// Builds the real clFFT's plan loop, and gives the words that run it. None if it is missing.
+    pub fn build_clfft(&self, flags: &str) -> Option<String> {
+        (available("/usr/include/clFFT.h") && available(POCL)).then(|| {
+            self.program("real/clfft.c", &format!("{flags} -lclFFT -lOpenCL"));
+            "./clfft start:1 set_up:1 plan:20 tear_down:1 stop:1".to_owned()
+        })
+    }
+
+    pub fn on_pocl(&self, run: Run) -> Outcome {
+        run.env("OCL_ICD_VENDORS", POCL).env("POCL_CACHE_DIR", self.path("pocl")).native()
+    }
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn exits(&self, code: i32) -> &Self {
+        assert_eq!(self.status.code(), Some(code), "{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn prints(&self, text: &str) -> &Self {
+        assert_has(&self.stdout, text);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(&self, text: &str) -> &Self {
+        assert_has(&self.stderr, text);
+        self
+    }
+}
+
+/// Takes any run of white space for one space, so that tests don't depend on column widths.
+#[track_caller]
+pub fn assert_has(whole: &str, part: &str) {
+    let words: Vec<&str> = whole.split_whitespace().collect();
+    assert!(words.join(" ").contains(part), "no {part:?} in:\n{whole}");
+}
+
+#[track_caller]
+pub fn assert_lacks(whole: &str, part: &str) {
+    assert!(!whole.contains(part), "{part:?} in:\n{whole}");
+}
