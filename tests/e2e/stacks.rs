@@ -28,7 +28,9 @@ fn assert_at(frame: &Frame, function: &str, file: &str, code: &str) {
 fn vendor_frames_are_library_and_offset() {
     let lab = Lab::new();
     let report = lab.plan_loop(CUDA_LOSING_1200).report();
-    let (cufft, first) = (report.library("cufft"), &around_the_api(&report).0[0]);
+    let is_operator_new = |frame: &&Frame| frame.module.as_ref().unwrap().contains("libstdc++");
+    let first = around_the_api(&report).0.iter().find(|frame| !is_operator_new(frame)).unwrap();
+    let cufft = report.library("cufft");
     assert_eq!((first.module.as_ref(), &first.build_id), (Some(&cufft.path), &cufft.build_id));
     assert_eq!(first.function, None, "a stripped function must not borrow a neighbour's name");
     let size = std::fs::metadata(&cufft.path).unwrap().len();
