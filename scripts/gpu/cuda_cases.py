@@ -53,6 +53,9 @@ class Bug:
             # The host figures move a little between releases; the others are what was asked for.
             tolerance = 0.05 if resource == "host" else 0.0
             key = {"api": self.api, "resource": resource, "verdict": "growing"}
+            if resource == "handle":
+                # A forgotten plan also holds the modules that cuFFT loaded for it.
+                key["handle_type"] = "event" if self.library is None else "plan"
             trial.measure(resource, report.total("per_call", **key), amount, tolerance)
             if resource != "handle":
                 trial.measure("blocks", report.total("blocks_per_call", **key), blocks, tolerance)

@@ -49,8 +49,7 @@ def nccl_leaks(trial: Trial, report: Report) -> None:
 def plans_level_off(trial: Trial, report: Report) -> None:
     plans = report.findings(library="cufft", resource="handle", verdict="levelled-off")
     most = max((kept for finding in plans for _, kept in finding["curve"]), default=0)
-    # A new plan may be made just before the oldest is evicted.
-    trial.measure("plans level off at", most, 16, 1 / 16)
+    trial.measure("plans level off at", most, 16)
 
 
 def opencl(mode: str, trial: Trial) -> None:

@@ -63,7 +63,8 @@ class Build:
         headers = find(HEADERS.get(library, f"{library}.h")).parent
         flags = [f"-DWITH_{library.upper()}", f"-Xcompiler=-idirafter{headers}"]
         if self.static_library:
-            return [*flags, f"-L{find(f'lib{library}_static.a').parent}", f"-l{library}_static"]
+            folder = find(f"lib{library}_static.a").parent
+            return [*flags, f"-L{folder}", f"-l{library}_static", "-lculibos"]
         path = find(f"lib{library}.so*")
         flags += [f"-L{path.parent}", f"-l:{path.name}", "-Xlinker=--allow-shlib-undefined"]
         if path.parent.name != "stubs":

@@ -6,7 +6,7 @@ use crate::handles;
 use crate::ledger::records::{RESOURCES, Site};
 use crate::ledger::tally::{BUCKETS, History};
 use crate::report::{Finding, FindingKey, Kind, Reachability, Resource, Stack, Verdict};
-use crate::verdict::{self, Doubt, Growth, Judgement, Run, Shape, Teardown};
+use crate::verdict::{self, Doubt, Growth, Judgement, MIN_RISES, Run, Shape, Teardown};
 use std::collections::BTreeMap;
 
 /// The largest batch of objects that is taken for a pool without a doubt.
@@ -45,12 +45,10 @@ impl Member {
         };
         let grace = if row.kind == Kind::Thread { row.calls / 16 } else { 0 };
         let run = Run { calls: row.calls, threads: row.threads, grace, is_teardown };
-        let history = facts.ledger.history_of(&site);
-        let rested = history.filter(|_| row.kind == Kind::Call).map_or(0.0, |history| {
-            let lasted = history.last_process_call.saturating_sub(history.first_process_call);
-            facts.calls.saturating_sub(history.last_process_call) as f64 / (lasted as f64 + 16.0)
-        });
-        let judgement = verdict::judge(site.tally, history, run)?;
+        let judgement = verdict::judge(site.tally, facts.ledger.history_of(&site), run)?;
+        let (began, ended) = judgement.rising;
+        let since = if row.kind == Kind::Call { facts.calls.saturating_sub(ended) } else { 0 };
+        let rested = since as f64 / (ended.saturating_sub(began) as f64 + 16.0);
         Some(Self { index, site, judgement, rested, set_up: false })
     }
 
@@ -66,19 +64,24 @@ impl Member {
     /// pool or loaded what the program needs. Equal amounts that no object explains are a leak all
     /// the same, wherever in the run they fall.
     fn excuse_set_up(&mut self, is_object: bool) {
-        let Some(growth) = self.growth() else { return };
-        let over = if growth.regular { is_object && self.rested > 8.0 } else { self.rested > 2.0 };
-        if !over {
-            return;
-        }
-        let tally = &self.judgement.tally;
-        self.judgement.shape = if growth.regular && tally.rises > LARGEST_POOL {
-            Shape::Inconclusive {
-                doubt: Doubt::JustStopped,
-                calls_needed: tally.cycle.saturating_mul(2),
+        let (tally, is_pool) = (&self.judgement.tally, is_object && self.rested > 10.0);
+        self.judgement.shape = match self.judgement.shape {
+            Shape::Growing(Growth { regular: true, .. })
+                if is_pool && tally.rises > LARGEST_POOL =>
+            {
+                Shape::Inconclusive {
+                    doubt: Doubt::JustStopped,
+                    calls_needed: tally.cycle.saturating_mul(2),
+                }
             }
-        } else {
-            Shape::LevelledOff
+            Shape::Growing(growth) if is_pool || (!growth.regular && self.rested > 3.0) => {
+                Shape::LevelledOff
+            }
+            Shape::Inconclusive { .. } if tally.rises >= MIN_RISES && self.rested > 3.0 => {
+                Shape::LevelledOff
+            }
+            Shape::Inconclusive { .. } if is_pool => Shape::OneTime,
+            _ => return,
         };
         self.judgement.one_time = verdict::kept(tally);
         self.set_up = true;

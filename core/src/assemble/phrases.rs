@@ -43,10 +43,7 @@ pub fn detail(group: &Group, lead: &Member, row: &RowFacts) -> String {
                 growth.began.map(|call| format!("steady from about {unit} {}, ", grouped(call)));
             format!("{how}{}still growing at {unit} {calls}", since.unwrap_or_default())
         }
-        _ if lead.set_up => format!(
-            "rose to {} over {calls} {unit}s, all long before the end of the run",
-            amount(total.peak)
-        ),
+        _ if lead.set_up => format!("rose over {calls} {unit}s that were made early in the run"),
         Shape::Inconclusive { doubt, .. } => match doubt {
             Doubt::FewRises => format!("rose on {rises} of {calls} {unit}s, too few to tell"),
             Doubt::Slowing => format!("still rising at {unit} {calls}, but ever more slowly"),
@@ -61,9 +58,10 @@ pub fn detail(group: &Group, lead: &Member, row: &RowFacts) -> String {
             }
         },
         Shape::LevelledOff => {
+            let full = total.peak.max(crate::verdict::kept(&total));
             format!(
                 "levelled off at {} by {unit} {} of {calls}",
-                amount(total.peak),
+                amount(full),
                 grouped(tally.peak_call)
             )
         }

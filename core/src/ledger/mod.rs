@@ -62,8 +62,8 @@ sections! {
     4 b"MODS" Module, 2048;
     5 b"TOTL" Sample, 256;
     6 b"CALL" Stripe, 64;
-    7 b"SITE" Site, 32_768;
-    8 b"HIST" History, 3328;
+    7 b"SITE" Site, 51_200;
+    8 b"HIST" History, 1920;
     9 b"STAK" StackRecord, 16_384;
     10 b"FRAM" Address, 200_000;
 }

@@ -28,6 +28,7 @@ pub struct Moment {
     pub process_call: u64,
     /// Names the call in flight, uniquely among threads.
     pub serial: u32,
+    pub exiting: bool,
 }
 
 /// What gave a block back.
@@ -47,6 +48,8 @@ pub enum Releaser {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct Mark {
     pub call: u64,
+    /// All GPU calls made by then.
+    pub process_call: u64,
     pub level: u64,
     pub blocks: u32,
     /// How many calls had added to the site. Unlike `call`, it is exact across threads.
@@ -71,7 +74,10 @@ pub struct Tally {
     pub first_call: u64,
     /// Blocks ever added.
     pub born: u64,
-    pub freed_at_exit: u64,
+    /// All GPU calls made by the latest birth.
+    pub process_call: u64,
+    /// How much the level has fallen since the program began to exit.
+    pub fall_at_exit: i64,
     pub blocks: u32,
     pub rises: u32,
     feeds: u32,
@@ -107,9 +113,6 @@ pub struct Releases {
 pub struct History {
     /// The first cycle whose births are in the buckets.
     pub since: u64,
-    /// All GPU calls made by then, and by the latest birth.
-    pub first_process_call: u64,
-    pub last_process_call: u64,
     pub freed_by_workers: u64,
     pub releases: Releases,
     pub shift: u32,
@@ -152,8 +155,8 @@ impl Tally {
         }
         (self.peak, self.peak_call) = (self.level, self.cycle);
         self.rises = self.rises.saturating_add(1);
-        let Self { level, blocks, feeds, .. } = *self;
-        Mark { call: self.cycle, level, blocks, feeds, index: self.rises, gap }
+        let Self { level, blocks, feeds, process_call, .. } = *self;
+        Mark { call: self.cycle, process_call, level, blocks, feeds, index: self.rises, gap }
     }
 
     #[inline]
@@ -162,15 +165,14 @@ impl Tally {
         self.level += amount.size;
         self.blocks = self.blocks.wrapping_add(amount.blocks);
         self.born += u64::from(amount.blocks);
+        self.process_call = now.process_call;
+        self.fall_at_exit -= if now.exiting { amount.size as i64 } else { 0 };
         if self.last_feeder != now.serial {
             self.last_feeder = now.serial;
             self.feeds = self.feeds.wrapping_add(1);
         }
-        if let Some(history) = history {
-            history.last_process_call = now.process_call;
-            if let Some(bucket) = history.birthplace(now.call) {
-                bucket.survivors += amount.size;
-            }
+        if let Some(bucket) = history.and_then(|history| history.birthplace(now.call)) {
+            bucket.survivors += amount.size;
         }
     }
 
@@ -187,6 +189,7 @@ impl Tally {
         self.advance(history.as_deref_mut(), now.call);
         self.level = self.level.saturating_sub(amount.size);
         self.blocks = self.blocks.wrapping_sub(amount.blocks);
+        self.fall_at_exit += if now.exiting { amount.size as i64 } else { 0 };
         if let Some(history) = history {
             history.note_release(amount.size, now.serial, releaser);
             if let Some(bucket) = history.birthplace(birth) {
@@ -200,7 +203,7 @@ impl History {
     /// Makes a zeroed history take up `tally`, just before it advances to `now`.
     pub fn begin(&mut self, tally: &Tally, now: Moment) {
         self.since = now.call;
-        (self.first_process_call, self.last_process_call) = (now.process_call, now.process_call);
+
         let first = tally.first_call.min(tally.peak_call);
         self.hold(0, 1, first);
         self.hold(tally.first_level, first, tally.peak_call);

@@ -73,6 +73,8 @@ pub struct Judgement {
     pub shape: Shape,
     /// What is kept at the end, apart from growth.
     pub one_time: u64,
+    /// In all GPU calls: when the rises began, and when most of them had happened.
+    pub rising: (u64, u64),
     /// The site's figures with the last cycle closed.
     pub tally: Tally,
 }
@@ -100,7 +102,11 @@ impl Judgement {
 
 /// What the program had when it began to exit: destructors tidy up what it kept all along.
 pub fn kept(tally: &Tally) -> u64 {
-    tally.level.saturating_add(tally.freed_at_exit).min(tally.peak.max(tally.level))
+    tally.level.saturating_add(fall_at_exit(tally))
+}
+
+fn fall_at_exit(tally: &Tally) -> u64 {
+    tally.fall_at_exit.max(0) as u64
 }
 
 /// Ends the last cycle, which `calls` began.
@@ -115,7 +121,12 @@ pub fn judge(mut tally: Tally, mut history: Option<History>, run: Run) -> Option
     let evidence = Evidence::new(&tally, history.as_ref(), run);
     let (shape, grown) = evidence.shape()?;
     let left = if shape == Shape::Returned { tally.level } else { kept(&tally) };
-    Some(Judgement { shape, one_time: left.saturating_sub(grown), tally })
+    let most = evidence.marks.iter().find(|mark| mark.index >= tally.rises - tally.rises / 4);
+    let rising =
+        evidence.marks.first().zip(most).map_or((0, tally.process_call), |(first, most)| {
+            (first.process_call, most.process_call)
+        });
+    Some(Judgement { shape, one_time: left.saturating_sub(grown), rising, tally })
 }
 
 struct Evidence<'a> {
@@ -157,7 +168,7 @@ impl<'a> Evidence<'a> {
     fn teardown(&self) -> Option<Teardown> {
         let releases = &self.history?.releases;
         let most = |size: u64| size > 0 && size >= releases.total / 2;
-        let at_exit = most(self.tally.freed_at_exit);
+        let at_exit = most(fall_at_exit(self.tally));
         if most(releases.by_library) {
             Some(if at_exit { Teardown::Exit } else { Teardown::Destructor })
         } else if most(releases.largest) && (self.run.is_teardown)(releases.largest_row) {
@@ -174,9 +185,13 @@ impl<'a> Evidence<'a> {
         }
         let Some(history) = self.history else { return Some((self.without_growth()?, 0)) };
         let by_trend = self.trend.and_then(|trend| self.by_trend(history, &trend));
-let by_survivors = self.by_survivors(history);
+        let by_survivors = self.by_survivors(history);
         let exact = matches!(by_survivors, Some((Shape::Growing(Growth { regular: true, .. }), _)));
-        let calm = |trend: Trend| self.swing(history, &trend) < 0.1 && !self.fell_by(0.1) && (trend.noise == 0.0 || !exact);
+        let calm = |trend: Trend| {
+            self.swing(history, &trend) < 0.1
+                && !self.fell_by(0.1)
+                && (trend.noise == 0.0 || !exact)
+        };
         if let Some((Shape::Growing(growth), _)) = by_trend
             && (growth.freed_by.is_some() || self.trend.is_some_and(calm))
         {
@@ -196,7 +211,7 @@ let by_survivors = self.by_survivors(history);
         let calls = self.run.calls;
         let doubt =
             |doubt| Some((Shape::Inconclusive { doubt, calls_needed: calls.saturating_mul(4) }, 0));
-        if trend.rises < MIN_RISES || self.swing(history, trend) > 0.5 {
+        if trend.rises < MIN_RISES || trend.petered_out || self.swing(history, trend) > 0.5 {
             return None;
         }
         let fell = self.fell_by(0.25);
@@ -219,7 +234,8 @@ let by_survivors = self.by_survivors(history);
             let filled = since_half < self.tally.peak.saturating_sub(self.marks[0].level) / 16;
             return doubt(Doubt::Slowing).filter(|_| !filled);
         }
-        if to - from < calls / 10 && trend.rises < 200 {
+        let too_uneven = !trend.regular && !trend.geometric && trend.noise > trend.per_call / 4.0;
+        if too_uneven || (to - from < calls / 10 && trend.rises < 200) {
             return doubt(Doubt::FewRises);
         }
         // A first rise long before the others was initialisation alone.

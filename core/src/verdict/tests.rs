@@ -26,7 +26,7 @@ impl Play {
     fn run(calls: u64, start_up: u64, seed: u64, mut each: impl FnMut(&mut Self, u64)) -> Self {
         let mut play = Self { seed, threads: 1, ..Self::default() };
         for call in 1..=calls {
-            play.now = Moment { call, process_call: call, serial: call as u32 };
+            play.now = Moment { call, process_call: call, serial: call as u32, exiting: false };
             if call == 1 && start_up > 0 {
                 play.keep(start_up);
                 play.live.clear();
@@ -346,6 +346,23 @@ fn blocks_that_die_each_cycle_have_no_verdict() {
         play.free_down_to(0, Releaser::Call(RESET));
     });
     assert_eq!(play.verdict(), None);
+}
+
+#[test]
+fn one_late_rise_does_not_revive_a_start_up() {
+    let play = Play::run(10_000, 0, 0, |play, call| {
+        if call <= 12 || call == 10_000 {
+            play.keep(300)
+        }
+    });
+    assert_eq!(play.verdict(), Some(Verdict::LevelledOff));
+}
+
+#[test]
+fn a_few_wildly_uneven_rises_are_inconclusive() {
+    let sizes = [10, 9, 1, 12, 2, 9, 40, 3, 1, 25, 7];
+    let play = Play::run(11, 0, 0, |play, call| play.keep(sizes[call as usize - 1] << 20));
+    assert_eq!(play.verdict(), Some(Verdict::Inconclusive));
 }
 
 #[test]

@@ -20,6 +20,8 @@ pub struct Trend {
     /// Ever larger rises ever further apart, as of a buffer that doubles.
     pub geometric: bool,
     pub slowing: bool,
+    /// Next to none of the rises are in its second half.
+    pub petered_out: bool,
 }
 
 /// What happened between two marks.
@@ -110,6 +112,7 @@ impl Trend {
             regular: false,
             geometric: true,
             slowing: false,
+            petered_out: false,
         })
     }
 
@@ -117,7 +120,8 @@ impl Trend {
         let longest_wait = |marks: &[Mark]| marks.iter().map(|mark| mark.gap).max().unwrap_or(1);
         flatten_outliers(&mut steps);
         let skipped = warm_up(&steps, &marks[1..], longest_wait(&marks[marks.len() / 2..]));
-        let (marks, before, steps) = (&marks[skipped..], Step::sum(&steps[..skipped]), &steps[skipped..]);
+        let (marks, before, steps) =
+            (&marks[skipped..], Step::sum(&steps[..skipped]), &steps[skipped..]);
         let (start, end) = (marks[0], marks[marks.len() - 1]);
 
         let whole = Step::sum(steps);
@@ -131,7 +135,9 @@ impl Trend {
         let fewer_rises = early.rises - late.rises > 2.0 * whole.rises.sqrt();
         // The last few misses of a cache, or the last few records of a workspace's size.
         let is_tail = before.rises / before.calls > 2.0 * whole.rises / whole.calls;
-        let stragglers = whole.rises < 50.0 && !alike(|step| step.calls / step.rises) && (is_tail || (!regular && whole.blocks < 1.0));
+        let stragglers = whole.rises < 50.0
+            && !alike(|step| step.calls / step.rises)
+            && (is_tail || (!regular && whole.blocks < 1.0));
         Self {
             start,
             end,
@@ -143,7 +149,10 @@ impl Trend {
             patience: 3 * u64::from(longest_wait(&marks[1..])) + threads - 1,
             regular,
             geometric: false,
-            slowing: stragglers || (fewer_rises && late.size < 0.6 * early.size) || late.size < 0.3 * early.size,
+            petered_out: late.rises < 1.9 && whole.rises >= 5.0,
+            slowing: stragglers
+                || (fewer_rises && late.size < 0.6 * early.size)
+                || late.size < 0.3 * early.size,
         }
     }
 }

@@ -216,7 +216,7 @@ impl Ledger {
 
     #[inline(always)]
     pub fn moment(self, row: u16, serial: u32) -> Moment {
-        let mut now = Moment { serial, ..Moment::default() };
+        let mut now = Moment { serial, exiting: is_exiting(), ..Moment::default() };
         for counters in (0..self.used::<Stripe>()).map(|stripe| self.counters(stripe)) {
             now.call += counters.calls[usize::from(row) % MAX_ROWS].load(Relaxed);
             now.process_call += counters.total.load(Relaxed);

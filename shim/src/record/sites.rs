@@ -19,7 +19,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Records kept back for totals, so that a full table only merges sites.
 const SITES_FOR_TOTALS: usize = 4096;
-const HISTORIES_FOR_TOTALS: usize = 384;
+const HISTORIES_FOR_TOTALS: usize = 256;
 const STACKS_PER_SITE: u8 = 12;
 
 #[derive(bytemuck::Zeroable)]
@@ -237,10 +237,9 @@ impl Account {
 
     #[inline(always)]
     fn refund(&mut self, site: u16, charge: Charge, releaser: Releaser) {
-        let (amount, now, exiting) = (amount_of(charge), self.now, ledger::is_exiting());
+        let (amount, now) = (amount_of(charge), self.now);
         self.update(site, |tally, history| {
             tally.remove(history, amount, charge.birth(), now, releaser);
-            tally.freed_at_exit += if exiting { amount.size } else { 0 };
         });
         if let Some(stack) = charge.stack() {
             // SAFETY: a stack record belongs to one site, and shares its lock.
