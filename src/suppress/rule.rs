@@ -45,9 +45,13 @@ fn name_of(frame: &Frame) -> Option<&str> {
     frame.function.as_deref()?.split('(').next()
 }
 
-/// The frames that are on the machine's stack: no inlined calls, and no marks for API calls.
+/// The frames that the tools see: no inlined calls, no marks for API calls, and no `operator new`,
+/// which they replace.
 fn physical(stack: &Stack) -> Vec<&Frame> {
-    let placed: Vec<&Frame> = stack.frames.iter().filter(|frame| frame.offset.is_some()).collect();
+    let is_new =
+        |frame: &&Frame| name_of(frame).is_some_and(|name| name.starts_with("operator new"));
+    let placed = stack.frames.iter().filter(|frame| frame.offset.is_some());
+    let placed: Vec<&Frame> = placed.skip_while(is_new).collect();
     let is_inlined = |a: &&Frame, b: &&Frame| {
         (&a.module, a.offset) == (&b.module, b.offset) && a.function != b.function
     };

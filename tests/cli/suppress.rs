@@ -4,7 +4,7 @@ use crate::harness::{Lab, available};
 use crate::made_up::report;
 use crate::schema::SAMPLE;
 use crate::tool::{assert_has, assert_lacks};
-use gputrack_core::report::{Finding, Frame, Report};
+use gputrack_core::report::{Finding, Frame, Report, Stack, Verdict};
 use gputrack_stubs::{CUDA_LOSING_1200, CUDA_LOSING_ONCE};
 
 const VALGRIND: &str = "/usr/bin/valgrind";
@@ -99,4 +99,19 @@ fn no_rule_is_written_where_growth_is_or_may_be_beneath() {
 
     sample.findings[0].stacks[0].partial = true;
     assert!(!has_rule(&sample));
+}
+
+#[test]
+fn operator_new_tells_no_stacks_apart_since_valgrind_replaces_it() {
+    let mut sample: Report = serde_json::from_str(SAMPLE).unwrap();
+    sample.processes[0].all_stacks = true;
+    let finding = &mut sample.findings[0];
+    finding.one_time = 100;
+    finding.stacks.push(Stack { verdict: Verdict::OneTime, ..finding.stacks[0].clone() });
+    let function = Some("operator new(unsigned long)".into());
+    finding.stacks[0].frames.insert(0, Frame { function, offset: Some(1), ..Frame::default() });
+    let lab = Lab::new();
+    lab.save("report", &sample);
+    let rules = lab.gputrack("suppress report --format valgrind");
+    assert_lacks(&rules.prints("cannot tell them from the growth").stdout, "fun:cufftPlanMany");
 }

@@ -3,7 +3,9 @@
 use super::numbers::count;
 use super::{Style, phrases};
 use crate::api::Family;
-use crate::report::{Ended, Finding, FindingKey, Library, Platform, Report, Verdict, Warning};
+use crate::report::{
+    Ended, Finding, FindingKey, Library, Platform, Report, Resource, Verdict, Warning,
+};
 use std::collections::{BTreeSet, HashMap};
 
 /// One thing to fix: a growing finding, with the growth that its forgotten handles pin.
@@ -41,11 +43,15 @@ pub fn with_verdict(report: &Report, verdict: Verdict) -> impl Iterator<Item = &
     report.findings.iter().filter(move |finding| finding.verdict == verdict)
 }
 
-/// The findings that neither grow nor might, largest first.
+/// The findings that neither grow nor might, largest first. Mappings are mostly address space,
+/// and would crowd out the memory that is really used.
 pub fn settled(report: &Report) -> Vec<&Finding> {
     let mut findings: Vec<&Finding> =
         report.findings.iter().filter(|finding| finding.verdict > Verdict::Inconclusive).collect();
-    findings.sort_by_key(|f| std::cmp::Reverse((f.key.resource.is_bytes(), f.one_time)));
+    findings.sort_by_key(|f| {
+        let resource = f.key.resource;
+        (!resource.is_bytes(), resource == Resource::Mapped, std::cmp::Reverse(f.one_time))
+    });
     findings
 }
 
