@@ -46,6 +46,12 @@ use crate::elf::{self, Dynamic};
 use std::ffi::CStr;
 use std::sync::atomic::Ordering;
 
+/// Before glibc 2.34, `dlsym`, `pthread_create` and `shm_open` each have a library of their own.
+/// Naming a neighbour of each makes the linker list it, so that the hook has somewhere to go on to.
+#[used]
+static mut NEIGHBOURS: [*const (); 3] =
+    [libc::dlerror as *const (), libc::pthread_join as *const (), libc::shm_unlink as *const ()];
+
 pub struct Export {
     pub name: &'static str,
     pub hook: &'static Hook,
