@@ -1,10 +1,12 @@
 //! The boundary between the program and the shim: no re-entry, and no panic gets out.
 
-use crate::record::thread::Thread;
+use crate::record::{ledger, thread::Thread};
 use crate::sys::Wiped;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed, Ordering::SeqCst, compiler_fence};
+use std::sync::atomic::{
+    AtomicBool, AtomicU8, Ordering::Relaxed, Ordering::SeqCst, compiler_fence,
+};
 
 /// A thread's own variables, all zero at first.
 #[repr(C)]
@@ -34,6 +36,7 @@ pub struct Reason(u8);
 pub const FINISHED: Reason = Reason(1);
 pub const OUT_OF_MEMORY: Reason = Reason(2);
 const PANIC: Reason = Reason(3);
+pub const JUMPED_OUT: Reason = Reason(4);
 
 pub static STOPPED: Wiped<AtomicU8> = Wiped::new();
 
@@ -46,7 +49,27 @@ pub fn is_recording() -> bool {
 #[cold]
 pub fn stop(reason: Reason) {
     if STOPPED.compare_exchange(0, reason.0, SeqCst, SeqCst).is_ok() && reason != FINISHED {
-        crate::record::ledger::mark_stopped(reason == OUT_OF_MEMORY);
+        ledger::mark_incomplete(match reason {
+            OUT_OF_MEMORY => {
+                "gputrack ran out of memory and stopped recording; the report ends there"
+            }
+            JUMPED_OUT => {
+                "a signal handler jumped out of gputrack's own code; the report ends there"
+            }
+            _ => "gputrack stopped recording after an internal error; the report ends there",
+        });
+    }
+}
+
+pub static MISSED_A_CALL: Wiped<AtomicBool> = Wiped::new();
+
+/// For a GPU call that finds its thread in the shim already.
+#[cold]
+pub fn miss_a_call() {
+    if is_recording() && !MISSED_A_CALL.swap(true, Relaxed) {
+        ledger::mark_incomplete(
+            "a signal handler made GPU calls while it interrupted gputrack; those are not counted",
+        );
     }
 }
 

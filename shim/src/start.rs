@@ -63,14 +63,15 @@ pub extern "C" fn before_constructors() {
 fn start() {
     std::panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
-        stderr::say(&format!(
-            "stopped recording after an internal error at {place}; please report it"
-        ));
+        let line =
+            format!("stopped recording after an internal error at {place}; please report it");
+        aside(|| stderr::say(&line));
     }));
     stderr::remember();
     UNWIPED.enlist();
     UNWIPED.store(true, Ordering::Relaxed);
     guard::STOPPED.enlist();
+    guard::MISSED_A_CALL.enlist();
     sys::heap::LISTS.enlist();
     bind::enlist();
     record::enlist();

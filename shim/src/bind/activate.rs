@@ -79,7 +79,8 @@ pub fn activate(all: &[Dynamic]) {
         UNOBSERVED_CALLERS[1].store(loader.len(), Relaxed);
     }
 
-    LANDMARKS.get_or_init(|| Landmarks {
+    // Made beforehand: a child forked meanwhile would wait for ever for the rest.
+    let _ = LANDMARKS.set(Landmarks {
         program: span(all.first().filter(|first| first.map.name().is_empty())),
         shim: span(shim),
         allocator: span(allocator),

@@ -14,12 +14,13 @@ mod redirect;
 mod scan;
 mod slots;
 mod static_runtime;
+mod too_late;
 
 pub use activate::landmarks;
 pub use scan::CLOSING;
 
 use crate::elf::{self, Dynamic, LinkMap};
-use crate::guard::{local, shielded};
+use crate::guard::{self, local, shielded};
 use crate::sys::keeping_errno;
 use std::ffi::{CStr, c_char, c_void};
 
@@ -66,15 +67,17 @@ pub fn is_second_copy() -> bool {
 /// The scan needs the loader's lock, which glibc does not lend out. But `dlsym` holds it while it
 /// runs an IFUNC's resolver.
 pub fn rescan(moment: Moment) {
-    shielded(|| {
-        crate::start::settings()?;
+    let local = local();
+    let is_idle = !local.busy.get() && local.scanning.get().is_none();
+    if is_idle && guard::is_recording() && crate::start::settings().is_some() {
         type Dlsym = extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
         // SAFETY: start-up has resolved it to glibc's dlsym, or to another library's stand-in.
         let dlsym = unsafe { std::mem::transmute::<usize, Dlsym>(crate::hooks::real_dlsym()) };
-        local().scanning.set(Some(moment));
+        local.scanning.set(Some(moment));
+        // Not shielded: it frees the last error message, which a GPU call may be charged for.
         keeping_errno(|| dlsym(libc::RTLD_DEFAULT, MARK.as_ptr()));
-        local().scanning.take()
-    });
+        local.scanning.set(None);
+    }
 }
 
 #[cfg_attr(not(test), unsafe(no_mangle))]
@@ -84,9 +87,9 @@ unsafe extern "C" fn gputrack_scan() {
 }
 
 extern "C" fn resolver() -> extern "C" fn() {
-    if let Some(moment) = local().scanning.take() {
+    if let Some(moment) = local().scanning.get() {
         // SAFETY: only `rescan` sets the moment, so this is inside its dlsym.
-        crate::guard::catching(|| unsafe { scan::scan(moment) });
+        shielded(|| unsafe { scan::scan(moment) });
     }
     bindings::nothing
 }

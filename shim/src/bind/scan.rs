@@ -9,7 +9,7 @@ use super::static_runtime::{self, Linked};
 use super::{Moment, is_shim, is_this_shim, slots};
 use crate::elf::{self, Dynamic, LinkMap, Segments};
 use crate::record::{mappings, thread::Thread};
-use crate::sys::aside;
+use crate::sys::{aside, pages, proc_file};
 use crate::{hooks, notes, start};
 use gputrack_core::api::Family;
 use gputrack_core::ledger::records::Module;
@@ -17,7 +17,7 @@ use gputrack_core::report::Warning;
 use std::ffi::OsStr;
 use std::hash::BuildHasher;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -33,18 +33,21 @@ fn identity(map: &LinkMap) -> u64 {
 
 /// # Safety
 /// The loader's lock must be held.
-pub unsafe fn scan(moment: Moment) {
+pub unsafe fn scan(moment: Moment) -> Option<()> {
     // SAFETY: the caller's promise.
     let maps = unsafe { elf::modules() };
     let digest = maps.clone().fold(0u64, |digest, map| digest.rotate_left(7) ^ identity(map));
     let unsure = CLOSING.load(Relaxed) > 0;
-    if unsure || modules::with(|known| Some(known.digest)) != Some(digest) {
-        aside(|| {
-            let known = modules::with(|known| Some(known.clone())).unwrap_or_default();
-            let all: Vec<Dynamic> = maps.filter_map(Dynamic::of).collect();
-            Scan { all: &all, moment, unsure }.run(Modules { digest, ..known });
-        });
+    if !unsure && modules::with(|known| Some(known.digest)) == Some(digest) {
+        return None;
     }
+    aside(|| {
+        let known = modules::with(|known| Some(known.clone())).unwrap_or_default();
+        // A child forked during another thread's `dlclose` can have an unmapped module on its list.
+        let mapped = maps.filter(|map| !unsure || pages::is_readable(map.landmark()));
+        let all: Vec<Dynamic> = mapped.filter_map(Dynamic::of).collect();
+        Scan { all: &all, moment, unsure }.run(Modules { digest, ..known });
+    })
 }
 
 struct Scan<'a> {
@@ -53,12 +56,18 @@ struct Scan<'a> {
     unsure: bool,
 }
 
-fn path_of<'a>(dynamic: &Dynamic<'a>) -> &'a Path {
+pub(super) fn path_of(dynamic: &Dynamic) -> PathBuf {
     let name = dynamic.map.name().to_bytes();
-    Path::new(OsStr::from_bytes(if name.is_empty() { b"/proc/self/exe" } else { name }))
+    if name.is_empty() { proc_file("exe") } else { OsStr::from_bytes(name).into() }
 }
 
-fn family_of(dynamic: &Dynamic) -> Option<&'static Family> {
+/// Whether a module that looks a symbol up finds the shim's.
+pub(super) fn reaches_shim(all: &[Dynamic], name: &[u8]) -> bool {
+    let first = all.iter().find(|dynamic| dynamic.find(name).is_some());
+    first.is_some_and(|first| is_this_shim(first.map))
+}
+
+pub(super) fn family_of(dynamic: &Dynamic) -> Option<&'static Family> {
     let names = [dynamic.soname().unwrap_or_default(), dynamic.map.name()]
         .map(|name| name.to_str().unwrap_or_default());
     let defines = |name: &str| dynamic.find(name.as_bytes()).is_some();
@@ -111,6 +120,7 @@ impl Scan<'_> {
             modules.loaded.push(module);
         }
         modules.loaded.sort_by_key(|module| module.span.start);
+        super::too_late::warn_of_constructors(self.all, &new);
 
         let suspects = if self.unsure && self.moment == Moment::BeforeConstructors {
             self.all.iter().collect()
@@ -139,7 +149,7 @@ impl Scan<'_> {
         if !is_program && (has_shared_runtime() || !imports_dlopen()) {
             return None;
         }
-        static_runtime::find(path_of(dynamic), Segments::of(dynamic.map)?.build_id())
+        static_runtime::find(&path_of(dynamic), Segments::of(dynamic.map)?.build_id())
     }
 
     fn adopt(&self, dynamic: &Dynamic, retired: &mut Vec<(usize, Arc<Wrapping>)>) -> Loaded {
@@ -155,7 +165,7 @@ impl Scan<'_> {
         let file = files::register(File {
             index: 0,
             opened_as: dynamic.map.name().to_string_lossy().into_owned(),
-            path: path.canonicalize().as_deref().unwrap_or(path).to_string_lossy().into_owned(),
+            path: path.canonicalize().unwrap_or(path).to_string_lossy().into_owned(),
             build_id: segments.build_id().map(gputrack_core::files::hex).unwrap_or_default(),
             family: family.or(linked
                 .iter()
@@ -214,13 +224,7 @@ impl Scan<'_> {
     }
 
     fn patch_slots(&self, modules: &Modules, suspects: &[&Dynamic]) {
-        let is_reached = |name: &[u8]| {
-            self.all
-                .iter()
-                .find(|dynamic| dynamic.find(name).is_some())
-                .is_some_and(|first| is_this_shim(first.map))
-        };
-        let patcher = slots::Patcher::new(modules, is_reached);
+        let patcher = slots::Patcher::new(modules, |name| reaches_shim(self.all, name));
         for dynamic in suspects.iter().filter(|dynamic| !is_shim(dynamic)) {
             let with_hooks = !hooks::is_glibc(dynamic) && dynamic.find(b"malloc").is_none();
             if Segments::of(dynamic.map)

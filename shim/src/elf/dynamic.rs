@@ -17,6 +17,7 @@ pub mod tag {
     pub const SYMTAB: i64 = 6;
     pub const RELA: i64 = 7;
     pub const RELASZ: i64 = 8;
+    pub const INIT: i64 = 12;
     pub const SONAME: i64 = 14;
     pub const JMPREL: i64 = 23;
     pub const INIT_ARRAY: i64 = 25;

@@ -2,6 +2,7 @@
 
 mod reachability;
 
+use crate::bind;
 use crate::guard::{self, local};
 use crate::record::ledger_file::{self, Place};
 use crate::record::thread::Thread;
@@ -16,6 +17,8 @@ use std::path::PathBuf;
 
 pub extern "C" fn at_exit(_: *mut std::ffi::c_void) {
     let Some(settings) = start::settings().filter(|_| ledger::is_own()) else { return };
+    // A library that has no `_init`, and was never asked for a symbol, is still unknown.
+    bind::rescan(bind::Moment::Later);
     guard::shielded(|| Thread::existing().map(Thread::settle));
     // `exit` from a signal handler may have interrupted the shim, with a lock held.
     let interrupted = local().busy.replace(true);

@@ -5,7 +5,7 @@
 
 use crate::record::blocks;
 use crate::record::ledger::Ledger;
-use crate::sys::pages;
+use crate::sys::{pages, proc_file};
 use gputrack_core::ledger::records::Site;
 use std::fs::File;
 use std::ops::Range;
@@ -50,7 +50,7 @@ pub fn record(sites: &[usize], ledger: Ledger) -> Option<()> {
         }
     });
     blocks.sort_unstable_by_key(|block| !block.start);
-    let memory = File::open("/proc/self/mem").ok()?;
+    let memory = File::open(proc_file("mem")).ok()?;
     let (buffer, deadline) = (vec![0; CHUNK / WORD], Instant::now() + TIME_LIMIT);
     let mut search = Search { blocks, unvisited: Vec::new(), memory, buffer, deadline };
     for root in roots()? {
@@ -69,7 +69,7 @@ pub fn record(sites: &[usize], ledger: Ledger) -> Option<()> {
 
 /// Reading a device's mapping can hang, or move memory off the GPU.
 fn roots() -> Option<Vec<Range<usize>>> {
-    let maps = std::fs::read("/proc/self/maps").ok()?;
+    let maps = std::fs::read(proc_file("maps")).ok()?;
     let root = |line: &str| {
         let mut fields = line.split_whitespace();
         let ((start, end), permissions, path) =

@@ -3,6 +3,7 @@
 use crate::arch::Frame;
 use crate::record::{call, contexts};
 use crate::sys::pages::Reader;
+use crate::{guard, sys};
 
 exports! {
     longjmp: surround(jumping);
@@ -16,6 +17,11 @@ exports! {
 const NEAR: usize = 64 << 20;
 
 extern "C" fn jumping(_: &mut Frame) -> bool {
+    // Only a signal handler can be here, and what it interrupted will stay half done.
+    if guard::local().busy.get() {
+        sys::give_up_waiting();
+        guard::stop(guard::JUMPED_OUT);
+    }
     call::may_be_abandoned();
     false
 }

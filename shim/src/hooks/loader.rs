@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 exports! {
     dlsym: surround(looking_up);
+    dlvsym: surround(looking_up);
     dlclose: surround(closing, closed);
     dladdr: surround(describing, described);
     dladdr1: surround(describing, described);

@@ -7,7 +7,7 @@ use super::{handles, rows, totals};
 use crate::arch::Frame;
 use crate::bind::bindings::Binding;
 use crate::bind::{self, lookups, modules};
-use crate::guard::{local, shielded};
+use crate::guard::{self, local, shielded};
 use crate::sys::{aside, pages};
 use gputrack_core::handles::{Actor, Pending};
 use gputrack_core::report::Kind;
@@ -30,6 +30,10 @@ const CONTINUE_UNWIND: i32 = 8;
 
 /// How many bytes of stack arguments to pass on; negative where `leave` is not needed.
 pub extern "C" fn enter(frame: &mut Frame) -> isize {
+    if local().busy.get() {
+        guard::miss_a_call();
+        return -1;
+    }
     shielded(|| begin(frame)).map_or(-1, |bytes| bytes as isize)
 }
 
@@ -127,6 +131,9 @@ pub extern "C" fn leave(frame: &mut Frame) {
             && thread
                 .return_to(|context| context.base == base && context.kind == Kind::Call)
                 .is_some();
+        if outermost && !is_current {
+            thread.lost_track_of(base);
+        }
         let binding = Binding::of(frame.hook());
         let plan = binding.plan()?;
         if let Some(rule) = plan.rule.filter(|_| actor.is_some() && is_current == outermost) {

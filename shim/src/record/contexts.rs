@@ -5,11 +5,11 @@
 
 use super::call_path::hash;
 use super::thread::Thread;
-use super::{host, unwind};
+use super::{host, ledger, unwind};
 use crate::arch::Registers;
 use crate::guard::local;
-use crate::sys::aside;
-use gputrack_core::report::Kind;
+use crate::sys::{self, aside};
+use gputrack_core::report::{Kind, Warning};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// Beyond this many fibers suspended inside calls, the oldest is no longer charged.
@@ -136,6 +136,16 @@ impl Thread {
         Some(())
     }
 
+    /// For a call that returns and has no context here. In a forked child that is as it should be.
+    #[cold]
+    pub fn lost_track_of(&self, base: usize) {
+        if !self.is_own_stack(base) {
+            let message = "a fiber changed threads inside a GPU call, or too many were suspended \
+                           in calls; what those calls kept afterwards was not recorded";
+            aside(|| ledger::note(Warning::INCOMPLETE, message));
+        }
+    }
+
     pub fn end_all(&mut self) {
         (0..self.contexts.count).for_each(|_| self.pop());
     }
@@ -171,7 +181,11 @@ impl Thread {
                 self.resume(index);
                 return Some(context);
             }
-            if self.is_own_stack(context.base) && self.is_own_stack(at.sp) {
+            // A handler's stack can be an array on the thread's.
+            if self.is_own_stack(context.base)
+                && self.is_own_stack(at.sp)
+                && !sys::is_on_signal_stack()
+            {
                 self.remove(index);
             }
         }

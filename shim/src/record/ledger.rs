@@ -86,12 +86,7 @@ pub fn full<T>() -> Option<T> {
 }
 
 /// Takes no lock: it is called when those can't be relied on.
-pub fn mark_stopped(for_lack_of_memory: bool) {
-    let message = if for_lack_of_memory {
-        "gputrack ran out of memory and stopped recording; the report ends there"
-    } else {
-        "gputrack stopped recording after an internal error; the report ends there"
-    };
+pub fn mark_incomplete(message: &str) {
     if let Some(ledger) = current() {
         ledger.push(
             &[Note { code: ledger.text(Warning::INCOMPLETE), message: ledger.text(message) }],

@@ -90,7 +90,7 @@ pub(super) fn create_once() -> Option<Ledger> {
 }
 
 fn describe(settings: &Settings) -> Description {
-    let mut arguments = fs::read("/proc/self/cmdline").unwrap_or_default();
+    let mut arguments = fs::read(sys::proc_file("cmdline")).unwrap_or_default();
     arguments.truncate(LONGEST_COMMAND);
     let variables =
         std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value));

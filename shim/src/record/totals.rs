@@ -45,7 +45,7 @@ pub fn sample(thread: &mut Thread) {
 }
 
 fn measure(calls: u64) -> Option<Sample> {
-    let stat = std::fs::read("/proc/self/stat").ok()?;
+    let stat = std::fs::read(sys::proc_file("stat")).ok()?;
     // The fields after the program's name, from the third on.
     let fields = String::from_utf8_lossy(stat.rsplit(|&byte| byte == b')').next()?);
     let field = |number: usize| fields.split_whitespace().nth(number - 3)?.parse::<u64>().ok();
@@ -70,7 +70,7 @@ fn heap() -> Option<u64> {
 
 fn descriptors() -> Option<u64> {
     let folder =
-        rustix::fs::open("/proc/self/fd", OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
+        rustix::fs::open(sys::proc_file("fd"), OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
             .ok()?;
     let mut buffer = [std::mem::MaybeUninit::uninit(); 8192];
     let (mut entries, mut count) = (RawDir::new(folder, &mut buffer), 0u64);

@@ -12,6 +12,8 @@ pub use aside::{aside, signals_were_blocked};
 pub use lock::{Guard, Lock, give_up_waiting};
 pub use wiped::{Wiped, wipe_again};
 
+use std::path::{Path, PathBuf};
+
 /// Runs libc code and leaves the program's errno as it was.
 pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: it returns the address of this thread's errno, valid for the thread's life.
@@ -22,6 +24,19 @@ pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: as above.
     unsafe { errno.write(saved) };
     result
+}
+
+pub fn is_on_signal_stack() -> bool {
+    let mut stack = libc::stack_t { ss_sp: std::ptr::null_mut(), ss_flags: 0, ss_size: 0 };
+    // SAFETY: it only fills in `stack`, and so cannot fail.
+    unsafe { libc::syscall(libc::SYS_sigaltstack, 0usize, &raw mut stack) };
+    stack.ss_flags & libc::SS_ONSTACK != 0
+}
+
+/// A file about this process. Those in `/proc/self` are empty once the main thread has ended.
+pub fn proc_file(name: &str) -> PathBuf {
+    let has_main_thread = std::fs::read_link("/proc/self/exe").is_ok();
+    Path::new(if has_main_thread { "/proc/self" } else { "/proc/thread-self" }).join(name)
 }
 
 pub fn pid() -> u32 {
