@@ -1,0 +1,14 @@
+//! The watched program runs as it does without the shim, and the report is never lost.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod allocators;
+mod control_flow;
+mod endings;
+mod hosts;
+mod loading;
+mod processes;
+mod shortage;
+mod soak;
+mod subject;

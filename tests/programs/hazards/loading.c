@@ -1,0 +1,62 @@
+/* Loads libfoo and its plugins at run time. Nothing here is linked to them. */
+#include "cycles.h"
+#include "foo/foo.h"
+#include <dlfcn.h>
+
+static void *open_library(const char *name) {
+    void *library = dlopen(name, RTLD_LAZY);
+    REQUIRE(library);
+    return library;
+}
+
+static void call(void *function) {
+    REQUIRE(function);
+    ((void (*)(void))function)();
+}
+
+static void call_and_close(const char *name, const char *function) {
+    void *library = open_library(name);
+    call(dlsym(library, function));
+    OK(dlclose(library));
+}
+
+CYCLE(foo) { call_and_close("libfoo.so", "foo_leak"); }
+CYCLE(versioned) { call(dlvsym(open_library("libfoo.so"), "foo_leak", "libfoo.so")); }
+CYCLE(plugin) { call_and_close("libplugin.so", "step"); }
+CYCLE(only_load_plugin) { open_library("libplugin.so"); }
+CYCLE(indirect) { call_and_close("libfoo.so", "foo_indirect"); }
+
+/* libbar is libfoo under another name, so it takes libfoo's place in memory. */
+CYCLE(foo_then_bar) {
+    foo();
+    call_and_close("libbar.so", "foo_leak");
+}
+
+CYCLE(other_namespace) {
+    static void *library;
+    library = library ? library : dlmopen(LM_ID_NEWLM, "./libfoo.so", RTLD_NOW);
+    call(dlsym(library, "foo_leak"));
+}
+
+/* The loader's message is made inside the call, and freed by the next lookup. */
+CYCLE(probe) {
+    static void *library;
+    library = library ? library : open_library("libfoo.so");
+    call(dlsym(library, "foo_probe"));
+    REQUIRE(dlsym(library, "foo_leak"));
+    /* Whatever was freed gets a new use. */
+    for (int size = 24; size < 200; size += 16)
+        keep(size);
+}
+
+CYCLE(errors) {
+    REQUIRE(!dlopen("libmissing.so", RTLD_NOW));
+    puts(dlerror());
+    void *library = open_library("libfoo.so");
+    REQUIRE(!dlerror());
+    void *leak = dlsym(library, "foo_leak");
+    REQUIRE(!dlsym(library, "foo_missing"));
+    call(leak);
+    puts(dlerror());
+    REQUIRE(!dlerror());
+}
