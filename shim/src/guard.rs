@@ -37,6 +37,7 @@ pub const FINISHED: Reason = Reason(1);
 pub const OUT_OF_MEMORY: Reason = Reason(2);
 const PANIC: Reason = Reason(3);
 pub const JUMPED_OUT: Reason = Reason(4);
+pub const STUCK: Reason = Reason(5);
 
 pub static STOPPED: Wiped<AtomicU8> = Wiped::new();
 
@@ -56,6 +57,7 @@ pub fn stop(reason: Reason) {
             JUMPED_OUT => {
                 "a signal handler jumped out of gputrack's own code; the report ends there"
             }
+            STUCK => "a thread stayed suspended inside gputrack; the report ends there",
             _ => "gputrack stopped recording after an internal error; the report ends there",
         });
     }

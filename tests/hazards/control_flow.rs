@@ -87,6 +87,12 @@ fn a_handler_that_calls_or_jumps_while_it_interrupts_the_shim_is_warned_of() {
 }
 
 #[test]
+fn a_thread_suspended_inside_the_shim_ends_the_recording_and_hangs_nothing() {
+    let report = report_of("signals.c", "leak:100 stop_the_world:1");
+    assert_eq!(report.assert_warns(Warning::INCOMPLETE, "suspended").kept("foo_leak"), 2400);
+}
+
+#[test]
 fn exit_from_a_signal_handler() {
     let lab = Lab::with_libfoo();
     let run = lab.linked("signals.c").args("leak:100 exit_from_handler:1");

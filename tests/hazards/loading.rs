@@ -137,6 +137,14 @@ fn dlmopen_is_warned_of() {
 }
 
 #[test]
+fn more_functions_than_the_tables_hold_are_warned_of() {
+    let report = loading("hazards/numbered.c", "", "next_numbered:2200");
+    report.assert_warns(Warning::CALLS_NOT_SEEN, "GPU functions were loaded");
+    report.assert_warns(Warning::INCOMPLETE, "ledger is full");
+    assert!(report.apis.len() > 2000 && report.apis.iter().all(|api| api.calls == 1));
+}
+
+#[test]
 fn an_ifunc_api_is_warned_of() {
     let report = loading(&format!("{LIBFOO} hazards/indirect.c"), "", "indirect:10 foo:10");
     report.assert_warns(Warning::CALLS_NOT_SEEN, "foo_indirect");

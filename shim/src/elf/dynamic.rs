@@ -197,8 +197,8 @@ impl<'a> Dynamic<'a> {
     /// Where a call to a function of this module goes.
     pub fn function(&self, name: &[u8]) -> Option<usize> {
         let symbol = self.find(name)?;
-        // SAFETY: the module is loaded, and its functions are asked for only once it is relocated.
         Some(if symbol.is_indirect() {
+            // SAFETY: the module is loaded, and its functions are asked for only once it is relocated.
             unsafe { crate::arch::resolve_ifunc(symbol.address()) }
         } else {
             symbol.address()

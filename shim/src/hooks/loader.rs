@@ -63,10 +63,9 @@ extern "C" fn describing(frame: &mut Frame) -> bool {
 
 /// A wrapped function's symbol no longer points into its library, so the loader finds no name.
 extern "C" fn described(frame: &mut Frame) {
-    let info = frame.args[1] as *mut libc::Dl_info;
-    // SAFETY: on success dladdr has filled it in.
-    if let Some(info) =
-        unsafe { info.as_mut() }.filter(|info| frame.result as i32 != 0 && info.dli_sname.is_null())
+    // SAFETY: it is the record that dladdr was given, and has filled in if it succeeded.
+    let info = unsafe { (frame.args[1] as *mut libc::Dl_info).as_mut() };
+    if let Some(info) = info.filter(|info| frame.result as i32 != 0 && info.dli_sname.is_null())
         && let Some(binding) = shielded(|| modules::binding_holding(frame.args[0]))
     {
         (info.dli_sname, info.dli_saddr) =

@@ -62,8 +62,8 @@ impl Unwinder {
         let module = modules::with(|modules| modules.at(address).cloned())?;
         let mut sections = ExplicitModuleSectionInfo::default();
         if let Some([header, frames]) = module.unwind_tables {
-            // SAFETY: they are in the module's readable segments, and are dropped when any module goes.
             let bytes = |range: &Range<usize>| {
+                // SAFETY: they are in the module's readable segments, and are dropped when any module goes.
                 Some(unsafe { std::slice::from_raw_parts(range.start as *const u8, range.len()) })
             };
             let in_file = |range: &Range<usize>| {

@@ -13,6 +13,10 @@ pub fn give_up_waiting() {
     HOPELESS.store(true, Ordering::Relaxed);
 }
 
+/// Rounds of waiting, together some ten seconds, after which the holder is taken to be waiting
+/// for this thread: a garbage collector has suspended it with a signal, say.
+const PATIENCE: u32 = 100_000;
+
 #[repr(C, align(64))]
 pub struct Lock<T> {
     taken: AtomicBool,
@@ -54,11 +58,11 @@ impl<T: Default> Lock<T> {
 /// a plain store.
 #[cold]
 fn wait_for(taken: &AtomicBool) -> Option<()> {
-    for round in 0u32.. {
+    for round in 0..PATIENCE {
         match round {
             0..8 => (0..4 << round).for_each(|_| std::hint::spin_loop()),
             8..16 => rustix::thread::sched_yield(),
-            _ if HOPELESS.load(Ordering::Relaxed) => break,
+            _ if HOPELESS.load(Ordering::Relaxed) => return None,
             _ => drop(rustix::thread::nanosleep(&rustix::time::Timespec {
                 tv_sec: 0,
                 tv_nsec: 50_000,
@@ -68,6 +72,8 @@ fn wait_for(taken: &AtomicBool) -> Option<()> {
             return Some(());
         }
     }
+    give_up_waiting();
+    crate::guard::stop(crate::guard::STUCK);
     None
 }
 

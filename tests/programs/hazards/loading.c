@@ -26,6 +26,13 @@ CYCLE(plugin) { call_and_close("libplugin.so", "step"); }
 CYCLE(only_load_plugin) { open_library("libplugin.so"); }
 CYCLE(indirect) { call_and_close("libfoo.so", "foo_indirect"); }
 
+CYCLE(next_numbered) {
+    static int number;
+    char name[32];
+    snprintf(name, sizeof name, "foo_%d", number++);
+    call(dlsym(open_library("libfoo.so"), name));
+}
+
 /* libbar is libfoo under another name, so it takes libfoo's place in memory. */
 CYCLE(foo_then_bar) {
     foo();

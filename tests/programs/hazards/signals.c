@@ -1,6 +1,7 @@
 /* Signal handlers that run inside calls, and inside the shim. */
 #include "actors.h"
 #include "cycles.h"
+#include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/time.h>
@@ -72,6 +73,32 @@ CYCLE(storm_of_signals) { storm(count); }
 CYCLE(storm_of_calls) { storm(call); }
 CYCLE(storm_of_jumps) { storm(jump); }
 CYCLE(exit_from_handler) { storm(leave); }
+
+static sem_t suspended, resumed;
+
+static void suspend(int signal __attribute__((unused))) {
+    sem_post(&suspended);
+    sem_wait(&resumed);
+}
+
+static void *give_for_ever(void *unused) {
+    free(foo_give(64));
+    for (sem_post(&suspended);;)
+        free(foo_give(64));
+    return unused;
+}
+
+/* As a garbage collector does, which runs finalizers before it lets the other threads go on. */
+CYCLE(stop_the_world) {
+    handle(SIGUSR1, suspend, 0);
+    pthread_t thread = start(give_for_ever);
+    OK(sem_wait(&suspended));
+    for (int i = 0; i < 300; i++) {
+        OK(usleep(100) || pthread_kill(thread, SIGUSR1) || sem_wait(&suspended));
+        free(foo_give(64));
+        OK(sem_post(&resumed));
+    }
+}
 
 /* Nothing about signals is changed by a first call. */
 CYCLE(print_dispositions) {
