@@ -11,6 +11,11 @@ use std::{env, fs};
 const PREBUILT: &str = "GPUTRACK_PREBUILT_SHIM";
 
 fn main() {
+    if !is_supported() {
+        return println!(
+            "cargo::error=gputrack runs on 64-bit Linux with glibc, on x86-64 or aarch64"
+        );
+    }
     println!("cargo::rerun-if-env-changed={PREBUILT}");
     let shim = match env::var_os(PREBUILT).filter(|path| !path.is_empty()) {
         Some(path) => {
@@ -25,6 +30,14 @@ fn main() {
     digest.write(&bytes);
     println!("cargo::rustc-env=EMBEDDED_SHIM={}", shim.display());
     println!("cargo::rustc-env=EMBEDDED_SHIM_DIGEST={:016x}", digest.finish());
+}
+
+/// Asked here, since this runs before other crates can fail with errors that say less.
+fn is_supported() -> bool {
+    let target = ["OS", "ENV", "ARCH", "ENDIAN", "POINTER_WIDTH"]
+        .map(|name| env::var(format!("CARGO_CFG_TARGET_{name}")).unwrap_or_default());
+    let target = target.each_ref().map(String::as_str);
+    matches!(target, ["linux", "gnu", "x86_64" | "aarch64", "little", "64"])
 }
 
 fn build_shim() -> PathBuf {
