@@ -65,7 +65,7 @@ impl Tree {
     /// A static library whose functions, like NVIDIA's, are hidden and begin by making a frame.
     pub fn archive(&mut self, path: &str, source: &str) {
         let object = format!("{path}.o");
-        run(self.compile(&[source], &object).args(["-c", "-O0", "-fvisibility=hidden"]));
+        run(self.compile(&[source], &object).args(["-c", "-O0", "-g0", "-fvisibility=hidden"]));
         let archive = self.root.join(path);
         run(cc::Build::new().get_archiver().arg("crs").arg(&archive).arg(self.root.join(object)));
         self.add_file(path, &archive);
@@ -100,7 +100,7 @@ impl Tree {
 
     fn compile(&self, sources: &[&str], output: &str) -> Command {
         let mut command = self.compiler.to_command();
-        command.args(["-std=gnu11", "-g0", "-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter"]);
+        command.args(["-std=gnu11", "-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter"]);
         // Tests want the warnings; someone installing with a newer compiler does not want to fail.
         if std::env::var("PROFILE").as_deref() == Ok("release") {
             command.arg("-Wno-error");
