@@ -9,6 +9,11 @@
 )))]
 compile_error!("gputrack runs on 64-bit Linux with glibc, on x86-64 or aarch64");
 
+#[cfg(target_arch = "aarch64")]
+mod aarch64;
+#[cfg(target_arch = "aarch64")]
+pub use aarch64::*;
+
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
 #[cfg(target_arch = "x86_64")]

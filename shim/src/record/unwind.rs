@@ -152,10 +152,9 @@ pub fn return_address_place(frame: Registers) -> Option<Place> {
         // Without a table the unwinder guesses; a good guess leads to code.
         let real = unwinder.step(frame, |address| memory.read(address))?;
         unwinder.prepare(real.ip)?;
-        match unwinder
-            .step(Registers { sp: STACK, fp: FRAME, ..frame }, |address| Some(address as u64))?
-            .ip
-        {
+        // On aarch64 the unwinder wants the saved frame pointer to lead up the stack.
+        let read = |address| Some(if address == FRAME { 2 * FRAME } else { address } as u64);
+        match unwinder.step(Registers { sp: STACK, fp: FRAME, ..frame }, read)?.ip {
             place if place == FRAME + 8 => Some(Place::AfterFramePointer),
             place => {
                 (STACK..FRAME / 2).contains(&place).then(|| Place::FromStackPointer(place - STACK))

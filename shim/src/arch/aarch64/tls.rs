@@ -1,0 +1,35 @@
+//! The thread's own variables, at a fixed offset from the thread pointer.
+//!
+//! `thread_local!` goes through a TLS descriptor, whose resolver can call malloc.
+
+use crate::guard::Local;
+use std::arch::{asm, global_asm};
+
+global_asm!(
+    ".pushsection .tbss,\"awT\",@nobits",
+    ".balign 8",
+    ".globl gputrack_local",
+    ".hidden gputrack_local",
+    ".type gputrack_local,@tls_object",
+    "gputrack_local: .zero {size}",
+    ".popsection",
+    size = const size_of::<Local>(),
+);
+
+#[inline(always)]
+pub fn local() -> *const Local {
+    let address;
+    // SAFETY: it only reads the thread pointer and the offset that the loader filled in.
+    unsafe {
+        asm!(
+            "adrp {0}, :gottprel:gputrack_local",
+            "ldr {0}, [{0}, :gottprel_lo12:gputrack_local]",
+            "mrs {1}, tpidr_el0",
+            "add {0}, {0}, {1}",
+            out(reg) address,
+            out(reg) _,
+            options(nostack, pure, readonly),
+        );
+    }
+    address
+}
