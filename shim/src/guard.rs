@@ -83,15 +83,21 @@ pub fn catching<T>(work: impl FnOnce() -> T) -> Option<T> {
 /// Runs `work`, unless the thread is in the shim already or recording has stopped.
 #[inline(always)]
 pub fn shielded<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
-    let local = local();
-    if local.busy.get() || !is_recording() {
+    if local().busy.get() || !is_recording() {
         return None;
     }
+    flagged(|| catching(work)).flatten()
+}
+
+/// Runs `work`, which cannot panic, for a thread that is not in the shim yet.
+#[inline(always)]
+pub fn flagged<T>(work: impl FnOnce() -> T) -> T {
+    let local = local();
     local.busy.set(true);
     // A signal handler must find the flag set for as long as anything is half done.
     compiler_fence(SeqCst);
-    let result = catching(work);
+    let result = work();
     compiler_fence(SeqCst);
     local.busy.set(false);
-    result.flatten()
+    result
 }

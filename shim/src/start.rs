@@ -101,6 +101,9 @@ fn start() {
 fn hear_of_exit_first() {
     type Register = extern "C" fn(extern "C" fn(*mut c_void), *mut c_void, *const c_void) -> i32;
     extern "C" fn exit_begins(_: *mut c_void) {
+        if record::ledger::exists() {
+            shielded(|| aside(record::totals::sample_at_end));
+        }
         record::ledger::mark_exiting();
     }
     if let Some(address) = hooks::in_libc(c"__cxa_thread_atexit_impl") {

@@ -7,7 +7,9 @@ use crate::text::numbers::{grouped, size};
 const BLOCK_OVERHEAD: f64 = 32.0;
 
 pub fn growth(totals: &[Totals], findings: &[Finding], calls: u64) -> Option<Warning> {
-    let late: Vec<&Totals> = totals.iter().filter(|sample| sample.calls >= calls / 4).collect();
+    // By its last call a program has tidied up.
+    let late: Vec<&Totals> =
+        totals.iter().filter(|sample| (calls / 4..calls).contains(&sample.calls)).collect();
     let (first, last) = (late.first()?, late.last()?);
     if late.len() < 4 || calls < 20 {
         return None;

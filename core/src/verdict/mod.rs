@@ -226,7 +226,7 @@ impl<'a> Evidence<'a> {
             None => !survivors::early_births_survive(history, from, to, trend.per_call),
         };
         if backlog {
-            return doubt(Doubt::Backlog);
+            return doubt(Doubt::Backlog).filter(|_| !trend.few_bursts);
         }
         if trend.slowing {
             let recent = survivors::buckets_within(history, calls / 2, calls).first();
@@ -235,7 +235,7 @@ impl<'a> Evidence<'a> {
             return doubt(Doubt::Slowing).filter(|_| !filled);
         }
         let too_uneven = !trend.regular && !trend.geometric && trend.noise > trend.per_call / 4.0;
-        if too_uneven || (to - from < calls / 10 && trend.rises < 200) {
+        if too_uneven || trend.few_bursts || (to - from < calls / 10 && trend.rises < 200) {
             return doubt(Doubt::FewRises);
         }
         // A first rise long before the others was initialisation alone.

@@ -349,6 +349,24 @@ fn blocks_that_die_each_cycle_have_no_verdict() {
 }
 
 #[test]
+fn a_cache_for_each_of_a_few_threads_is_not_growth() {
+    let fills = |call: u64| (call - 1) % 500 < 16;
+    let kept = Play::run(2000, 0, 0, |play, call| {
+        if fills(call) {
+            play.keep(512)
+        }
+    });
+    assert_eq!(kept.verdict(), Some(Verdict::Inconclusive));
+    let evicting = Play::run(2000, 0, 0, |play, call| {
+        play.keep(512);
+        if !fills(call) {
+            play.free(0, SELF)
+        }
+    });
+    assert_eq!(evicting.verdict(), Some(Verdict::LevelledOff));
+}
+
+#[test]
 fn one_late_rise_does_not_revive_a_start_up() {
     let play = Play::run(10_000, 0, 0, |play, call| {
         if call <= 12 || call == 10_000 {

@@ -22,6 +22,8 @@ pub struct Trend {
     pub slowing: bool,
     /// Next to none of the rises are in its second half.
     pub petered_out: bool,
+    /// The rises come in a few bursts, such as one for each thread that fills a cache of its own.
+    pub few_bursts: bool,
 }
 
 /// What happened between two marks.
@@ -113,6 +115,7 @@ impl Trend {
             geometric: true,
             slowing: false,
             petered_out: false,
+            few_bursts: false,
         })
     }
 
@@ -149,6 +152,7 @@ impl Trend {
             patience: 3 * u64::from(longest_wait(&marks[1..])) + threads - 1,
             regular,
             geometric: false,
+            few_bursts: whole.calls < 4.5 * f64::from(longest_wait(&marks[1..])),
             petered_out: late.rises < 1.9 && whole.rises >= 5.0,
             slowing: stragglers
                 || (fewer_rises && late.size < 0.6 * early.size)

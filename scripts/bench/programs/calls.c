@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
-void benchNothing(void), benchScratch(void), *benchKeep(void);
+void benchNothing(void), benchScratch(void), *benchKeep(void), *benchLend(void);
 
 static const char *mode;
 static long count;
@@ -21,7 +21,7 @@ static void *work(void *seconds) {
     if (is("keep"))
         for (long i = 0; i < count; i++) benchKeep();
     if (is("cycle"))
-        for (long i = 0; i < count; i++) free(benchKeep());
+        for (long i = 0; i < count; i++) free(benchLend());
     if (is("malloc"))
         for (long i = 0; i < count; i++) {
             void *volatile block = malloc(16 + 16 * (size_t)(i % 16));

@@ -9,3 +9,5 @@ void benchScratch(void) {
 }
 
 void *benchKeep(void) { return malloc(64); }
+
+void *benchLend(void) { return malloc(48); }

@@ -12,7 +12,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicUsize};
 
-#[repr(C)]
+#[repr(C, align(64))]
 pub struct Binding {
     pub hook: Hook,
     function: AtomicPtr<Function>,
@@ -20,6 +20,8 @@ pub struct Binding {
     rule: AtomicPtr<Rule>,
     stack_bytes: AtomicU16,
     hands_out_functions: AtomicBool,
+    /// `stack_bytes` again, if the function needs nothing else.
+    plain_stack_bytes: AtomicU16,
 }
 
 pub struct Function {
@@ -52,6 +54,7 @@ pub static BINDINGS: [Binding; THUNKS] = [const {
         rule: AtomicPtr::new(null_mut()),
         stack_bytes: AtomicU16::new(0),
         hands_out_functions: AtomicBool::new(false),
+        plain_stack_bytes: AtomicU16::new(0),
     }
 }; THUNKS];
 
@@ -132,6 +135,11 @@ impl Binding {
         })
     }
 
+    #[inline(always)]
+    pub fn plain_stack_bytes(&self) -> Option<usize> {
+        Some(self.plain_stack_bytes.load(Relaxed).into()).filter(|&bytes| bytes != 0)
+    }
+
     /// Threads that race here store the same values.
     fn make_plan(&self) -> Option<()> {
         let (name, family) = (self.function().name(), self.function().family?);
@@ -139,8 +147,11 @@ impl Binding {
             .map_or(null_mut(), |rule| std::ptr::from_ref(rule).cast_mut());
         self.rule.store(rule, Relaxed);
         self.hands_out_functions.store(api::lookup(name).is_some(), Relaxed);
-        self.stack_bytes
-            .store((family.stack_words * 8).min(crate::arch::MAX_STACK_ARGUMENTS) as u16, Release);
+        let stack_bytes = (family.stack_words * 8).min(crate::arch::MAX_STACK_ARGUMENTS) as u16;
+        if rule.is_null() && api::lookup(name).is_none() {
+            self.plain_stack_bytes.store(stack_bytes, Relaxed);
+        }
+        self.stack_bytes.store(stack_bytes, Release);
         Some(())
     }
 }

@@ -6,7 +6,7 @@ use crate::bind;
 use crate::guard::{self, local};
 use crate::record::ledger_file::{self, Place};
 use crate::record::thread::Thread;
-use crate::record::{ledger, sites};
+use crate::record::{ledger, lingering, sites};
 use crate::start::{self, Settings};
 use crate::sys::{self, aside, stderr};
 use gputrack_core::ledger::{Ledger, SIZE};
@@ -19,7 +19,10 @@ pub extern "C" fn at_exit(_: *mut std::ffi::c_void) {
     let Some(settings) = start::settings().filter(|_| ledger::is_own()) else { return };
     // A library that has no `_init`, and was never asked for a symbol, is still unknown.
     bind::rescan(bind::Moment::Later);
-    guard::shielded(|| Thread::existing().map(Thread::settle));
+    guard::shielded(|| {
+        Thread::existing().map(Thread::settle);
+        ledger::exists().then(|| aside(lingering::charge_every_threads))
+    });
     // `exit` from a signal handler may have interrupted the shim, with a lock held.
     let interrupted = local().busy.replace(true);
     let undisturbed = !interrupted && guard::is_recording();

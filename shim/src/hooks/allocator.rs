@@ -25,7 +25,7 @@ pub fn stop_tracking_host_memory() {
     BYPASSED.store(true, Relaxed);
 }
 
-#[inline(always)]
+#[inline(never)]
 pub(super) fn track(frame: &Frame, block: usize, size: usize) {
     if block != 0 && !BYPASSED.load(Relaxed) {
         shielded(|| host::allocated(block, size, frame.caller()));

@@ -28,6 +28,9 @@ pub struct Blocks {
     shards: [Lock<FxHashMap<usize, Charge>>; SHARDS],
 }
 
+/// The block has several shares.
+pub struct Shared;
+
 pub enum Inserted {
     Yes,
     /// The address was there already, so its free was missed.
@@ -131,7 +134,19 @@ impl Blocks {
         stale.inspect(|_| self.count(block, -1)).map_or(Inserted::Yes, Inserted::Replacing)
     }
 
-    #[inline]
+    /// The quick way to take a block that has one share, as nearly all do.
+    #[inline(always)]
+    pub fn take_whole(&self, block: usize) -> Option<Result<Charge, Shared>> {
+        let mut map = self.shard_of(block).lock()?;
+        let charge = map.remove(&key(block, 0))?;
+        if charge.has_next() {
+            map.insert(key(block, 0), charge);
+            return Some(Err(Shared));
+        }
+        self.count(block, -1);
+        Some(Ok(charge))
+    }
+
     pub fn take(&self, block: usize) -> Option<Shares> {
         let mut map = self.may_hold(block).then(|| self.shard_of(block).lock())??;
         let first = map.remove(&key(block, 0))?;
@@ -182,7 +197,9 @@ mod tests {
             let mut model: BTreeMap<usize, Vec<Charge>> = BTreeMap::new();
             for (birth, (block, shares, refused)) in steps.into_iter().enumerate() {
                 if shares == 0 {
-                    assert_eq!(table.take(block).as_deref(), model.remove(&block).as_deref());
+                    let whole = table.take_whole(block).map(|taken| taken.map(Shares::one));
+                    let taken = whole.and_then(|whole| whole.ok().or_else(|| table.take(block)));
+                    assert_eq!(taken.as_deref(), model.remove(&block).as_deref());
                     continue;
                 }
                 let charge = |n| Charge::new(n as u16, 10 + n as u64, n == 0, birth as u64, None);

@@ -26,10 +26,46 @@ pub struct InFlight {
     pub pending: MaybeUninit<Pending<Charge>>,
 }
 
+impl InFlight {
+    #[inline(always)]
+    fn new(outermost: bool, stack_bytes: usize) -> Self {
+        Self { outermost, actor: None, stack_bytes, spare_word: 0, pending: MaybeUninit::uninit() }
+    }
+}
+
 const CONTINUE_UNWIND: i32 = 8;
 
 /// How many bytes of stack arguments to pass on; negative where `leave` is not needed.
 pub extern "C" fn enter(frame: &mut Frame) -> isize {
+    match begin_plainly(frame) {
+        Some(bytes) => bytes as isize,
+        None => enter_in_general(frame),
+    }
+}
+
+/// Most calls are outermost, on the thread's own stack, not the first of their kind, and have
+/// nothing to do with handles. Nothing here can panic, so it needs no more shield than the flag.
+#[inline(always)]
+fn begin_plainly(frame: &mut Frame) -> Option<usize> {
+    let (local, binding) = (local(), Binding::of(frame.hook()));
+    let thread = Thread::existing().filter(|_| !local.busy.get() && guard::is_recording())?;
+    let (row, stack_bytes) = (rows::known(binding)?, binding.plain_stack_bytes()?);
+    let (base, arguments) = (frame.base(), frame.caller().sp);
+    if !thread.is_idle_at(base, arguments + stack_bytes)
+        || thread.counter.total() >= thread.next_sample
+    {
+        return None;
+    }
+    guard::flagged(|| {
+        thread.counter.count_known(row);
+        thread.push_first(row, base, frame.caller(), binding.hook.next());
+    });
+    frame.stash(InFlight::new(true, stack_bytes));
+    Some(stack_bytes)
+}
+
+#[inline(never)]
+extern "C" fn enter_in_general(frame: &mut Frame) -> isize {
     if local().busy.get() {
         guard::miss_a_call();
         return -1;
@@ -52,13 +88,7 @@ fn begin(frame: &mut Frame) -> Option<usize> {
         return None;
     }
     let stack_bytes = readable_arguments(thread, frame.caller().sp, plan.stack_bytes);
-    frame.stash(InFlight {
-        outermost,
-        actor: None,
-        stack_bytes,
-        spare_word: 0,
-        pending: MaybeUninit::uninit(),
-    });
+    frame.stash(InFlight::new(outermost, stack_bytes));
     if let Some(rule) = plan.rule {
         handles::before(rule, thread, frame);
     }
@@ -69,10 +99,10 @@ fn begin(frame: &mut Frame) -> Option<usize> {
 #[inline(never)]
 fn is_nested(thread: &mut Thread, frame: &Frame) -> bool {
     let caller = frame.caller();
-    thread.context_of(caller).is_some_and(|context| match context.kind {
+    thread.locate(caller).is_some_and(|()| match thread.contexts.current().kind {
         Kind::Call => true,
         Kind::Load => false,
-        Kind::Thread => is_vendors(caller.ip, context.target),
+        Kind::Thread => is_vendors(caller.ip, thread.contexts.current().target),
     })
 }
 
@@ -122,6 +152,16 @@ fn readable_arguments(thread: &Thread, start: usize, wanted: usize) -> usize {
 }
 
 pub extern "C" fn leave(frame: &mut Frame) {
+    let is_plain = Binding::of(frame.hook()).plain_stack_bytes().is_some() && !local().busy.get();
+    let ended =
+        |thread: &mut Thread| guard::flagged(|| thread.pop_if_nothing_is_kept(frame.base()));
+    if !(is_plain && Thread::existing().is_some_and(ended)) {
+        leave_in_general(frame);
+    }
+}
+
+#[inline(never)]
+extern "C" fn leave_in_general(frame: &mut Frame) {
     shielded(|| {
         let (thread, base) = (Thread::current()?, frame.base());
         // SAFETY: `enter` stashed it, or the trampoline would not have come here.

@@ -39,29 +39,48 @@ impl Wanted {
         self.cell(key).store(if wanted { key & !0xff | TRIES } else { 0 }, Relaxed);
     }
 
+    /// The cell, if it is this key's and has a try left.
+    #[inline(always)]
+    fn tries_left(&self, key: u64) -> Option<u64> {
+        Some(self.cell(key).load(Relaxed))
+            .filter(|cell| (1..=TRIES).contains(&(cell ^ (key & !0xff))))
+    }
+
     #[inline(always)]
     fn use_a_try(&self, key: u64) -> bool {
-        let cell = self.cell(key).load(Relaxed);
-        (1..=TRIES).contains(&(cell ^ (key & !0xff)))
-            && self.cell(key).compare_exchange(cell, cell - 1, Relaxed, Relaxed).is_ok()
+        self.tries_left(key).is_some_and(|cell| {
+            self.cell(key).compare_exchange(cell, cell - 1, Relaxed, Relaxed).is_ok()
+        })
     }
+}
+
+/// A path's key and callers.
+#[inline(always)]
+pub fn identify(context: &Context, caller: Registers) -> (u64, [usize; 2]) {
+    let second = second_caller(caller, context.base);
+    let height = context.base.wrapping_sub(caller.sp);
+    (hash((caller.ip, second, height << 16 | usize::from(context.row))), [caller.ip, second])
+}
+
+#[inline(always)]
+pub fn may_want_stack(key: u64) -> bool {
+    ALL_STACKS.load(Relaxed) || STATE.wanted.tries_left(key).is_some()
 }
 
 impl Path {
     #[inline(always)]
     pub fn trace(thread: &Thread, context: &Context, caller: Registers) -> Self {
-        let second = second_caller(caller, context.base);
-        let height = context.base.wrapping_sub(caller.sp);
-        Self::with_key(
-            hash((caller.ip, second, height, context.row)),
-            [caller.ip, second],
-            thread,
-            context,
-            caller,
-        )
+        let (key, callers) = identify(context, caller);
+        Self::with_key(key, callers, thread, context, caller)
+    }
+
+    #[cold]
+    pub fn drop_stack(&mut self) {
+        self.stack = None;
     }
 
     /// The path of what the GPU call itself hands out. It is the application's call site that matters.
+    #[inline(always)]
     pub fn of_call(thread: &Thread, context: &Context) -> Self {
         Self::with_key(
             hash((context.caller.ip, context.row)),
@@ -80,20 +99,25 @@ impl Path {
         context: &Context,
         from: Registers,
     ) -> Self {
-        let mut path = Self { key, callers, stack: None };
+        let (mut key, mut stack) = (key, None);
         if ALL_STACKS.load(Relaxed) || STATE.wanted.use_a_try(key) {
-            path.take_stack(thread, *context, from);
+            (key, stack) = take_stack(key, thread, context, from);
         }
-        path
+        Self { key, callers, stack }
     }
+}
 
-    #[cold]
-    fn take_stack(&mut self, thread: &Thread, context: Context, from: Registers) {
-        self.stack = aside(|| unwind::capture(from, &context, &thread.reader())).flatten();
-        if let Some(stack) = self.stack.as_ref().filter(|_| ALL_STACKS.load(Relaxed)) {
-            self.key = hash((self.key, stack.inner()));
-        }
-    }
+/// When all stacks are taken, each is a path of its own.
+#[cold]
+fn take_stack(
+    key: u64,
+    thread: &Thread,
+    context: &Context,
+    from: Registers,
+) -> (u64, Option<Box<Stack>>) {
+    let stack = aside(|| unwind::capture(from, context, &thread.reader())).flatten();
+    let all = stack.as_ref().filter(|_| ALL_STACKS.load(Relaxed));
+    (all.map_or(key, |stack| hash((key, stack.inner()))), stack)
 }
 
 #[inline(always)]
@@ -116,7 +140,7 @@ fn second_caller(caller: Registers, base: usize) -> usize {
     let place = match if known >> 16 == caller.ip as u64 {
         known as u16
     } else {
-        find_rule(caller, home)
+        find_rule(caller.ip, caller.sp, caller.fp, home)
     } {
         NO_RULE => return 0,
         AFTER_FRAME_POINTER => caller.fp.wrapping_add(8),
@@ -130,7 +154,8 @@ fn second_caller(caller: Registers, base: usize) -> usize {
 }
 
 #[inline(never)]
-fn find_rule(caller: Registers, home: usize) -> u16 {
+fn find_rule(ip: usize, sp: usize, fp: usize, home: usize) -> u16 {
+    let caller = Registers { ip, sp, fp };
     for cell in (home..home + 8).map(|index| &FRAME_RULES[index % FRAME_RULES.len()]) {
         match cell.load(Relaxed) {
             known if known >> 16 == caller.ip as u64 => return known as u16,

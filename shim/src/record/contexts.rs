@@ -5,7 +5,7 @@
 
 use super::call_path::hash;
 use super::thread::Thread;
-use super::{host, ledger, unwind};
+use super::{host, ledger, lingering, unwind};
 use crate::arch::Registers;
 use crate::guard::local;
 use crate::sys::{self, aside};
@@ -33,6 +33,7 @@ pub struct Context {
 }
 
 /// The last is the one that the nursery belongs to.
+#[repr(C)]
 pub struct Contexts {
     count: usize,
     list: [Context; CAPACITY],
@@ -52,6 +53,12 @@ impl Contexts {
     #[inline(always)]
     pub fn last(&self) -> Option<&Context> {
         self.list.get(self.count.wrapping_sub(1))
+    }
+
+    /// The last, for a caller who knows that there is one.
+    #[inline(always)]
+    pub fn current(&self) -> &Context {
+        &self.list[self.count.wrapping_sub(1) % CAPACITY]
     }
 
     pub fn iter(&self) -> std::slice::Iter<'_, Context> {
@@ -88,6 +95,35 @@ impl Thread {
         local().charging.set(true);
     }
 
+    /// Whether the thread is in no context, and these addresses are on its own stack.
+    #[inline(always)]
+    pub fn is_idle_at(&self, lowest: usize, highest: usize) -> bool {
+        self.contexts.count == 0 && self.is_own_stack(lowest) && highest <= self.stack.end
+    }
+
+    /// [`Self::push`] for a call on an idle thread.
+    #[inline(always)]
+    pub fn push_first(&mut self, row: u16, base: usize, caller: Registers, target: usize) {
+        let (serial, floor) = (self.next_serial(), self.stack.start);
+        self.contexts.list[0] =
+            Context { kind: Kind::Call, row, serial, base, floor, caller, target };
+        self.contexts.count = 1;
+        local().charging.set(true);
+    }
+
+    /// [`Self::pop`] for a thread's only call, if that leaves nothing to settle.
+    #[inline(always)]
+    pub fn pop_if_nothing_is_kept(&mut self, base: usize) -> bool {
+        let done = self.contexts.count == 1
+            && self.contexts.list[0].base == base
+            && self.nursery.reset_if_empty();
+        if done {
+            self.contexts.count = 0;
+            local().charging.set(false);
+        }
+        done
+    }
+
     #[inline(never)]
     fn suspend(&mut self) {
         self.settle();
@@ -100,10 +136,8 @@ impl Thread {
     /// Charges what the current context has kept so far.
     #[inline(always)]
     pub fn settle(&mut self) {
-        if !self.nursery.is_untouched()
-            && let Some(&context) = self.contexts.last()
-        {
-            host::promote_all(self, &context);
+        if !self.nursery.is_untouched() && !self.nursery.reset_if_empty() {
+            host::settle(self);
         }
     }
 
@@ -148,26 +182,30 @@ impl Thread {
 
     pub fn end_all(&mut self) {
         (0..self.contexts.count).for_each(|_| self.pop());
+        lingering::expel(self, u64::MAX);
+        self.nursery.reset_if_empty();
+        self.nursery.reviewed_at = 0;
     }
 
-    /// The context that the code at `at` runs in.
+    /// Makes the context that the code at `at` runs in the current one, if there is one.
     #[inline(always)]
-    pub fn context_of(&mut self, at: Registers) -> Option<Context> {
-        match self.contexts.last() {
-            Some(last) if (last.floor..last.base).contains(&at.sp) && self.contexts.count == 1 => {
-                Some(*last)
-            }
-            Some(_) => self.search(at),
-            // A forked child's thread is in none of its parent's calls.
-            None => {
-                local().charging.set(false);
-                None
-            }
+    pub fn locate(&mut self, at: Registers) -> Option<()> {
+        let first = &self.contexts.list[0];
+        if self.contexts.count == 1 && (first.floor..first.base).contains(&at.sp) {
+            return Some(());
         }
+        self.search(at.ip, at.sp, at.fp)
+    }
+
+    pub fn context_of(&mut self, at: Registers) -> Option<Context> {
+        self.locate(at).map(|()| *self.contexts.current())
     }
 
     #[inline(never)]
-    fn search(&mut self, at: Registers) -> Option<Context> {
+    fn search(&mut self, ip: usize, sp: usize, fp: usize) -> Option<()> {
+        let at = Registers { ip, sp, fp };
+        // A forked child's thread is in none of its parent's calls.
+        local().charging.set(self.contexts.count > 0);
         for index in (0..self.contexts.count).rev() {
             let context = self.contexts.list[index];
             if context.kind != Kind::Call {
@@ -179,7 +217,7 @@ impl Thread {
                     self.contexts.list[index].floor = self.stack.start;
                 }
                 self.resume(index);
-                return Some(context);
+                return Some(());
             }
             // A handler's stack can be an array on the thread's.
             if self.is_own_stack(context.base)
@@ -192,8 +230,7 @@ impl Thread {
         let around = |context: &Context| {
             context.kind != Kind::Call && (context.floor..context.base).contains(&at.sp)
         };
-        self.return_to(around)?;
-        self.contexts.last().copied()
+        self.return_to(around)
     }
 
     fn is_inside(&self, at: Registers, context: &Context) -> bool {

@@ -26,8 +26,8 @@ pub fn any_tracked() -> bool {
 pub fn opened(descriptor: i32, caller: Registers) -> Option<()> {
     let thread = Thread::existing().filter(|_| ledger::is_own())?;
     let context = thread.context_of(caller)?;
-    let path = Path::trace(thread, &context, caller);
-    let charge = Account::open(&context)?.charge(What::of(Resource::Fd), 1, path)?;
+    let mut path = Path::trace(thread, &context, caller);
+    let charge = Account::open(&context)?.charge(What::of(Resource::Fd), 1, &mut path)?;
     STATE.descriptors.any.store(true, Relaxed);
     let stale = STATE.descriptors.open.lock()?.insert(descriptor, charge)?;
     sites::refund(stale, 0);

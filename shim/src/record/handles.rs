@@ -16,14 +16,14 @@ use gputrack_core::report::{Kind, Resource};
 struct View<'a> {
     frame: &'a mut Frame,
     thread: &'a Thread,
-    context: Option<Context>,
+    context: &'a Context,
     actor: Actor,
     stack_bytes: usize,
 }
 
 struct Books<'a> {
     thread: &'a Thread,
-    context: Option<Context>,
+    context: &'a Context,
     /// Where a nested call came from.
     nested: Option<Registers>,
 }
@@ -73,12 +73,11 @@ impl Call for View<'_> {
     }
 
     fn is_outer_argument(&self, pointer: u64) -> bool {
-        let outer = self
-            .context
+        let outer = Some(self.context)
             .filter(|context| context.kind == Kind::Call && context.base != self.frame.base());
         // A stale word among the arguments can equal the address of one of the library's locals.
         let is_local =
-            |context: &Context| (self.frame.base()..context.base).contains(&(pointer as usize));
+            |context: &&Context| (self.frame.base()..context.base).contains(&(pointer as usize));
         outer.filter(|context| !is_local(context)).is_some_and(|context| {
             // SAFETY: this call is inside the outer one, whose frame is therefore still on the stack.
             let frame = unsafe { Frame::at(context.base) };
@@ -99,8 +98,8 @@ impl Accounts for Books<'_> {
         amount: u64,
         holder: Actor,
     ) -> Option<Charge> {
-        let context = self.context.as_ref()?;
-        let path = match self.nested {
+        let context = self.context;
+        let mut path = match self.nested {
             Some(caller) => Path::trace(self.thread, context, caller),
             None => Path::of_call(self.thread, context),
         };
@@ -109,7 +108,7 @@ impl Accounts for Books<'_> {
             holder,
             ..What::of(resource)
         };
-        Account::open(context)?.charge(what, amount, path)
+        Account::open(context)?.charge(what, amount, &mut path)
     }
 
     fn refund(&mut self, charge: Charge) {
@@ -125,9 +124,10 @@ impl Accounts for Books<'_> {
     }
 }
 
+#[inline(always)]
 fn views<'a>(thread: &'a Thread, frame: &'a mut Frame, actor: Actor) -> (View<'a>, Books<'a>) {
     let InFlight { outermost, stack_bytes, .. } = *in_flight(frame);
-    let context = thread.contexts.last().copied();
+    let context = thread.contexts.current();
     let books = Books { thread, context, nested: (!outermost).then(|| frame.caller()) };
     (View { frame, thread, context, actor, stack_bytes }, books)
 }
@@ -158,21 +158,15 @@ pub fn before(rule: &Rule, thread: &mut Thread, frame: &mut Frame) -> Option<()>
 
 #[inline(never)]
 pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut Frame) -> Option<()> {
-    let InFlight { actor, pending, outermost, .. } = *in_flight(frame);
+    let InFlight { actor, outermost, .. } = *in_flight(frame);
     if !outermost {
-        thread.context_of(frame.caller())?;
+        thread.locate(frame.caller())?;
     }
-    let (result, mut scope) = (frame.result as u64, thread.scope);
-    let (view, mut books) = views(thread, frame, actor?);
     // SAFETY: it is filled in along with the actor.
-    STATE.handles.lock()?.after(
-        rule,
-        &view,
-        result,
-        unsafe { pending.assume_init() },
-        &mut scope,
-        &mut books,
-    );
+    let (actor, pending) = (actor?, unsafe { in_flight(frame).pending.assume_init() });
+    let (result, mut scope) = (frame.result as u64, thread.scope);
+    let (view, mut books) = views(thread, frame, actor);
+    STATE.handles.lock()?.after(rule, &view, result, pending, &mut scope, &mut books);
     thread.scope = scope;
     Some(())
 }

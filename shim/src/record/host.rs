@@ -1,11 +1,11 @@
 //! A heap block's life: born in the nursery, charged if it outlives its call, refunded when freed.
 
 use super::STATE;
-use super::blocks::{Inserted, MAX_SHARES, Shares};
-use super::call_path::Path;
+use super::blocks::{Inserted, MAX_SHARES, Shared, Shares};
+use super::call_path::{self, Path};
 use super::charge::Charge;
-use super::contexts::Context;
-use super::nursery::Ticket;
+use super::lingering;
+use super::nursery::{Birth, Ticket};
 use super::sites::{self, Account, What};
 use super::thread::Thread;
 use crate::arch::Registers;
@@ -27,34 +27,41 @@ pub fn may_be_tracked(block: usize) -> bool {
 #[inline(always)]
 pub fn allocated(block: usize, size: usize, caller: Registers) -> Option<()> {
     let thread = Thread::existing()?;
-    let context = thread.context_of(caller)?;
-    let path = Path::trace(thread, &context, caller);
+    thread.locate(caller)?;
+    let context = thread.contexts.current();
+    let (key, callers) = call_path::identify(context, caller);
     if context.kind != Kind::Thread
+        && !call_path::may_want_stack(key)
         && !thread.nursery.is_full()
         && let Ok(entry) = thread.nursery.admit(&STATE.young, block)
     {
-        (entry.size, entry.path) = (size, path);
+        (entry.size, entry.path.key, entry.path.callers) = (size, key, callers);
         return Some(());
     }
-    make_room(thread, &context, block, size, path)
+    allocated_slowly(thread, block, size, caller.ip, caller.sp, caller.fp)
 }
 
+/// The registers come apart so that the quick path need not put them in memory.
 #[inline(never)]
-fn make_room(
+fn allocated_slowly(
     thread: &mut Thread,
-    context: &Context,
     block: usize,
     size: usize,
-    path: Path,
+    ip: usize,
+    sp: usize,
+    fp: usize,
 ) -> Option<()> {
+    let mut path = Path::trace(thread, thread.contexts.current(), Registers { ip, sp, fp });
     // `operator new` and the malloc inside it both report the same block.
     if let Some(ticket) = STATE.young.find(block) {
         release_young(block, ticket);
     }
     // A worker is always in its "call", so nothing would ever empty its nursery.
-    if context.kind != Kind::Thread {
+    if thread.contexts.current().kind != Kind::Thread {
         if thread.nursery.is_full() {
-            promote_all(thread, context);
+            lingering::expel(thread, u64::MAX);
+            promote(thread, thread.nursery.places(), false);
+            thread.nursery.reset_if_empty();
         }
         let owner = thread.nursery.owner;
         for _ in 0..2 {
@@ -64,19 +71,20 @@ fn make_room(
                     return Some(());
                 }
                 Err(other) if other.owner() == owner => {
-                    promote(thread, context, other.place()..other.place() + 1)
+                    promote(thread, other.place()..other.place() + 1, false)
                 }
                 Err(_) => break,
             }
         }
     }
-    let charge = Account::open(context)?.charge(What::HOST, size as u64, path)?;
+    let charge =
+        Account::open(thread.contexts.current())?.charge(What::HOST, size as u64, &mut path)?;
     keep(block, &[charge], || true);
     Some(())
 }
 
 /// Puts a charged block in the shared table, or refunds it. No account may be open.
-fn keep(block: usize, shares: &[Charge], claim: impl FnOnce() -> bool) {
+pub(super) fn keep(block: usize, shares: &[Charge], claim: impl FnOnce() -> bool) {
     match STATE.blocks.insert(block, shares, claim) {
         Inserted::Yes => {}
         Inserted::Replacing(stale) => refund(&stale, 0),
@@ -88,39 +96,60 @@ fn refund(shares: &[Charge], caller: usize) {
     shares.iter().for_each(|&share| sites::refund(share, caller));
 }
 
-/// Charges what is left in the nursery to `context`, whose call made it.
-#[inline]
-pub fn promote_all(thread: &mut Thread, context: &Context) {
-    if !thread.nursery.is_untouched() {
-        promote(thread, context, thread.nursery.places());
-        thread.nursery.reset();
+/// Deals with what the current context has left in the nursery.
+#[inline(never)]
+pub fn settle(thread: &mut Thread) {
+    if thread.nursery.fresh > 0 {
+        promote(thread, thread.nursery.places(), thread.contexts.current().kind == Kind::Call);
+    }
+    if !thread.nursery.reset_if_empty() {
+        lingering::review(thread);
     }
 }
 
-fn promote(thread: &mut Thread, context: &Context, places: Range<usize>) {
+fn promote(thread: &mut Thread, places: Range<usize>, may_linger: bool) {
+    let Thread { nursery, contexts, counter, .. } = thread;
+    let context = contexts.current();
     // One account for all of them, so that a call's blocks reach the ledger together.
     let mut account = None;
     for place in places {
-        let Some((block, ticket, size, path)) = thread.nursery.take(&STATE.young, place) else {
-            continue;
-        };
-        if account.is_none() {
-            account = Account::open(context);
+        if nursery.fresh == 0 {
+            break;
         }
-        let claim = || STATE.young.cancel(block, ticket);
-        let Some(charge) =
-            account.as_mut().and_then(|open| open.charge(What::HOST, size as u64, path))
-        else {
-            claim();
+        let Some((block, ticket, entry)) = nursery.fresh_at(place) else { continue };
+        if may_linger && STATE.short_lived.has(entry.path.key) && entry.path.stack.is_none() {
+            let row = context.row;
+            nursery.let_linger(
+                place,
+                Birth { thread_call: counter.total(), row_call: counter.calls(row), row },
+            );
             continue;
-        };
-        let unwanted = match STATE.blocks.insert(block, &[charge], claim) {
-            Inserted::Yes => continue,
-            Inserted::Replacing(stale) => stale,
-            Inserted::No => Shares::one(charge),
-        };
-        account = None;
-        refund(&unwanted, 0);
+        }
+        if STATE.young.find(block) == Some(ticket) {
+            if account.is_none() {
+                account = Account::open(context);
+            }
+            let claim = || STATE.young.cancel(block, ticket);
+            let charge = account
+                .as_mut()
+                .and_then(|open| open.charge(What::HOST, entry.size as u64, &mut entry.path));
+            match charge.map(|charge| (charge, STATE.blocks.insert(block, &[charge], claim))) {
+                Some((_, Inserted::Yes)) => {}
+                Some((charge, inserted)) => {
+                    account = None;
+                    refund(
+                        if let Inserted::Replacing(stale) = &inserted {
+                            stale
+                        } else {
+                            std::slice::from_ref(&charge)
+                        },
+                        0,
+                    );
+                }
+                None => _ = claim(),
+            }
+        }
+        nursery.vacate(place);
     }
 }
 
@@ -151,7 +180,11 @@ pub fn freed(block: usize, caller: usize) -> Option<()> {
 
 #[inline(never)]
 fn freed_old(block: usize, caller: usize) -> Option<()> {
-    STATE.blocks.take(block).map(|shares| refund(&shares, caller))
+    match STATE.blocks.take_whole(block)? {
+        Ok(charge) => sites::refund(charge, caller),
+        Err(Shared) => refund(&STATE.blocks.take(block)?, caller),
+    }
+    Some(())
 }
 
 pub fn discard(old: Detached, caller: usize) -> Option<()> {
@@ -203,7 +236,7 @@ fn grow(shares: &mut Shares, increase: u64, caller: Registers) {
     merged.into_iter().for_each(|share| sites::refund(share, caller.ip));
     let size = increase + merged.map_or(0, Charge::size);
     let what = What { is_block: merged.is_some_and(Charge::is_block), ..What::HOST };
-    let charge =
-        charged.and_then(|(context, _, path)| Account::open(&context)?.charge(what, size, path));
+    let charge = charged
+        .and_then(|(context, _, mut path)| Account::open(&context)?.charge(what, size, &mut path));
     shares.push(charge.unwrap_or(Charge::to_nobody(size)));
 }

@@ -260,9 +260,16 @@ impl Counter {
     /// Counts a call, and gives the number of those before it in this stripe.
     #[inline(always)]
     pub fn count(&mut self, row: u16) -> Option<u64> {
-        let counters = self.counters.or_else(|| self.take())?;
+        self.counters.or_else(|| self.take())?;
+        self.count_known(row)
+    }
+
+    /// The same, for a thread that has counted before.
+    #[inline(always)]
+    pub fn count_known(&self, row: u16) -> Option<u64> {
+        let (counters, shared) = (self.counters?, self.stripe == SHARED_STRIPE);
         let add_one = |counter: &AtomicU64| {
-            if self.stripe == SHARED_STRIPE {
+            if shared {
                 return counter.fetch_add(1, Relaxed);
             }
             let before = counter.load(Relaxed);
@@ -275,6 +282,13 @@ impl Counter {
         Some(before)
     }
 
+    #[inline(always)]
+    pub fn calls(&self, row: u16) -> u64 {
+        self.counters
+            .map_or(0, |counters| counters.calls[usize::from(row) % MAX_ROWS].load(Relaxed))
+    }
+
+    #[inline(always)]
     pub fn total(&self) -> u64 {
         self.counters.map_or(0, |counters| counters.total.load(Relaxed))
     }

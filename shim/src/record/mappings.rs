@@ -37,8 +37,8 @@ fn insert(start: usize, charge: Charge) -> Option<()> {
 fn charge(range: Range<usize>, what: What, caller: Registers) -> Option<()> {
     let thread = Thread::existing()?;
     let context = thread.context_of(caller)?;
-    let path = Path::trace(thread, &context, caller);
-    let charge = Account::open(&context)?.charge(what, range.len() as u64, path)?;
+    let mut path = Path::trace(thread, &context, caller);
+    let charge = Account::open(&context)?.charge(what, range.len() as u64, &mut path)?;
     insert(range.start, charge)
 }
 
@@ -50,8 +50,8 @@ pub fn note(range: Range<usize>, caller: Registers) {
 pub fn note_library(span: Range<usize>) -> Option<()> {
     let thread = Thread::existing()?;
     let context = *thread.contexts.last()?;
-    let path = Path::of_call(thread, &context);
-    let charge = Account::open(&context)?.charge(MAPPED, span.len() as u64, path)?;
+    let mut path = Path::of_call(thread, &context);
+    let charge = Account::open(&context)?.charge(MAPPED, span.len() as u64, &mut path)?;
     insert(span.start, charge)
 }
 

@@ -1,7 +1,8 @@
 //! Keeps the ledger.
 //!
 //! [`call`] brackets each GPU call with a context ([`contexts`]) on its [`thread`]. A heap block
-//! starts in that thread's [`nursery`], where most die unrecorded; the rest move to the shared
+//! starts in that thread's [`nursery`], where most die unrecorded, in the call or
+//! [`lingering`] after it; the rest move to the shared
 //! [`blocks`] table and are charged to one of their row's [`sites`]. [`handles`], [`mappings`],
 //! [`descriptors`] and [`workers`] charge the other resources the same way.
 //!
@@ -17,12 +18,13 @@ mod handles;
 pub mod host;
 pub mod ledger;
 pub mod ledger_file;
+pub mod lingering;
 pub mod mappings;
 mod nursery;
 mod rows;
 pub mod sites;
 pub mod thread;
-mod totals;
+pub mod totals;
 mod unwind;
 pub mod workers;
 
@@ -35,6 +37,7 @@ struct State {
     blocks: blocks::Blocks,
     sites: sites::Sites,
     wanted: call_path::Wanted,
+    short_lived: lingering::ShortLived,
     rows: rows::Rows,
     ledger: ledger::State,
     threads: Lock<thread::Pool>,

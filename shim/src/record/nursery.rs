@@ -22,14 +22,37 @@ pub struct Entry {
     block: usize,
     pub size: usize,
     pub path: Path,
+    /// Set once it has outlived its call; `thread_call` is 0 until then.
+    birth: Birth,
 }
 
+/// A call, by its thread's own counts.
+#[derive(Clone, Copy)]
+pub struct Birth {
+    pub thread_call: u64,
+    pub row_call: u64,
+    pub row: u16,
+}
+
+pub struct Lingering {
+    pub inverted: usize,
+    pub ticket: Ticket,
+    pub size: usize,
+    pub key: u64,
+    pub birth: Birth,
+}
+
+#[repr(C)]
 pub struct Nursery {
     pub owner: u16,
-    /// Places from here on have not been used in this call.
+    /// Places from here on are empty.
     used: usize,
     /// An empty place below `used`, plus 1. Its `size` has the next.
     vacant: usize,
+    /// How many places have a block of the current call, and how many one that lingers.
+    pub fresh: usize,
+    pub lingering: usize,
+    pub reviewed_at: u64,
     entries: [Entry; PLACES],
 }
 
@@ -110,37 +133,89 @@ impl Nursery {
             self.vacant = entry.size;
         }
         entry.block = !block;
+        self.fresh += 1;
         Ok(entry)
+    }
+
+    /// Empties a place, and gives the size of what was there.
+    #[inline(always)]
+    pub fn vacate(&mut self, place: usize) -> usize {
+        let entry = &mut self.entries[place % PLACES];
+        entry.block = 0;
+        if entry.birth.thread_call == 0 {
+            self.fresh -= 1;
+        } else {
+            entry.birth.thread_call = 0;
+            self.lingering -= 1;
+        }
+        let size =
+            std::mem::replace(&mut entry.size, std::mem::replace(&mut self.vacant, place + 1));
+        if entry.path.stack.is_some() {
+            entry.path.drop_stack();
+        }
+        size
     }
 
     /// For the owner's own free: nobody else can be changing this cell. Gives the block's size.
     #[inline(always)]
     pub fn dismiss(&mut self, young: &Young, block: usize, ticket: Ticket) -> usize {
         young.cell(block).store(0, Ordering::Relaxed);
-        let entry = &mut self.entries[ticket.place()];
-        entry.block = 0;
-        entry.path.stack = None;
-        std::mem::replace(&mut entry.size, std::mem::replace(&mut self.vacant, ticket.place() + 1))
+        self.vacate(ticket.place())
     }
 
-    /// Empties a place, and gives what was there unless another thread has freed it.
-    /// The cell stays taken until the caller cancels the ticket.
-    #[inline]
-    pub fn take(&mut self, young: &Young, place: usize) -> Option<(usize, Ticket, usize, Path)> {
-        let entry = Some(&mut self.entries[place % PLACES]).filter(|entry| entry.block != 0)?;
-        let (block, path) = (!std::mem::take(&mut entry.block), std::mem::take(&mut entry.path));
-        let size =
-            std::mem::replace(&mut entry.size, std::mem::replace(&mut self.vacant, place + 1));
-        let ticket = Ticket::new(block, self.owner, place);
-        (young.find(block) == Some(ticket)).then_some((block, ticket, size, path))
+    /// The current call's block at a place. It may have been freed by another thread.
+    #[inline(always)]
+    pub fn fresh_at(&mut self, place: usize) -> Option<(usize, Ticket, &mut Entry)> {
+        let entry = &mut self.entries[place % PLACES];
+        let block = (entry.block != 0 && entry.birth.thread_call == 0).then_some(!entry.block)?;
+        Some((block, Ticket::new(block, self.owner, place), entry))
+    }
+
+    #[inline(always)]
+    pub fn let_linger(&mut self, place: usize, birth: Birth) {
+        self.entries[place % PLACES].birth = birth;
+        (self.fresh, self.lingering) = (self.fresh - 1, self.lingering + 1);
+    }
+
+    /// Safe against an owner that is still running: what was read counts only if the cell agrees.
+    pub fn lingering(&self, young: &Young) -> impl Iterator<Item = Lingering> {
+        self.places().filter_map(|place| {
+            let Entry { block: inverted, size, path: Path { key, .. }, birth } =
+                self.entries[place % PLACES];
+            let ticket = Ticket::new(!inverted, self.owner, place);
+            (birth.thread_call != 0 && young.find(!inverted) == Some(ticket)).then_some(Lingering {
+                inverted,
+                ticket,
+                size,
+                key,
+                birth,
+            })
+        })
+    }
+
+    /// Empties the places of lingering blocks that have been freed elsewhere, or charged.
+    pub fn forget_departed(&mut self, young: &Young) {
+        for place in self.places() {
+            let Entry { block, birth, .. } = self.entries[place];
+            if birth.thread_call != 0
+                && young.find(!block) != Some(Ticket::new(!block, self.owner, place))
+            {
+                self.vacate(place);
+            }
+        }
     }
 
     pub fn places(&self) -> std::ops::Range<usize> {
         0..self.used
     }
 
-    /// Once every place has been taken.
-    pub fn reset(&mut self) {
-        (self.used, self.vacant) = (0, 0);
+    /// Starts from the first place again if all are empty, and says whether they are.
+    #[inline(always)]
+    pub fn reset_if_empty(&mut self) -> bool {
+        let empty = self.fresh | self.lingering == 0;
+        if empty {
+            (self.used, self.vacant) = (0, 0);
+        }
+        empty
     }
 }

@@ -27,12 +27,17 @@ struct Key {
     file: Option<&'static File>,
 }
 
+/// None until the function's first call.
+#[inline(always)]
+pub fn known(binding: &Binding) -> Option<u16> {
+    STATE.rows.of_binding[binding.index() % THUNKS].load(Ordering::Acquire).checked_sub(1)
+}
+
 #[inline(always)]
 pub fn of(binding: &Binding) -> Option<u16> {
-    let known = &STATE.rows.of_binding[binding.index() % THUNKS];
-    known.load(Ordering::Acquire).checked_sub(1).or_else(|| {
+    known(binding).or_else(|| {
         let row = aside(|| add_api(binding))??;
-        known.store(row + 1, Ordering::Release);
+        STATE.rows.of_binding[binding.index()].store(row + 1, Ordering::Release);
         Some(row)
     })
 }

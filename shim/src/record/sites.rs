@@ -1,10 +1,11 @@
 //! Charges and refunds. Each goes to one site and to its row's total, under that row's lock.
 
 use super::STATE;
-use super::call_path::{ALL_STACKS, Path, hash};
+use super::call_path::{Path, hash};
 use super::charge::Charge;
 use super::contexts::Context;
 use super::ledger::{self, Ledger};
+use super::lingering::EMPTIES_TO_EARN;
 use super::thread::Thread;
 use super::unwind::Stack;
 use crate::bind::{self, modules};
@@ -15,7 +16,6 @@ use gputrack_core::ledger::records::{Address, RESOURCES, Site, StackRecord, code
 use gputrack_core::ledger::tally::{Amount, History, Moment, Releaser, Tally};
 use gputrack_core::report::{Kind, Resource, Warning};
 use rustc_hash::FxHashMap;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// Records kept back for totals, so that a full table only merges sites.
 const SITES_FOR_TOTALS: usize = 4096;
@@ -31,10 +31,13 @@ type Index = FxHashMap<u64, Known>;
 #[derive(Clone, Copy)]
 struct Known {
     site: u16,
-    latest_stack: Option<u16>,
     stacks: u8,
-    /// The rise at which a stack was last asked for.
-    asked_at: u32,
+    /// The index of its latest stack, if it has any.
+    latest_stack: u16,
+    /// How often it has been found empty.
+    empties: u32,
+    /// The rise from which to think about a stack again.
+    ask_at: u32,
 }
 
 /// What is being kept.
@@ -87,6 +90,16 @@ impl Account {
         Self::of_row(context.row, context.serial, caller)
     }
 
+    /// For what was born so many calls ago: of its row, and in all.
+    pub fn backdated(row: u16, serial: u32, (calls, all_calls): (u64, u64)) -> Option<Self> {
+        let mut account = Self::of_row(row, serial, 0)?;
+        let now = &mut account.now;
+        (now.call, now.process_call) =
+            (now.call.saturating_sub(calls), now.process_call.saturating_sub(all_calls));
+        now.exiting = false;
+        Some(account)
+    }
+
     #[inline(always)]
     fn of_row(row: u16, serial: u32, caller: usize) -> Option<Self> {
         let (index, ledger) = (lock(row)?, ledger::current()?);
@@ -99,21 +112,13 @@ impl Account {
         unsafe { &mut *self.ledger.record(site.into()) }
     }
 
-    #[inline(always)]
-    fn known(&mut self, what: What, path: &Path) -> Option<(u64, Known)> {
-        let key = match what.resource {
-            Resource::Host => path.key,
-            resource => hash((path.key, resource, what.handle_type, what.holder)),
-        };
-        Some((key, self.index.get(&key).copied().or_else(|| self.add_site(key, what, path))?))
-    }
-
     pub fn site(&mut self, what: What, path: &Path) -> Option<u16> {
-        Some(self.known(what, path)?.1.site)
+        let key = key_of(what, path);
+        self.index.get(&key).map(|known| known.site).or_else(|| self.add_site(key, what, path))
     }
 
     #[cold]
-    fn add_site(&mut self, key: u64, what: What, path: &Path) -> Option<Known> {
+    fn add_site(&mut self, key: u64, what: What, path: &Path) -> Option<u16> {
         let flags = if what.holder == Actor::Application { Site::HELD_BY_APPLICATION } else { 0 };
         let blank = Site {
             row: self.row,
@@ -125,7 +130,7 @@ impl Account {
             Some(total) => total.site,
             None => {
                 let total = Site { handle_type: self.ledger.text(what.handle_type), ..blank };
-                let total = self.insert(total_key, total, 0).or_else(ledger::full)?.site;
+                let total = self.insert(total_key, total, 0).or_else(ledger::full)?;
                 self.site_mut(total).total = total;
                 total
             }
@@ -141,23 +146,24 @@ impl Account {
         });
         self.insert(key, Site { frames: frames.unwrap_or_default(), ..site }, SITES_FOR_TOTALS).or_else(|| {
             let rest_key = hash((total_key, flags));
-            self.index.get(&rest_key).copied().or_else(|| {
+            self.index.get(&rest_key).map(|rest| rest.site).or_else(|| {
                 ledger::note(Warning::INCOMPLETE, "the table of allocation sites is full, so later ones were merged: totals are exact, but a small leak can hide beside a cache");
                 self.insert(rest_key, site, 0).or_else(ledger::full)
             })
         })
     }
 
-    fn insert(&mut self, key: u64, site: Site, spare: usize) -> Option<Known> {
+    fn insert(&mut self, key: u64, site: Site, spare: usize) -> Option<u16> {
         self.index.try_reserve(1).map_err(|_| guard::stop(guard::OUT_OF_MEMORY)).ok()?;
         let known = Known {
             site: self.ledger.push(&[site], spare)? as u16,
-            latest_stack: None,
             stacks: 0,
-            asked_at: 0,
+            latest_stack: 0,
+            empties: 0,
+            ask_at: 1,
         };
         self.index.insert(key, known);
-        Some(known)
+        Some(known.site)
     }
 
     /// Applies `change` to a site and to its total.
@@ -178,50 +184,50 @@ impl Account {
         }
     }
 
-    #[inline]
-    pub fn charge(&mut self, what: What, size: u64, path: Path) -> Option<Charge> {
-        let (key, known) = self.known(what, &path)?;
+    #[inline(always)]
+    pub fn charge(&mut self, what: What, size: u64, path: &mut Path) -> Option<Charge> {
+        let (key, ledger, mut stack) = (key_of(what, path), self.ledger, None);
+        let site = match self.index.get_mut(&key) {
+            Some(known) => {
+                // SAFETY: as in `site_mut`.
+                let Tally { level, rises, .. } =
+                    unsafe { (*ledger.record::<Site>(known.site.into())).tally };
+                if what.resource == Resource::Host {
+                    known.empties = if level == 0 { known.empties + 1 } else { known.empties };
+                    if known.empties == EMPTIES_TO_EARN {
+                        known.empties = 0;
+                        STATE.short_lived.set(key, true);
+                    }
+                }
+                // A leak repeats, so there is no need to unwind until blocks from two calls are kept.
+                if rises >= known.ask_at {
+                    ask_for_stack(ledger, known, rises, path);
+                }
+                known.site
+            }
+            None => self.add_site(key, what, path)?,
+        };
         let (amount, now) =
             (Amount { size: size.min(Charge::MAX_SIZE), blocks: what.is_block.into() }, self.now);
-        self.update(known.site, |tally, history| tally.add(history, amount, now));
-        // A leak repeats, so there is no need to unwind until blocks from two calls are kept.
-        let rises = self.site_mut(known.site).tally.rises;
-        let stack = (path.stack.is_some() || rises > known.asked_at.max(1))
-            .then(|| self.attend_to_stack(key, known, rises, path));
-        Some(Charge::new(known.site, size, what.is_block, now.call, stack.flatten()))
+        self.update(site, |tally, history| tally.add(history, amount, now));
+        if path.stack.is_some() {
+            stack = self.keep_stack(key, path);
+        }
+        Some(Charge::new(site, size, what.is_block, now.call, stack))
     }
 
-    /// Stores the path's stack, or asks for the next one: sooner where there is none of a live block.
-    #[inline(never)]
-    fn attend_to_stack(
-        &mut self,
-        key: u64,
-        mut known: Known,
-        rises: u32,
-        path: Path,
-    ) -> Option<u16> {
-        // SAFETY: a stack record belongs to one site, and shares its lock.
-        let flags = known
-            .latest_stack
-            .map(|index| unsafe { (*self.ledger.record::<StackRecord>(index.into())).flags });
-        let is_live = flags.is_some_and(|flags| flags & StackRecord::FREED == 0);
-        let enough = known.stacks >= STACKS_PER_SITE
-            || (known.stacks > 0 && (is_live || ALL_STACKS.load(Relaxed) && rises < 2));
-        let stored =
-            path.stack.as_ref().filter(|_| !enough).and_then(|stack| self.store(known.site, stack));
-        let wait =
-            if known.latest_stack.is_some() { known.asked_at / 4 } else { known.asked_at / 2 };
-        if stored.is_some() {
-            (known.latest_stack, known.stacks) = (stored, known.stacks + 1);
-            STATE.wanted.set(path.key, false);
-        } else if path.stack.is_none() && !enough && rises > known.asked_at.saturating_add(wait) {
-            known.asked_at = rises;
-            STATE.wanted.set(path.key, true);
-        } else {
+    #[cold]
+    fn keep_stack(&mut self, key: u64, path: &mut Path) -> Option<u16> {
+        let (stack, known) = (path.stack.take()?, *self.index.get(&key)?);
+        STATE.wanted.set(path.key, false);
+        // SAFETY: as in `site_mut`.
+        let repeats = unsafe { (*self.ledger.record::<Site>(known.site.into())).tally.rises } >= 2;
+        if !needs_stack(self.ledger, &known) || (known.stacks > 0 && !repeats) {
             return None;
         }
-        self.index.insert(key, known);
-        stored
+        let latest_stack = self.store(known.site, &stack)?;
+        self.index.insert(key, Known { latest_stack, stacks: known.stacks + 1, ..known });
+        Some(latest_stack)
     }
 
     fn store(&mut self, site: u16, stack: &Stack) -> Option<u16> {
@@ -250,6 +256,30 @@ impl Account {
     }
 }
 
+/// Whether a site has no stack of a block that is still alive, and room for one.
+fn needs_stack(ledger: Ledger, known: &Known) -> bool {
+    // SAFETY: a stack record belongs to one site, and shares its lock.
+    let is_freed = || unsafe { (*ledger.record::<StackRecord>(known.latest_stack.into())).flags } & StackRecord::FREED != 0;
+    known.stacks == 0 || (known.stacks < STACKS_PER_SITE && is_freed())
+}
+
+/// It is asked for ever more rarely, so the unwinding at one site is bounded.
+#[cold]
+fn ask_for_stack(ledger: Ledger, known: &mut Known, rises: u32, path: &Path) {
+    known.ask_at = rises.saturating_add(rises / 4 + 1);
+    if path.stack.is_none() && needs_stack(ledger, known) {
+        STATE.wanted.set(path.key, true);
+    }
+}
+
+#[inline(always)]
+fn key_of(what: What, path: &Path) -> u64 {
+    match what.resource {
+        Resource::Host => path.key,
+        resource => hash((path.key, what.handle_type.as_ptr(), resource as u8, what.holder as u8)),
+    }
+}
+
 fn amount_of(charge: Charge) -> Amount {
     Amount { size: charge.size(), blocks: charge.is_block().into() }
 }
@@ -266,10 +296,10 @@ fn begin_history(ledger: Ledger, site: &mut Site, now: Moment, spare: usize) {
 /// `caller` is the code that gave it back, where that is known.
 #[inline]
 pub fn refund(charge: Charge, caller: usize) {
-    let context = Thread::existing().and_then(|thread| thread.contexts.last().copied());
+    let context = Thread::existing().and_then(|thread| thread.contexts.last());
     let in_program = || bind::landmarks().is_some_and(|known| known.program.contains(&caller));
     let releaser = match context {
-        Some(Context { kind: Kind::Call, row, .. }) => Releaser::Call(row),
+        Some(Context { kind: Kind::Call, row, .. }) => Releaser::Call(*row),
         Some(Context { kind: Kind::Thread, .. }) => Releaser::Worker,
         _ if in_program() && !ledger::is_exiting() => Releaser::Application,
         _ => Releaser::Library,
@@ -291,7 +321,8 @@ pub fn transfer(charge: Charge, holder: Actor) -> Option<Charge> {
     let (key, Site { row, resource, total, frames, .. }) =
         (hash((from, flags)), *account.site_mut(from));
     let twin = Site { row, resource, total, frames, flags, ..bytemuck::Zeroable::zeroed() };
-    let to = account.index.get(&key).copied().or_else(|| account.insert(key, twin, 0))?.site;
+    let to =
+        account.index.get(&key).map(|twin| twin.site).or_else(|| account.insert(key, twin, 0))?;
     account.refund(from, charge, Releaser::Application);
     account.now.serial = account.now.call as u32;
     let now = account.now;

@@ -31,18 +31,17 @@ pub struct Thread {
     pub next_sample: u64,
     pub memory: Reader,
     pub scope: ThreadScope,
-    /// For a worker, its own entry in the ledger; valid if `is_worker`.
-    pub charge: Charge,
-    pub is_worker: bool,
+    /// For a worker, its own entry in the ledger.
+    pub charge: Option<Charge>,
     pub contexts: Contexts,
     pub nursery: Nursery,
 }
 
-/// The records of threads that have ended, by address.
+/// The records by address: those of threads that have ended, and all.
 #[derive(Default)]
 pub struct Pool {
     idle: Vec<usize>,
-    owners: usize,
+    all: Vec<usize>,
 }
 
 static EXIT_KEY: AtomicU32 = AtomicU32::new(u32::MAX);
@@ -58,11 +57,18 @@ pub fn prepare() {
     super::call_path::ALL_STACKS.store(all_stacks, Relaxed);
 }
 
+/// Visits every record, while its thread may be using it: only what a race can't harm may be read.
+pub fn each(mut visit: impl FnMut(&Thread)) {
+    let all = STATE.threads.lock().map(|pool| pool.all.clone()).unwrap_or_default();
+    // SAFETY: a record is never unmapped.
+    all.into_iter().for_each(|address| visit(unsafe { &*(address as *const Thread) }));
+}
+
 extern "C" fn ended(_: *mut c_void) {
     shielded(|| {
         let thread = Thread::existing()?;
-        if std::mem::take(&mut thread.is_worker) {
-            sites::refund(thread.charge, 0);
+        if let Some(charge) = thread.charge.take() {
+            sites::refund(charge, 0);
         }
         thread.end_all();
         std::mem::take(&mut thread.counter).release();
@@ -111,15 +117,15 @@ impl Thread {
         let thread = unsafe { &mut *address };
         local().thread.set(address);
         if thread.nursery.owner == 0 {
-            if pool.owners + 1 == MAX_OWNERS {
+            if pool.all.len() + 1 == MAX_OWNERS {
                 ledger::note(
                     Warning::INCOMPLETE,
                     "too many threads were in GPU calls at once; some were not recorded",
                 );
                 return None;
             }
-            pool.owners += 1;
-            thread.nursery.owner = pool.owners as u16;
+            pool.all.push(address as usize);
+            thread.nursery.owner = pool.all.len() as u16;
         }
         drop(pool);
         thread.stack = own_stack().unwrap_or_default();

@@ -8,8 +8,8 @@ use rustix::fs::{Mode, OFlags, RawDir};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-/// Sampling may take this long, plus this share of the run.
-const ALLOWANCE: Duration = Duration::from_millis(5);
+/// Sampling may keep a processor busy this long, plus this share of the run.
+const ALLOWANCE: Duration = Duration::from_millis(10);
 const SHARE: u32 = 500;
 
 #[derive(Default)]
@@ -33,15 +33,25 @@ pub fn sample(thread: &mut Thread) {
             return None;
         }
         sampler.due_at_call = calls + calls / 5 + 1;
-        let now = Instant::now();
-        let elapsed = now - *sampler.began.get_or_insert(now);
+        let elapsed = sampler.began.get_or_insert_with(Instant::now).elapsed();
         if sampler.spent > ALLOWANCE + elapsed / SHARE {
             return None;
         }
+        let before = processor_time();
         let sample = measure(calls);
-        sampler.spent += now.elapsed();
+        sampler.spent += processor_time().saturating_sub(before);
         ledger.push(&[sample?], 0)
     });
+}
+
+/// The last sample, when the program begins to exit.
+pub fn sample_at_end() -> Option<usize> {
+    let ledger = super::ledger_file::place().and(ledger::current())?;
+    ledger.push(&[measure(ledger.moment(0, 0).process_call)?], 0)
+}
+
+fn processor_time() -> Duration {
+    rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
 fn measure(calls: u64) -> Option<Sample> {

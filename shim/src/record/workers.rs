@@ -30,8 +30,8 @@ impl Birth {
             return None;
         }
         let row = aside(|| rows::for_threads_of(context.row))??;
-        let path = Path::trace(thread, &context, caller);
-        let charge = Account::open(&context)?.charge(What::of(Resource::Thread), 1, path)?;
+        let mut path = Path::trace(thread, &context, caller);
+        let charge = Account::open(&context)?.charge(What::of(Resource::Thread), 1, &mut path)?;
         Some(Box::new(Self { routine, argument, row, charge }))
     }
 
@@ -43,7 +43,7 @@ impl Birth {
     /// On the new thread.
     pub fn adopt(self) -> Option<()> {
         let thread = Thread::current()?;
-        (thread.charge, thread.is_worker) = (self.charge, true);
+        thread.charge = Some(self.charge);
         thread.push(
             Kind::Thread,
             self.row,

@@ -7,7 +7,21 @@ use crate::record::call;
 use std::arch::naked_asm;
 
 /// An upper bound on the trampoline's length.
-pub const LENGTH: usize = 512;
+pub const LENGTH: usize = 1024;
+
+/// Copies 128 bytes of stack arguments.
+macro_rules! copy {
+    ($offset:literal) => {
+        concat!(
+            ".irp n,0,1,2,3,4,5,6,7\nmovups xmm\\n, [rbp + 16 + ",
+            $offset,
+            " + 16 * \\n]\n.endr\n",
+            ".irp n,0,1,2,3,4,5,6,7\nmovups [rsp + ",
+            $offset,
+            " + 16 * \\n], xmm\\n\n.endr",
+        )
+    };
+}
 
 /// Takes a binding in r11. `call::enter` answers with how many bytes of stack arguments to copy,
 /// or with a negative number for a plain jump.
@@ -26,7 +40,18 @@ pub unsafe extern "C" fn trampoline() {
         "lea rdi, [rbp - {frame}]",
         "call {enter}",
         "mov r10, rax",
-        "test rax, rax",
+        // The two usual sizes are copied without a loop, whose stores would hold up its loads.
+        "cmp rax, 256",
+        "je 5f",
+        "cmp rax, 512",
+        "jne 6f",
+        copy!(384),
+        copy!(256),
+        "5:",
+        copy!(128),
+        copy!(0),
+        "jmp 3f",
+        "6: test rax, rax",
         "jle 3f",
         "2: movups xmm0, [rbp + rax]",
         "movups [rsp + rax - 16], xmm0",
