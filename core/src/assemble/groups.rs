@@ -61,10 +61,14 @@ impl Member {
     }
 
     /// An API that keeps something on each call, and was last called long before the end, built a
-    /// pool or loaded what the program needs. Equal amounts that no object explains are a leak all
+    /// pool or loaded what the program needs. Even amounts that no object explains are a leak all
     /// the same, wherever in the run they fall.
     fn excuse_set_up(&mut self, is_object: bool) {
         let (tally, is_pool) = (&self.judgement.tally, is_object && self.rested > 10.0);
+        let is_uneven = |growth: &Growth| {
+            let long_and_steady = tally.rises >= 50 && growth.noise < growth.per_call / 10.0;
+            !growth.regular && !growth.geometric && (is_object || !long_and_steady)
+        };
         self.judgement.shape = match self.judgement.shape {
             Shape::Growing(Growth { regular: true, .. })
                 if is_pool && tally.rises > LARGEST_POOL =>
@@ -74,7 +78,7 @@ impl Member {
                     calls_needed: tally.cycle.saturating_mul(2),
                 }
             }
-            Shape::Growing(growth) if is_pool || (!growth.regular && self.rested > 3.0) => {
+            Shape::Growing(growth) if is_pool || (is_uneven(&growth) && self.rested > 3.0) => {
                 Shape::LevelledOff
             }
             Shape::Inconclusive { .. } if tally.rises >= MIN_RISES && self.rested > 3.0 => {

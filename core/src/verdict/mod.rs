@@ -121,7 +121,9 @@ pub fn judge(mut tally: Tally, mut history: Option<History>, run: Run) -> Option
     let evidence = Evidence::new(&tally, history.as_ref(), run);
     let (shape, grown) = evidence.shape()?;
     let left = if shape == Shape::Returned { tally.level } else { kept(&tally) };
-    let most = evidence.marks.iter().find(|mark| mark.index >= tally.rises - tally.rises / 4);
+    let geometric = evidence.trend.is_some_and(|trend| trend.geometric);
+    let stragglers = if geometric { 0 } else { tally.rises / 4 };
+    let most = evidence.marks.iter().find(|mark| mark.index >= tally.rises - stragglers);
     let rising =
         evidence.marks.first().zip(most).map_or((0, tally.process_call), |(first, most)| {
             (first.process_call, most.process_call)
