@@ -30,7 +30,7 @@ static SEMAPHORE: Kind = Kind::handle("semaphore").life(ON_DEVICE);
 static GRAPHICS: Kind = Kind::handle("graphics resource").life(ON_DEVICE);
 /// A pointer on AMD and an int on NVIDIA. The low half is safe to read on both.
 static HIPFFT_PLAN: Kind = Kind::handle("plan").form(Form::Int);
-static ROCFFT_PLAN: Kind = Kind::handle("plan");
+static ROCFFT_PLAN: Kind = Kind::handle("rocFFT plan");
 static BUFFER: Kind = Kind::handle("buffer");
 static DESCRIPTOR: Kind = Kind::handle("descriptor");
 static INFO: Kind = Kind::handle("info object");

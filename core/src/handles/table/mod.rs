@@ -3,6 +3,9 @@
 //! Names are never guessed at, because vendors break their own patterns. A row lists the functions
 //! that share a rule, with spaces between them. It serves every `_v2` or `_ptsz` of a name, unless
 //! that version has a row of its own.
+//!
+//! A finding is keyed by the outermost call and the type's name. So where a library makes its
+//! object out of another family's, the two types need different names.
 
 mod cuda;
 mod hip;
@@ -88,5 +91,33 @@ impl Rule {
         let Op::Create(create) = &mut self.op else { panic!("only a creation has a twist") };
         create.twist = twist;
         self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::FAMILIES;
+
+    fn type_made_by(function: &str) -> &'static str {
+        let mut families = FAMILIES.iter().filter(|family| family.has_function(function));
+        let rule = families.find_map(|family| rule(family, function)).expect(function);
+        rule.creation().and_then(|create| create.kind.handle.as_ref()).expect(function).name
+    }
+
+    #[test]
+    fn layered_libraries_name_their_objects_apart() {
+        for layers in [
+            "hipfftPlan1d rocfft_plan_create hipModuleLoadData hipStreamCreate",
+            "cusolverSpCreate cusparseCreate cublasCreate cublasLtCreate cudaStreamCreate",
+            "cudnnCreate cublasCreate cublasLtCreate cudaStreamCreate cudaEventCreate",
+            "cufftPlanMany nvrtcCreateProgram nvJitLinkCreate cuModuleLoadData",
+            "clfftCreateDefaultPlan clCreateProgramWithSource clCreateKernel clCreateBuffer",
+        ] {
+            let mut seen = std::collections::BTreeSet::new();
+            for function in layers.split(' ') {
+                assert!(seen.insert(type_made_by(function)), "{function} in {layers}");
+            }
+        }
     }
 }

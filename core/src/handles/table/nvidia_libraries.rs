@@ -8,8 +8,13 @@ use crate::handles::rule::{Form, Kind, Life, Rule, Success, Twist};
 use crate::handles::size::Size;
 use crate::report::Resource::Device;
 
+// Making one library's handle may make another's, and the two must not be counted as one type.
+static BLAS: Kind = Kind::handle("handle");
+static BLAS_LT: Kind = Kind::handle("cuBLASLt handle");
+static SOLVER: Kind = Kind::handle("cuSOLVER handle");
+static SPARSE: Kind = Kind::handle("cuSPARSE handle");
+static DNN: Kind = Kind::handle("cuDNN handle");
 // Pointers differ between live objects, so one kind serves all libraries that use the same noun.
-static HANDLE: Kind = Kind::handle("handle");
 static DESCRIPTOR: Kind = Kind::handle("descriptor");
 static INFO: Kind = Kind::handle("info object");
 static PLAN: Kind = Kind::handle("plan");
@@ -48,8 +53,10 @@ static RULES: &[Rule] = &[
     create(&BUFFER, 2, "cufftXtMalloc"),
     release(&BUFFER, 1, "cufftXtFree"),
 
-    create(&HANDLE, 1, "cublasCreate cublasXtCreate cublasLtCreate"),
-    release(&HANDLE, 1, "cublasDestroy cublasXtDestroy cublasLtDestroy"),
+    create(&BLAS, 1, "cublasCreate cublasXtCreate"),
+    release(&BLAS, 1, "cublasDestroy cublasXtDestroy"),
+    create(&BLAS_LT, 1, "cublasLtCreate"),
+    release(&BLAS_LT, 1, "cublasLtDestroy"),
     create(&MEMORY, 3, "cublasAlloc").bytes(Device, Size::Product32(1, 2)),
     release(&MEMORY, 1, "cublasFree"),
     create(&DESCRIPTOR, 1, "cublasLtMatrixLayoutCreate cublasLtMatmulDescCreate cublasLtMatmulPreferenceCreate"),
@@ -58,8 +65,8 @@ static RULES: &[Rule] = &[
     release(&DESCRIPTOR, 1, "cublasLtMatrixTransformDescDestroy cublasLtEmulationDescDestroy"),
     create(&DESCRIPTOR, 1, "cublasLtGroupedMatrixLayoutCreate"),
 
-    create(&HANDLE, 1, "cusolverDnCreate cusolverSpCreate cusolverRfCreate cusolverMgCreate"),
-    release(&HANDLE, 1, "cusolverDnDestroy cusolverSpDestroy cusolverRfDestroy cusolverMgDestroy"),
+    create(&SOLVER, 1, "cusolverDnCreate cusolverSpCreate cusolverRfCreate cusolverMgCreate"),
+    release(&SOLVER, 1, "cusolverDnDestroy cusolverSpDestroy cusolverRfDestroy cusolverMgDestroy"),
     create(&INFO, 1, "cusolverDnCreateSyevjInfo cusolverDnCreateGesvdjInfo cusolverDnCreateParams"),
     release(&INFO, 1, "cusolverDnDestroySyevjInfo cusolverDnDestroyGesvdjInfo cusolverDnDestroyParams"),
     create(&INFO, 1, "cusolverDnIRSParamsCreate cusolverDnIRSInfosCreate"),
@@ -71,8 +78,8 @@ static RULES: &[Rule] = &[
     create(&DESCRIPTOR, 1, "cusolverMgCreateDeviceGrid cusolverMgCreateMatrixDesc"),
     release(&DESCRIPTOR, 1, "cusolverMgDestroyGrid cusolverMgDestroyMatrixDesc"),
 
-    create(&HANDLE, 1, "cusparseCreate"),
-    release(&HANDLE, 1, "cusparseDestroy"),
+    create(&SPARSE, 1, "cusparseCreate"),
+    release(&SPARSE, 1, "cusparseDestroy"),
     create(&DESCRIPTOR, 1, "cusparseCreateMatDescr cusparseCreateSpVec cusparseCreateDnVec cusparseCreateDnMat"),
     release(&DESCRIPTOR, 1, "cusparseDestroyMatDescr cusparseDestroySpVec cusparseDestroyDnVec cusparseDestroyDnMat"),
     create(&DESCRIPTOR, 1, "cusparseCreateConstSpVec cusparseCreateConstDnVec cusparseCreateConstDnMat"),
@@ -103,8 +110,8 @@ static RULES: &[Rule] = &[
     create(&DISTRIBUTION, 1, "curandCreatePoissonDistribution"),
     release(&DISTRIBUTION, 1, "curandDestroyDistribution"),
 
-    create(&HANDLE, 1, "cudnnCreate"),
-    release(&HANDLE, 1, "cudnnDestroy"),
+    create(&DNN, 1, "cudnnCreate"),
+    release(&DNN, 1, "cudnnDestroy"),
     create(&DESCRIPTOR, 1, "cudnnCreateTensorDescriptor cudnnCreateTensorTransformDescriptor cudnnCreateOpTensorDescriptor"),
     create(&DESCRIPTOR, 1, "cudnnCreateReduceTensorDescriptor cudnnCreateFilterDescriptor cudnnCreatePoolingDescriptor"),
     create(&DESCRIPTOR, 1, "cudnnCreateActivationDescriptor cudnnCreateLRNDescriptor cudnnCreateSpatialTransformerDescriptor"),
