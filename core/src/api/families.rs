@@ -27,7 +27,7 @@ pub static FAMILIES: &[Family] = &[
     row("hip",        "HIP",          Hip,       RUNTIME, &["libamdhip64"],                  &["hip"]),
     row("hipfft",     "hipFFT",       Hip,       MATHS,   &["libhipfft"],                    &["hipfft"]),
     row("rocfft",     "rocFFT",       Hip,       MATHS,   &["librocfft"],                    &["rocfft_*"]),
-    row("level-zero", "Level Zero",   LevelZero, RUNTIME, &["libze_loader"],                 &["ze", "zes", "zet"]),
+    row("level-zero", "Level Zero",   LevelZero, RUNTIME, &["libze_loader"],                 &["ze", "zes", "zet", "zex"]),
     row("vulkan",     "Vulkan",       Vulkan,    RUNTIME, &["libvulkan"],                    &["vk"]),
 ];
 

@@ -55,6 +55,7 @@ fn takes_only_the_api_from_a_library() {
         ("clblast", "_ZN7clblast10ClearCacheEv", "_ZN7clblast99Gemm"),
         ("rocfft", "rocfft_plan_create", "rocfft"),
         ("level-zero", "zesDeviceReset", "zero"),
+        ("level-zero", "zexDriverImportExternalPointer", "zelLoaderGetVersions"),
         ("vulkan", "vkCreateDevice", "vk_icdGetInstanceProcAddr"),
     ] {
         let family = Family::by_name(family).unwrap();
