@@ -43,11 +43,10 @@ impl Row<'_> {
     /// `1,200 -> 1,152 B per call`, `160 B per call -> no growth in 200 calls`.
     pub(super) fn figures(&self) -> String {
         if let (Some(old), Some(new)) = (self.old.growth(), self.new.growth()) {
-            return format!(
-                "{} -> {}",
-                numbers::decimal(old.per_call),
-                phrases::rate(self.key, new.per_call)
-            );
+            let [old, new] = [old, new].map(|side| phrases::rate(self.key, side.per_call));
+            let (number, unit) = old.split_once(' ').unwrap_or_default();
+            let same_unit = new.split_once(' ').is_some_and(|(_, other)| other == unit);
+            return format!("{} -> {new}", if same_unit { number } else { &old });
         }
         let describe = |side: Side| {
             let calls = numbers::with_noun(&numbers::grouped(side.calls), phrases::step(self.key));

@@ -13,5 +13,6 @@ mod many_processes;
 mod run;
 mod schema;
 mod shim_path;
+mod summary;
 mod suppress;
 mod views;

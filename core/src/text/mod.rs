@@ -8,6 +8,7 @@ pub mod numbers;
 pub mod overview;
 pub mod phrases;
 
+mod footer;
 mod full;
 mod page;
 mod summary;

@@ -32,6 +32,11 @@ pub fn size(bytes: u64) -> String {
     format!("{:.1} {}", bytes as f64 / 1024f64.powi(power as i32), units[power - 1])
 }
 
+/// As `size`, with the decimals of a rate: `2.5 B`, `1,200 B`, `2.8 MiB`.
+pub fn fractional_size(bytes: f64) -> String {
+    if bytes < 100.0 { format!("{} B", decimal(bytes)) } else { size(bytes.round() as u64) }
+}
+
 /// `1 plan`, `2.5 plans`, `3 libraries`, from a number that is already text.
 pub fn with_noun(number: &str, noun: &str) -> String {
     if number == "1" {
@@ -62,5 +67,7 @@ mod tests {
     #[test]
     fn small_sizes_are_exact() {
         assert_eq!([68_056, 102_400, 22_544_384].map(size), ["68,056 B", "100.0 KiB", "21.5 MiB"]);
+        let rates = [0.25, 99_999.0, 2_916_768.0].map(fractional_size);
+        assert_eq!(rates, ["0.25 B", "99,999 B", "2.8 MiB"]);
     }
 }

@@ -36,22 +36,30 @@ pub fn problems(report: &Report) -> Vec<Problem<'_>> {
             problems[place].pinned.push(finding);
         }
     }
+    for problem in &mut problems {
+        problem.pinned.sort_by_key(|finding| interest(finding));
+    }
     problems
+}
+
+/// Memory that is really used goes first, since mappings are mostly address space.
+fn interest(finding: &Finding) -> (bool, bool) {
+    (!finding.key.resource.is_bytes(), finding.key.resource == Resource::Mapped)
+}
+
+pub(super) fn largest_first(findings: &mut [&Finding]) {
+    findings.sort_by_key(|finding| (interest(finding), std::cmp::Reverse(finding.one_time)));
 }
 
 pub fn with_verdict(report: &Report, verdict: Verdict) -> impl Iterator<Item = &Finding> {
     report.findings.iter().filter(move |finding| finding.verdict == verdict)
 }
 
-/// The findings that neither grow nor might, largest first. Mappings are mostly address space,
-/// and would crowd out the memory that is really used.
+/// The findings that neither grow nor might, largest first.
 pub fn settled(report: &Report) -> Vec<&Finding> {
     let mut findings: Vec<&Finding> =
         report.findings.iter().filter(|finding| finding.verdict > Verdict::Inconclusive).collect();
-    findings.sort_by_key(|f| {
-        let resource = f.key.resource;
-        (!resource.is_bytes(), resource == Resource::Mapped, std::cmp::Reverse(f.one_time))
-    });
+    largest_first(&mut findings);
     findings
 }
 

@@ -1,6 +1,6 @@
 //! One finding in words.
 
-use super::numbers::{count, decimal, grouped, size, with_noun};
+use super::numbers::{count, decimal, fractional_size, grouped, size, with_noun};
 use crate::report::{
     Finding, FindingKey, Kind, Owner, Process, Reachability, Report, Resource, Stack, Verdict,
 };
@@ -52,7 +52,7 @@ pub fn quantity(key: &FindingKey, amount: u64) -> String {
 /// `1,200 B per call`, `1 plan per call`.
 pub fn rate(key: &FindingKey, per_call: f64) -> String {
     let amount = if key.resource.is_bytes() {
-        format!("{} B{}", decimal(per_call), of_memory(key))
+        fractional_size(per_call) + &of_memory(key)
     } else {
         with_noun(&decimal(per_call), noun(key))
     };
@@ -79,11 +79,18 @@ pub fn amount(finding: &Finding) -> String {
     }
 }
 
+/// What was seen, without the figure that `amount` gives already.
+fn detail(finding: &Finding) -> String {
+    let kept = if finding.one_time > 0 { finding.one_time } else { peak(finding) };
+    let kept = quantity(&finding.key, kept);
+    finding.detail.replace(&format!(" at {kept} "), " ").replace(&format!("rose to {kept}, "), "")
+}
+
 /// The amount, and what was seen.
 pub fn observation(finding: &Finding) -> String {
     let mut text = amount(finding);
     if !finding.detail.is_empty() {
-        text += &format!(", {}", finding.detail);
+        text += &format!(", {}", detail(finding));
     }
     if let Some(calls) = finding.calls_needed
         && !finding.detail.contains("would tell")

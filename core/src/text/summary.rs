@@ -1,7 +1,7 @@
 //! The summary: the answer, then as much as fits a screen.
 
 use super::overview::{self, Problem};
-use super::{Page, Style, frames, numbers, phrases};
+use super::{Page, Style, footer, frames, numbers, phrases};
 use crate::report::{Finding, Report, Verdict};
 
 const PROBLEMS_SHOWN: usize = 4;
@@ -17,15 +17,17 @@ pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> Stri
     left_out(&mut page, problems.len().saturating_sub(PROBLEMS_SHOWN), "more leak");
 
     let doubts: Vec<&Finding> = overview::with_verdict(report, Verdict::Inconclusive).collect();
-    let settled = overview::settled(report);
-    for (findings, noun) in [(doubts, "more inconclusive finding"), (settled, "smaller finding")] {
+    let start_up = beside_growth(report);
+    let settled = overview::settled(report).into_iter().chain(&start_up).collect();
+    for (mut findings, noun) in [(doubts, "more inconclusive finding"), (settled, "more finding")] {
+        overview::largest_first(&mut findings);
         findings.iter().take(ROWS_SHOWN).for_each(|finding| row(&mut page, finding));
         left_out(&mut page, findings.len().saturating_sub(ROWS_SHOWN), noun);
     }
     page.warnings(&report.warnings);
 
     page.gap();
-    libraries(&mut page, report);
+    footer::lines(report).iter().for_each(|line| page.line(Style::Plain, line));
     if let Some(path) = report_path {
         page.line(Style::Plain, &format!("Report: {path}"));
     }
@@ -71,23 +73,13 @@ fn left_out(page: &mut Page, number: usize, noun: &str) {
     }
 }
 
-/// The libraries that leak with their folders, then the others by version alone.
-fn libraries(page: &mut Page, report: &Report) {
-    const OTHERS_SHOWN: usize = 6;
-    let (named, others): (Vec<_>, Vec<_>) = report.libraries.iter().partition(|library| {
-        report.libraries.len() == 1 || report.growing().any(|f| f.key.library == library.library)
-    });
-    let mut parts = Vec::new();
-    for library in named.iter().take(OTHERS_SHOWN) {
-        let folder = library.path.rsplit_once('/').map_or(&*library.path, |(folder, _)| folder);
-        parts.push(format!("{} ({folder})", overview::release(library)));
-    }
-    parts.extend(others.iter().take(OTHERS_SHOWN).map(|library| overview::release(library)));
-    if report.libraries.len() > parts.len() {
-        parts.push(format!("{} more", report.libraries.len() - parts.len()));
-    }
-    parts.extend(report.platform.driver.iter().map(|version| format!("driver {version}")));
-    if !parts.is_empty() {
-        page.line(Style::Plain, &parts.join(", "));
-    }
+/// What growing findings also keep once, which is where a runtime's start-up often lands.
+fn beside_growth(report: &Report) -> Vec<Finding> {
+    let once = |finding: &Finding| Finding {
+        key: finding.key.clone(),
+        one_time: finding.one_time,
+        detail: "apart from its growth".to_owned(),
+        ..Finding::default()
+    };
+    report.growing().filter(|f| f.one_time > 0 && f.key.resource.is_bytes()).map(once).collect()
 }
