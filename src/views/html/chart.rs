@@ -18,14 +18,18 @@ pub struct Series {
     pub points: Vec<(u64, u64)>,
 }
 
-/// `above_start` leaves out what the first call kept, beside which growth would look flat.
-pub fn draw(key: &FindingKey, mut all: Vec<Series>, above_start: bool) -> Markup {
+/// A chart of growth leaves out what the first call kept, beside which growth would look flat, and
+/// a fall after the last call, where the clean-up of that start would look like the leak's.
+pub fn draw(key: &FindingKey, mut all: Vec<Series>, of_growth: bool) -> Markup {
     all.retain(|series| !series.points.is_empty());
     let mut is_raised = false;
     for Series { points, .. } in &mut all {
+        if of_growth && matches!(points[..], [.., before, last] if last.1 < before.1) {
+            points.pop();
+        }
         let start = points.iter().find(|point| point.0 > 0).map_or(0, |point| point.1);
         let most = points.iter().map(|point| point.1).max().unwrap_or(0);
-        if above_start && start > most / 4 {
+        if of_growth && start > most / 4 {
             points.iter_mut().for_each(|point| point.1 = point.1.saturating_sub(start));
             is_raised = true;
         }
@@ -90,4 +94,20 @@ fn ticks(most: f64) -> Vec<f64> {
     let step = [1.0, 2.0, 5.0].map(|m| m * decade).into_iter().find(|step| *step >= least_step);
     let step = step.unwrap_or(10.0 * decade);
     (0..=(most / step).ceil().max(1.0) as u32).map(|index| f64::from(index) * step).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_chart_of_growth_leaves_out_the_clean_up() {
+        let chart = |points: &[(u64, u64)], of_growth| {
+            let series = Series { name: None, is_old: false, points: points.to_vec() };
+            draw(&FindingKey::default(), vec![series], of_growth).into_string()
+        };
+        let curve = [(1, 3_000_000), (199, 3_118_800), (200, 320_000)];
+        assert_eq!(chart(&curve, true), chart(&curve[..2], true));
+        assert_ne!(chart(&curve, false), chart(&curve[..2], false));
+    }
 }
