@@ -9,6 +9,7 @@ mod bundle;
 mod check;
 mod diff;
 mod input;
+mod manual;
 mod many_processes;
 mod run;
 mod schema;

@@ -5,7 +5,7 @@ use gputrack_core::report::Report;
 use std::fs;
 
 pub const GPUTRACK: &str = env!("CARGO_BIN_EXE_gputrack");
-const POCL: &str = "/etc/OpenCL/vendors/pocl.icd";
+pub const POCL: &str = "/etc/OpenCL/vendors/pocl.icd";
 
 impl Lab {
     pub fn command(&self, arguments: &str) -> Run {
