@@ -50,7 +50,9 @@ def cell(workload: Workload, pairs: list[tuple[Run, Run]]) -> str:
     spread = f" ({ratios[0]:.2f}-{ratios[-1]:.2f})" if len(ratios) > 1 else ""
     peak = size(median(watched.peak_bytes for _, watched in pairs))
     written = median(watched.output_bytes for _, watched in pairs)
-    return f"**{median(ratios):.2f}**{spread}, {peak}" + (f", {size(written)} out" if written else "")
+    return f"**{median(ratios):.2f}**{spread}, {peak}" + (
+        f", {size(written)} out" if written else ""
+    )
 
 
 def row(workload: Workload, rounds: list[tuple[Watcher, int]], limit: float) -> str:
@@ -61,7 +63,9 @@ def row(workload: Workload, rounds: list[tuple[Watcher, int]], limit: float) -> 
         natives.append(NATIVE.run(command, workload.variables, limit))
         for watcher in (w for w, count in rounds if index < count and w.name not in cells):
             try:
-                pairs[watcher.name] += [(natives[-1], watcher.run(command, workload.variables, limit))]
+                pairs[watcher.name] += [
+                    (natives[-1], watcher.run(command, workload.variables, limit))
+                ]
             except Failed as failure:
                 cells[watcher.name] = str(failure)
     cells = {name: cell(workload, runs) for name, runs in pairs.items() if runs} | cells

@@ -75,7 +75,7 @@ def gputrack(shim: Path) -> Watcher:
             for report in reports
         )
 
-    return Watcher("gputrack", recorded, variables={"LD_PRELOAD": str(shim)})
+    return Watcher("gputrack", recorded, variables={"LD_PRELOAD": str(shim), "GPUTRACK_OUT": "."})
 
 
 def peers(heaptrack: Path, on_gpu: bool) -> list[Watcher]:
@@ -91,7 +91,9 @@ def peers(heaptrack: Path, on_gpu: bool) -> list[Watcher]:
         if sanitizer := shutil.which("compute-sanitizer"):
             prefix = [sanitizer, "--leak-check", "full", "--error-exitcode", "0"]
             found.append(
-                Watcher("compute-sanitizer", lambda _, text: "LEAK SUMMARY" in text, prefix, {}, True)
+                Watcher(
+                    "compute-sanitizer", lambda _, text: "LEAK SUMMARY" in text, prefix, {}, True
+                )
             )
         return found
     asked = ["cc", "-print-file-name=liblsan.so"]

@@ -6,7 +6,7 @@ use crate::handles;
 use crate::ledger::records::{RESOURCES, Site};
 use crate::ledger::tally::{BUCKETS, History};
 use crate::report::{Finding, FindingKey, Kind, Reachability, Resource, Stack, Verdict};
-use crate::verdict::{self, Doubt, Growth, Judgement, MIN_RISES, Run, Shape, Teardown};
+use crate::verdict::{self, Doubt, Growth, Judgement, MIN_RISES, Period, Run, Shape, Teardown};
 use std::collections::BTreeMap;
 
 /// The largest batch of objects that is taken for a pool without a doubt.
@@ -46,7 +46,7 @@ impl Member {
         let grace = if row.kind == Kind::Thread { row.calls / 16 } else { 0 };
         let run = Run { calls: row.calls, threads: row.threads, grace, is_teardown };
         let judgement = verdict::judge(site.tally, facts.ledger.history_of(&site), run)?;
-        let (began, ended) = judgement.rising;
+        let Period { began, ended, .. } = judgement.rising;
         let since = if row.kind == Kind::Call { facts.calls.saturating_sub(ended) } else { 0 };
         let rested = since as f64 / (ended.saturating_sub(began) as f64 + 16.0);
         Some(Self { index, site, judgement, rested, set_up: false })
@@ -60,14 +60,16 @@ impl Member {
         self.judgement.shape.verdict()
     }
 
-    /// An API that keeps something on each call, and was last called long before the end, built a
-    /// pool or loaded what the program needs. Even amounts that no object explains are a leak all
-    /// the same, wherever in the run they fall.
+    /// An API that keeps something on each call, but whose calls ended long before the run did,
+    /// built a pool or loaded what the program needs. Even amounts at an even pace that no object
+    /// explains are a leak all the same, wherever in the run they fall.
     fn excuse_set_up(&mut self, is_object: bool) {
         let (tally, is_pool) = (&self.judgement.tally, is_object && self.rested > 10.0);
         let is_uneven = |growth: &Growth| {
             let long_and_steady = tally.rises >= 50 && growth.noise < growth.per_call / 10.0;
-            !growth.regular && !growth.geometric && (is_object || !long_and_steady)
+            let even_amounts =
+                growth.regular || growth.geometric || (long_and_steady && !is_object);
+            !(even_amounts && self.judgement.rising.even && (tally.rises >= 16 || growth.geometric))
         };
         self.judgement.shape = match self.judgement.shape {
             Shape::Growing(Growth { regular: true, .. })

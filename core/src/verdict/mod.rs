@@ -68,13 +68,22 @@ pub enum Shape {
     OneTime,
 }
 
+/// When a site rose, counted in all of the process's GPU calls.
+#[derive(Clone, Copy, Debug)]
+pub struct Period {
+    pub began: u64,
+    /// When most of the rises had happened.
+    pub ended: u64,
+    /// The rises came at an even pace, as they do in a loop.
+    pub even: bool,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Judgement {
     pub shape: Shape,
     /// What is kept at the end, apart from growth.
     pub one_time: u64,
-    /// In all GPU calls: when the rises began, and when most of them had happened.
-    pub rising: (u64, u64),
+    pub rising: Period,
     /// The site's figures with the last cycle closed.
     pub tally: Tally,
 }
@@ -121,13 +130,7 @@ pub fn judge(mut tally: Tally, mut history: Option<History>, run: Run) -> Option
     let evidence = Evidence::new(&tally, history.as_ref(), run);
     let (shape, grown) = evidence.shape()?;
     let left = if shape == Shape::Returned { tally.level } else { kept(&tally) };
-    let geometric = evidence.trend.is_some_and(|trend| trend.geometric);
-    let stragglers = if geometric { 0 } else { tally.rises / 4 };
-    let most = evidence.marks.iter().find(|mark| mark.index >= tally.rises - stragglers);
-    let rising =
-        evidence.marks.first().zip(most).map_or((0, tally.process_call), |(first, most)| {
-            (first.process_call, most.process_call)
-        });
+    let rising = evidence.period();
     Some(Judgement { shape, one_time: left.saturating_sub(grown), rising, tally })
 }
 
@@ -150,6 +153,26 @@ impl<'a> Evidence<'a> {
             trend
         });
         Self { tally, history, marks, trend, run }
+    }
+
+    fn period(&self) -> Period {
+        let geometric = self.trend.is_some_and(|trend| trend.geometric);
+        let stragglers = if geometric { 0 } else { self.tally.rises / 4 };
+        let most = self.marks.iter().find(|mark| mark.index >= self.tally.rises - stragglers);
+        let pace = |w: &[Mark]| {
+            w[1].process_call.saturating_sub(w[0].process_call) as f64
+                / (w[1].call - w[0].call) as f64
+        };
+        let mut paces: Vec<f64> = self.marks.windows(2).map(pace).collect();
+        paces.sort_by(f64::total_cmp);
+        let outliers = paces.len() / 5;
+        Period {
+            began: self.marks.first().map_or(0, |first| first.process_call),
+            ended: most.map_or(self.tally.process_call, |most| most.process_call),
+            even: paces
+                .get(outliers)
+                .is_none_or(|low| paces[paces.len() - 1 - outliers] <= 1.25 * low),
+        }
     }
 
     /// Calls since the latest rise.

@@ -7,6 +7,7 @@ use crate::record::blocks;
 use crate::record::ledger::Ledger;
 use crate::sys::{pages, proc_file};
 use gputrack_core::ledger::records::Site;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
@@ -21,7 +22,8 @@ struct Block {
     start: usize,
     size: usize,
     site: u16,
-    reached: bool,
+    /// How far into it the nearest pointer that was found points.
+    reached_at: Option<usize>,
 }
 
 impl Block {
@@ -46,7 +48,7 @@ pub fn record(sites: &[usize], ledger: Ledger) -> Option<()> {
     let mut blocks = Vec::new();
     blocks::each(|start, size, site| {
         if is_wanted.get(usize::from(site)) == Some(&true) {
-            blocks.push(Block { start, size, site, reached: false });
+            blocks.push(Block { start, size, site, reached_at: None });
         }
     });
     blocks.sort_unstable_by_key(|block| !block.start);
@@ -59,12 +61,27 @@ pub fn record(sites: &[usize], ledger: Ledger) -> Option<()> {
     while let Some(index) = search.unvisited.pop() {
         search.scan(search.blocks[index].range())?;
     }
+    let usual = usual_offsets(&search.blocks);
     for block in search.blocks {
+        let is_referenced =
+            block.reached_at.is_some_and(|offset| offset == 0 || usual[&block.site].1 == offset);
         // SAFETY: recording has stopped, so nobody else writes to sites.
         let site = unsafe { &mut *ledger.record::<Site>(block.site.into()) };
-        *if block.reached { &mut site.referenced } else { &mut site.lost } += 1;
+        *if is_referenced { &mut site.referenced } else { &mut site.lost } += 1;
     }
     Some(())
+}
+
+/// For each site, how often its commonest offset was pointed to, and that offset. A container points
+/// to the same place in each of its blocks; stale pointers in freed memory point all over them.
+fn usual_offsets(blocks: &[Block]) -> BTreeMap<u16, (usize, usize)> {
+    let (mut counts, mut usual) = (BTreeMap::new(), BTreeMap::new());
+    for (site, offset) in blocks.iter().filter_map(|block| Some((block.site, block.reached_at?))) {
+        let count = *counts.entry((site, offset)).and_modify(|count| *count += 1).or_insert(1);
+        let best = usual.entry(site).or_insert((0, 0));
+        *best = (count, offset).max(*best);
+    }
+    usual
 }
 
 /// Reading a device's mapping can hang, or move memory off the GPU.
@@ -148,10 +165,11 @@ impl Search {
         }
         // A block that realloc has shared out is here once for each share.
         for index in (0..=last).rev() {
-            let block = Some(&mut self.blocks[index])
-                .filter(|block| block.start == !start && !block.reached)?;
-            block.reached = true;
-            self.unvisited.push(index);
+            let block = Some(&mut self.blocks[index]).filter(|block| block.start == !start)?;
+            let earlier = block
+                .reached_at
+                .replace(block.reached_at.unwrap_or(usize::MAX).min(pointer - start));
+            self.unvisited.extend(earlier.is_none().then_some(index));
         }
         Some(())
     }
