@@ -73,11 +73,11 @@ def workloads(programs: Programs) -> list[Workload]:
     uncached_mesa = {"RUSTICL_ENABLE": "llvmpipe", "MESA_SHADER_CACHE_DISABLE": "true"}
     return [
         opencl("pocl_buffers", "PoCL, 2 million buffers created and released", 2_000_000),
-        opencl("rusticl_builds", "Mesa rusticl, 40 program builds", 40, **uncached_mesa),
+        opencl("rusticl_builds", "Mesa rusticl, 200 program builds", 200, **uncached_mesa),
         opencl("pocl_builds", "PoCL, 15 uncached program builds", 15, POCL_KERNEL_CACHE="0"),
-        cuda("plans", "GPU: cuFFT plan cycle, 1,024 points", 1500),
-        cuda("graphs", "GPU: graph capture, launch, destroy", 10_000),
-        cuda("launches", "GPU: empty kernel launches", 150_000),
+        cuda("plans", "GPU: cuFFT plan cycle, 1,024 points", 4000),
+        cuda("graphs", "GPU: graph capture, launch, destroy", 30_000),
+        cuda("launches", "GPU: empty kernel launches", 300_000),
         Workload(
             "gpu_training",
             "GPU: a small PyTorch training step",

@@ -106,5 +106,31 @@ fn a_library_leak_beside_an_application_bug_is_not_put_on_the_application() {
     let lab = Lab::new();
     let report = lab.cuda(CUDA_LOSING_1200).args("free_null:1 plan_and_forget_event:200").report();
     assert_forgotten(&report, "cudaEventCreate", "event");
-    assert_ne!(report.host("cufftPlanMany").assert_grows(1200.0, 6.0).owner, Owner::Application);
+    report.host("cufftPlanMany").assert_grows(1200.0, 6.0).assert_owner(Owner::Library);
+}
+
+#[test]
+fn a_pool_made_at_start_up_is_no_leak() {
+    let report = cuda_report("forget_stream:32 forget_device:3 everything:200");
+    report.assert_clean();
+    let streams = report.finding("cudaStreamCreate", Handle).assert_verdict(Verdict::LevelledOff);
+    assert_eq!(streams.one_time, 32);
+    cuda_report("forget_event:32 free_null:2000").assert_clean();
+}
+
+#[test]
+fn a_leak_in_an_early_phase_is_still_a_leak() {
+    let lab = Lab::new();
+    let report = lab.cuda(CUDA_LOSING_1200).args("plan:50 free_null:20000").report();
+    report.host("cufftPlanMany").assert_grows(1200.0, 6.0).assert_owner(Owner::Library);
+}
+
+#[test]
+fn a_slab_that_grew_for_a_batch_of_handles_is_not_called_a_leak() {
+    let lab = Lab::new();
+    lab.library("libcudart.so", "stand_ins/slab_runtime.c", "");
+    let run = lab.run(
+        lab.program("stand_ins/event_batch.c", &format!("-L{} -lcudart", lab.path("").display())),
+    );
+    run.report().host("cudaEventCreate").assert_verdict(Verdict::Inconclusive);
 }

@@ -9,6 +9,7 @@ mod binding;
 mod demo;
 mod device_memory;
 mod handles;
+mod lingering;
 mod other_families;
 mod reachability;
 mod real_libraries;

@@ -131,7 +131,12 @@ fn clfft_loses_600_bytes_of_every_plan() {
         let leak = report.host("clfftBakePlan").assert_grows(600.0, 1.0);
         leak.assert_owner(Owner::Library);
         assert_eq!(leak.reachability, Some(Reachability::Lost));
-        assert_eq!(leak.stacks[0].frames[0].module.as_ref(), Some(&report.library("clfft").path));
+        let allocator = leak.stacks[0]
+            .frames
+            .iter()
+            .find(|frame| !gputrack_core::text::frames::is_runtime(frame))
+            .unwrap();
+        assert_eq!(allocator.module.as_ref(), Some(&report.library("clfft").path));
         assert_eq!(report.growing().count(), 1, "{}", report.listing());
     });
 }

@@ -4,7 +4,7 @@ use super::{Facts, RowFacts, phrases};
 use crate::api::Family;
 use crate::handles;
 use crate::ledger::records::{RESOURCES, Site};
-use crate::ledger::tally::{BUCKETS, History};
+use crate::ledger::tally::{BUCKETS, History, Tally};
 use crate::report::{Finding, FindingKey, Kind, Reachability, Resource, Stack, Verdict};
 use crate::verdict::{self, Doubt, Growth, Judgement, MIN_RISES, Period, Run, Shape, Teardown};
 use std::collections::BTreeMap;
@@ -60,6 +60,18 @@ impl Member {
         self.judgement.shape.verdict()
     }
 
+    /// While ever more objects are open, a library's tables and slabs grow in steps, and stay.
+    fn allow_for_a_pool(&mut self) {
+        if self.growth().is_some_and(|growth| growth.blocks_per_call < 1.0) {
+            let tally = &self.judgement.tally;
+            self.judgement.shape = Shape::Inconclusive {
+                doubt: Doubt::Pool,
+                calls_needed: tally.cycle.saturating_mul(3),
+            };
+            self.judgement.one_time = verdict::kept(tally);
+        }
+    }
+
     /// An API that keeps something on each call, but whose calls ended long before the run did,
     /// built a pool or loaded what the program needs. Even amounts at an even pace that no object
     /// explains are a leak all the same, wherever in the run they fall.
@@ -106,14 +118,18 @@ pub fn judge_all(facts: &Facts) -> Vec<Group> {
     }
     let mut groups: Vec<Group> = groups.into_values().collect();
 
-    let mut pools = Vec::new();
+    let (mut pools, mut batches) = (Vec::new(), Vec::new());
     for group in groups.iter_mut().filter(|group| group.is_object()) {
         group.settle(true);
         if group.members.iter().any(|member| member.set_up) {
             pools.push(group.key.clone());
         }
+        batches.extend(group.piled_up_until_the_end().then(|| group.key.clone()));
     }
     for group in groups.iter_mut().filter(|group| !group.is_object()) {
+        if batches.iter().any(|batch| pins(batch, &group.key)) {
+            group.members.iter_mut().chain(&mut group.pooled).for_each(Member::allow_for_a_pool);
+        }
         group.settle(pools.iter().any(|pool| pins(pool, &group.key)));
     }
     groups
@@ -146,6 +162,12 @@ impl Group {
     pub fn is_object(&self) -> bool {
         use Resource::{Device, Handle, Managed, Pinned};
         matches!(self.key.resource, Handle | Device | Pinned | Managed)
+    }
+
+    /// Whether these objects were made in one batch, and only then given back.
+    pub fn piled_up_until_the_end(&self) -> bool {
+        let batch = |tally: Tally| tally.rises >= MIN_RISES && tally.peak_call >= tally.cycle / 2;
+        self.shape() == Some(Shape::Returned) && self.total.is_some_and(|total| batch(total.tally))
     }
 
     fn settle(&mut self, is_object: bool) {

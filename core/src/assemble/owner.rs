@@ -1,14 +1,17 @@
 //! Whose growth it is. A false accusation is the worst result, so doubt ends in `unknown`.
 
 use super::Facts;
-use super::groups::{Group, pins};
+use super::groups::{Group, Member, pins};
 use super::phrases::objects;
-use crate::api::Family;
+use crate::api::{Family, Stack};
 use crate::handles;
 use crate::ledger::records::Site;
-use crate::report::{Finding, Frame, FrameRole, Kind, Owner, Resource, Verdict};
+use crate::report::{
+    Finding, FindingKey, Frame, FrameRole, Kind, Owner, Reachability, Resource, Verdict,
+};
 use crate::text::frames::{file_name, is_runtime};
 use crate::text::numbers::grouped;
+use crate::text::phrases::quantity;
 
 /// `findings` has one entry for each of `groups`.
 pub fn assign(facts: &Facts, groups: &[Group], findings: &mut [Finding]) {
@@ -32,6 +35,17 @@ fn held_by_application(site: &Site) -> bool {
     site.flags & Site::HELD_BY_APPLICATION != 0
 }
 
+/// Whether objects could hold an API's memory in some way that the handle table doesn't know.
+fn may_hold(holder: &FindingKey, memory: &FindingKey) -> bool {
+    let stack = |key: &FindingKey| Family::by_name(&key.library).map(|family| family.stack);
+    // Unlike OpenCL's, a CUDA event refers to nothing, and no library keeps anything for one.
+    let is_inert = holder.handle_type.as_deref() == Some("event")
+        && matches!(stack(holder), Some(Stack::Cuda | Stack::Hip))
+        && !["cudart", "cuda", "hip"].contains(&&*memory.library);
+    // A family that the user added may be built on anything.
+    !is_inert && stack(holder).zip(stack(memory)).is_none_or(|(a, b)| a == b)
+}
+
 impl Case<'_> {
     /// The owner of a growing finding, the evidence, and the finding that causes it.
     fn owner(&self, index: usize) -> Option<(Owner, String, Option<usize>)> {
@@ -50,7 +64,7 @@ impl Case<'_> {
             );
             return Some((Owner::Application, evidence, None));
         }
-        if let Some(doubt) = self.doubt(group) {
+        if let Some(doubt) = self.doubt(index) {
             return Some((Owner::Unknown, doubt, None));
         }
         let is_own_handle = |other: &Group| {
@@ -67,12 +81,6 @@ impl Case<'_> {
     /// Whether the application's own objects pile up here.
     fn is_forgotten(group: &Group) -> bool {
         group.is_growing() && group.culprits().any(|member| held_by_application(&member.site))
-    }
-
-    fn related(&self, a: &Group, b: &Group) -> bool {
-        let stack = |group: &Group| Family::by_name(&group.key.library).map(|family| family.stack);
-        // A family that the user added may be built on anything.
-        stack(a).zip(stack(b)).is_none_or(|(a, b)| a == b)
     }
 
     /// The forgotten objects that explain a finding, which may be the finding itself.
@@ -146,22 +154,28 @@ impl Case<'_> {
     }
 
     /// Why the library can't be blamed, although nothing of the application's is known to hold it.
-    fn doubt(&self, group: &Group) -> Option<String> {
+    fn doubt(&self, index: usize) -> Option<String> {
+        let group = &self.groups[index];
+        // A pool that a library keeps for reuse is still referenced.
+        let is_lost = self.findings[index].reachability == Some(Reachability::Lost);
+        let piles_up = |other: &Group, member: &Member| match member.verdict() {
+            Verdict::Growing => may_hold(&other.key, &group.key),
+            Verdict::Inconclusive => pins(&other.key, &group.key),
+            _ => !is_lost && other.piled_up_until_the_end() && pins(&other.key, &group.key),
+        };
         let suspect = |other: &&Group| {
-            let piles_up = |verdict| matches!(verdict, Verdict::Growing | Verdict::Inconclusive);
-            let mut held = other.members.iter().filter(|member| held_by_application(&member.site));
-            self.related(other, group)
-                && held.any(|member| {
-                    piles_up(member.verdict())
-                        && (member.growth().is_some() || pins(&other.key, &group.key))
-                })
+            other
+                .members
+                .iter()
+                .any(|member| held_by_application(&member.site) && piles_up(other, member))
         };
         if let Some(other) = self.groups.iter().find(suspect) {
-            let open =
-                objects(&other.key, other.total.map_or(0, |total| total.tally.blocks.into()));
+            let most = other.total.map_or(0, |total| total.tally.peak.max(total.tally.level));
             return Some(format!(
-                "the application's objects from {} pile up too ({open} at the end) and may hold this; release them and run again",
-                other.key.api
+                "what the application got from {} piled up too, to {}, and may account for this; \
+                 release each in its turn and run again",
+                other.key.api,
+                quantity(&other.key, most),
             ));
         }
         let uncovered = |row: &&super::RowFacts| {

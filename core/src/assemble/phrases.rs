@@ -50,6 +50,9 @@ pub fn detail(group: &Group, lead: &Member, row: &RowFacts) -> String {
             Doubt::Backlog => {
                 "rising, but old blocks are freed too, as in a queue that lags".to_owned()
             }
+            Doubt::Pool => {
+                "rose while ever more objects were open, as a pool for them would".to_owned()
+            }
             Doubt::JustStopped => {
                 format!("rose until {unit} {} of {calls}", grouped(tally.peak_call))
             }

@@ -55,6 +55,8 @@ pub enum Doubt {
     /// The level rose, but old blocks are freed too: a queue that is falling behind.
     Backlog,
     JustStopped,
+    /// It rose in steps while the application had ever more objects open.
+    Pool,
     /// The ledger had no room for the site's history.
     NoHistory,
 }

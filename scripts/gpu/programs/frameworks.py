@@ -81,7 +81,8 @@ def torch_all_reduce() -> Any:
     group = torch.distributed
     group.init_process_group("nccl", store=group.HashStore(), rank=0, world_size=1)
     values = torch.randn(1024).cuda()
-    for _ in range(2000):
+    # Long enough for the pool of events that PyTorch recycles every 100 ms to have filled.
+    for _ in range(30_000):
         group.all_reduce(values)
         torch.cuda.synchronize()
     group.destroy_process_group()

@@ -14,6 +14,8 @@ use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
 
 const TIME_LIMIT: Duration = Duration::from_secs(2);
+const STRETCHES: usize = 1 << 16;
+const STRETCH: usize = 256;
 const WORD: usize = size_of::<usize>();
 const CHUNK: usize = 256 << 10;
 
@@ -35,6 +37,8 @@ impl Block {
 struct Search {
     /// By address.
     blocks: Vec<Block>,
+    /// Whether any block is in a stretch of addresses, folded; it spares most words a search.
+    occupied: Box<[bool; STRETCHES]>,
     unvisited: Vec<usize>,
     memory: File,
     buffer: Vec<usize>,
@@ -54,7 +58,13 @@ pub fn record(sites: &[usize], ledger: Ledger) -> Option<()> {
     blocks.sort_unstable_by_key(|block| !block.start);
     let memory = File::open(proc_file("mem")).ok()?;
     let (buffer, deadline) = (vec![0; CHUNK / WORD], Instant::now() + TIME_LIMIT);
-    let mut search = Search { blocks, unvisited: Vec::new(), memory, buffer, deadline };
+    let mut occupied = bytemuck::zeroed_box::<[bool; STRETCHES]>();
+    for Range { start, end } in blocks.iter().map(Block::range) {
+        (start / STRETCH..=end / STRETCH)
+            .take(STRETCHES)
+            .for_each(|index| occupied[index % STRETCHES] = true);
+    }
+    let mut search = Search { blocks, occupied, unvisited: Vec::new(), memory, buffer, deadline };
     for root in roots()? {
         search.scan_root(root)?;
     }
@@ -139,7 +149,8 @@ impl Search {
                 .unwrap_or(0);
             for index in 0..count / WORD {
                 let (place, value) = (start + index * WORD, self.buffer[index]);
-                if (highest..=lowest).contains(&!value)
+                if self.occupied[value / STRETCH % STRETCHES]
+                    && (highest..=lowest).contains(&!value)
                     && !own.contains(&place)
                     && !(is_root && self.block_at(place).is_some())
                 {

@@ -6,7 +6,8 @@
 
 use super::charge::Charge;
 use crate::sys::Lock;
-use rustc_hash::FxHashMap;
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::atomic::{AtomicU8, Ordering};
 
 const CELLS: usize = 1 << 22;
@@ -25,7 +26,26 @@ pub struct Shares {
 pub struct Blocks {
     filter: [AtomicU8; CELLS],
     /// A cell of the filter changes only under its shard's lock.
-    shards: [Lock<FxHashMap<usize, Charge>>; SHARDS],
+    shards: [Lock<Map>; SHARDS],
+}
+
+type Map = HashMap<usize, Charge, BuildHasherDefault<Nearby>>;
+
+/// Puts neighbouring blocks in neighbouring buckets. A compiler makes and frees its blocks by the
+/// hundred thousand, roughly in order, and scattering them costs a cache miss each.
+#[derive(Default)]
+struct Nearby(u64);
+
+impl Hasher for Nearby {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = bytemuck::pod_read_unaligned(bytes);
+    }
+
+    /// The table takes the bucket from the low bits, and tells keys apart by the top seven.
+    fn finish(&self) -> u64 {
+        let mix = |value: u64| value.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        ((mix(self.0 >> 11) >> 32) + (self.0 >> 5) % 64) | (mix(self.0) & !(u64::MAX >> 7))
+    }
 }
 
 /// The block has several shares.
@@ -79,7 +99,7 @@ fn key(block: usize, share: usize) -> usize {
     !(block + share)
 }
 
-fn remove_all(map: &mut FxHashMap<usize, Charge>, block: usize, first: Charge) -> Shares {
+fn remove_all(map: &mut Map, block: usize, first: Charge) -> Shares {
     let (mut shares, mut last) = (Shares::one(first.with_next(false)), first);
     while let Some(next) = last.has_next().then(|| map.remove(&key(block, shares.len()))).flatten()
     {
@@ -95,7 +115,7 @@ impl Blocks {
         self.filter[cell_of(block)].load(Ordering::Acquire) != 0
     }
 
-    fn shard_of(&self, block: usize) -> &Lock<FxHashMap<usize, Charge>> {
+    fn shard_of(&self, block: usize) -> &Lock<Map> {
         &self.shards[cell_of(block) / 4096 % SHARDS]
     }
 
