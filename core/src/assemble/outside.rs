@@ -32,7 +32,11 @@ pub fn growth(totals: &[Totals], findings: &[Finding], calls: u64) -> Option<War
     let unexplained = |of: fn(&Totals) -> Option<u64>, least: f64, resources: &[Resource]| {
         let rising = late.windows(2).all(|pair| of(pair[1]) > of(pair[0]));
         let rise = of(last)?.checked_sub(of(first)?)? as f64;
-        (rising && rise > least + 2.0 * inside(resources))
+        // One step may be an object that was alive at the time, such as a device.
+        let is_step = |pair: &[&Totals]| {
+            of(pair[1]) > of(pair[0]).map(|at| at.saturating_add((rise * 0.9) as u64))
+        };
+        (rising && !late.windows(2).any(is_step) && rise > least + 2.0 * inside(resources))
             .then(|| (rise - inside(resources)) as u64)
     };
     let memory = [Resource::Host, Resource::Mapped, Resource::Pinned, Resource::Managed];
@@ -55,4 +59,24 @@ pub fn growth(totals: &[Totals], findings: &[Finding], calls: u64) -> Option<War
         );
         Warning::new(Warning::OUTSIDE_GROWTH, message)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_heaps(heaps: [u64; 5]) -> Option<Warning> {
+        let sample = |(calls, heap)| Totals { calls, heap: Some(heap), ..Totals::default() };
+        growth(
+            &[50, 60, 75, 90, 100].into_iter().zip(heaps).map(sample).collect::<Vec<_>>(),
+            &[],
+            100,
+        )
+    }
+
+    #[test]
+    fn a_slope_is_growth_and_one_step_is_not() {
+        assert!(with_heaps([500_000, 600_000, 750_000, 900_000, 1_000_000]).is_some());
+        assert!(with_heaps([2_198_592, 2_212_240, 5_527_568, 5_529_616, 5_539_680]).is_none());
+    }
 }
