@@ -135,6 +135,7 @@ fn calls_and_frees_in_thread_local_destructors() {
 fn a_hundred_thousand_short_lived_threads() {
     let threads = if crate::harness::is_emulated() { 2000 } else { 100_000 };
     let lab = Lab::with_libfoo();
-    let report = lab.linked("threads.c").args(&format!("short_thread:{threads}")).report();
+    let report =
+        lab.linked("threads.c").args(&format!("hundred_threads:{}", threads / 100)).report();
     report.assert_leaks(threads);
 }

@@ -82,9 +82,13 @@ static void suspend(int signal __attribute__((unused))) {
 }
 
 static void *give_for_ever(void *unused) {
-    free(foo_give(64));
-    for (sem_post(&suspended);;)
-        free(foo_give(64));
+    static void *held[1000];
+    for (long i = 0;; i++) {
+        free(held[i % 1000]);
+        held[i % 1000] = foo_give(64);
+        if (i == 1000)
+            sem_post(&suspended);
+    }
     return unused;
 }
 

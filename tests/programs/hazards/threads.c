@@ -28,7 +28,13 @@ static void *leak_once(void *unused) {
     return unused;
 }
 
-CYCLE(short_thread) { join(start(leak_once)); }
+CYCLE(hundred_threads) {
+    pthread_t threads[100];
+    for (int i = 0; i < 100; i++)
+        threads[i] = start(leak_once);
+    for (int i = 0; i < 100; i++)
+        join(threads[i]);
+}
 
 static pthread_key_t key;
 
