@@ -7,6 +7,7 @@ mod allocators;
 mod control_flow;
 mod endings;
 mod hosts;
+mod ledgers;
 mod loading;
 mod processes;
 mod shortage;
