@@ -8,7 +8,6 @@ cannot run is named and skipped.
 import argparse
 import re
 import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -17,7 +16,7 @@ import watchers
 from costs import Costs
 from toolkit import Missing
 from watchers import NATIVE, Failed, Run, Watcher
-from workloads import Programs, Workload, workloads
+from workloads import Workload, every
 
 COLUMNS = ["gputrack", "heaptrack", "LSan", "valgrind", "compute-sanitizer"]
 
@@ -85,17 +84,15 @@ def main() -> int:
         rounds = [(peer, min(arguments.peer_rounds, 1 if peer.is_slow else 99)) for peer in peers]
         return row(workload, [(gputrack, arguments.rounds), *rounds], arguments.timeout)
 
-    with tempfile.TemporaryDirectory() as folder:
-        programs = Programs(Path(folder))
-        parts = [(load.name, partial(table_row, load)) for load in workloads(programs)]
-        for name, measure in [*parts, *Costs(programs, gputrack, arguments.rounds)]:
-            if arguments.filter.search(name):
-                try:
-                    text = measure()
-                    print(text if text.startswith("|") else f"\n{text}.", flush=True)
-                except (Missing, Failed) as cause:
-                    print(f"{name}: not measured: {cause}", file=sys.stderr)
-                    failures += isinstance(cause, Failed)
+    parts = [(load.name, partial(table_row, load)) for load in every()]
+    for name, measure in [*parts, *Costs(gputrack, arguments.rounds)]:
+        if arguments.filter.search(name):
+            try:
+                text = measure()
+                print(text if text.startswith("|") else f"\n{text}.", flush=True)
+            except (Missing, Failed) as cause:
+                print(f"{name}: not measured: {cause}", file=sys.stderr)
+                failures += isinstance(cause, Failed)
     return int(failures > 0)
 
 

@@ -7,7 +7,7 @@ from statistics import median
 
 from toolkit import Missing
 from watchers import NATIVE, Run, Watcher
-from workloads import BENCH_LIBRARY, Programs
+from workloads import BENCH_LIBRARY, calls, training
 
 CALLS = 10_000_000
 LIMIT = 120
@@ -15,7 +15,6 @@ LIMIT = 120
 
 @dataclass
 class Costs:
-    programs: Programs
     gputrack: Watcher
     rounds: int
 
@@ -30,7 +29,7 @@ class Costs:
         return self.in_turn((NATIVE, command), (self.gputrack, command))
 
     def call(self) -> str:
-        nothing, pairs = self.programs.calls("nothing", CALLS), self.programs.calls("malloc", CALLS)
+        nothing, pairs = calls("nothing", CALLS), calls("malloc", CALLS)
         rounds = self.in_turn((NATIVE, nothing), (self.gputrack, nothing), (NATIVE, pairs))
         ratio = median((watched.loop - bare.loop) / pair.loop for bare, watched, pair in rounds)
         return f"A call that allocates nothing adds {ratio:.2f} native malloc and free pairs"
@@ -40,13 +39,14 @@ class Costs:
             raise Missing("fewer than 16 cores")
 
         def ratio(watcher: Watcher, mode: str, count: int) -> float:
-            runs = [(watcher, self.programs.calls(mode, count, threads)) for threads in (1, 16)]
+            runs = [(watcher, calls(mode, count, threads)) for threads in (1, 16)]
             return median(many.loop / one.loop for one, many in self.in_turn(*runs))
 
         kinds = [
             ("nothing", "allocates nothing", CALLS // 2),
             ("scratch", "frees what it allocates", CALLS // 4),
-            ("cycle", "returns a block", CALLS // 100),
+            ("cycle", "returns a short-lived block", CALLS // 4),
+            ("keep", "leaks a block", CALLS // 200),
         ]
         return "With 16 threads against 1, " + "; ".join(
             f"a call that {does} costs {ratio(self.gputrack, mode, count):.2f} times as much "
@@ -61,7 +61,7 @@ class Costs:
         return f"Start and exit add {added * 1000:.1f} ms to a process with no GPU library"
 
     def gpu_start(self) -> str:
-        rounds = self.both(self.programs.training(0))
+        rounds = self.both(training(0))
         added = sorted(1000 * (watched.whole - bare.whole) for bare, watched in rounds)
         native = median(bare.whole for bare, _ in rounds)
         return (
@@ -71,7 +71,7 @@ class Costs:
 
     def memory(self) -> str:
         def added(blocks: int) -> float:
-            rounds = self.both(self.programs.calls("keep", blocks))
+            rounds = self.both(calls("keep", blocks))
             return median(watched.peak_bytes - bare.peak_bytes for bare, watched in rounds)
 
         sizes = ", ".join(
@@ -81,7 +81,7 @@ class Costs:
 
     def length(self) -> str:
         counts = (100_000, 1_000_000, 10_000_000)
-        rounds = self.in_turn(*((self.gputrack, self.programs.calls("cycle", n)) for n in counts))
+        rounds = self.in_turn(*((self.gputrack, calls("cycle", n)) for n in counts))
 
         def figures(of: Callable[[Run], float]) -> list[float]:
             return [median(map(of, runs)) for runs in zip(*rounds, strict=True)]

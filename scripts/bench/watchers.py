@@ -3,13 +3,15 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import workloads
 
 
 @dataclass(frozen=True)
@@ -35,32 +37,31 @@ class Watcher:
     is_slow: bool = False
 
     def run(self, command: Sequence[object], variables: Mapping[str, str], limit: float) -> Run:
-        with tempfile.TemporaryDirectory() as name, tempfile.TemporaryFile("w+") as log:
+        settings = [f"{name}={value}" for name, value in {**variables, **self.variables}.items()]
+        words = [workloads.from_c("peak"), *settings, *self.prefix, *command]
+        with tempfile.TemporaryDirectory() as name:
             folder, start = Path(name), time.perf_counter()
-            process = subprocess.Popen(
-                [*self.prefix, *map(str, command)],
-                env={**os.environ, **variables, **self.variables},
+            with subprocess.Popen(
+                list(map(str, words)),
                 cwd=folder,
                 stdout=subprocess.PIPE,
-                stderr=log,
+                stderr=subprocess.PIPE,
                 text=True,
-            )
-            timer = threading.Timer(limit, process.kill)
-            timer.start()
-            assert process.stdout
-            printed = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
+                process_group=0,
+            ) as process:
+                try:
+                    printed, errors = process.communicate(timeout=limit)
+                except subprocess.TimeoutExpired:
+                    os.killpg(process.pid, signal.SIGKILL)
+                    raise Failed(f"over {limit:.0f} s") from None
             whole = time.perf_counter() - start
-            timer.cancel()
-            process.returncode = os.waitstatus_to_exitcode(status)
-            log.seek(0)
             if process.returncode:
-                raise Failed(f"over {limit:.0f} s" if whole >= limit else "crashed")
-            if not self.recorded(folder, printed + log.read()):
+                raise Failed("crashed")
+            if not self.recorded(folder, printed + errors):
                 raise Failed("recorded nothing")
-            times = [line for line in printed.splitlines() if line[:1].isdigit()]
+            *times, peak = [line for line in printed.splitlines() if line[:1].isdigit()]
             written = sum(path.stat().st_size for path in folder.iterdir())
-            return Run(whole, float(times[0]) if times else whole, usage.ru_maxrss << 10, written)
+            return Run(whole, float(times[0]) if times else whole, int(peak) << 10, written)
 
 
 NATIVE = Watcher("native", lambda _folder, _text: True)

@@ -36,7 +36,10 @@ fn calls_have_the_names_that_the_user_wrote() {
 #[test]
 fn patching_can_be_switched_off() {
     let lab = Lab::new();
-    assert_under_the_drivers_names(&static_build(&lab, "").env(options::NO_PATCH, "1").report());
+    let report = static_build(&lab, "").env(options::NO_PATCH, "1").report();
+    assert_under_the_drivers_names(&report);
+    let evidence = report.finding("cuEventCreate", Resource::Handle).evidence.as_deref().unwrap();
+    assert!(evidence.contains("created at cuda.c:"), "{evidence}");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::ledger::records::Site;
 use crate::report::{
     Finding, FindingKey, Frame, FrameRole, Kind, Owner, Reachability, Resource, Verdict,
 };
-use crate::text::frames::{file_name, is_runtime};
+use crate::text::frames::{caller, file_name, is_runtime};
 use crate::text::numbers::grouped;
 use crate::text::phrases::quantity;
 
@@ -118,12 +118,12 @@ impl Case<'_> {
         else {
             return String::new();
         };
-        let user = finding
-            .stacks
-            .iter()
-            .flat_map(|stack| &stack.frames)
-            .find(|frame| frame.role == FrameRole::User);
-        let at = user.map(|frame| format!(" at {}", place(frame))).unwrap_or_default();
+        let call_site = || finding.stacks.first().and_then(caller).map(place);
+        let at = self
+            .own_code(index)
+            .or_else(call_site)
+            .map(|at| format!(" at {at}"))
+            .unwrap_or_default();
         let fate = match (&finding.freed_by, tally.born.saturating_sub(tally.blocks.into())) {
             (Some(by), _) => format!("left for {by} to free"),
             (None, 0) => format!("none {ended}"),

@@ -1,6 +1,6 @@
 //! Stacks in words.
 
-use crate::api::base_name;
+use crate::api::{base_name, static_function};
 use crate::report::{Frame, FrameRole, Stack};
 
 pub fn file_name(path: &str) -> &str {
@@ -44,12 +44,20 @@ pub fn is_runtime(frame: &Frame) -> bool {
         .any(|name| module.starts_with(name))
 }
 
+/// The user's code that made the call. An unpatched static runtime lies between the two.
+pub fn caller(stack: &Stack) -> Option<&Frame> {
+    let above = stack.frames.iter().position(|frame| frame.role == FrameRole::User)?;
+    let frames = &stack.frames[above..];
+    let is_entry = |frame: &Frame| frame.function.as_deref().and_then(static_function).is_some();
+    frames.iter().position(is_entry).and_then(|entry| frames.get(entry + 1)).or(frames.first())
+}
+
 /// One line: who allocated, under which call, called from where.
 pub fn outline(stack: &Stack) -> String {
     let with_role = |role| stack.frames.iter().filter(move |frame| frame.role == role);
     let allocator = with_role(FrameRole::Vendor).min_by_key(|frame| is_runtime(frame));
-    let caller = with_role(FrameRole::User).next();
-    let frames = [allocator, with_role(FrameRole::Api).next(), caller];
+
+    let frames = [allocator, with_role(FrameRole::Api).next(), caller(stack)];
     frames.into_iter().flatten().map(short).collect::<Vec<_>>().join(" < ")
 }
 

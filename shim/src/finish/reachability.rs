@@ -16,21 +16,22 @@ use std::time::{Duration, Instant};
 const TIME_LIMIT: Duration = Duration::from_secs(2);
 const STRETCHES: usize = 1 << 16;
 const STRETCH: usize = 256;
+const UNREACHED: u16 = u16::MAX;
 const WORD: usize = size_of::<usize>();
 const CHUNK: usize = 256 << 10;
 
 struct Block {
     /// Inverted, or this list would reference them all.
     start: usize,
-    size: usize,
+    size: u32,
     site: u16,
-    /// How far into it the nearest pointer that was found points.
-    reached_at: Option<usize>,
+    /// How far into it the nearest pointer that was found points, or [`UNREACHED`].
+    reached_at: u16,
 }
 
 impl Block {
     fn range(&self) -> Range<usize> {
-        !self.start..!self.start + self.size.max(1)
+        !self.start..!self.start + self.size.max(1) as usize
     }
 }
 
@@ -49,10 +50,11 @@ struct Search {
 pub fn record(sites: &[usize], ledger: Ledger) -> Option<()> {
     let mut is_wanted = vec![false; sites.iter().max()? + 1];
     sites.iter().for_each(|&site| is_wanted[site] = true);
-    let mut blocks = Vec::new();
-    blocks::each(|start, size, site| {
+    let mut blocks = Vec::with_capacity(blocks::count());
+    blocks::drain(|start, size, site| {
         if is_wanted.get(usize::from(site)) == Some(&true) {
-            blocks.push(Block { start, size, site, reached_at: None });
+            let size = u32::try_from(size).unwrap_or(u32::MAX);
+            blocks.push(Block { start, size, site, reached_at: UNREACHED });
         }
     });
     blocks.sort_unstable_by_key(|block| !block.start);
@@ -73,8 +75,8 @@ pub fn record(sites: &[usize], ledger: Ledger) -> Option<()> {
     }
     let usual = usual_offsets(&search.blocks);
     for block in search.blocks {
-        let is_referenced =
-            block.reached_at.is_some_and(|offset| offset == 0 || usual[&block.site].1 == offset);
+        let is_referenced = block.reached_at == 0
+            || usual.get(&block.site).is_some_and(|usual| usual.1 == block.reached_at);
         // SAFETY: recording has stopped, so nobody else writes to sites.
         let site = unsafe { &mut *ledger.record::<Site>(block.site.into()) };
         *if is_referenced { &mut site.referenced } else { &mut site.lost } += 1;
@@ -84,9 +86,11 @@ pub fn record(sites: &[usize], ledger: Ledger) -> Option<()> {
 
 /// For each site, how often its commonest offset was pointed to, and that offset. A container points
 /// to the same place in each of its blocks; stale pointers in freed memory point all over them.
-fn usual_offsets(blocks: &[Block]) -> BTreeMap<u16, (usize, usize)> {
+fn usual_offsets(blocks: &[Block]) -> BTreeMap<u16, (usize, u16)> {
     let (mut counts, mut usual) = (BTreeMap::new(), BTreeMap::new());
-    for (site, offset) in blocks.iter().filter_map(|block| Some((block.site, block.reached_at?))) {
+    for &Block { site, reached_at: offset, .. } in
+        blocks.iter().filter(|block| block.reached_at != UNREACHED)
+    {
         let count = *counts.entry((site, offset)).and_modify(|count| *count += 1).or_insert(1);
         let best = usual.entry(site).or_insert((0, 0));
         *best = (count, offset).max(*best);
@@ -177,10 +181,9 @@ impl Search {
         // A block that realloc has shared out is here once for each share.
         for index in (0..=last).rev() {
             let block = Some(&mut self.blocks[index]).filter(|block| block.start == !start)?;
-            let earlier = block
-                .reached_at
-                .replace(block.reached_at.unwrap_or(usize::MAX).min(pointer - start));
-            self.unvisited.extend(earlier.is_none().then_some(index));
+            self.unvisited.extend((block.reached_at == UNREACHED).then_some(index));
+            block.reached_at =
+                block.reached_at.min((pointer - start).min(usize::from(UNREACHED - 1)) as u16);
         }
         Some(())
     }

@@ -174,19 +174,24 @@ impl Blocks {
         Some(remove_all(&mut map, block, first))
     }
 
-    fn each(&self, mut visit: impl FnMut(usize, Charge)) {
-        for map in self.shards.iter().filter_map(Lock::lock) {
-            map.iter().for_each(|(&inverted, &charge)| visit(inverted, charge));
+    /// Empties the table a shard at a time, so that its memory is free for the visitor's.
+    fn drain(&self, mut visit: impl FnMut(usize, Charge)) {
+        for mut map in self.shards.iter().filter_map(Lock::lock) {
+            std::mem::take(&mut *map).into_iter().for_each(|(key, charge)| visit(key, charge));
         }
     }
 }
 
-/// Every tracked share, as its block's inverted address, its size and its site.
-pub fn each(mut visit: impl FnMut(usize, usize, u16)) {
-    super::STATE.blocks.each(|inverted, charge| {
+pub fn count() -> usize {
+    super::STATE.blocks.shards.iter().filter_map(Lock::lock).map(|map| map.len()).sum()
+}
+
+/// Once recording has stopped: every share, as its block's inverted address, its size and its site.
+pub fn drain(mut visit: impl FnMut(usize, u64, u16)) {
+    super::STATE.blocks.drain(|inverted, charge| {
         if let Some(site) = charge.site() {
             // A later share is keyed a byte or two past its block.
-            visit(inverted | (MAX_SHARES - 1), charge.size() as usize, site);
+            visit(inverted | (MAX_SHARES - 1), charge.size(), site);
         }
     });
 }
@@ -231,7 +236,7 @@ mod tests {
                 }
             }
             let mut left = 0;
-            table.each(|_, _| left += 1);
+            table.drain(|_, _| left += 1);
             assert_eq!(left, model.values().map(Vec::len).sum::<usize>());
             assert!(model.keys().all(|&block| table.may_hold(block)));
         }
