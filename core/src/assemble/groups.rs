@@ -247,13 +247,14 @@ impl Group {
         }
     }
 
-    /// By majority: a stale pointer in freed memory can make a few lost blocks look referenced.
+    /// A container holds all of its blocks, while stale pointers in a well-used heap can make half
+    /// of the lost ones look referenced.
     fn reachability(&self) -> Option<Reachability> {
         let count =
             |of: fn(&Site) -> u32| self.culprits().map(|m| u64::from(of(&m.site))).sum::<u64>();
         match (count(|site| site.lost), count(|site| site.referenced)) {
             (0, 0) => None,
-            (lost, referenced) if lost > referenced => Some(Reachability::Lost),
+            (lost, referenced) if 5 * lost > referenced => Some(Reachability::Lost),
             _ => Some(Reachability::StillReferenced),
         }
     }
