@@ -57,6 +57,32 @@ def torch_cudnn() -> Any:
     return train(model, (torch.randn(8, 3, 32, 32) for _ in range(200)))
 
 
+def with_adam(torch: Any, model: Any, shape: tuple[int, ...], steps: int) -> Any:
+    """A short run of a real model, where start-up is a large part of the calls."""
+    optimiser = torch.optim.AdamW(model.cuda().parameters())
+    for _ in range(steps):
+        optimiser.zero_grad()
+        with torch.autocast("cuda", dtype=torch.bfloat16):
+            loss = model(torch.randn(shape, device="cuda")).float().square().mean()
+        loss.backward()
+        optimiser.step()
+    return loss.detach().cpu().numpy()
+
+
+def torch_resnet() -> Any:
+    import torchvision
+
+    torch = deterministic_torch()
+    return with_adam(torch, torchvision.models.resnet18(), (8, 3, 64, 64), 30)
+
+
+def torch_transformer() -> Any:
+    torch = deterministic_torch()
+    torch.use_deterministic_algorithms(True)
+    layer = torch.nn.TransformerEncoderLayer(128, 4, batch_first=True)
+    return with_adam(torch, torch.nn.TransformerEncoder(layer, 2), (8, 32, 128), 50)
+
+
 def torch_compile() -> Any:
     torch = deterministic_torch()
     # Element by element, so that the result does not depend on which kernel the tuner picks.
@@ -104,6 +130,28 @@ def cupy_fft() -> Any:
     for _ in range(1000):
         spectrum = cupy.fft.fft(signal).get()
     return spectrum
+
+
+def cupy_linear_algebra() -> Any:
+    import cupy
+
+    generator = cupy.random.RandomState(0)
+    for _ in range(100):
+        matrix = generator.rand(64, 64) + 64 * cupy.eye(64)
+        solution = cupy.sort(cupy.linalg.solve(matrix @ matrix.T, matrix.sum(axis=0))).get()
+    return solution
+
+
+def jax_training() -> Any:
+    import jax
+
+    jnp = jax.numpy
+    gradient = jax.grad(lambda weights, x: jnp.mean(jnp.tanh(x @ weights) ** 2))
+    step = jax.jit(lambda weights, x: weights - 0.1 * gradient(weights, x))
+    weights = jnp.eye(64)
+    for index in range(300):
+        weights = step(weights, jnp.full((32, 64), index / 300)).block_until_ready()
+    return jax.device_get(weights)
 
 
 def jax_fft() -> Any:
