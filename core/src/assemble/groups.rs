@@ -77,6 +77,7 @@ impl Member {
     /// explains are a leak all the same, wherever in the run they fall.
     fn excuse_set_up(&mut self, is_object: bool) {
         let (tally, is_pool) = (&self.judgement.tally, is_object && self.rested > 10.0);
+        let skipped_calls = u64::from(tally.rises) + 1 < tally.cycle;
         let is_uneven = |growth: &Growth| {
             let long_and_steady = tally.rises >= 50 && growth.noise < growth.per_call / 10.0;
             let even_amounts =
@@ -98,7 +99,9 @@ impl Member {
             Shape::Inconclusive { .. } if tally.rises >= MIN_RISES && self.rested > 3.0 => {
                 Shape::LevelledOff
             }
-            Shape::Inconclusive { .. } if is_pool => Shape::OneTime,
+            Shape::Inconclusive { .. } if is_pool || (skipped_calls && self.rested > 10.0) => {
+                Shape::OneTime
+            }
             _ => return,
         };
         self.judgement.one_time = verdict::kept(tally);

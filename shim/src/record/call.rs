@@ -33,24 +33,27 @@ impl InFlight {
     }
 }
 
+const JUST_JUMP: isize = -1;
 const CONTINUE_UNWIND: i32 = 8;
 
 /// How many bytes of stack arguments to pass on; negative where `leave` is not needed.
 pub extern "C" fn enter(frame: &mut Frame) -> isize {
-    match begin_plainly(frame) {
-        Some(bytes) => bytes as isize,
-        None => enter_in_general(frame),
-    }
+    begin_plainly(frame).unwrap_or_else(|| enter_in_general(frame))
 }
 
-/// Most calls are outermost, on the thread's own stack, not the first of their kind, and have
+/// Most calls are on the thread's own stack, are not the first of their kind, and have
 /// nothing to do with handles. Nothing here can panic, so it needs no more shield than the flag.
 #[inline(always)]
-fn begin_plainly(frame: &mut Frame) -> Option<usize> {
+fn begin_plainly(frame: &mut Frame) -> Option<isize> {
     let (local, binding) = (local(), Binding::of(frame.hook()));
     let thread = Thread::existing().filter(|_| !local.busy.get() && guard::is_recording())?;
-    let (row, stack_bytes) = (rows::known(binding)?, binding.plain_stack_bytes()?);
-    let (base, arguments) = (frame.base(), frame.caller().sp);
+    let (stack_bytes, base, arguments) =
+        (binding.plain_stack_bytes()?, frame.base(), frame.caller().sp);
+    if thread.contexts.is_plainly_inside(arguments) && thread.contexts.current().kind == Kind::Call
+    {
+        return Some(JUST_JUMP);
+    }
+    let row = rows::known(binding)?;
     if !thread.is_idle_at(base, arguments + stack_bytes)
         || thread.counter.total() >= thread.next_sample
     {
@@ -61,16 +64,16 @@ fn begin_plainly(frame: &mut Frame) -> Option<usize> {
         thread.push_first(row, base, frame.caller(), binding.hook.next());
     });
     frame.stash(InFlight::new(true, stack_bytes));
-    Some(stack_bytes)
+    Some(stack_bytes as isize)
 }
 
 #[inline(never)]
 extern "C" fn enter_in_general(frame: &mut Frame) -> isize {
     if local().busy.get() {
         guard::miss_a_call();
-        return -1;
+        return JUST_JUMP;
     }
-    shielded(|| begin(frame)).map_or(-1, |bytes| bytes as isize)
+    shielded(|| begin(frame)).map_or(JUST_JUMP, |bytes| bytes as isize)
 }
 
 #[inline(always)]

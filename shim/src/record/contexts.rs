@@ -61,6 +61,12 @@ impl Contexts {
         &self.list[self.count.wrapping_sub(1) % CAPACITY]
     }
 
+    /// Whether there is just one, and the stack pointer is enough to place code inside it.
+    #[inline(always)]
+    pub fn is_plainly_inside(&self, sp: usize) -> bool {
+        self.count == 1 && (self.list[0].floor..self.list[0].base).contains(&sp)
+    }
+
     pub fn iter(&self) -> std::slice::Iter<'_, Context> {
         self.list[..self.count].iter()
     }
@@ -190,8 +196,7 @@ impl Thread {
     /// Makes the context that the code at `at` runs in the current one, if there is one.
     #[inline(always)]
     pub fn locate(&mut self, at: Registers) -> Option<()> {
-        let first = &self.contexts.list[0];
-        if self.contexts.count == 1 && (first.floor..first.base).contains(&at.sp) {
+        if self.contexts.is_plainly_inside(at.sp) {
             return Some(());
         }
         self.search(at.ip, at.sp, at.fp)

@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
 
 /// Larger blocks are mappings of their own; smaller ones are rounded up to a power of two.
 const LARGEST_SMALL: usize = 8192;
+/// Up to this size they are mostly hash tables, which touch every page.
+const LARGEST_RESIDENT: usize = 1 << 20;
 const CHUNK: usize = 256 * 1024;
 
 #[derive(Default)]
@@ -67,6 +69,7 @@ unsafe impl GlobalAlloc for Heap {
         let block = match (size <= LARGEST_SMALL).then(|| LISTS.lock()) {
             Some(Some(mut lists)) => lists.take(size),
             Some(None) => pages::map(size),
+            None if size <= LARGEST_RESIDENT => pages::map_resident(layout.size()),
             None => pages::map(layout.size()),
         };
         block.map_or_else(|| shortage(size), NonNull::as_ptr)

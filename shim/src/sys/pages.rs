@@ -16,8 +16,17 @@ pub fn size() -> usize {
 
 /// Zeroed memory.
 pub fn map(length: usize) -> Option<NonNull<u8>> {
+    map_with(length, MapFlags::PRIVATE)
+}
+
+/// For what will all be used at once: it spares a fault for each page.
+pub fn map_resident(length: usize) -> Option<NonNull<u8>> {
+    map_with(length, MapFlags::PRIVATE | MapFlags::POPULATE)
+}
+
+fn map_with(length: usize, flags: MapFlags) -> Option<NonNull<u8>> {
     // SAFETY: the kernel picks an address that is not in use.
-    let mapped = unsafe { mm::mmap_anonymous(null_mut(), length, READ_WRITE, MapFlags::PRIVATE) };
+    let mapped = unsafe { mm::mmap_anonymous(null_mut(), length, READ_WRITE, flags) };
     NonNull::new(mapped.ok()?.cast())
 }
 
