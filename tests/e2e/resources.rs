@@ -77,5 +77,8 @@ fn a_constructor_has_a_row_of_its_own() {
 fn growth_outside_calls_is_mentioned_and_charged_to_none() {
     let report = Lab::new().with_foo("foo/allocators.c", "foo/grow_outside.c", "-lfoo").report();
     report.assert_clean();
-    assert!(report.warning(Warning::OUTSIDE_GROWTH).is_some(), "{:?}", report.processes[0].totals);
+    if crate::harness::unless_emulated("emulation uses up the time that sampling is allowed") {
+        let totals = &report.processes[0].totals;
+        assert!(report.warning(Warning::OUTSIDE_GROWTH).is_some(), "{totals:?}");
+    }
 }

@@ -34,9 +34,22 @@ pub fn available(path: impl AsRef<Path>) -> bool {
         assert!(env::var("CI").as_deref() != Ok("true"), "{} {why}", path.display());
         why
     };
+    say_skipped(&format!("{} {why}", path.display()));
+    false
+}
+
+/// Whether the test can go on. Under emulation it cannot, and this says `why`.
+#[must_use]
+pub fn unless_emulated(why: &str) -> bool {
+    if is_emulated() {
+        say_skipped(why);
+    }
+    !is_emulated()
+}
+
+fn say_skipped(why: &str) {
     let thread = std::thread::current();
     let test = thread.name().unwrap_or("a test");
     #[expect(clippy::explicit_write, reason = "a passing test's eprintln! is never shown")]
-    writeln!(std::io::stderr(), "SKIPPED {test}: {} {why}", path.display()).unwrap();
-    false
+    writeln!(std::io::stderr(), "SKIPPED {test}: {why}").unwrap();
 }

@@ -1,6 +1,6 @@
 //! Other allocators, and sanitizers: counts are exact, or the report says that they are missing.
 
-use crate::harness::{Lab, Outcome, ReportChecks, available, is_emulated, shim};
+use crate::harness::{Lab, Outcome, ReportChecks, available, shim, unless_emulated};
 use crate::subject::{Counts, LIBFOO, undisturbed};
 use gputrack_core::report::{Report, Warning};
 use std::env::consts::ARCH;
@@ -87,9 +87,11 @@ fn sanitized(flags: &str, mistake: &str, found: Option<&str>) -> Outcome {
     watched
 }
 
+const SANITIZERS_NEED: &str = "sanitizers need ptrace and a real address space";
+
 #[test]
 fn address_sanitizer() {
-    if !is_emulated() {
+    if unless_emulated(SANITIZERS_NEED) {
         sanitized("-fsanitize=address", "overflow", Some("heap-buffer-overflow"));
         sanitized("-fsanitize=address", "none", Some("2400 byte(s) leaked in 100"));
         sanitized("-fsanitize=address -static-libasan", "none", Some("2400 byte(s) leaked in 100"));
@@ -98,7 +100,7 @@ fn address_sanitizer() {
 
 #[test]
 fn leak_sanitizer() {
-    if !is_emulated() {
+    if unless_emulated(SANITIZERS_NEED) {
         let outcome = sanitized("-fsanitize=leak", "none", Some("2400 byte(s) leaked in 100"));
         assert!(outcome.stderr.contains("in foo_leak"), "{outcome:#?}");
     }
@@ -106,7 +108,7 @@ fn leak_sanitizer() {
 
 #[test]
 fn thread_sanitizer() {
-    if !is_emulated() {
+    if unless_emulated(SANITIZERS_NEED) {
         sanitized("-fsanitize=thread", "race", Some("data race"));
         sanitized("-fsanitize=thread", "none", None);
     }

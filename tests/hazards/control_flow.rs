@@ -1,6 +1,6 @@
 //! Exceptions, jumps, fibers, signals, and threads that end.
 
-use crate::harness::{Lab, ReportChecks};
+use crate::harness::{Lab, ReportChecks, unless_emulated};
 use crate::subject::{Counts, report_of, undisturbed};
 use gputrack_core::report::Warning;
 
@@ -120,9 +120,11 @@ fn exit_while_threads_are_in_calls() {
 
 #[test]
 fn calls_after_the_main_thread_or_main_has_ended() {
-    let report = report_of("threads.c", "main_thread_ends_first:1");
-    assert!(report.assert_leaks(100).processes[0].program().ends_with("threads"));
     report_of("threads.c", "leak_at_exit:100").assert_leaks(100);
+    if unless_emulated("qemu's /proc/self/cmdline crashes once the main thread has ended") {
+        let report = report_of("threads.c", "main_thread_ends_first:1");
+        assert!(report.assert_leaks(100).processes[0].program().ends_with("threads"));
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! However the program ends, its ledger gives the verdicts as they stood.
 
-use crate::harness::{FindingChecks, Lab, ReportChecks, is_emulated};
+use crate::harness::{FindingChecks, Lab, ReportChecks, unless_emulated};
 use crate::subject::Counts;
 use gputrack_core::report::{Ended, Report};
 
@@ -28,7 +28,7 @@ fn after_a_bare_preload_the_command_reads_what_is_left() {
 
 #[test]
 fn run_prints_the_report_and_ends_as_the_program_did() {
-    if is_emulated() {
+    if !unless_emulated("a program that is started with exec is not emulated") {
         return;
     }
     let lab = Lab::with_libfoo();

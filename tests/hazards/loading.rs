@@ -1,6 +1,6 @@
 //! Libraries that come and go, or are built in unusual ways.
 
-use crate::harness::{FindingChecks, Lab, ReportChecks, Run, available, is_emulated, shim};
+use crate::harness::{FindingChecks, Lab, ReportChecks, Run, available, shim, unless_emulated};
 use crate::subject::{Counts, LIBFOO, undisturbed};
 use gputrack_core::report::{FrameRole, Report, Warning};
 use gputrack_stubs::{CUDA_LOSING_ONCE, DRIVER};
@@ -90,7 +90,7 @@ fn a_read_only_dynamic_section() {
 
 #[test]
 fn where_no_memory_may_become_executable() {
-    if is_emulated() {
+    if !unless_emulated("qemu itself needs executable memory") {
         return;
     }
     let lab = Lab::new();
@@ -121,7 +121,8 @@ fn the_shim_preloaded_twice() {
 fn missing_or_bad_unwind_tables_cost_only_the_vendors_frames() {
     let without = "-fno-asynchronous-unwind-tables -fno-unwind-tables -Wl,--no-eh-frame-hdr";
     for (library, flags) in [(LIBFOO, without), ("hazards/bad_tables.c", "")] {
-        let report = loading(library, flags, "foo:100");
+        // It stays loaded, since qemu would give it a new address every time.
+        let report = loading(library, &format!("{flags} -Wl,-z,nodelete"), "foo:100");
         let finding = report.assert_leaks(100).host("foo_leak").assert_grows(24.0, 1.0);
         let mut users = finding.stacks[0].frames.iter().filter(|f| f.role == FrameRole::User);
         assert!(users.any(|frame| frame.function.as_deref() == Some("main")), "{finding:#?}");

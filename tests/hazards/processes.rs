@@ -1,6 +1,6 @@
 //! A child never changes its parent's figures, and has its own report if it calls the GPU.
 
-use crate::harness::{Lab, Outcome, ReportChecks, available, is_emulated, source};
+use crate::harness::{Lab, Outcome, ReportChecks, available, source, unless_emulated};
 use crate::subject::{Counts, report_of};
 use gputrack_core::options;
 use gputrack_core::report::{Ended, Report};
@@ -38,8 +38,7 @@ fn fork_inside_a_call() {
 
 #[test]
 fn fork_without_handlers() {
-    // qemu-user ignores MADV_WIPEONFORK.
-    if !is_emulated() {
+    if unless_emulated("qemu ignores MADV_WIPEONFORK") {
         with_children("bare_fork", 1);
     }
 }
@@ -61,7 +60,7 @@ fn vfork_posix_spawn_and_system() {
 
 #[test]
 fn exec_leaves_a_report_of_each_program() {
-    if !is_emulated() {
+    if unless_emulated("a program that is started with exec is not emulated") {
         let lab = Lab::with_libfoo();
         let outcome = lab.linked("processes.c").args("leak:50 exec:1").same_as_native();
         assert_eq!(assert_apart(&outcome, 1).processes[0].ended, Ended::Abnormal);

@@ -1,6 +1,6 @@
 //! When the shim can't have what it needs, the program runs on and one line says what happened.
 
-use crate::harness::{Lab, Outcome, Run, available, is_emulated, shim};
+use crate::harness::{Lab, Outcome, Run, available, shim, unless_emulated};
 use crate::subject::{Counts, report_of};
 use gputrack_core::ledger::records::Site;
 use gputrack_core::ledger::{Record, SECTIONS};
@@ -82,8 +82,7 @@ fn a_file_that_has_taken_the_place_of_stderr_gets_no_summary() {
 
 #[test]
 fn a_limit_on_address_space() {
-    // qemu-user ignores the limit.
-    if is_emulated() {
+    if !unless_emulated("qemu ignores the limit") {
         return;
     }
     let lab = Lab::with_libfoo();
