@@ -93,6 +93,7 @@ fn a_limit_on_address_space() {
             let reports = outcome.all_reports();
             let is_whole = reports.iter().any(|report| report.kept("foo_leak") == 2400);
             assert!(is_whole || outcome.stderr.contains(" memory"), "{spare}: {outcome:#?}");
+            assert!(!reports.is_empty() || !outcome.stderr.contains(".ledger"), "{outcome:#?}");
             assert!(is_whole || spare < 40_000, "{outcome:#?}");
         }
     }

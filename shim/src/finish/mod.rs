@@ -34,9 +34,12 @@ pub extern "C" fn at_exit(_: *mut std::ffi::c_void) {
         let done = aside(|| finish(settings, undisturbed));
         if done.is_none() {
             // Not aside: that may be what there was no memory for.
-            stderr::write(
-                "gputrack: could not make the report here; run `gputrack report` on the .ledger file\n",
-            );
+            stderr::write("gputrack: lack of memory or an internal error left no report");
+            stderr::write(if ledger_file::exists() {
+                "; `gputrack report` reads the .ledger file\n"
+            } else {
+                "\n"
+            });
         }
     }
 }

@@ -47,6 +47,11 @@ pub fn place() -> Option<Place> {
         .then(|| STATE.ledger.file.lock().map(|place| place.clone()))?
 }
 
+/// Whether the ledger has a file. It needs no memory to tell.
+pub fn exists() -> bool {
+    STATE.ledger.file.lock().is_some_and(|place| !place.files.is_empty())
+}
+
 /// The ledger, which stays where it is from now on. The rows' lock must be held.
 pub(super) fn create_once() -> Option<Ledger> {
     if STATE.ledger.pid.load(Ordering::Acquire) != 0 {
