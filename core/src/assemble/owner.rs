@@ -10,7 +10,7 @@ use crate::report::{
     Finding, FindingKey, Frame, FrameRole, Kind, Owner, Reachability, Resource, Verdict,
 };
 use crate::text::frames::{caller, file_name, is_runtime};
-use crate::text::numbers::grouped;
+use crate::text::numbers::{count, grouped};
 use crate::text::phrases::quantity;
 
 /// `findings` has one entry for each of `groups`.
@@ -129,7 +129,10 @@ impl Case<'_> {
             (None, 0) => format!("none {ended}"),
             (None, gone) => format!("only {} {ended}", grouped(gone)),
         };
-        format!("{} {made}{at}, {fate}", objects(&group.key, tally.born))
+        let others = group.culprits().filter(|m| held_by_application(&m.site)).count() - 1;
+        let elsewhere = format!("; the same at {}", count(others, "more place"));
+        let elsewhere = if others > 0 { &elsewhere } else { "" };
+        format!("{} {made}{at}, {fate}{elsewhere}", objects(&group.key, tally.born))
     }
 
     fn allocating_frame(&self, index: usize) -> Option<&Frame> {
