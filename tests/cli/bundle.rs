@@ -57,7 +57,7 @@ fn names_and_secrets_are_in_none_of_the_files() {
         .environment
         .insert("LD_LIBRARY_PATH".into(), "/a:/home/mkowal/lib:/data/jtanak/lib".into());
     report.libraries[0].path = "/home/mkowal/lib/libcufft.so".into();
-    report.findings[0].stacks[0].frames[0].file = Some("/work/mkowal_fft/a.c".into());
+    report.findings[0].stacks[0].frames[0].file = Some("/scratch/mkowal_fft/a.c".into());
     lab.save("theirs", &report);
     let bundle = lab.command("bundle theirs --against theirs -o leak.tar.gz").env("USER", "jtanak");
     bundle.native().exits(0);
