@@ -6,7 +6,8 @@ use super::thread::Thread;
 use super::{handles, rows, totals};
 use crate::arch::Frame;
 use crate::bind::bindings::Binding;
-use crate::bind::{self, lookups, modules};
+use crate::bind::modules::{self, Loaded};
+use crate::bind::{self, lookups};
 use crate::guard::{self, local, shielded};
 use crate::sys::{aside, pages};
 use gputrack_core::handles::{Actor, Pending};
@@ -128,13 +129,21 @@ pub fn is_vendors(code: usize, sibling: usize) -> bool {
 
 /// Inside a call, only the program and the module that made the call are surely the application.
 pub fn actor_inside(context: &Context, code: usize) -> Actor {
-    let is_application = modules::with(|modules| {
-        let module = modules.at(code)?;
-        let calls_out =
-            module.span.contains(&context.caller.ip) || module.span == bind::landmarks()?.program;
-        Some(calls_out && !module.span.contains(&context.target) && !module.file?.is_vendors())
-    });
-    if context.kind == Kind::Call && is_application == Some(true) {
+    let is_application = || {
+        let program = &bind::landmarks()?.program;
+        if program.contains(&code) || program.contains(&context.caller.ip) {
+            return Some(program.contains(&code) && !program.contains(&context.target));
+        }
+        modules::with(|modules| {
+            let Loaded { span, file, .. } = modules.at(code)?;
+            Some(
+                span.contains(&context.caller.ip)
+                    && !span.contains(&context.target)
+                    && !(*file)?.is_vendors(),
+            )
+        })
+    };
+    if context.kind == Kind::Call && is_application() == Some(true) {
         Actor::Application
     } else {
         Actor::Library

@@ -63,7 +63,7 @@ pub struct Ticket(u64);
 /// The bits of an address that its cell's index does not give away.
 #[inline(always)]
 fn tag(block: usize) -> u64 {
-    ((block >> 20) << 4 | block & 15) as u64 & (u64::MAX >> TAG_SHIFT)
+    ((block >> 21) << 5 | block & 31) as u64 & (u64::MAX >> TAG_SHIFT)
 }
 
 impl Ticket {
@@ -89,9 +89,10 @@ impl Ticket {
 }
 
 impl Young {
+    /// A cell for every 32 bytes, which is glibc's smallest chunk: each `free` has to read one.
     #[inline(always)]
     fn cell(&self, block: usize) -> &AtomicU64 {
-        &self.0[(block >> 4).wrapping_add((block >> 20).wrapping_mul(0x9E37)) % CELLS]
+        &self.0[(block >> 5).wrapping_add((block >> 21).wrapping_mul(0x9E37)) % CELLS]
     }
 
     #[inline(always)]
