@@ -60,6 +60,11 @@ impl Member {
         self.judgement.shape.verdict()
     }
 
+    /// Whether there are enough uneven rises for their mean to be trusted.
+    fn is_long_and_steady(&self, growth: &Growth) -> bool {
+        self.judgement.tally.rises >= 50 && growth.noise < growth.per_call / 10.0
+    }
+
     /// While ever more objects are open, a library's tables and slabs grow in steps, and stay.
     fn allow_for_a_pool(&mut self) {
         if self.growth().is_some_and(|growth| growth.blocks_per_call < 1.0) {
@@ -79,9 +84,9 @@ impl Member {
         let (tally, is_pool) = (&self.judgement.tally, is_object && self.rested > 10.0);
         let skipped_calls = u64::from(tally.rises) + 1 < tally.cycle;
         let is_uneven = |growth: &Growth| {
-            let long_and_steady = tally.rises >= 50 && growth.noise < growth.per_call / 10.0;
-            let even_amounts =
-                growth.regular || growth.geometric || (long_and_steady && !is_object);
+            let even_amounts = growth.regular
+                || growth.geometric
+                || (self.is_long_and_steady(growth) && !is_object);
             !(even_amounts && self.judgement.rising.even && (tally.rises >= 16 || growth.geometric))
         };
         self.judgement.shape = match self.judgement.shape {
@@ -180,8 +185,7 @@ impl Group {
         // Lazy initialisation at many sites can add up to a slope, so the sum needs more proof.
         self.pooled.take_if(|pooled| {
             let proven = |growth: &Growth| {
-                let long =
-                    pooled.judgement.tally.rises >= 50 && growth.noise < growth.per_call / 10.0;
+                let long = pooled.is_long_and_steady(growth);
                 growth.per_call > apart * (1.0 + 1e-9)
                     && (growth.noise == 0.0 || (long && apart == 0.0))
             };
