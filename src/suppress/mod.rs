@@ -9,6 +9,7 @@ pub use syntax::Tool;
 
 use anyhow::{Result, ensure};
 use gputrack_core::report::{Finding, FrameRole, Kind, Report, Resource, Stack, Verdict};
+use gputrack_core::text::frames::library_name;
 use gputrack_core::text::{frames, overview, phrases};
 use rule::Rule;
 use std::collections::{BTreeMap, BTreeSet};
@@ -71,7 +72,7 @@ fn broad_rules(report: &Report, finding: &Finding, tool: Tool) -> Vec<Rule> {
                 .map(|symbol| Rule::Under { name: name.clone(), symbol: symbol.clone() })
                 .collect()
         }
-        Kind::Load if tool == Tool::Valgrind => vec![Rule::Loading(rule::stem(name).to_owned())],
+        Kind::Load if tool == Tool::Valgrind => vec![Rule::Loading(library_name(name).to_owned())],
         Kind::Load | Kind::Thread => Vec::new(),
     }
 }
@@ -96,7 +97,7 @@ impl Plan {
             .map(|library| frames::file_name(&library.path))
             .filter(|file| file.contains(".so"))
         {
-            let stem = rule::stem(file);
+            let stem = library_name(file);
             self.propose(Rule::Inside(stem.to_owned()), &format!("all of {stem}"), guard);
         }
     }

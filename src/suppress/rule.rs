@@ -27,13 +27,8 @@ pub enum Step {
     File(String),
 }
 
-/// `libcufft`, of `/opt/lib/libcufft.so.7.0.28`.
-pub fn stem(path: &str) -> &str {
-    frames::file_name(path).split(".so").next().unwrap_or_default()
-}
-
 fn file_of(frame: &Frame) -> &str {
-    stem(frame.module.as_deref().unwrap_or_default())
+    frames::library_name(frame.module.as_deref().unwrap_or_default())
 }
 
 fn symbol_of(frame: &Frame) -> Option<&str> {

@@ -9,7 +9,7 @@ use crate::ledger::records::Site;
 use crate::report::{
     Finding, FindingKey, Frame, FrameRole, Kind, Owner, Reachability, Resource, Verdict,
 };
-use crate::text::frames::{caller, file_name, is_runtime};
+use crate::text::frames::{caller, file_name, is_runtime, library_name};
 use crate::text::numbers::{count, grouped};
 use crate::text::phrases::quantity;
 
@@ -204,9 +204,8 @@ impl Case<'_> {
         let api_module =
             self.facts.rows[group.row].module.and_then(|module| self.facts.files.get(module));
         let holder = self.allocating_frame(index).and_then(|frame| frame.module.as_deref());
-        let holder =
-            holder.or(api_module.map(|file| &*file.path)).map_or(&*group.key.library, file_name);
-        let holder = holder.split(".so").next().unwrap_or(holder);
+        let holder = holder.or(api_module.map(|file| &*file.path));
+        let holder = library_name(holder.unwrap_or(&group.key.library));
         let held = match group.key.resource {
             Resource::Handle | Resource::Fd | Resource::Thread => {
                 let left = group.total.map_or(0, |total| total.tally.peak);

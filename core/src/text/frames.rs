@@ -7,6 +7,11 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// `libcufft`, from the path of any version of it.
+pub fn library_name(path: &str) -> &str {
+    file_name(path).split(".so").next().unwrap_or_default()
+}
+
 /// `libcufft.so.7.0.28+0x2b7b06`.
 pub fn address(frame: &Frame) -> Option<String> {
     let offset = frame.offset?;

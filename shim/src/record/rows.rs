@@ -9,7 +9,7 @@ use crate::sys::{Lock, aside};
 use gputrack_core::api::base_name;
 use gputrack_core::ledger::records::{KINDS, Row, Symbol, code_of};
 use gputrack_core::report::Kind;
-use gputrack_core::text::frames::file_name;
+use gputrack_core::text::frames::library_name;
 use std::sync::atomic::{AtomicU16, Ordering};
 
 #[derive(bytemuck::Zeroable)]
@@ -64,7 +64,7 @@ pub fn for_threads_of(row: u16) -> Option<u16> {
 
 /// The row of a library whose constructors are about to run.
 pub fn count_load(file: &'static File) -> Option<u16> {
-    let name = file_name(&file.path).split(".so").next()?.to_owned();
+    let name = library_name(&file.path).to_owned();
     let mut keys = STATE.rows.keys.lock()?;
     let ledger = ledger::current().or_else(ledger::create_in_memory)?;
     let row = find_or_add(
