@@ -2,8 +2,9 @@
 
 use super::{Cause, Merger, Unreadable, file};
 use anyhow::{Context, Result};
-use gputrack_core::report::Report;
+use gputrack_core::report::{Process, Report};
 use std::collections::{BTreeSet, HashSet};
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -22,17 +23,22 @@ pub fn read(folder: &Path) -> Result<Report> {
         }
     }
     // A report under another name counts too, unless it is a copy or a merge of those above.
-    let known: HashSet<_> = merger.processes().iter().map(|p| (p.host.clone(), p.pid)).collect();
+    let known: HashSet<_> = merger.processes().iter().map(identity).collect();
     for path in renamed.iter().filter(|path| path.is_file()) {
         match file::read(path) {
-            Ok(report)
-                if report.processes.iter().all(|p| known.contains(&(p.host.clone(), p.pid))) => {}
+            Ok(report) if report.processes.iter().all(|p| known.contains(&identity(p))) => {}
             Ok(report) => merger.add(report),
             Err(error) if was_a_report(&error) => merger.add_damaged(&error),
             Err(_) => {}
         }
     }
     merger.finish().with_context(|| format!("{}: holds no readable report or ledger", name()))
+}
+
+/// What stays the same through a process's life. In containers, host and pid repeat from run to run.
+fn identity(process: &Process) -> impl Eq + Hash + use<> {
+    let Process { host, pid, command, run_id, totals, .. } = process;
+    (host.clone(), *pid, command.clone(), run_id.clone(), totals.first().copied())
 }
 
 /// Whether a file that has neither our name nor a readable content was once a report.
@@ -72,12 +78,18 @@ pub fn stems(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
     Ok(stems_of(candidates(folder)?.into_iter().filter(|path| is_ours(path))))
 }
 
+/// Not `with_extension`, which would replace the pid.
+pub fn file_of(stem: &Path, extension: &str) -> PathBuf {
+    let mut path = stem.as_os_str().to_owned();
+    path.push(format!(".{extension}"));
+    path.into()
+}
+
 /// Reads a process's report, or else its ledger, and says which file it was.
 pub fn read_process(stem: &Path) -> Result<(PathBuf, Report), Unreadable> {
     let attempt = |extension| {
-        let mut path = stem.as_os_str().to_owned();
-        path.push(format!(".{extension}"));
-        file::read(path.as_ref()).map(|report| (path.into(), report))
+        let path = file_of(stem, extension);
+        file::read(&path).map(|report| (path, report))
     };
     attempt(JSON).or_else(|_| attempt(LEDGER)).or_else(|ledger| {
         // The process may have finished between the two attempts.

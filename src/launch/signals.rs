@@ -3,9 +3,9 @@
 //! Signals are blocked and taken with `sigwaitinfo`, so there is no handler to undo in the child.
 
 use libc::{SIG_DFL, SIG_IGN, SIGCHLD, SIGPIPE, c_int, sighandler_t, sigset_t};
-use rustix::process::{self, DumpableBehavior, Signal};
+use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{io, mem, ptr};
 
@@ -42,15 +42,20 @@ pub fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
     // SAFETY: `restore` makes only async-signal-safe system calls.
     unsafe { command.pre_exec(restore) };
     // The signals stay blocked afterwards, so that a second Ctrl-C does not lose the report.
-    relay(command.spawn()?, &watched)
+    relay(Pid::from_child(&command.spawn()?), &watched)
 }
 
-fn relay(mut child: Child, watched: &sigset_t) -> io::Result<ExitStatus> {
-    let pid = child.id() as libc::pid_t;
-    let leads_session = process::getsid(None) == Ok(process::getpid());
+fn relay(program: Pid, watched: &sigset_t) -> io::Result<ExitStatus> {
+    let pid = program.as_raw_pid();
+    // Not rustix's `getsid`: its `Pid` cannot be the 0 of a leader outside this PID namespace.
+    // SAFETY: neither takes a pointer.
+    let leads_session = unsafe { libc::getsid(0) == libc::getpid() };
     loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
+        // Any child: a container's first process inherits the orphans, and must reap them.
+        while let Some((ended, status)) = process::wait(WaitOptions::NOHANG)? {
+            if ended == program {
+                return Ok(ExitStatus::from_raw(status.as_raw()));
+            }
         }
         // SAFETY: all zeros is a valid siginfo_t, whose sender field is a plain integer.
         let (signal, code, sender) = unsafe {

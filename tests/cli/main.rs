@@ -7,6 +7,7 @@ mod tool;
 
 mod bundle;
 mod check;
+mod containers;
 mod diff;
 mod input;
 mod manual;

@@ -43,7 +43,7 @@ pub enum Ended {
 }
 
 /// The whole process's use after so many GPU calls.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Totals {
     pub calls: u64,
     pub rss: u64,
