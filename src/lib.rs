@@ -22,6 +22,10 @@ const GROWTH: u8 = 1;
 /// The exit code for bad usage, unreadable input or nothing measured.
 const TROUBLE: u8 = 2;
 
+fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
 pub fn main() -> ExitCode {
     commands::Cli::parse().execute().unwrap_or_else(|error| {
         output::note(&format!("{error:#}"));

@@ -6,12 +6,18 @@ use std::path::{Path, PathBuf};
 
 /// `gputrack.<program>.<host>.<pid>`, with nothing in it that a shell or a file system minds.
 pub fn stem(program: &str, host: &str, pid: u32) -> String {
-    let plain = |text: &str| -> String {
-        let keep = |c: char| c.is_ascii_alphanumeric() || "-_+.".contains(c);
-        text.chars().take(64).map(|c| if keep(c) { c } else { '_' }).collect()
-    };
     let program = program.rsplit('/').next().unwrap_or(program);
     format!("gputrack.{}.{}.{pid}", plain(program), plain(host))
+}
+
+/// Whether a process on `host` may have made this stem.
+pub fn names_host(stem: &str, host: &str) -> bool {
+    stem.contains(&format!(".{}.", plain(host)))
+}
+
+fn plain(text: &str) -> String {
+    let keep = |c: char| c.is_ascii_alphanumeric() || "-_+.".contains(c);
+    text.chars().take(64).map(|c| if keep(c) { c } else { '_' }).collect()
 }
 
 /// The stems to try in turn, for when a process ID has been used before.

@@ -32,8 +32,7 @@ impl Identity {
                 identity.add_home(home);
             }
         }
-        identity
-            .add_host(fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim());
+        identity.add_host(&crate::host_name());
         identity
     }
 

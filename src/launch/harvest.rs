@@ -4,7 +4,8 @@ use super::Run;
 use crate::input::{Merger, folder};
 use crate::output;
 use anyhow::Result;
-use gputrack_core::report::{Ended, Report};
+use gputrack_core::report::{Ended, Process, Report};
+use gputrack_core::{files, ledger, platform};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -22,7 +23,7 @@ impl Run {
             .inspect_err(|error| output::note(&format!("{}: {error}", self.folder.display())))
             .ok()?;
         let mut merger = Merger::default();
-        let mut files = Vec::new();
+        let (mut files, mut unreadable) = (Vec::new(), Vec::new());
         for stem in stems.difference(&self.earlier) {
             match folder::read_process(stem) {
                 Ok((file, report)) if self.owns(&report) => {
@@ -30,10 +31,12 @@ impl Run {
                     merger.add(report);
                 }
                 Ok(_) => {}
-                Err(_) if may_be_in_progress(stem) => {}
-                Err(error) => merger.add_damaged(&error),
+                Err(_) if is_just_begun(stem) => {}
+                Err(error) => unreadable.push(error),
             }
         }
+        unreadable.retain(|error| !is_another_ranks(&error.path, merger.processes()));
+        unreadable.iter().for_each(|error| merger.add_damaged(error));
         let location = if let [only] = &files[..] { only } else { &self.folder };
         let here = env::current_dir().unwrap_or_default();
         let location = location.strip_prefix(here).unwrap_or(location).to_string_lossy();
@@ -46,12 +49,21 @@ impl Run {
     }
 }
 
-/// Whether a live process, of another run or one that outlasts this, may still be writing there.
-fn may_be_in_progress(stem: &Path) -> bool {
-    let name = stem.to_string_lossy();
-    // The name ends in the pid, or in the pid and a small number that made it unique.
-    let pid = name.rsplit('.').take(2).filter_map(|part| part.parse::<u32>().ok()).max();
-    pid.is_some_and(|pid| Path::new(&format!("/proc/{pid}")).exists())
+/// Whether a process, of another run or one that outlasts this, is only now making its ledger.
+fn is_just_begun(stem: &Path) -> bool {
+    // The file is empty until its writer has the lock, which a test of the lock could keep from it.
+    let is_empty = |file: &fs::File| file.metadata().is_ok_and(|found| found.len() == 0);
+    fs::File::open(folder::file_of(stem, folder::LEDGER))
+        .is_ok_and(|file| is_empty(&file) || ledger::has_writer(&file))
+}
+
+/// Each rank of a job has a run of its own, and sees the other nodes' ledgers as links that lead
+/// nowhere. A run that has `reached` another node is around the launcher, and answers for them all.
+fn is_another_ranks(file: &Path, reached: &[Process]) -> bool {
+    let host = crate::host_name();
+    platform::rank(|name| env::var(name).ok()).is_some()
+        && reached.iter().all(|process| process.host == host)
+        && !files::names_host(&file.file_name().unwrap_or_default().to_string_lossy(), &host)
 }
 
 /// Turns a dead process's ledger into a report, and returns the file to name.

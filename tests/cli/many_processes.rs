@@ -1,8 +1,8 @@
 //! A folder of processes as one report.
 
-use crate::harness::{Lab, ReportChecks, available};
+use crate::harness::{Lab, ReportChecks, Run, available};
 use crate::made_up::report;
-use crate::tool::GPUTRACK;
+use crate::tool::{GPUTRACK, assert_lacks};
 use gputrack_core::report::Library;
 use gputrack_stubs::CUDA_LOSING_ONCE;
 
@@ -51,4 +51,48 @@ fn each_finding_is_the_worst_ranks_and_the_odd_version_is_named() {
     lab.save("run/merged.json", &merged);
     assert_eq!(lab.load("run/merged.json"), merged);
     assert_eq!(lab.load("run"), merged);
+}
+
+/// `run --check` of a clean program, during which a shell command leaves a file in `job/`.
+fn run_beside(lab: &Lab, leaving: &str) -> Run {
+    lab.build_cuda(CUDA_LOSING_ONCE);
+    let script = format!("./cuda free_null:50; cd job; {leaving}");
+    lab.command("run --check -o job sh -c").arg(script)
+}
+
+/// On a network file system, that is a link to a file which only the other node has.
+const OTHER_NODES_LEDGER: &str = "ln -s /nowhere/ledger gputrack.app.other-node.4000000.ledger";
+
+#[test]
+fn a_rank_leaves_other_nodes_ledgers_to_their_own_ranks() {
+    let lab = Lab::new();
+    let outcome = run_beside(&lab, OTHER_NODES_LEDGER).env("SLURM_PROCID", "3").native();
+    assert_lacks(&outcome.exits(0).stderr, "other-node");
+    lab.gputrack("check job").exits(2).says("other-node");
+}
+
+#[test]
+fn a_run_around_the_launcher_answers_for_every_node() {
+    let lab = Lab::new();
+    run_beside(&lab, OTHER_NODES_LEDGER).native().exits(2).says("other-node");
+
+    // A batch script has a rank too, but the reports show that its run has reached another node.
+    let lab = Lab::new();
+    let remote = r#"sed 's/"host":"[^"]*"/"host":"far"/' *.json >x; mv x gputrack.app.far.7.json"#;
+    let run = run_beside(&lab, &format!("{remote}; {OTHER_NODES_LEDGER}"));
+    run.env("SLURM_PROCID", "0").native().exits(2).says("other-node");
+}
+
+#[test]
+fn a_damaged_ledger_counts_unless_it_is_being_written_whoever_has_its_pid() {
+    let stem = "gputrack.app.$(uname -n).1";
+    let lab = Lab::new();
+    let damaged = run_beside(&lab, &format!("echo torn >{stem}.ledger")).env("SLURM_PROCID", "3");
+    damaged.native().exits(2).says(".1.ledger");
+
+    let lab = Lab::new();
+    lab.write("begun", "no header yet");
+    let writer = std::fs::File::open(lab.path("begun")).unwrap();
+    rustix::fs::flock(&writer, rustix::fs::FlockOperation::LockExclusive).unwrap();
+    run_beside(&lab, &format!("mv ../begun {stem}.ledger; : >{stem}.2.ledger")).native().exits(0);
 }

@@ -8,7 +8,7 @@ mod read;
 pub mod records;
 pub mod tally;
 
-pub use read::{Error, Ledger, Records, is_ledger, read_report};
+pub use read::{Error, Ledger, Records, has_writer, is_ledger, read_report};
 
 use bytemuck::{Pod, Zeroable};
 use records::{Address, Module, Note, Row, Sample, Site, StackRecord, Stripe, Symbol};

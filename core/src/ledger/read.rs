@@ -6,9 +6,9 @@ use super::records::{
 use super::tally::History;
 use super::{Header, MAGIC, Record, SECTIONS, VERSION};
 use crate::report::{Ended, Report};
+use rustix::fs::{FlockOperation, flock};
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::AsFd;
 use std::path::Path;
 use std::{fmt, marker::PhantomData};
 
@@ -45,15 +45,17 @@ pub fn is_ledger(first_bytes: &[u8]) -> bool {
     first_bytes.starts_with(&MAGIC)
 }
 
+/// The writer's lock lasts as long as its mapping, so it ends with the process or an exec.
+pub fn has_writer(ledger: &File) -> bool {
+    flock(ledger, FlockOperation::NonBlockingLockShared) == Err(rustix::io::Errno::WOULDBLOCK)
+}
+
 /// The report of a ledger file, with the verdicts as they stand.
 pub fn read_report(path: &Path) -> Result<Report, Error> {
     let file = File::open(path).map_err(Error::Io)?;
-    // The writer's lock lasts as long as its mapping, so it ends with the process or an exec.
-    let lock = rustix::fs::flock(file.as_fd(), rustix::fs::FlockOperation::NonBlockingLockShared);
-    let running = lock == Err(rustix::io::Errno::WOULDBLOCK);
+    let ended = if has_writer(&file) { Ended::Running } else { Ended::Abnormal };
     let mut bytes = Vec::new();
     file.take(MAX_SIZE).read_to_end(&mut bytes).map_err(Error::Io)?;
-    let ended = if running { Ended::Running } else { Ended::Abnormal };
     Ok(crate::assemble::report(&Ledger::parse(&bytes)?, ended))
 }
 
