@@ -1,5 +1,6 @@
 //! Reads one file, or says why it cannot be read.
 
+use super::folder::is_named_ledger;
 use super::json;
 use gputrack_core::ledger;
 use gputrack_core::report::{Report, SCHEMA};
@@ -19,6 +20,8 @@ pub struct Unreadable {
 #[derive(Debug)]
 pub enum Cause {
     Io(io::Error),
+    /// A link to a ledger on some node's local disk, which is not this one's.
+    OnAnotherNode(PathBuf),
     Empty,
     TooLarge,
     TooDeep,
@@ -34,6 +37,11 @@ impl fmt::Display for Unreadable {
         write!(f, "{}: ", self.path.display())?;
         match &self.cause {
             Cause::Io(error) => write!(f, "{error}"),
+            Cause::OnAnotherNode(local) => write!(
+                f,
+                "a link to {}, which is not here; read it on the node where the process ran",
+                local.display()
+            ),
             Cause::Empty => write!(f, "the file is empty"),
             Cause::TooLarge => write!(f, "larger than the limit of {MAX_MIB} MiB"),
             Cause::TooDeep => {
@@ -61,7 +69,12 @@ pub fn read(path: &Path) -> Result<Report, Unreadable> {
 
 fn by_content(path: &Path) -> Result<Report, Cause> {
     let limit = MAX_MIB << 20;
-    let mut file = File::open(path).map_err(Cause::Io)?;
+    let mut file = File::open(path).map_err(|error| match path.read_link() {
+        Ok(local) if error.kind() == io::ErrorKind::NotFound && is_named_ledger(path) => {
+            Cause::OnAnotherNode(local)
+        }
+        _ => Cause::Io(error),
+    })?;
     if file.metadata().map_err(Cause::Io)?.len() > limit {
         return Err(Cause::TooLarge);
     }

@@ -65,6 +65,10 @@ fn candidates(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
     Ok(paths)
 }
 
+pub fn is_named_ledger(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == LEDGER)
+}
+
 fn is_ours(path: &Path) -> bool {
     path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().starts_with(b"gputrack."))
 }

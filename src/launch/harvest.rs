@@ -69,7 +69,7 @@ fn is_another_ranks(file: &Path, reached: &[Process]) -> bool {
 /// Turns a dead process's ledger into a report, and returns the file to name.
 fn settle(file: PathBuf, report: &Report, keep_ledger: bool) -> PathBuf {
     let is_running = report.processes.iter().any(|process| process.ended == Ended::Running);
-    if is_running || file.extension().is_none_or(|extension| extension != folder::LEDGER) {
+    if is_running || !folder::is_named_ledger(&file) {
         return file;
     }
     match write_beside(&file, report) {

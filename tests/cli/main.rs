@@ -12,6 +12,7 @@ mod diff;
 mod input;
 mod manual;
 mod many_processes;
+mod network_folder;
 mod run;
 mod schema;
 mod shim_path;
