@@ -1,117 +1,27 @@
-//! Judges each site, and sums the sites of one API and resource into a finding.
+//! Gathers the sites of one API and resource, and settles which of them count.
 
-use super::{Facts, RowFacts, phrases};
+use super::member::Member;
+use super::{Facts, clauses, start_up};
 use crate::api::Family;
 use crate::handles;
 use crate::ledger::records::{RESOURCES, Site};
-use crate::ledger::tally::{BUCKETS, History, Tally};
-use crate::report::{Finding, FindingKey, Kind, Reachability, Resource, Stack, Verdict};
-use crate::verdict::{self, Doubt, Growth, Judgement, MIN_RISES, Period, Run, Shape, Teardown};
+use crate::ledger::tally::Tally;
+use crate::report::{FindingKey, Resource};
+use crate::verdict::{Growth, Judgement, MIN_RISES, Shape};
 use std::collections::BTreeMap;
 
-/// The largest batch of objects that is taken for a pool without a doubt.
-const LARGEST_POOL: u32 = 128;
-
-pub struct Member {
-    pub index: usize,
-    pub site: Site,
-    pub judgement: Judgement,
-    /// How many times longer than it lasted its growth has been over, counted in all GPU calls.
-    rested: f64,
-    /// It rose on each of its API's calls, but those were all made early on.
-    pub set_up: bool,
-}
-
+/// What becomes one finding.
 pub struct Group {
     pub key: FindingKey,
     pub row: usize,
+    /// The ledger's total of the members.
     pub site: Site,
     /// The sites that kept something.
     pub members: Vec<Member>,
     /// All of them as one, where that shows growth that they don't show apart.
-    pooled: Option<Member>,
+    summed: Option<Member>,
+    /// That total's judgement, before any allowance for start-up.
     pub total: Option<Judgement>,
-}
-
-impl Member {
-    fn judge(facts: &Facts, index: usize, site: Site) -> Option<Self> {
-        let row = facts.rows.get(usize::from(site.row))?;
-        let is_teardown = &|by: u32| {
-            let waits = |name: &str| {
-                ["Finish", "Synchronize", "Wait", "Flush"].iter().any(|word| name.contains(word))
-            };
-            by != u32::from(site.row)
-                && facts.rows.get(by as usize).is_some_and(|by| !waits(&by.name))
-        };
-        let grace = if row.kind == Kind::Thread { row.calls / 16 } else { 0 };
-        let run = Run { calls: row.calls, threads: row.threads, grace, is_teardown };
-        let judgement = verdict::judge(site.tally, facts.ledger.history_of(&site), run)?;
-        let Period { began, ended, .. } = judgement.rising;
-        let since = if row.kind == Kind::Call { facts.calls.saturating_sub(ended) } else { 0 };
-        let rested = since as f64 / (ended.saturating_sub(began) as f64 + 16.0);
-        Some(Self { index, site, judgement, rested, set_up: false })
-    }
-
-    pub fn growth(&self) -> Option<&Growth> {
-        self.judgement.growth()
-    }
-
-    pub fn verdict(&self) -> Verdict {
-        self.judgement.shape.verdict()
-    }
-
-    /// Whether there are enough uneven rises for their mean to be trusted.
-    fn is_long_and_steady(&self, growth: &Growth) -> bool {
-        self.judgement.tally.rises >= 50 && growth.noise < growth.per_call / 10.0
-    }
-
-    /// While ever more objects are open, a library's tables and slabs grow in steps, and stay.
-    fn allow_for_a_pool(&mut self) {
-        if self.growth().is_some_and(|growth| growth.blocks_per_call < 1.0) {
-            let tally = &self.judgement.tally;
-            self.judgement.shape = Shape::Inconclusive {
-                doubt: Doubt::Pool,
-                calls_needed: tally.cycle.saturating_mul(3),
-            };
-            self.judgement.one_time = verdict::kept(tally);
-        }
-    }
-
-    /// An API that keeps something on each call, but whose calls ended long before the run did,
-    /// built a pool or loaded what the program needs. Even amounts at an even pace that no object
-    /// explains are a leak all the same, wherever in the run they fall.
-    fn excuse_set_up(&mut self, is_object: bool) {
-        let (tally, is_pool) = (&self.judgement.tally, is_object && self.rested > 10.0);
-        let skipped_calls = u64::from(tally.rises) + 1 < tally.cycle;
-        let is_uneven = |growth: &Growth| {
-            let even_amounts = growth.regular
-                || growth.geometric
-                || (self.is_long_and_steady(growth) && !is_object);
-            !(even_amounts && self.judgement.rising.even && (tally.rises >= 16 || growth.geometric))
-        };
-        self.judgement.shape = match self.judgement.shape {
-            Shape::Growing(Growth { regular: true, .. })
-                if is_pool && tally.rises > LARGEST_POOL =>
-            {
-                Shape::Inconclusive {
-                    doubt: Doubt::JustStopped,
-                    calls_needed: tally.cycle.saturating_mul(2),
-                }
-            }
-            Shape::Growing(growth) if is_pool || (is_uneven(&growth) && self.rested > 3.0) => {
-                Shape::LevelledOff
-            }
-            Shape::Inconclusive { .. } if tally.rises >= MIN_RISES && self.rested > 3.0 => {
-                Shape::LevelledOff
-            }
-            Shape::Inconclusive { .. } if is_pool || (skipped_calls && self.rested > 10.0) => {
-                Shape::OneTime
-            }
-            _ => return,
-        };
-        self.judgement.one_time = verdict::kept(tally);
-        self.set_up = true;
-    }
 }
 
 /// One group for each total in the ledger, those that kept nothing too.
@@ -126,6 +36,7 @@ pub fn judge_all(facts: &Facts) -> Vec<Group> {
     }
     let mut groups: Vec<Group> = groups.into_values().collect();
 
+    // Objects go first, since their pools and batches excuse the memory that they pin.
     let (mut pools, mut batches) = (Vec::new(), Vec::new());
     for group in groups.iter_mut().filter(|group| group.is_object()) {
         group.settle(true);
@@ -136,7 +47,7 @@ pub fn judge_all(facts: &Facts) -> Vec<Group> {
     }
     for group in groups.iter_mut().filter(|group| !group.is_object()) {
         if batches.iter().any(|batch| pins(batch, &group.key)) {
-            group.members.iter_mut().chain(&mut group.pooled).for_each(Member::allow_for_a_pool);
+            group.all_members().for_each(start_up::allow_for_slabs);
         }
         group.settle(pools.iter().any(|pool| pins(pool, &group.key)));
     }
@@ -146,7 +57,7 @@ pub fn judge_all(facts: &Facts) -> Vec<Group> {
 /// Whether what `memory`'s API allocates stays for as long as `holder`'s objects do.
 pub fn pins(holder: &FindingKey, memory: &FindingKey) -> bool {
     let same_call = (&holder.api, &holder.library) == (&memory.api, &memory.library);
-    let noun = phrases::object_type(holder);
+    let noun = clauses::object_type(holder);
     let families = Family::by_name(&holder.library).zip(Family::by_name(&memory.library));
     same_call || families.is_some_and(|(of, family)| handles::pins(of, noun, family, &memory.api))
 }
@@ -161,9 +72,9 @@ impl Group {
             resource: *RESOURCES.get(usize::from(site.resource))?,
             handle_type: facts.ledger.optional_text(site.handle_type),
         };
-        let pooled = Member::judge(facts, index, site);
-        let total = pooled.as_ref().map(|member| member.judgement);
-        Some(Self { key, row: site.row.into(), site, members: Vec::new(), pooled, total })
+        let summed = Member::judge(facts, index, site);
+        let total = summed.as_ref().map(|member| member.judgement);
+        Some(Self { key, row: site.row.into(), site, members: Vec::new(), summed, total })
     }
 
     /// Whether this is something that a GPU call hands out, and another takes back.
@@ -178,18 +89,23 @@ impl Group {
         self.shape() == Some(Shape::Returned) && self.total.is_some_and(|total| batch(total.tally))
     }
 
+    fn all_members(&mut self) -> impl Iterator<Item = &mut Member> {
+        self.members.iter_mut().chain(&mut self.summed)
+    }
+
+    /// `is_object` is also set for memory that a pool of objects pins.
     fn settle(&mut self, is_object: bool) {
-        self.members.iter_mut().chain(&mut self.pooled).for_each(|m| m.excuse_set_up(is_object));
+        self.all_members().for_each(|member| start_up::excuse(member, is_object));
         let apart: f64 = self.members.iter().filter_map(Member::growth).map(|g| g.per_call).sum();
         let excused = self.members.iter().any(|member| member.set_up);
         // Lazy initialisation at many sites can add up to a slope, so the sum needs more proof.
-        self.pooled.take_if(|pooled| {
+        self.summed.take_if(|summed| {
             let proven = |growth: &Growth| {
-                let long = pooled.is_long_and_steady(growth);
+                let long = summed.is_long_and_steady(growth);
                 growth.per_call > apart * (1.0 + 1e-9)
                     && (growth.noise == 0.0 || (long && apart == 0.0))
             };
-            excused || !pooled.growth().is_some_and(proven)
+            excused || !summed.growth().is_some_and(proven)
         });
         let weight = |member: &Member| {
             member.growth().map_or(member.judgement.tally.peak as f64, |g| g.per_call)
@@ -199,8 +115,8 @@ impl Group {
     }
 
     /// The members whose figures make the finding's, the weightiest first.
-    fn counted(&self) -> &[Member] {
-        if self.pooled.is_some() { self.pooled.as_slice() } else { &self.members }
+    pub fn counted(&self) -> &[Member] {
+        if self.summed.is_some() { self.summed.as_slice() } else { &self.members }
     }
 
     pub fn shape(&self) -> Option<Shape> {
@@ -213,81 +129,10 @@ impl Group {
 
     /// The sites that the growth is in.
     pub fn culprits(&self) -> impl Iterator<Item = &Member> {
-        let began = self.pooled.as_ref().map(|p| p.growth().and_then(|g| g.began).unwrap_or(1));
+        let began = self.summed.as_ref().map(|sum| sum.growth().and_then(|g| g.began).unwrap_or(1));
         let late = move |member: &Member| {
             began.is_some_and(|call| member.judgement.tally.peak_call > call)
         };
         self.members.iter().filter(move |member| member.growth().is_some() || late(member))
-    }
-
-    pub fn finding(&self, facts: &Facts, stacks: Vec<Stack>) -> Finding {
-        let row = &facts.rows[self.row];
-        let Some(first) = self.counted().first() else { return Finding::default() };
-        let growths = || self.counted().iter().filter_map(Member::growth);
-        let sum = |part: fn(&Growth) -> f64| growths().map(part).fold(0.0, |sum, x| sum + x);
-        let counted = self.counted().iter();
-        let calls_needed = counted.clone().filter_map(|member| match member.judgement.shape {
-            Shape::Inconclusive { calls_needed, .. } => Some(calls_needed),
-            _ => None,
-        });
-        Finding {
-            key: self.key.clone(),
-            verdict: first.verdict(),
-            per_call: sum(|growth| growth.per_call),
-            blocks_per_call: sum(|growth| growth.blocks_per_call),
-            noise: sum(|growth| growth.noise.powi(2)).sqrt(),
-            one_time: counted.fold(0, |sum, member| member.judgement.one_time.saturating_add(sum)),
-            stacks,
-            calls: row.calls,
-            detail: phrases::detail(self, first, row),
-            freed_by: first.growth().and_then(|growth| growth.freed_by).map(|by| match by {
-                Teardown::Exit => "exit".to_owned(),
-                Teardown::Destructor => "a destructor".to_owned(),
-                Teardown::Call(by) => {
-                    facts.rows.get(by as usize).map(|by| by.name.clone()).unwrap_or_default()
-                }
-            }),
-            reachability: self.reachability(),
-            calls_needed: calls_needed.max().filter(|_| first.verdict() == Verdict::Inconclusive),
-            curve: self.curve(facts.ledger.history_of(&self.site), row),
-            ..Finding::default()
-        }
-    }
-
-    /// A container holds all of its blocks, while stale pointers in a well-used heap can make half
-    /// of the lost ones look referenced.
-    fn reachability(&self) -> Option<Reachability> {
-        let count =
-            |of: fn(&Site) -> u32| self.culprits().map(|m| u64::from(of(&m.site))).sum::<u64>();
-        match (count(|site| site.lost), count(|site| site.referenced)) {
-            (0, 0) => None,
-            (lost, referenced) if 5 * lost > referenced => Some(Reachability::Lost),
-            _ => Some(Reachability::StillReferenced),
-        }
-    }
-
-    fn curve(&self, mut history: Option<History>, row: &RowFacts) -> Vec<(u64, u64)> {
-        let mut tally = self.site.tally;
-        let calls = row.calls.max(tally.cycle);
-        verdict::close(&mut tally, history.as_mut(), calls);
-        let mut points = BTreeMap::from([(1, 0), (calls, tally.level)]);
-        match history {
-            Some(history) => {
-                let ends = (0..BUCKETS).map(|i| (history.span_of(i).1, history.buckets[i].level));
-                points.extend(ends.filter(|&(call, _)| call < calls));
-            }
-            None => points.extend(
-                [
-                    (tally.first_call.saturating_sub(1).max(1), 0),
-                    (tally.peak_call.saturating_sub(1).max(1), tally.first_level),
-                ]
-                .into_iter()
-                .take(tally.rises as usize),
-            ),
-        }
-        points.extend([(tally.first_call, tally.first_level), (tally.peak_call, tally.peak)]);
-        // The fall at exit says nothing about the run.
-        points.insert(calls, verdict::kept(&tally));
-        points.into_iter().filter(|&(call, _)| call > 0).collect()
     }
 }

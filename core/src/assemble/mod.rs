@@ -1,13 +1,18 @@
 //! From a ledger to its report: the one function that the shim and the command both call.
 //!
-//! [`groups`] judges every site and gathers them by finding, [`owner`] says whose growth it is,
-//! [`stacks`] and [`symbols`] say where, and [`phrases`] puts it in words.
+//! [`member`] judges each site, [`start_up`] excuses those that only set the program up, [`groups`]
+//! gathers them by API and resource, and [`figures`] makes a finding of each group. [`owner`] says
+//! whose growth it is, [`stacks`] and [`symbols`] say where, and [`clauses`] puts it in words.
+//! [`outside`] notices growth that no finding explains.
 
+mod clauses;
+mod figures;
 mod groups;
+mod member;
 mod outside;
 mod owner;
-mod phrases;
 mod stacks;
+mod start_up;
 mod symbols;
 
 use crate::ledger::Ledger;

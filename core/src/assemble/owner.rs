@@ -1,8 +1,9 @@
 //! Whose growth it is. A false accusation is the worst result, so doubt ends in `unknown`.
 
 use super::Facts;
-use super::groups::{Group, Member, pins};
-use super::phrases::objects;
+use super::clauses::objects;
+use super::groups::{Group, pins};
+use super::member::Member;
 use crate::api::{Family, Stack};
 use crate::handles;
 use crate::ledger::records::Site;

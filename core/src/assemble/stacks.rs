@@ -1,7 +1,8 @@
 //! Picks the stacks that a finding shows.
 
 use super::Facts;
-use super::groups::{Group, Member};
+use super::groups::Group;
+use super::member::Member;
 use super::symbols::Symbols;
 use crate::ledger::records::{Address, StackRecord};
 use crate::report::{Frame, FrameRole, Kind, Stack};

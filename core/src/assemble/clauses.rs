@@ -1,7 +1,8 @@
-//! What was seen, in words.
+//! The words that are stored in a report. Those that the views add are in `text::phrases`.
 
 use super::RowFacts;
-use super::groups::{Group, Member};
+use super::groups::Group;
+use super::member::Member;
 use crate::report::{FindingKey, Kind, Resource};
 use crate::text::numbers::{grouped, with_noun};
 use crate::text::phrases::{quantity, step};

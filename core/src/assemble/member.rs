@@ -1,0 +1,53 @@
+//! One site of a finding, judged alone.
+
+use super::Facts;
+use crate::ledger::records::Site;
+use crate::report::{Kind, Verdict};
+use crate::verdict::{self, Growth, Judgement, Period, Run};
+
+/// Added to how long a site's rises lasted, so that a few quick ones don't seem long over.
+const SHORTEST_PERIOD: f64 = 16.0;
+
+pub struct Member {
+    pub index: usize,
+    pub site: Site,
+    pub judgement: Judgement,
+    /// How many times longer than it lasted its growth has been over, counted in all GPU calls.
+    pub rested: f64,
+    /// It rose on each of its API's calls, but those were all made early on.
+    pub set_up: bool,
+}
+
+impl Member {
+    /// None for a site that kept nothing.
+    pub fn judge(facts: &Facts, index: usize, site: Site) -> Option<Self> {
+        let row = facts.rows.get(usize::from(site.row))?;
+        let is_teardown = &|by: u32| {
+            let waits = |name: &str| {
+                ["Finish", "Synchronize", "Wait", "Flush"].iter().any(|word| name.contains(word))
+            };
+            by != u32::from(site.row)
+                && facts.rows.get(by as usize).is_some_and(|by| !waits(&by.name))
+        };
+        let grace = if row.kind == Kind::Thread { row.calls / 16 } else { 0 };
+        let run = Run { calls: row.calls, threads: row.threads, grace, is_teardown };
+        let judgement = verdict::judge(site.tally, facts.ledger.history_of(&site), run)?;
+        let Period { began, ended, .. } = judgement.rising;
+        let since = if row.kind == Kind::Call { facts.calls.saturating_sub(ended) } else { 0 };
+        let rested = since as f64 / (ended.saturating_sub(began) as f64 + SHORTEST_PERIOD);
+        Some(Self { index, site, judgement, rested, set_up: false })
+    }
+
+    pub fn growth(&self) -> Option<&Growth> {
+        self.judgement.growth()
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.judgement.shape.verdict()
+    }
+
+    /// Whether there are enough uneven rises for their mean to be trusted.
+    pub fn is_long_and_steady(&self, growth: &Growth) -> bool {
+        self.judgement.tally.rises >= 50 && growth.noise < growth.per_call / 10.0
+    }
+}
