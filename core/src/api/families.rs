@@ -1,7 +1,7 @@
 //! The table of built-in families. A new GPU library is a row here.
 
+use super::Ecosystem::{self, Cuda, Hip, LevelZero, OpenCl, Vulkan};
 use super::Family;
-use super::Stack::{self, Cuda, Hip, LevelZero, OpenCl, Vulkan};
 
 /// Words of stack arguments. Runtimes are called most often; maths routines take more arguments.
 const RUNTIME: usize = 32;
@@ -38,10 +38,10 @@ pub(super) const OPENCL_DRIVERS: &[&str] =
 const fn row(
     name: &'static str,
     title: &'static str,
-    stack: Stack,
+    ecosystem: Ecosystem,
     stack_words: usize,
     libraries: &'static [&'static str],
     prefixes: &'static [&'static str],
 ) -> Family {
-    Family { name, title, stack, stack_words, libraries, prefixes }
+    Family { name, title, ecosystem, stack_words, libraries, prefixes }
 }

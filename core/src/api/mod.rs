@@ -11,9 +11,9 @@ pub use static_runtime::{STATIC_MARKERS, static_function};
 pub use symbol::base_name;
 pub(crate) use symbol::without_stream_suffix;
 
-/// Families on one platform can hold each other's objects.
+/// Families of one ecosystem can hold each other's objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stack {
+pub enum Ecosystem {
     Cuda,
     OpenCl,
     Hip,
@@ -29,7 +29,7 @@ pub struct Family {
     pub name: &'static str,
     /// As the vendor writes it: `cuFFT`.
     pub title: &'static str,
-    pub stack: Stack,
+    pub ecosystem: Ecosystem,
     /// How many words of stack arguments to copy for a call: 32 or 64.
     pub stack_words: usize,
     /// Library names up to `.so`. A final `*` stands for any ending.
@@ -62,7 +62,7 @@ impl Family {
         Ok(Box::leak(Box::new(Family {
             name,
             title: name,
-            stack: Stack::Other,
+            ecosystem: Ecosystem::Other,
             stack_words: families::MATHS,
             libraries: vec![leak(format!("lib{name}")), name].leak(),
             prefixes: vec![leak(format!("{prefix}*"))].leak(),

@@ -4,7 +4,7 @@ use super::Facts;
 use super::clauses::objects;
 use super::groups::{Group, pins};
 use super::member::Member;
-use crate::api::{Family, Stack};
+use crate::api::{Ecosystem, Family};
 use crate::handles;
 use crate::ledger::records::Site;
 use crate::report::{
@@ -38,13 +38,13 @@ fn held_by_application(site: &Site) -> bool {
 
 /// Whether objects could hold an API's memory in some way that the handle table doesn't know.
 fn may_hold(holder: &FindingKey, memory: &FindingKey) -> bool {
-    let stack = |key: &FindingKey| Family::by_name(&key.library).map(|family| family.stack);
+    let ecosystem = |key: &FindingKey| Family::by_name(&key.library).map(|family| family.ecosystem);
     // Unlike OpenCL's, a CUDA event refers to nothing, and no library keeps anything for one.
     let is_inert = holder.handle_type.as_deref() == Some("event")
-        && matches!(stack(holder), Some(Stack::Cuda | Stack::Hip))
+        && matches!(ecosystem(holder), Some(Ecosystem::Cuda | Ecosystem::Hip))
         && !["cudart", "cuda", "hip"].contains(&&*memory.library);
     // A family that the user added may be built on anything.
-    !is_inert && stack(holder).zip(stack(memory)).is_none_or(|(a, b)| a == b)
+    !is_inert && ecosystem(holder).zip(ecosystem(memory)).is_none_or(|(a, b)| a == b)
 }
 
 impl Case<'_> {

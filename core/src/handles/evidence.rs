@@ -2,7 +2,7 @@
 
 use super::rule::{Op, VirtualOp};
 use super::table::{self, rule};
-use crate::api::{Family, Stack};
+use crate::api::{Ecosystem, Family};
 use crate::report::Resource;
 
 /// A function with one of these in its name may make something for its caller to release.
@@ -27,7 +27,9 @@ pub(super) fn is_unknown_creator(family: &Family, api: &str) -> bool {
 /// which a call of `holder`'s family made. For plain memory, the type is the resource's name.
 pub fn pins(holder: &Family, handle_type: &str, family: &Family, api: &str) -> bool {
     let same_family = holder.name == family.name || (is_runtime(holder) && is_runtime(family));
-    if holder.stack != family.stack || (holder.stack == Stack::Other && !same_family) {
+    if holder.ecosystem != family.ecosystem
+        || (holder.ecosystem == Ecosystem::Other && !same_family)
+    {
         return false;
     }
     // Whatever was made in a context may be kept for as long as the context is.
@@ -37,11 +39,13 @@ pub fn pins(holder: &Family, handle_type: &str, family: &Family, api: &str) -> b
     if same_family && creates(family, api, handle_type) {
         return true;
     }
-    match holder.stack {
-        Stack::OpenCl => pins_in_opencl(holder, handle_type, family, api),
+    match holder.ecosystem {
+        Ecosystem::OpenCl => pins_in_opencl(holder, handle_type, family, api),
         _ if !same_family => false,
-        Stack::Cuda | Stack::Hip if is_runtime(family) => mentions(api, cuda_words(handle_type)),
-        Stack::LevelZero | Stack::Vulkan => is_named_after(api, handle_type),
+        Ecosystem::Cuda | Ecosystem::Hip if is_runtime(family) => {
+            mentions(api, cuda_words(handle_type))
+        }
+        Ecosystem::LevelZero | Ecosystem::Vulkan => is_named_after(api, handle_type),
         // A library's main handle is in nearly all its calls; the lesser ones only in their own.
         _ => match handle_type {
             "descriptor" => mentions(api, &["Desc", "desc", "Backend", "Set", "set_", "analysis"]),
@@ -52,7 +56,10 @@ pub fn pins(holder: &Family, handle_type: &str, family: &Family, api: &str) -> b
 }
 
 fn is_runtime(family: &Family) -> bool {
-    matches!((family.stack, family.name), (Stack::Cuda, "cudart" | "cuda") | (Stack::Hip, "hip"))
+    matches!(
+        (family.ecosystem, family.name),
+        (Ecosystem::Cuda, "cudart" | "cuda") | (Ecosystem::Hip, "hip")
+    )
 }
 
 fn mentions(api: &str, words: &[&str]) -> bool {

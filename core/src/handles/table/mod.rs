@@ -18,7 +18,7 @@ pub(super) use cuda::CONTEXT as CUDA_CONTEXT;
 
 use super::rule::{Create, Kind, Op, Place, Rule, Success, Twist};
 use super::size::Size;
-use crate::api::{Family, Stack, base_name, without_stream_suffix};
+use crate::api::{Ecosystem, Family, base_name, without_stream_suffix};
 use crate::report::Resource;
 
 pub(super) struct Table {
@@ -30,14 +30,14 @@ pub(super) struct Table {
 }
 
 pub(super) fn of(family: &Family) -> Option<&'static Table> {
-    Some(match (family.stack, family.name) {
-        (Stack::Cuda, "cudart" | "cuda") => &cuda::TABLE,
-        (Stack::Cuda, _) => &nvidia_libraries::TABLE,
-        (Stack::OpenCl, _) => &opencl::TABLE,
-        (Stack::Hip, _) => &hip::TABLE,
-        (Stack::LevelZero, _) => &level_zero::TABLE,
-        (Stack::Vulkan, _) => &vulkan::TABLE,
-        (Stack::Other, _) => return None,
+    Some(match (family.ecosystem, family.name) {
+        (Ecosystem::Cuda, "cudart" | "cuda") => &cuda::TABLE,
+        (Ecosystem::Cuda, _) => &nvidia_libraries::TABLE,
+        (Ecosystem::OpenCl, _) => &opencl::TABLE,
+        (Ecosystem::Hip, _) => &hip::TABLE,
+        (Ecosystem::LevelZero, _) => &level_zero::TABLE,
+        (Ecosystem::Vulkan, _) => &vulkan::TABLE,
+        (Ecosystem::Other, _) => return None,
     })
 }
 
