@@ -2,6 +2,7 @@
 
 use gputrack_core::report::{Finding, FindingKey, Kind, Library, Report, Verdict};
 use gputrack_core::text::{frames, overview};
+use gputrack_core::verdict::MIN_RISES;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -9,8 +10,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 const TOLERANCE: f64 = 0.10;
 /// So are two rates within this many standard errors.
 const STANDARD_ERRORS: f64 = 3.0;
-/// How many of the old run's rises the new run must have had time for.
-const RISES: f64 = 8.0;
 
 /// In the order in which they are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -180,7 +179,7 @@ fn calls_to_show(growth: &Finding) -> u64 {
     let start = points.peek().map_or(0, |point| point.1);
     let onset = points.take_while(|point| point.1 <= start).last().map_or(0, |point| point.0);
     let rises_per_call = if growth.blocks_per_call > 0.0 { growth.blocks_per_call } else { 1.0 };
-    let needed = onset.saturating_add((RISES / rises_per_call.min(1.0)) as u64);
+    let needed = onset.saturating_add((f64::from(MIN_RISES) / rises_per_call.min(1.0)) as u64);
     if growth.calls > 0 { needed.min(growth.calls) } else { needed }
 }
 

@@ -6,7 +6,6 @@ use gputrack_core::report::{
     Api, Finding, FindingKey, Library, Platform, Process, Report, SCHEMA, Warning,
 };
 use gputrack_core::text::{numbers, overview, phrases};
-use std::cmp::Ordering;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -108,7 +107,7 @@ impl Merger {
             Entry::Vacant(place) => drop(place.insert(finding)),
             Entry::Occupied(mut place) => {
                 let worst = place.get_mut();
-                if worst_first(&finding, worst).is_lt() {
+                if finding.worst_first(worst).is_lt() {
                     std::mem::swap(worst, &mut finding);
                 }
                 if finding.verdict == worst.verdict {
@@ -139,8 +138,7 @@ impl Merger {
                 .for_each(|at| *at = moved_to[*at]);
             finding.seen_in.sort_unstable();
         }
-        findings.sort_by(worst_first);
-        findings.sort_by_key(|f| (f.verdict, f.caused_by.is_some(), !f.key.resource.is_bytes()));
+        findings.sort_by(Finding::report_order);
         let mut apis: Vec<Api> = self.apis.into_values().collect();
         apis.sort_by_key(|api| std::cmp::Reverse(api.calls));
         Report {
@@ -188,13 +186,6 @@ impl Merger {
             Warning::new(VERSIONS_DIFFER, format!("{} is {parts}", overview::title(family)))
         })
     }
-}
-
-fn worst_first(a: &Finding, b: &Finding) -> Ordering {
-    a.verdict
-        .cmp(&b.verdict)
-        .then(b.per_call.total_cmp(&a.per_call))
-        .then(b.one_time.cmp(&a.one_time))
 }
 
 fn unite(list: &mut Vec<String>, more: Vec<String>) {

@@ -161,11 +161,7 @@ pub fn report(ledger: &Ledger, ended: Ended) -> Report {
     owner::assign(&facts, &groups, &mut findings);
     let mut judged = groups.iter();
     findings.retain(|_| judged.next().is_some_and(|group| group.shape().is_some()));
-    findings.sort_by(|a, b| {
-        let rank = |f: &Finding| (f.verdict, f.caused_by.is_some(), !f.key.resource.is_bytes());
-        let larger = b.per_call.total_cmp(&a.per_call).then(b.one_time.cmp(&a.one_time));
-        rank(a).cmp(&rank(b)).then(larger).then_with(|| a.key.cmp(&b.key))
-    });
+    findings.sort_by(Finding::report_order);
     // One-time findings come by the hundred, and a step needs no curve.
     for finding in findings.iter_mut().filter(|f| f.verdict == Verdict::OneTime).skip(50) {
         finding.curve.clear();

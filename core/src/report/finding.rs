@@ -1,6 +1,7 @@
 //! What one API kept of one resource.
 
 use serde::{Deserialize, Serialize};
+use std::cmp::Ordering;
 
 /// Identifies a finding across runs, machines and library versions.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -58,6 +59,25 @@ pub struct Finding {
     /// In a report of many processes, the indices of all those that have this verdict.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub seen_in: Vec<usize>,
+}
+
+impl Finding {
+    /// The worse verdict first, then the faster growth, then the larger amount.
+    pub fn worst_first(&self, other: &Self) -> Ordering {
+        let by_verdict = self.verdict.cmp(&other.verdict);
+        by_verdict
+            .then(other.per_call.total_cmp(&self.per_call))
+            .then(other.one_time.cmp(&self.one_time))
+    }
+
+    /// Within a verdict, causes come before what they pin, and bytes before counts.
+    pub fn report_order(&self, other: &Self) -> Ordering {
+        let rank = |f: &Self| (f.verdict, f.caused_by.is_some(), !f.key.resource.is_bytes());
+        rank(self)
+            .cmp(&rank(other))
+            .then(self.worst_first(other))
+            .then_with(|| self.key.cmp(&other.key))
+    }
 }
 
 /// Where the allocating code ran.
