@@ -1,6 +1,16 @@
 //! Everything in gputrack that needs neither hooks nor unsafe code.
 //!
 //! Data goes one way: hooks -> ledger -> verdicts -> report -> views.
+//!
+//! - [`api`] and [`handles`] are the tables: which functions are GPU calls, and what each creates
+//!   or releases. The shim asks them while the program runs.
+//! - [`ledger`] is the file that the shim keeps, and the arithmetic of its records.
+//! - [`verdict`] judges one site's figures. [`assemble`] makes a whole ledger into a [`report`],
+//!   with the machine and libraries from [`platform`].
+//! - [`text`] is the summary and the full text, and the wording that the command's views share.
+//! - [`options`] and [`files`] are the variables and file names that shim and command agree on.
+//!
+//! docs/architecture.md explains the words that recur: row, site, charge, level and rise.
 
 #![forbid(unsafe_code)]
 
