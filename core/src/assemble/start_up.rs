@@ -59,3 +59,81 @@ fn overrule(member: &mut Member, shape: Shape) {
     member.judgement.shape = shape;
     member.judgement.one_time = verdict::kept(&member.judgement.tally);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ledger::tally::Tally;
+    use crate::report::Verdict;
+    use crate::verdict::{Judgement, Period};
+
+    const EVEN: Growth = Growth {
+        per_call: 100.0,
+        blocks_per_call: 1.0,
+        noise: 0.0,
+        began: None,
+        regular: true,
+        geometric: false,
+        freed_by: None,
+    };
+    const UNEVEN: Growth = Growth { regular: false, noise: 50.0, ..EVEN };
+    const FEW: Shape = Shape::Inconclusive { doubt: Doubt::FewRises, calls_needed: 20 };
+
+    /// A site that rose by 100 on each of its API's calls.
+    fn site(shape: Shape, rises: u32, rested: f64) -> Member {
+        let mut tally = Tally::default();
+        (tally.rises, tally.cycle, tally.level) =
+            (rises, u64::from(rises) + 1, u64::from(rises) * 100);
+        let rising = Period { began: 0, ended: rises.into(), even: true };
+        let judgement = Judgement { shape, one_time: 0, rising, tally };
+        Member { index: 0, site: bytemuck::Zeroable::zeroed(), judgement, rested, set_up: false }
+    }
+
+    fn excused(mut member: Member, is_object: bool) -> Verdict {
+        excuse(&mut member, is_object);
+        let kept_once = if member.set_up { member.judgement.tally.level } else { 0 };
+        assert_eq!(member.judgement.one_time, kept_once);
+        member.verdict()
+    }
+
+    #[test]
+    fn objects_that_were_all_made_long_ago_are_a_pool() {
+        let objects = |shape, rises, rested| excused(site(shape, rises, rested), true);
+        assert_eq!(objects(Shape::Growing(EVEN), 32, 11.0), Verdict::LevelledOff);
+        assert_eq!(objects(Shape::Growing(EVEN), 32, 9.0), Verdict::Growing);
+        assert_eq!(objects(Shape::Growing(EVEN), 129, 11.0), Verdict::Inconclusive);
+        assert_eq!(objects(FEW, 4, 11.0), Verdict::OneTime);
+    }
+
+    #[test]
+    fn memory_is_excused_only_if_it_rose_unevenly_or_briefly() {
+        let memory =
+            |growth, rises, rested| excused(site(Shape::Growing(growth), rises, rested), false);
+        assert_eq!(memory(EVEN, 200, 1000.0), Verdict::Growing);
+        assert_eq!(memory(Growth { noise: 1.0, ..UNEVEN }, 200, 1000.0), Verdict::Growing);
+        assert_eq!(memory(UNEVEN, 200, 2.0), Verdict::Growing);
+        assert_eq!(memory(UNEVEN, 200, 4.0), Verdict::LevelledOff);
+        assert_eq!(memory(EVEN, 15, 4.0), Verdict::LevelledOff);
+
+        let mut in_bursts = site(Shape::Growing(EVEN), 200, 4.0);
+        in_bursts.judgement.rising.even = false;
+        assert_eq!(excused(in_bursts, false), Verdict::LevelledOff);
+    }
+
+    #[test]
+    fn a_few_rises_stay_in_doubt_if_every_call_brought_one() {
+        assert_eq!(excused(site(FEW, 4, 11.0), false), Verdict::Inconclusive);
+        let mut scattered = site(FEW, 4, 11.0);
+        scattered.judgement.tally.cycle = 20;
+        assert_eq!(excused(scattered, false), Verdict::OneTime);
+    }
+
+    #[test]
+    fn steps_beside_a_batch_are_in_doubt_and_a_block_for_each_call_is_not() {
+        for (blocks_per_call, verdict) in [(0.1, Verdict::Inconclusive), (1.0, Verdict::Growing)] {
+            let mut member = site(Shape::Growing(Growth { blocks_per_call, ..EVEN }), 200, 0.0);
+            allow_for_slabs(&mut member);
+            assert_eq!(member.verdict(), verdict);
+        }
+    }
+}
