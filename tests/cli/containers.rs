@@ -1,27 +1,26 @@
 //! In a PID namespace, where the session's leader and the parent are outside and read as 0.
 
-use crate::harness::{FindingChecks, Lab, ReportChecks, Run, available, shim};
+use crate::harness::{FindingChecks, Lab, ReportChecks, Run, available, permitted, shim};
 use crate::tool::GPUTRACK;
 use gputrack_stubs::CUDA_LOSING_1200;
 
 const UNSHARE: &str = "/usr/bin/unshare";
 
 /// Its arguments become process 1 of a new namespace.
-fn container(lab: &Lab) -> Run {
+fn container(lab: &Lab) -> Option<Run> {
     let as_root = if rustix::process::geteuid().is_root() { "" } else { "--map-root-user" };
     let run = lab.run(UNSHARE).args(as_root).args("--pid --fork --kill-child --mount-proc");
-    run.env("XDG_CACHE_HOME", lab.path("cache"))
+    let run = run.env("XDG_CACHE_HOME", lab.path("cache"));
+    (available(UNSHARE) && permitted(run.clone().arg("true"))).then_some(run)
 }
 
 #[test]
 fn run_works_as_the_entry_point_and_under_one() {
-    if !available(UNSHARE) {
-        return;
-    }
     let lab = Lab::new();
+    let Some(container) = container(&lab) else { return };
     lab.build_cuda(CUDA_LOSING_1200);
     for entry_point in ["", "timeout --foreground 1d"] {
-        let run = container(&lab).args(entry_point).arg(GPUTRACK);
+        let run = container.clone().args(entry_point).arg(GPUTRACK);
         let outcome = run.args("run --check ./cuda plan:200").native();
         outcome.exits(1).says("GROWING cufftPlanMany +1,200 B per call");
     }
@@ -29,33 +28,29 @@ fn run_works_as_the_entry_point_and_under_one() {
 
 #[test]
 fn an_entry_point_cannot_die_by_the_programs_signal_and_exits_as_a_shell_would() {
-    if available(UNSHARE) {
-        let lab = Lab::new();
-        container(&lab).arg(GPUTRACK).args("run sh -c").arg("kill -TERM $$").native().exits(143);
-    }
+    let lab = Lab::new();
+    let Some(container) = container(&lab) else { return };
+    container.arg(GPUTRACK).args("run sh -c").arg("kill -TERM $$").native().exits(143);
 }
 
 /// A script that waits for a daemon to go would otherwise wait for ever on its zombie.
 #[test]
 fn an_entry_point_reaps_orphans() {
-    if available(UNSHARE) {
-        let lab = Lab::new();
-        let script = "orphan=$(sleep 1d >/dev/null & echo $!); kill $orphan
+    let lab = Lab::new();
+    let Some(container) = container(&lab) else { return };
+    let script = "orphan=$(sleep 1d >/dev/null & echo $!); kill $orphan
             for _ in $(seq 600); do kill -0 $orphan || exit 5; sleep 0.1; done";
-        container(&lab).arg(GPUTRACK).args("run sh -c").arg(script).native().exits(5);
-    }
+    container.arg(GPUTRACK).args("run sh -c").arg(script).native().exits(5);
 }
 
 #[test]
 fn containers_with_one_host_name_and_one_pid_each_keep_their_report() {
-    if !available(UNSHARE) {
-        return;
-    }
     let lab = Lab::new();
+    let Some(container) = container(&lab) else { return };
     lab.build_cuda(CUDA_LOSING_1200);
     let watch = |cycles: &str| {
         let preload = format!("LD_PRELOAD={}", shim().display());
-        let run = container(&lab).arg("env").arg(preload).args("GPUTRACK_OUT=reports ./cuda");
+        let run = container.clone().arg("env").arg(preload).args("GPUTRACK_OUT=reports ./cuda");
         run.arg(cycles).native().exits(0).says("(pid 1)");
     };
     watch("plan:200");

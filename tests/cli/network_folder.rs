@@ -2,7 +2,7 @@
 //!
 //! No such file system is mounted: strace makes `statfs` answer as NFS does.
 
-use crate::harness::{FindingChecks, Lab, ReportChecks, Run, available, shim};
+use crate::harness::{FindingChecks, Lab, ReportChecks, Run, available, permitted, shim};
 use crate::tool::GPUTRACK;
 use gputrack_stubs::CUDA_LOSING_1200;
 use std::fs;
@@ -10,12 +10,13 @@ use std::fs;
 const STRACE: &str = "/usr/bin/strace";
 
 /// Runs its arguments with `shared/` for reports, and `local/` as the temporary folder.
-fn on_nfs(lab: &Lab) -> Run {
+fn on_nfs(lab: &Lab) -> Option<Run> {
+    (available(STRACE) && permitted(lab.run(STRACE).arg("true"))).then_some(())?;
     lab.program("cli/service.c", &format!("-L{CUDA_LOSING_1200} -lcufft"));
     fs::create_dir(lab.path("local")).unwrap();
     let strace = lab.run(STRACE).args("-f -o /dev/null -e inject=statfs:poke_exit=@arg2=69690000");
     let folders = strace.env("GPUTRACK_OUT", "shared").env("TMPDIR", lab.path("local"));
-    folders.env("XDG_CACHE_HOME", lab.path("cache"))
+    Some(folders.env("XDG_CACHE_HOME", lab.path("cache")))
 }
 
 /// The service prints its pid once it has made its calls, and then waits for input.
@@ -36,20 +37,17 @@ fn preloading(run: Run) -> Run {
 
 #[test]
 fn a_normal_exit_leaves_only_the_report() {
-    if available(STRACE) {
-        let lab = Lab::new();
-        preloading(on_nfs(&lab)).arg("./service").native().exits(0).says("1 leak");
-        assert_eq!([kinds_in(&lab, "shared"), kinds_in(&lab, "local")], [vec!["json"], vec![]]);
-    }
+    let lab = Lab::new();
+    let Some(nfs) = on_nfs(&lab) else { return };
+    preloading(nfs).arg("./service").native().exits(0).says("1 leak");
+    assert_eq!([kinds_in(&lab, "shared"), kinds_in(&lab, "local")], [vec!["json"], vec![]]);
 }
 
 #[test]
 fn a_killed_process_is_read_through_its_link_on_its_own_node_only() {
-    if !available(STRACE) {
-        return;
-    }
     let lab = Lab::new();
-    preloading(on_nfs(&lab)).args("sh -c").arg(KILL_THE_SERVICE).native().exits(0);
+    let Some(nfs) = on_nfs(&lab) else { return };
+    preloading(nfs).args("sh -c").arg(KILL_THE_SERVICE).native().exits(0);
     assert_eq!([kinds_in(&lab, "shared"), kinds_in(&lab, "local")], [["ledger link"], ["ledger"]]);
     lab.load("shared").host("cufftPlanMany").assert_grows(1200.0, 6.0);
 
@@ -59,11 +57,9 @@ fn a_killed_process_is_read_through_its_link_on_its_own_node_only() {
 
 #[test]
 fn run_turns_the_link_of_a_killed_process_into_a_report() {
-    if !available(STRACE) {
-        return;
-    }
     let lab = Lab::new();
-    on_nfs(&lab).arg(GPUTRACK).args("run sh -c").arg(KILL_THE_SERVICE).native().says("1 leak");
+    let Some(nfs) = on_nfs(&lab) else { return };
+    nfs.arg(GPUTRACK).args("run sh -c").arg(KILL_THE_SERVICE).native().says("1 leak");
     assert!(lab.read("during").ends_with(".ledger\n"));
     assert_eq!([kinds_in(&lab, "shared"), kinds_in(&lab, "local")], [vec!["json"], vec![]]);
     lab.load("shared").host("cufftPlanMany").assert_grows(1200.0, 6.0);

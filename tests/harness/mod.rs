@@ -23,5 +23,5 @@ mod run;
 
 pub use findings::{FindingChecks, ReportChecks};
 pub use lab::{Lab, source};
-pub use needs::{available, is_emulated, unless_emulated, wheels};
+pub use needs::{available, is_emulated, permitted, unless_emulated, wheels};
 pub use run::{Outcome, Run, shim};

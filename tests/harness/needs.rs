@@ -1,5 +1,6 @@
 //! What some tests need from the machine, and what happens when it is missing.
 
+use super::Run;
 use std::env;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -36,6 +37,17 @@ pub fn available(path: impl AsRef<Path>) -> bool {
     };
     say_skipped(&format!("{} {why}", path.display()));
     false
+}
+
+/// Whether a trial of something that needs a privilege works. Containers often withhold those, so
+/// the test is skipped even in CI.
+#[must_use]
+pub fn permitted(trial: Run) -> bool {
+    let outcome = trial.native();
+    if !outcome.status.success() {
+        say_skipped(&format!("not permitted here: {}", outcome.stderr.trim()));
+    }
+    outcome.status.success()
 }
 
 /// Whether the test can go on. Under emulation it cannot, and this says `why`.

@@ -1,6 +1,6 @@
 //! When the shim can't have what it needs, the program runs on and one line says what happened.
 
-use crate::harness::{Lab, Outcome, Run, available, shim, unless_emulated};
+use crate::harness::{Lab, Outcome, Run, available, permitted, shim, unless_emulated};
 use crate::subject::{Counts, report_of};
 use gputrack_core::ledger::records::Site;
 use gputrack_core::ledger::{Record, SECTIONS};
@@ -22,8 +22,8 @@ fn a_full_disk() {
     lab.linked("shortage.c");
     let unshare = lab.watch("/usr/bin/unshare").args("--map-root-user --mount sh -ec");
     let mount = "mkdir -p disk; mount -t tmpfs -o size=$1 disk disk";
-    if !unshare.clone().arg(mount).args("sh 1m").native().status.success() {
-        return eprintln!("SKIPPED a_full_disk: this user can't mount a small file system");
+    if !permitted(unshare.clone().arg(mount).args("sh 1m")) {
+        return;
     }
     let script = format!(
         "{mount}; if [ $2 = full ]; then cat /dev/zero >disk/filler 2>&- || :; fi
