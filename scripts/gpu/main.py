@@ -9,6 +9,7 @@ none ran.
 import argparse
 import re
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -26,7 +27,7 @@ from trial import Batch, Case, Failed, Trial, execute
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="gpu-test", description=__doc__)
     add = parser.add_argument
-    add("binaries", type=Path, help="the folder with gputrack and libgputrack.so")
+    add("binaries", type=Path, help="the folder with gputrack, such as a wheel's bin")
     add("output", type=Path, help="the folder for summary.txt and each case's files")
     add("filter", nargs="?", default="", type=re.compile, help="a pattern for the cases' names")
     add("--jobs", type=int, default=8, help="cases at once (default: %(default)s)")
@@ -34,10 +35,17 @@ def parse_arguments() -> argparse.Namespace:
     add("--deadline", type=float, default=115, help="seconds in all (default: %(default)s)")
     add("--list", action="store_true", help="print the cases' names, and run nothing")
     arguments = parser.parse_intermixed_args()
-    for name in ["gputrack", "libgputrack.so"]:
-        if not arguments.list and not (arguments.binaries / name).is_file():
-            parser.error(f"{arguments.binaries} has no {name}")
+    if not arguments.list and not (arguments.binaries / "gputrack").is_file():
+        parser.error(f"{arguments.binaries} has no gputrack")
     return arguments
+
+
+def shim_of(gputrack: Path) -> Path:
+    """The one beside the command, as after `cargo build`, or else the one inside it."""
+    beside = gputrack.with_name("libgputrack.so")
+    if beside.is_file():
+        return beside
+    return Path(subprocess.check_output([gputrack, "shim-path"], text=True).strip())
 
 
 def compile_cycles(build: Build, folder: Path, batch: Batch) -> Path:
@@ -82,7 +90,8 @@ def main() -> int:
 
     output, start = arguments.output.resolve(), time.monotonic()
     output.mkdir(parents=True, exist_ok=True)
-    batch = Batch(arguments.binaries.resolve(), arguments.timeout, start + arguments.deadline)
+    gputrack = arguments.binaries.resolve() / "gputrack"
+    batch = Batch(gputrack, shim_of(gputrack), arguments.timeout, start + arguments.deadline)
     outcomes: Counter[str] = Counter()
     with (
         (output / "summary.txt").open("w", buffering=1) as summary,

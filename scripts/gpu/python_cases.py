@@ -13,7 +13,9 @@ from toolkit import PROGRAMS, Missing, find
 from trial import Case, Trial
 
 
-def same_as_native(workload: str, check: Callable[[Trial, Report], None], trial: Trial) -> None:
+def same_as_native(
+    workload: str, check: Callable[[Trial, Report], None], trial: Trial, preload: bool = True
+) -> None:
     package = workload.split("_")[0]
     if not importlib.util.find_spec(package):
         raise Missing(f"no {package}")
@@ -27,7 +29,7 @@ def same_as_native(workload: str, check: Callable[[Trial, Report], None], trial:
             return folders | {"TORCHINDUCTOR_COMPILE_THREADS": "2", "NCCL_SOCKET_IFNAME": "lo"}
 
         native = background.submit(trial.run, command, "native", **variables("native"))
-        report = trial.watch(command, True, **variables("watched"))
+        report = trial.watch(command, preload, **variables("watched"))
         results = [output.split()[-1] for output in (native.result(), trial.watched_output)]
     trial.expect(results[0] == results[1], f"the results differ: {results}")
     check(trial, report)
@@ -84,5 +86,7 @@ def cases() -> Iterator[Case]:
     }
     for workload, check in checks.items():
         yield Case(workload, partial(same_as_native, workload, check))
+    through_run = partial(same_as_native, "torch_training", Trial.nothing_grows, preload=False)
+    yield Case("torch_training-run", through_run)
     yield Case("clean_opencl", partial(opencl, "clean"))
     yield Case("probe_opencl_event", partial(opencl, "probe"))

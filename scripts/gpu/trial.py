@@ -50,7 +50,8 @@ def execute(command: Sequence[object], log: Path, timeout: float, **variables: s
 
 @dataclass
 class Batch:
-    binaries: Path
+    gputrack: Path
+    shim: Path
     case_timeout: float
     deadline: float
     builds: Mapping[Build, Future[Path]] = field(default_factory=dict)
@@ -82,9 +83,9 @@ class Trial:
         """Runs under the preloaded shim, or else through `gputrack run`."""
         variables |= {"GPUTRACK_OUT": str(self.folder), "GPUTRACK_KEEP_LEDGER": "1"}
         if preload:
-            variables["LD_PRELOAD"] = str(self.batch.binaries / "libgputrack.so")
+            variables["LD_PRELOAD"] = str(self.batch.shim)
         else:
-            command = [self.batch.binaries / "gputrack", "run", "--", *command]
+            command = [self.batch.gputrack, "run", "--", *command]
         self.watched_output = self.run(command, "watched", **variables)
         self.report = Report.busiest(self.folder)
         if not self.report:
