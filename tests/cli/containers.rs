@@ -27,10 +27,15 @@ fn run_works_as_the_entry_point_and_under_one() {
 }
 
 #[test]
-fn an_entry_point_cannot_die_by_the_programs_signal_and_exits_as_a_shell_would() {
+fn an_entry_point_passes_a_signal_on_and_exits_as_a_shell_would() {
     let lab = Lab::new();
     let Some(container) = container(&lab) else { return };
-    container.arg(GPUTRACK).args("run sh -c").arg("kill -TERM $$").native().exits(143);
+    container
+        .arg(GPUTRACK)
+        .args("run sh -c")
+        .arg("(kill -TERM 1); exec sleep 1d")
+        .native()
+        .exits(143);
 }
 
 /// A script that waits for a daemon to go would otherwise wait for ever on its zombie.

@@ -129,7 +129,11 @@ impl Run {
         command.args(&self.arguments).current_dir(&self.directory);
         command.stdin(Stdio::null()).process_group(0);
         for (name, _) in env::vars_os() {
-            if ["GPUTRACK_", "LD_"].iter().any(|start| name.to_string_lossy().starts_with(start)) {
+            // In a Slurm job, every process would be taken for a rank.
+            if ["GPUTRACK_", "LD_", "SLURM_PROCID"]
+                .iter()
+                .any(|start| name.to_string_lossy().starts_with(start))
+            {
                 command.env_remove(name);
             }
         }
