@@ -67,8 +67,7 @@ fn stacks(draft: &mut Draft, finding: &Finding) {
 }
 
 pub(super) fn other_findings(draft: &mut Draft, report: &Report, most: usize) {
-    let doubts = overview::with_verdict(report, Verdict::Inconclusive);
-    let others: Vec<&Finding> = doubts.chain(overview::settled(report)).collect();
+    let others = overview::not_growing(report);
     if others.is_empty() {
         return;
     }

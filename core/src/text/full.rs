@@ -20,8 +20,7 @@ pub fn full(report: &Report, colour: bool) -> String {
         }
         page.gap();
     }
-    let doubts = overview::with_verdict(report, Verdict::Inconclusive);
-    doubts.chain(overview::settled(report)).for_each(|finding| row(&mut page, finding));
+    overview::not_growing(report).into_iter().for_each(|finding| row(&mut page, finding));
     page.warnings(&report.warnings);
 
     page.heading("Calls");

@@ -63,6 +63,11 @@ pub fn settled(report: &Report) -> Vec<&Finding> {
     findings
 }
 
+/// The inconclusive findings, then the settled ones.
+pub fn not_growing(report: &Report) -> Vec<&Finding> {
+    with_verdict(report, Verdict::Inconclusive).chain(settled(report)).collect()
+}
+
 pub fn has_gap(report: &Report) -> bool {
     report.warnings.iter().any(Warning::leaves_a_gap)
 }

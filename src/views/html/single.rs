@@ -9,8 +9,7 @@ use gputrack_core::text::{Style, numbers, phrases};
 use maud::{Markup, html};
 
 pub fn report(report: &Report) -> String {
-    let doubts = overview::with_verdict(report, Verdict::Inconclusive);
-    let others: Vec<&Finding> = doubts.chain(overview::settled(report)).collect();
+    let others = overview::not_growing(report);
     let body = html! {
         (warnings(&report.warnings))
         @for each in overview::problems(report) { (problem(report, &each)) }
