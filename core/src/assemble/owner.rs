@@ -10,7 +10,7 @@ use crate::ledger::records::Site;
 use crate::report::{
     Finding, FindingKey, Frame, FrameRole, Kind, Owner, Reachability, Resource, Verdict,
 };
-use crate::text::frames::{caller, file_name, is_runtime, library_name};
+use crate::text::frames::{brief_name, caller, file_name, is_runtime, library_name};
 use crate::text::numbers::{count, grouped};
 use crate::text::phrases::quantity;
 
@@ -239,9 +239,9 @@ impl Case<'_> {
 
 /// The shortest way to tell someone where a frame is.
 fn place(frame: &Frame) -> String {
-    match (&frame.file, frame.line, &frame.function) {
+    match (&frame.file, frame.line, brief_name(frame)) {
         (Some(file), Some(line), _) => format!("{}:{line}", file_name(file)),
-        (_, _, Some(function)) => function.clone(),
+        (_, _, Some(function)) => function,
         _ => format!(
             "{}+{:#x}",
             file_name(frame.module.as_deref().unwrap_or("?")),

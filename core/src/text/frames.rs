@@ -3,6 +3,8 @@
 use crate::api::{base_name, static_function};
 use crate::report::{Frame, FrameRole, Stack};
 
+const LONGEST_NAME: usize = 60;
+
 pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
@@ -30,12 +32,35 @@ pub fn long(frame: &Frame) -> String {
     if parts.is_empty() { "?".to_owned() } else { parts.join(" ") }
 }
 
+/// A function's name for use in a sentence: no parameters, and of a long one only the end.
+pub fn brief_name(frame: &Frame) -> Option<String> {
+    let full = frame.function.as_deref()?.replace("(anonymous namespace)::", "");
+    let (mut name, mut untemplated, mut depth) = (String::new(), String::new(), 0u32);
+    for letter in full.chars() {
+        let was_outside = depth == 0;
+        match letter {
+            // These brackets are part of a name: `operator()`, `operator<<`, Go's `main.(*T).run`.
+            '(' if name.ends_with("operator") || name.ends_with('.') => {}
+            '<' if name.trim_end_matches('<').ends_with("operator") => {}
+            '(' if was_outside => break,
+            '<' | '{' => depth += 1,
+            '>' | '}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        name.push(letter);
+        untemplated.extend((was_outside && depth == 0).then_some(letter));
+    }
+    let class = untemplated.rmatch_indices("::").nth(1).map_or(0, |(at, _)| at + "::".len());
+    [&name, &untemplated[class..]]
+        .into_iter()
+        .find(|name| (1..=LONGEST_NAME).contains(&name.len()))
+        .map(str::to_owned)
+}
+
 /// The vendor's frames as library and offset, the user's as function, file and line.
 fn short(frame: &Frame) -> String {
-    let name = frame.function.as_deref().map(|name| name.split('(').next().unwrap_or(name));
-    let name = name.filter(|name| !name.is_empty() && name.len() <= 60);
-    match (frame.role, name, source(frame)) {
-        (FrameRole::Api, Some(name), _) | (FrameRole::User, Some(name), None) => name.to_owned(),
+    match (frame.role, brief_name(frame), source(frame)) {
+        (FrameRole::Api, Some(name), _) | (FrameRole::User, Some(name), None) => name,
         (FrameRole::User, Some(name), Some(at)) => format!("{name} ({at})"),
         _ => address(frame).unwrap_or_else(|| long(frame)),
     }
@@ -82,4 +107,45 @@ pub fn listing(stack: &Stack) -> Vec<String> {
         format!("#{depth:<2} {}{mark}", long(frame))
     });
     numbered.chain(stack.partial.then(|| "    (frames may be missing)".to_owned())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_brief_name_is_the_functions_own() {
+        let names = [
+            ("make_plan", "make_plan"),
+            (
+                "c10::cuda::CUDAEvent::record(c10::cuda::CUDAStream const&)",
+                "c10::cuda::CUDAEvent::record",
+            ),
+            ("(anonymous namespace)::step(int)", "step"),
+            ("solver::(anonymous namespace)::step(int)", "solver::step"),
+            ("Step::operator()(int) const", "Step::operator()"),
+            ("Log::operator<<(Plan const&)", "Log::operator<<"),
+            ("void each<void (*)(int)>(void (*)(int))", "void each<void (*)(int)>"),
+            ("main::{lambda(int)#1}::operator()(int) const", "main::{lambda(int)#1}::operator()"),
+            ("main.(*Solver).step", "main.(*Solver).step"),
+            (
+                "<app::Plan as core::clone::Clone>::clone",
+                "<app::Plan as core::clone::Clone>::clone",
+            ),
+            (
+                "c10::cuda::CUDACachingAllocator::Native::DeviceCachingAllocator::alloc_block(c10::cu",
+                "DeviceCachingAllocator::alloc_block",
+            ),
+            (
+                "c10::intrusive_ptr<c10d::Work> c10d::ProcessGroupNCCL::collective<c10d::Op<a::b>, c10d::",
+                "ProcessGroupNCCL::collective",
+            ),
+        ];
+        let brief =
+            |name: &str| brief_name(&Frame { function: Some(name.into()), ..Frame::default() });
+        for (full, expected) in names {
+            assert_eq!(brief(full).as_deref(), Some(expected));
+        }
+        assert_eq!(brief(&"x".repeat(LONGEST_NAME + 1)), None);
+    }
 }
