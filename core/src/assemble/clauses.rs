@@ -2,11 +2,14 @@
 
 use super::RowFacts;
 use super::groups::Group;
-use super::member::Member;
+use super::member::{Excuse, Member};
 use crate::report::{FindingKey, Kind, Resource};
 use crate::text::numbers::{grouped, with_noun};
 use crate::text::phrases::{quantity, step};
 use crate::verdict::{Doubt, Shape};
+
+/// So many would tell, if they were steady.
+const ENOUGH_RISES: u32 = 20;
 
 /// What the handle table calls a finding's objects.
 pub fn object_type(key: &FindingKey) -> &str {
@@ -44,8 +47,19 @@ pub fn detail(group: &Group, lead: &Member, row: &RowFacts) -> String {
                 growth.began.map(|call| format!("steady from about {unit} {}, ", grouped(call)));
             format!("{how}{}still growing at {unit} {calls}", since.unwrap_or_default())
         }
-        _ if lead.set_up => format!("rose over {calls} {unit}s that were made early in the run"),
+        _ if lead.excuse == Some(Excuse::FillingPool) => {
+            "rose in a few runs and stood still between them, as a pool that fills does".to_owned()
+        }
+        _ if lead.excuse.is_some() && last_rise.saturating_add(1) >= row.calls => {
+            format!("rose over {calls} {unit}s that were made early in the run")
+        }
+        _ if lead.excuse.is_some() => {
+            format!("rose on {rises} of {calls} {unit}s, mostly early in the run")
+        }
         Shape::Inconclusive { doubt, .. } => match doubt {
+            Doubt::FewRises if tally.rises >= ENOUGH_RISES => {
+                format!("rose on {rises} of {calls} {unit}s, too unevenly or briefly to tell")
+            }
             Doubt::FewRises => format!("rose on {rises} of {calls} {unit}s, too few to tell"),
             Doubt::Slowing => format!("still rising at {unit} {calls}, but ever more slowly"),
             Doubt::Backlog => {

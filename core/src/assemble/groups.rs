@@ -40,7 +40,7 @@ pub fn judge_all(facts: &Facts) -> Vec<Group> {
     let (mut pools, mut batches) = (Vec::new(), Vec::new());
     for group in groups.iter_mut().filter(|group| group.is_object()) {
         group.settle(true);
-        if group.members.iter().any(|member| member.set_up) {
+        if group.members.iter().any(|member| member.excuse.is_some()) {
             pools.push(group.key.clone());
         }
         batches.extend(group.piled_up_until_the_end().then(|| group.key.clone()));
@@ -97,7 +97,7 @@ impl Group {
     fn settle(&mut self, is_object: bool) {
         self.all_members().for_each(|member| start_up::excuse(member, is_object));
         let apart: f64 = self.members.iter().filter_map(Member::growth).map(|g| g.per_call).sum();
-        let excused = self.members.iter().any(|member| member.set_up);
+        let excused = self.members.iter().any(|member| member.excuse.is_some());
         // Lazy initialisation at many sites can add up to a slope, so the sum needs more proof.
         self.summed.take_if(|summed| {
             let proven = |growth: &Growth| {

@@ -14,8 +14,18 @@ pub struct Member {
     pub judgement: Judgement,
     /// How many times longer than it lasted its growth has been over, counted in all GPU calls.
     pub rested: f64,
-    /// It rose on each of its API's calls, but those were all made early on.
-    pub set_up: bool,
+    /// It rose in a few runs, with long standstills between them.
+    pub in_fits: bool,
+    /// Why its rises are not held against it.
+    pub excuse: Option<Excuse>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Excuse {
+    /// They were over early in the run.
+    StartUp,
+    /// They are objects, or memory that those pin, and came as a pool's do.
+    FillingPool,
 }
 
 impl Member {
@@ -31,11 +41,15 @@ impl Member {
         };
         let grace = if row.kind == Kind::Thread { row.calls / 16 } else { 0 };
         let run = Run { calls: row.calls, threads: row.threads, grace, is_teardown };
-        let judgement = verdict::judge(site.tally, facts.ledger.history_of(&site), run)?;
+        let history = facts.ledger.history_of(&site);
+        let judgement = verdict::judge(site.tally, history, run)?;
+        let in_fits = judgement.growth().zip(history).is_some_and(|(growth, history)| {
+            verdict::came_in_fits(&history, growth.began.unwrap_or(0), row.calls)
+        });
         let Period { began, ended, .. } = judgement.rising;
         let since = if row.kind == Kind::Call { facts.calls.saturating_sub(ended) } else { 0 };
         let rested = since as f64 / (ended.saturating_sub(began) as f64 + SHORTEST_PERIOD);
-        Some(Self { index, site, judgement, rested, set_up: false })
+        Some(Self { index, site, judgement, rested, in_fits, excuse: None })
     }
 
     pub fn growth(&self) -> Option<&Growth> {

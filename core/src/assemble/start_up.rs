@@ -3,7 +3,7 @@
 //! A site's own calls cannot show that, so its rises are timed against all of the process's.
 //! docs/verdicts.md has these rules as a table.
 
-use super::member::Member;
+use super::member::{Excuse, Member};
 use crate::verdict::{self, Doubt, Growth, MIN_RISES, Shape};
 
 /// Values of [`Member::rested`] beyond which the rises are over, and long over.
@@ -15,12 +15,13 @@ const LARGEST_POOL: u32 = 128;
 const FEWEST_EVEN: u32 = 16;
 
 /// An API that keeps something on each call, but whose calls ended long before the run did, built
-/// a pool or loaded what the program needs.
+/// a pool or loaded what the program needs. Objects that came in fits may be a pool not yet full.
 pub fn excuse(member: &mut Member, is_object: bool) {
     let tally = member.judgement.tally;
     let (is_over, is_long_over) = (member.rested > OVER, member.rested > LONG_OVER);
     let is_pool = is_object && is_long_over;
     let skipped_calls = u64::from(tally.rises) + 1 < tally.cycle;
+    let mut excuse = Excuse::StartUp;
     let shape = match member.judgement.shape {
         Shape::Growing(growth) if is_pool && growth.regular && tally.rises > LARGEST_POOL => {
             let calls_needed = tally.cycle.saturating_mul(2);
@@ -30,12 +31,16 @@ pub fn excuse(member: &mut Member, is_object: bool) {
         Shape::Growing(growth) if is_over && !is_even(member, &growth, is_object) => {
             Shape::LevelledOff
         }
+        Shape::Growing(_) if is_object && member.in_fits => {
+            excuse = Excuse::FillingPool;
+            Shape::Inconclusive { doubt: Doubt::Pool, calls_needed: tally.cycle.saturating_mul(4) }
+        }
         Shape::Inconclusive { .. } if is_over && tally.rises >= MIN_RISES => Shape::LevelledOff,
         Shape::Inconclusive { .. } if is_pool || (is_long_over && skipped_calls) => Shape::OneTime,
         _ => return,
     };
     overrule(member, shape);
-    member.set_up = true;
+    member.excuse = Some(excuse);
 }
 
 /// Even amounts at an even pace are a leak, wherever in the run they fall.
@@ -86,12 +91,19 @@ mod tests {
             (rises, u64::from(rises) + 1, u64::from(rises) * 100);
         let rising = Period { began: 0, ended: rises.into(), even: true };
         let judgement = Judgement { shape, one_time: 0, rising, tally };
-        Member { index: 0, site: bytemuck::Zeroable::zeroed(), judgement, rested, set_up: false }
+        Member {
+            index: 0,
+            site: bytemuck::Zeroable::zeroed(),
+            judgement,
+            rested,
+            in_fits: false,
+            excuse: None,
+        }
     }
 
     fn excused(mut member: Member, is_object: bool) -> Verdict {
         excuse(&mut member, is_object);
-        let kept_once = if member.set_up { member.judgement.tally.level } else { 0 };
+        let kept_once = if member.excuse.is_some() { member.judgement.tally.level } else { 0 };
         assert_eq!(member.judgement.one_time, kept_once);
         member.verdict()
     }

@@ -367,6 +367,16 @@ fn a_cache_for_each_of_a_few_threads_is_not_growth() {
 }
 
 #[test]
+fn one_long_pause_does_not_make_the_next_one_short() {
+    let play = Play::run(6900, 0, 0, |play, call| {
+        if call <= 1600 || (2400..4600).contains(&call) {
+            play.keep(512)
+        }
+    });
+    assert_eq!(play.verdict(), Some(Verdict::Inconclusive));
+}
+
+#[test]
 fn one_late_rise_does_not_revive_a_start_up() {
     let play = Play::run(10_000, 0, 0, |play, call| {
         if call <= 12 || call == 10_000 {

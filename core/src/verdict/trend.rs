@@ -89,7 +89,8 @@ impl Trend {
         if steps.is_empty() {
             return None;
         }
-        Self::geometric(marks, &steps, calls).or_else(|| Some(Self::linear(marks, steps, threads)))
+        Self::geometric(marks, &steps, calls)
+            .or_else(|| Some(Self::linear(marks, steps, calls, threads)))
     }
 
     fn geometric(marks: &[Mark], steps: &[Step], calls: u64) -> Option<Self> {
@@ -119,7 +120,7 @@ impl Trend {
         })
     }
 
-    fn linear(marks: &[Mark], mut steps: Vec<Step>, threads: u64) -> Self {
+    fn linear(marks: &[Mark], mut steps: Vec<Step>, all_calls: u64, threads: u64) -> Self {
         let longest_wait = |marks: &[Mark]| marks.iter().map(|mark| mark.gap).max().unwrap_or(1);
         flatten_outliers(&mut steps);
         let skipped = warm_up(&steps, &marks[1..], longest_wait(&marks[marks.len() / 2..]));
@@ -141,6 +142,10 @@ impl Trend {
         let stragglers = whole.rises < 50.0
             && !alike(|step| step.calls / step.rises)
             && (is_tail || (!regular && whole.blocks < 1.0));
+        // The wait that the run ended in is one of them too.
+        let quiet = all_calls.saturating_sub(end.call) as f64;
+        let few_bursts = whole.calls < 4.5 * f64::from(longest_wait(&marks[1..]))
+            || whole.calls + quiet < 4.5 * quiet;
         Self {
             start,
             end,
@@ -152,7 +157,7 @@ impl Trend {
             patience: 3 * u64::from(longest_wait(&marks[1..])) + threads - 1,
             regular,
             geometric: false,
-            few_bursts: whole.calls < 4.5 * f64::from(longest_wait(&marks[1..])),
+            few_bursts,
             petered_out: late.rises < 1.9 && whole.rises >= 5.0,
             slowing: stragglers
                 || (fewer_rises && late.size < 0.6 * early.size)

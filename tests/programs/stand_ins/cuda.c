@@ -79,3 +79,13 @@ static cudaEvent_t open_events[1000];
 static int open_count;
 CYCLE(open_event) { OK(cudaEventCreate(&open_events[open_count++])); }
 CYCLE(close_event) { OK(cudaEventDestroy(open_events[--open_count])); }
+
+/* A step of a loop that needs one event of its own, and one from a pool. */
+CYCLE(use_spare_event) {
+    open_event();
+    close_event();
+}
+CYCLE(grow_event_pool) {
+    forget_event();
+    use_spare_event();
+}
