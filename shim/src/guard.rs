@@ -20,7 +20,7 @@ pub struct Local {
     pub way_back: Cell<usize>,
     pub blocked_signals: Cell<u64>,
     /// Why the thread is asking for the loader's lock.
-    pub scanning: Cell<Option<crate::bind::Moment>>,
+    pub scanning: Cell<Option<crate::bind::Occasion>>,
 }
 
 #[inline(always)]

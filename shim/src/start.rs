@@ -57,7 +57,7 @@ pub extern "C" fn before_constructors() {
             shielded(|| aside(start));
         }
     }
-    bind::rescan(bind::Moment::BeforeConstructors);
+    bind::rescan(bind::Occasion::BeforeConstructors);
 }
 
 fn start() {

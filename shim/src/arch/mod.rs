@@ -28,6 +28,18 @@ pub const THUNKS: usize = 32_768;
 /// The most bytes of stack arguments that a wrapped call can have.
 pub const MAX_STACK_ARGUMENTS: usize = 512;
 
+// The room for a thread's own variables, which `tls::local` finds.
+std::arch::global_asm!(
+    ".pushsection .tbss,\"awT\",@nobits",
+    ".balign 8",
+    ".globl gputrack_local",
+    ".hidden gputrack_local",
+    ".type gputrack_local,@tls_object",
+    "gputrack_local: .zero {size}",
+    ".popsection",
+    size = const size_of::<crate::guard::Local>(),
+);
+
 /// Where a function will continue: enough to unwind from.
 #[derive(Clone, Copy, Default)]
 pub struct Registers {

@@ -24,10 +24,10 @@ use crate::guard::{self, local, shielded};
 use crate::sys::keeping_errno;
 use std::ffi::{CStr, c_char, c_void};
 
-/// When a scan is made.
+/// What a scan is made for.
 #[repr(u8)]
 #[derive(Clone, Copy, PartialEq)]
-pub enum Moment {
+pub enum Occasion {
     /// All modules are relocated, and none of the new ones' code has run.
     BeforeConstructors = 1,
     Later,
@@ -35,7 +35,7 @@ pub enum Moment {
 
 // A thread's variables start as zero bytes.
 // SAFETY: both are one byte, and any byte is a `u8`.
-const _: () = assert!(unsafe { std::mem::transmute::<Option<Moment>, u8>(None) } == 0);
+const _: () = assert!(unsafe { std::mem::transmute::<Option<Occasion>, u8>(None) } == 0);
 
 /// An IFUNC that only the shim exports.
 const MARK: &CStr = c"gputrack_scan";
@@ -53,7 +53,7 @@ pub fn is_this_shim(map: &LinkMap) -> bool {
     unsafe extern "C" {
         static _DYNAMIC: u8;
     }
-    map.landmark() == &raw const _DYNAMIC as usize
+    map.dynamic_section() == &raw const _DYNAMIC as usize
 }
 
 pub fn is_second_copy() -> bool {
@@ -66,14 +66,14 @@ pub fn is_second_copy() -> bool {
 ///
 /// The scan needs the loader's lock, which glibc does not lend out. But `dlsym` holds it while it
 /// runs an IFUNC's resolver.
-pub fn rescan(moment: Moment) {
+pub fn rescan(occasion: Occasion) {
     let local = local();
     let is_idle = !local.busy.get() && local.scanning.get().is_none();
     if is_idle && guard::is_recording() && crate::start::settings().is_some() {
         type Dlsym = extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
         // SAFETY: start-up has resolved it to glibc's dlsym, or to another library's stand-in.
         let dlsym = unsafe { std::mem::transmute::<usize, Dlsym>(crate::hooks::real_dlsym()) };
-        local.scanning.set(Some(moment));
+        local.scanning.set(Some(occasion));
         // Not shielded: it frees the last error message, which a GPU call may be charged for.
         keeping_errno(|| dlsym(libc::RTLD_DEFAULT, MARK.as_ptr()));
         local.scanning.set(None);
@@ -87,9 +87,9 @@ unsafe extern "C" fn gputrack_scan() {
 }
 
 extern "C" fn resolver() -> extern "C" fn() {
-    if let Some(moment) = local().scanning.get() {
-        // SAFETY: only `rescan` sets the moment, so this is inside its dlsym.
-        shielded(|| unsafe { scan::scan(moment) });
+    if let Some(occasion) = local().scanning.get() {
+        // SAFETY: only `rescan` sets the occasion, so this is inside its dlsym.
+        shielded(|| unsafe { scan::scan(occasion) });
     }
     bindings::nothing
 }

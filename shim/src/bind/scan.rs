@@ -6,7 +6,7 @@ use super::files::{self, File};
 use super::modules::{self, Loaded, Modules, Wrapping};
 use super::redirect::Redirects;
 use super::static_runtime::{self, Linked};
-use super::{Moment, is_shim, is_this_shim, slots};
+use super::{Occasion, is_shim, is_this_shim, slots};
 use crate::elf::{self, Dynamic, LinkMap, Segments};
 use crate::record::{mappings, thread::Thread};
 use crate::sys::{aside, pages, proc_file};
@@ -28,12 +28,12 @@ pub static CLOSING: AtomicUsize = AtomicUsize::new(0);
 static ACTIVE: AtomicBool = AtomicBool::new(false);
 
 fn identity(map: &LinkMap) -> u64 {
-    rustc_hash::FxBuildHasher.hash_one((std::ptr::from_ref(map), map.landmark(), map.name()))
+    rustc_hash::FxBuildHasher.hash_one((std::ptr::from_ref(map), map.dynamic_section(), map.name()))
 }
 
 /// # Safety
 /// The loader's lock must be held.
-pub unsafe fn scan(moment: Moment) -> Option<()> {
+pub unsafe fn scan(occasion: Occasion) -> Option<()> {
     // SAFETY: the caller's promise.
     let maps = unsafe { elf::modules() };
     let digest = maps.clone().fold(0u64, |digest, map| digest.rotate_left(7) ^ identity(map));
@@ -44,15 +44,15 @@ pub unsafe fn scan(moment: Moment) -> Option<()> {
     aside(|| {
         let known = modules::with(|known| Some(known.clone())).unwrap_or_default();
         // A child forked during another thread's `dlclose` can have an unmapped module on its list.
-        let mapped = maps.filter(|map| !unsure || pages::is_readable(map.landmark()));
+        let mapped = maps.filter(|map| !unsure || pages::is_readable(map.dynamic_section()));
         let all: Vec<Dynamic> = mapped.filter_map(Dynamic::of).collect();
-        Scan { all: &all, moment, unsure }.run(Modules { digest, ..known });
+        Scan { all: &all, occasion, unsure }.run(Modules { digest, ..known });
     })
 }
 
 struct Scan<'a> {
     all: &'a [Dynamic<'a>],
-    moment: Moment,
+    occasion: Occasion,
     unsure: bool,
 }
 
@@ -122,7 +122,7 @@ impl Scan<'_> {
         modules.loaded.sort_by_key(|module| module.span.start);
         super::too_late::warn_of_constructors(self.all, &new);
 
-        let suspects = if self.unsure && self.moment == Moment::BeforeConstructors {
+        let suspects = if self.unsure && self.occasion == Occasion::BeforeConstructors {
             self.all.iter().collect()
         } else {
             new
@@ -134,7 +134,7 @@ impl Scan<'_> {
 
     /// A static runtime loads its driver with `dlopen`; that spares most files a look.
     fn linked_runtime(&self, dynamic: &Dynamic) -> Option<Vec<Linked>> {
-        if self.moment != Moment::BeforeConstructors
+        if self.occasion != Occasion::BeforeConstructors
             || start::settings()?.options.no_patch
             || is_shim(dynamic)
         {
@@ -204,8 +204,8 @@ impl Scan<'_> {
         let wrapping = redirects.flatten().map(|redirects| {
             let earlier = earlier.as_ref().and_then(|earlier| earlier.bracket.as_ref());
             let file =
-                file.filter(|_| family.is_some() && self.moment == Moment::BeforeConstructors);
-            // SAFETY: that moment comes after relocation, and before a new module's constructors.
+                file.filter(|_| family.is_some() && self.occasion == Occasion::BeforeConstructors);
+            // SAFETY: that occasion comes after relocation, and before a new module's constructors.
             let bracket =
                 file.and_then(|file| unsafe { Bracket::make(dynamic, segments, file, earlier) });
             Arc::new(Wrapping { redirects, bracket })

@@ -48,8 +48,8 @@ impl LinkMap {
         unsafe { CStr::from_ptr(self.name) }
     }
 
-    /// An address that is in this module and in no other.
-    pub fn landmark(&self) -> usize {
+    /// Its address, which is in this module and in no other.
+    pub fn dynamic_section(&self) -> usize {
         self.dynamic as usize
     }
 }

@@ -25,7 +25,7 @@ impl<'a> Segments<'a> {
             let segments = Self { bias: map.bias, headers };
             segments
                 .of_kind(PT_DYNAMIC)
-                .any(|dynamic| dynamic.start == map.landmark())
+                .any(|dynamic| dynamic.start == map.dynamic_section())
                 .then_some(segments)
         };
         let from_file_start = |start: usize| {
@@ -42,7 +42,7 @@ impl<'a> Segments<'a> {
                 // SAFETY: all zero is a valid `Dl_info`, and dladdr only fills it in.
                 let info = unsafe {
                     let mut info: libc::Dl_info = std::mem::zeroed();
-                    libc::dladdr(map.landmark() as *const _, &mut info);
+                    libc::dladdr(map.dynamic_section() as *const _, &mut info);
                     info
                 };
                 from_file_start(info.dli_fbase as usize)

@@ -4,7 +4,7 @@ mod reachability;
 
 use crate::bind;
 use crate::guard::{self, local};
-use crate::record::ledger_file::{self, Place};
+use crate::record::ledger_file::{self, Names};
 use crate::record::thread::Thread;
 use crate::record::{ledger, lingering, sites};
 use crate::start::{self, Settings};
@@ -18,7 +18,7 @@ use std::path::PathBuf;
 pub extern "C" fn at_exit(_: *mut std::ffi::c_void) {
     let Some(settings) = start::settings().filter(|_| ledger::is_own()) else { return };
     // A library that has no `_init`, and was never asked for a symbol, is still unknown.
-    bind::rescan(bind::Moment::Later);
+    bind::rescan(bind::Occasion::Later);
     guard::shielded(|| {
         Thread::existing().map(Thread::settle);
         ledger::exists().then(|| aside(lingering::charge_every_threads))
@@ -45,7 +45,7 @@ pub extern "C" fn at_exit(_: *mut std::ffi::c_void) {
 }
 
 fn finish(settings: &Settings, undisturbed: bool) {
-    let Some((place, ledger)) = ledger_file::place().zip(ledger::current()) else {
+    let Some((names, ledger)) = ledger_file::names().zip(ledger::current()) else {
         // With no call seen there is no report to carry the reason.
         let unseen = crate::notes::all().find(|note| note.code == Warning::CALLS_NOT_SEEN);
         return unseen.into_iter().for_each(|note| stderr::say(&note.message));
@@ -63,7 +63,7 @@ fn finish(settings: &Settings, undisturbed: bool) {
         Ok(ledger) => assemble::report(&ledger, Ended::Exit),
         Err(error) => return stderr::say(&format!("no report: {error}")),
     };
-    let saved = save(&report, settings, &place);
+    let saved = save(&report, settings, &names);
     stderr::discard_pending_size_signal();
     if !settings.options.quiet || saved.is_err() {
         let shown = saved
@@ -76,9 +76,9 @@ fn finish(settings: &Settings, undisturbed: bool) {
     }
     match saved {
         Ok(_) if settings.options.keep_ledger => {}
-        Ok(_) => place.files.iter().for_each(|path| drop(std::fs::remove_file(path))),
+        Ok(_) => names.files.iter().for_each(|path| drop(std::fs::remove_file(path))),
         Err(error) => {
-            let kept = place
+            let kept = names
                 .files
                 .last()
                 .map(|path| format!("; `gputrack report` reads {}", path.display()));
@@ -91,11 +91,11 @@ fn finish(settings: &Settings, undisturbed: bool) {
     }
 }
 
-fn save(report: &Report, settings: &Settings, place: &Place) -> io::Result<PathBuf> {
+fn save(report: &Report, settings: &Settings, names: &Names) -> io::Result<PathBuf> {
     let mut json = serde_json::to_vec(report)?;
     json.push(b'\n');
     std::fs::create_dir_all(&settings.folder)?;
-    let (mut file, path) = files::create_new(&settings.folder, &place.stem, "json")?;
+    let (mut file, path) = files::create_new(&settings.folder, &names.stem, "json")?;
     file.write_all(&json).inspect_err(|_| drop(std::fs::remove_file(&path)))?;
     Ok(path)
 }

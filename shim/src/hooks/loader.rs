@@ -4,7 +4,7 @@
 
 use crate::arch::Frame;
 use crate::bind::bindings::Binding;
-use crate::bind::{self, CLOSING, Moment, modules};
+use crate::bind::{self, CLOSING, Occasion, modules};
 use crate::guard::shielded;
 use gputrack_core::report::Warning;
 use std::sync::atomic::Ordering::Relaxed;
@@ -36,7 +36,7 @@ extern "C" fn __asan_default_options() -> *const std::ffi::c_char {
 
 /// Catches libraries that have no `_init`. It ends in a jump, since `RTLD_NEXT` is relative to the caller.
 extern "C" fn looking_up(_: &mut Frame) -> bool {
-    bind::rescan(Moment::Later);
+    bind::rescan(Occasion::Later);
     false
 }
 
@@ -48,7 +48,7 @@ extern "C" fn closing(_: &mut Frame) -> bool {
 extern "C" fn closed(frame: &mut Frame) {
     // After a failure, a scan would clear the message that `dlerror` has.
     if frame.result as i32 == 0 {
-        bind::rescan(Moment::Later);
+        bind::rescan(Occasion::Later);
     }
     CLOSING.fetch_sub(1, Relaxed);
 }

@@ -137,7 +137,7 @@ const FROM_STACK_POINTER: u16 = 2;
 fn second_caller(caller: Registers, base: usize) -> usize {
     let home = (caller.ip.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 50) % FRAME_RULES.len();
     let known = FRAME_RULES[home].load(Relaxed);
-    let place = match if known >> 16 == caller.ip as u64 {
+    let slot = match if known >> 16 == caller.ip as u64 {
         known as u16
     } else {
         find_rule(caller.ip, caller.sp, caller.fp, home)
@@ -146,11 +146,11 @@ fn second_caller(caller: Registers, base: usize) -> usize {
         AFTER_FRAME_POINTER => caller.fp.wrapping_add(8),
         rule => caller.sp + 8 * usize::from(rule - FROM_STACK_POINTER),
     };
-    if !(caller.sp..base).contains(&place) {
+    if !(caller.sp..base).contains(&slot) {
         return 0;
     }
     // SAFETY: it is in the stack between this call and the GPU call that it is inside of.
-    crate::arch::code_address(unsafe { ((place & !7) as *const usize).read() })
+    crate::arch::code_address(unsafe { ((slot & !7) as *const usize).read() })
 }
 
 #[inline(never)]
@@ -160,9 +160,9 @@ fn find_rule(ip: usize, sp: usize, fp: usize, home: usize) -> u16 {
         match cell.load(Relaxed) {
             known if known >> 16 == caller.ip as u64 => return known as u16,
             0 => {
-                let rule = match aside(|| unwind::return_address_place(caller)).flatten() {
-                    Some(unwind::Place::AfterFramePointer) => AFTER_FRAME_POINTER,
-                    Some(unwind::Place::FromStackPointer(bytes)) => {
+                let rule = match aside(|| unwind::return_slot(caller)).flatten() {
+                    Some(unwind::ReturnSlot::AfterFramePointer) => AFTER_FRAME_POINTER,
+                    Some(unwind::ReturnSlot::FromStackPointer(bytes)) => {
                         u16::try_from(bytes / 8 + usize::from(FROM_STACK_POINTER))
                             .unwrap_or(NO_RULE)
                     }

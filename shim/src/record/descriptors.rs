@@ -2,10 +2,8 @@
 //!
 //! A close that is missed does little harm: the number is soon reused, which replaces its entry.
 
-use super::call_path::Path;
 use super::charge::Charge;
-use super::sites::{self, Account, What};
-use super::thread::Thread;
+use super::sites::{self, What};
 use super::{STATE, ledger};
 use crate::arch::Registers;
 use crate::sys::Lock;
@@ -24,10 +22,7 @@ pub fn any_tracked() -> bool {
 }
 
 pub fn opened(descriptor: i32, caller: Registers) -> Option<()> {
-    let thread = Thread::existing().filter(|_| ledger::is_own())?;
-    let context = thread.context_of(caller)?;
-    let mut path = Path::trace(thread, &context, caller);
-    let charge = Account::open(&context)?.charge(What::of(Resource::Fd), 1, &mut path)?;
+    let charge = ledger::is_own().then(|| sites::charge(What::of(Resource::Fd), 1, caller))??;
     STATE.descriptors.any.store(true, Relaxed);
     let stale = STATE.descriptors.open.lock()?.insert(descriptor, charge)?;
     sites::refund(stale, 0);

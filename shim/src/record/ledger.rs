@@ -29,7 +29,7 @@ pub struct State {
     stripes_taken: AtomicU64,
     /// The messages that have been noted.
     pub(super) details: Lock<Vec<String>>,
-    pub(super) file: Lock<super::ledger_file::Place>,
+    pub(super) file: Lock<super::ledger_file::Names>,
     pub(super) pid: AtomicU32,
 }
 

@@ -36,20 +36,20 @@ const LONGEST_VALUE: usize = 4096;
 
 /// The name that this process's files share, and the ledger's files.
 #[derive(Clone, Default)]
-pub struct Place {
+pub struct Names {
     pub stem: String,
     pub files: Vec<PathBuf>,
 }
 
 /// None for a process that has made no GPU call.
-pub fn place() -> Option<Place> {
+pub fn names() -> Option<Names> {
     (STATE.ledger.pid.load(Ordering::Acquire) == sys::pid())
-        .then(|| STATE.ledger.file.lock().map(|place| place.clone()))?
+        .then(|| STATE.ledger.file.lock().map(|names| names.clone()))?
 }
 
 /// Whether the ledger has a file. It needs no memory to tell.
 pub fn exists() -> bool {
-    STATE.ledger.file.lock().is_some_and(|place| !place.files.is_empty())
+    STATE.ledger.file.lock().is_some_and(|names| !names.files.is_empty())
 }
 
 /// The ledger, which stays where it is from now on. The rows' lock must be held.
@@ -64,7 +64,7 @@ pub(super) fn create_once() -> Option<Ledger> {
     };
     let description = describe(settings);
     let Process { command, host, pid, .. } = &description.process;
-    let mut place = Place {
+    let mut names = Names {
         stem: files::stem(command.first().map_or("unknown", String::as_str), host, *pid),
         files: Vec::new(),
     };
@@ -72,7 +72,7 @@ pub(super) fn create_once() -> Option<Ledger> {
     // SAFETY: the header is at the start, and nobody else uses this field.
     unsafe { (*in_memory.start().cast::<Header>()).description = text };
 
-    let opened = open(&settings.folder, &mut place);
+    let opened = open(&settings.folder, &mut names);
     let moved = sites::with_all_locked(|| {
         let _details = STATE.ledger.details.lock()?;
         let moved = opened.and_then(|file| move_into(&file, in_memory));
@@ -81,7 +81,7 @@ pub(super) fn create_once() -> Option<Ledger> {
     })?;
     stderr::discard_pending_size_signal();
     if let Err(error) = moved {
-        place.files.drain(..).for_each(|path| drop(fs::remove_file(path)));
+        names.files.drain(..).for_each(|path| drop(fs::remove_file(path)));
         let folder = settings.folder.display();
         ledger::note(
             Warning::NO_LEDGER,
@@ -90,7 +90,7 @@ pub(super) fn create_once() -> Option<Ledger> {
             ),
         );
     }
-    *STATE.ledger.file.lock()? = place;
+    *STATE.ledger.file.lock()? = names;
     ledger::current()
 }
 
@@ -130,27 +130,27 @@ fn describe(settings: &Settings) -> Description {
 }
 
 /// Creates the file under a stem that no report has either.
-fn open(folder: &Path, place: &mut Place) -> io::Result<File> {
+fn open(folder: &Path, names: &mut Names) -> io::Result<File> {
     fs::create_dir_all(folder)?;
     let is_free = |stem: &String| {
         ["json", "ledger"]
             .iter()
             .all(|kind| folder.join(format!("{stem}.{kind}")).symlink_metadata().is_err())
     };
-    place.stem =
-        files::numbered(&place.stem.clone()).find(is_free).ok_or(io::ErrorKind::AlreadyExists)?;
+    names.stem =
+        files::numbered(&names.stem.clone()).find(is_free).ok_or(io::ErrorKind::AlreadyExists)?;
     let is_remote = NETWORK_FILE_SYSTEMS.contains(&(rustix::fs::statfs(folder)?.f_type as u32));
     let (file, path) = files::create_new(
         &if is_remote { std::env::temp_dir() } else { folder.to_owned() },
-        &place.stem,
+        &names.stem,
         "ledger",
     )?;
-    place.files.push(path.clone());
+    names.files.push(path.clone());
     if is_remote {
         rustix::fs::fchmod(&file, rustix::fs::Mode::RUSR | rustix::fs::Mode::WUSR)?;
-        let link = folder.join(format!("{}.ledger", place.stem));
+        let link = folder.join(format!("{}.ledger", names.stem));
         symlink(path, &link)?;
-        place.files.push(link);
+        names.files.push(link);
     }
     // The lock tells readers that the process is running. The mapping keeps it once the descriptor is closed.
     let _ = rustix::fs::flock(&file, FlockOperation::NonBlockingLockExclusive);

@@ -35,11 +35,7 @@ fn insert(start: usize, charge: Charge) -> Option<()> {
 }
 
 fn charge(range: Range<usize>, what: What, caller: Registers) -> Option<()> {
-    let thread = Thread::existing()?;
-    let context = thread.context_of(caller)?;
-    let mut path = Path::trace(thread, &context, caller);
-    let charge = Account::open(&context)?.charge(what, range.len() as u64, &mut path)?;
-    insert(range.start, charge)
+    insert(range.start, sites::charge(what, range.len() as u64, caller)?)
 }
 
 pub fn note(range: Range<usize>, caller: Registers) {

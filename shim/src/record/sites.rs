@@ -8,6 +8,7 @@ use super::ledger::{self, Ledger};
 use super::lingering::EMPTIES_TO_EARN;
 use super::thread::Thread;
 use super::unwind::Stack;
+use crate::arch::Registers;
 use crate::bind::{self, modules};
 use crate::guard;
 use crate::sys::{Guard, Lock};
@@ -291,6 +292,14 @@ fn begin_history(ledger: Ledger, site: &mut Site, now: Moment, spare: usize) {
         unsafe { (*ledger.record::<History>(index)).begin(&site.tally, now) };
         site.history = index as u16 + 1;
     }
+}
+
+/// Charges the context that the code at `caller` runs in, if there is one.
+pub fn charge(what: What, size: u64, caller: Registers) -> Option<Charge> {
+    let thread = Thread::existing()?;
+    let context = thread.context_of(caller)?;
+    let mut path = Path::trace(thread, &context, caller);
+    Account::open(&context)?.charge(what, size, &mut path)
 }
 
 /// `caller` is the code that gave it back, where that is known.

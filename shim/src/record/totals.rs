@@ -46,7 +46,7 @@ pub fn sample(thread: &mut Thread) {
 
 /// The last sample, when the program begins to exit.
 pub fn sample_at_end() -> Option<usize> {
-    let ledger = super::ledger_file::place().and(ledger::current())?;
+    let ledger = super::ledger_file::names().and(ledger::current())?;
     ledger.push(&[measure(ledger.moment(0, 0).process_call)?], 0)
 }
 

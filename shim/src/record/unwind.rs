@@ -38,7 +38,7 @@ pub struct Unwinder {
 }
 
 /// Where a function keeps its return address.
-pub enum Place {
+pub enum ReturnSlot {
     AfterFramePointer,
     FromStackPointer(usize),
 }
@@ -144,7 +144,7 @@ pub fn capture(from: Registers, context: &Context, memory: &Reader) -> Option<Bo
 }
 
 /// Unwinds one frame in a memory where every word holds its own address.
-pub fn return_address_place(frame: Registers) -> Option<Place> {
+pub fn return_slot(frame: Registers) -> Option<ReturnSlot> {
     const STACK: usize = 1 << 24;
     const FRAME: usize = 1 << 28;
     let memory = Reader::default();
@@ -155,10 +155,10 @@ pub fn return_address_place(frame: Registers) -> Option<Place> {
         // On aarch64 the unwinder wants the saved frame pointer to lead up the stack.
         let read = |address| Some(if address == FRAME { 2 * FRAME } else { address } as u64);
         match unwinder.step(Registers { sp: STACK, fp: FRAME, ..frame }, read)?.ip {
-            place if place == FRAME + 8 => Some(Place::AfterFramePointer),
-            place => {
-                (STACK..FRAME / 2).contains(&place).then(|| Place::FromStackPointer(place - STACK))
-            }
+            slot if slot == FRAME + 8 => Some(ReturnSlot::AfterFramePointer),
+            slot => (STACK..FRAME / 2)
+                .contains(&slot)
+                .then(|| ReturnSlot::FromStackPointer(slot - STACK)),
         }
     })
 }

@@ -1,9 +1,8 @@
 //! A thread that a GPU call starts: counted as kept by that call, and charged to a row of its own.
 
-use super::call_path::Path;
 use super::charge::Charge;
 use super::rows;
-use super::sites::{self, Account, What};
+use super::sites::{self, What};
 use super::thread::Thread;
 use crate::arch::Registers;
 use crate::sys::aside;
@@ -12,26 +11,24 @@ use gputrack_core::report::{Kind, Resource};
 
 /// What a new thread is handed.
 #[derive(Clone, Copy)]
-pub struct Birth {
+pub struct NewWorker {
     pub routine: usize,
     pub argument: usize,
     row: u16,
     charge: Charge,
 }
 
-impl Birth {
+impl NewWorker {
     /// None for a thread that is the application's own, started from a callback.
     pub fn announce(routine: usize, argument: usize, caller: Registers) -> Option<Box<Self>> {
-        let thread = Thread::existing()?;
-        let context = thread.context_of(caller)?;
+        let context = Thread::existing()?.context_of(caller)?;
         if context.kind == Kind::Call
             && super::call::actor_inside(&context, routine) == Actor::Application
         {
             return None;
         }
         let row = aside(|| rows::for_threads_of(context.row))??;
-        let mut path = Path::trace(thread, &context, caller);
-        let charge = Account::open(&context)?.charge(What::of(Resource::Thread), 1, &mut path)?;
+        let charge = sites::charge(What::of(Resource::Thread), 1, caller)?;
         Some(Box::new(Self { routine, argument, row, charge }))
     }
 

@@ -3,18 +3,7 @@
 //! `thread_local!` goes through a TLS descriptor, whose resolver can call malloc.
 
 use crate::guard::Local;
-use std::arch::{asm, global_asm};
-
-global_asm!(
-    ".pushsection .tbss,\"awT\",@nobits",
-    ".balign 8",
-    ".globl gputrack_local",
-    ".hidden gputrack_local",
-    ".type gputrack_local,@tls_object",
-    "gputrack_local: .zero {size}",
-    ".popsection",
-    size = const size_of::<Local>(),
-);
+use std::arch::asm;
 
 #[inline(always)]
 pub fn local() -> *const Local {
