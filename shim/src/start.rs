@@ -9,7 +9,7 @@ use std::ffi::c_void;
 use std::path::PathBuf;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 pub struct Settings {
     pub options: Options,
@@ -20,12 +20,17 @@ pub struct Settings {
 
 static SETTINGS: OnceLock<Settings> = OnceLock::new();
 
-/// True until a fork that the kernel has wiped after.
-static UNWIPED: Wiped<AtomicBool> = Wiped::new();
+/// The process that this memory belongs to. 0 after a fork, until its handler has run.
+static OWNER: Wiped<AtomicU32> = Wiped::new();
 
 /// None before start-up, and in a second copy of the shim, which stays passive.
 pub fn settings() -> Option<&'static Settings> {
     SETTINGS.get()
+}
+
+/// None in a child whose fork ran no handlers.
+pub fn owner() -> Option<u32> {
+    Some(OWNER.load(Ordering::Relaxed)).filter(|&pid| pid != 0)
 }
 
 unsafe extern "C" {
@@ -68,8 +73,8 @@ fn start() {
         aside(|| stderr::say(&line));
     }));
     stderr::remember();
-    UNWIPED.enlist();
-    UNWIPED.store(true, Ordering::Relaxed);
+    OWNER.enlist();
+    OWNER.store(sys::pid(), Ordering::Relaxed);
     guard::STOPPED.enlist();
     guard::MISSED_A_CALL.enlist();
     sys::heap::LISTS.enlist();
@@ -101,6 +106,9 @@ fn start() {
 fn hear_of_exit_first() {
     type Register = extern "C" fn(extern "C" fn(*mut c_void), *mut c_void, *const c_void) -> i32;
     extern "C" fn exit_begins(_: *mut c_void) {
+        if !record::ledger::is_own() {
+            return;
+        }
         if record::ledger::exists() {
             shielded(|| aside(record::totals::sample_at_end));
         }
@@ -114,10 +122,11 @@ fn hear_of_exit_first() {
 }
 
 extern "C" fn in_forked_child() {
-    if UNWIPED.load(Ordering::Relaxed) {
+    let kernel_has_wiped = owner().is_none();
+    if !kernel_has_wiped {
         sys::wipe_again();
         guard::local().thread.set(null_mut());
         guard::local().charging.set(false);
-        UNWIPED.store(true, Ordering::Relaxed);
     }
+    OWNER.store(sys::pid(), Ordering::Relaxed);
 }

@@ -59,6 +59,15 @@ fn vfork_posix_spawn_and_system() {
 }
 
 #[test]
+fn a_vfork_child_that_calls_exit_does_not_end_its_parents_recording() {
+    let lab = Lab::with_libfoo();
+    for cycles in ["vfork_exit:1 leak:50", "leak:25 vfork_exit:1 leak:25"] {
+        let outcome = lab.linked("processes.c").args(cycles).same_as_native().succeeded();
+        assert_apart(&outcome, 0);
+    }
+}
+
+#[test]
 fn exec_leaves_a_report_of_each_program() {
     if unless_emulated("a program that is started with exec is not emulated") {
         let lab = Lab::with_libfoo();

@@ -106,7 +106,8 @@ pub fn is_exiting() -> bool {
 
 /// False in a child made by vfork, which shares its parent's memory but not its descriptors.
 pub fn is_own() -> bool {
-    [0, crate::sys::pid()].contains(&STATE.ledger.pid.load(Relaxed))
+    let writer = Some(STATE.ledger.pid.load(Relaxed)).filter(|&pid| pid != 0);
+    writer.or_else(crate::start::owner).is_none_or(|pid| pid == crate::sys::pid())
 }
 
 pub fn add_new_files() {

@@ -76,6 +76,14 @@ CYCLE(vfork_exec) {
     reap(child);
 }
 
+/* A common mistake after a failed exec. It uses up the parent's exit handlers. */
+CYCLE(vfork_exit) {
+    pid_t child = vfork();
+    if (child == 0)
+        exit(0);
+    reap(child);
+}
+
 CYCLE(vfork_in_call) { foo_call_back(vfork_exec); }
 
 CYCLE(spawn) {
