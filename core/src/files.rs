@@ -15,6 +15,21 @@ pub fn names_host(stem: &str, host: &str) -> bool {
     stem.contains(&format!(".{}.", plain(host)))
 }
 
+/// The stem of a ledger on a local disk. Other nodes see only the link to it, which has to tell
+/// them whose run it is.
+pub fn local_stem(stem: &str, run_id: Option<&str>) -> String {
+    run_id.map_or_else(|| stem.to_owned(), |id| format!("{stem}{}", run_mark(id)))
+}
+
+/// Whether a link's target has the [`local_stem`] of this run.
+pub fn names_run(target: &Path, run_id: &str) -> bool {
+    target.file_name().is_some_and(|name| name.to_string_lossy().contains(&run_mark(run_id)))
+}
+
+fn run_mark(run_id: &str) -> String {
+    format!(".run-{}", plain(run_id))
+}
+
 fn plain(text: &str) -> String {
     let keep = |c: char| c.is_ascii_alphanumeric() || "-_+.".contains(c);
     text.chars().take(64).map(|c| if keep(c) { c } else { '_' }).collect()

@@ -4,7 +4,7 @@ use super::Run;
 use crate::input::{Merger, folder};
 use crate::output;
 use anyhow::Result;
-use gputrack_core::report::{Ended, Process, Report};
+use gputrack_core::report::{Ended, Report};
 use gputrack_core::{files, ledger, platform};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -23,7 +23,7 @@ impl Run {
             .inspect_err(|error| output::note(&format!("{}: {error}", self.folder.display())))
             .ok()?;
         let mut merger = Merger::default();
-        let (mut files, mut unreadable) = (Vec::new(), Vec::new());
+        let mut files = Vec::new();
         for stem in stems.difference(&self.earlier) {
             match folder::read_process(stem) {
                 Ok((file, report)) if self.owns(&report) => {
@@ -31,12 +31,10 @@ impl Run {
                     merger.add(report);
                 }
                 Ok(_) => {}
-                Err(_) if is_just_begun(stem) => {}
-                Err(error) => unreadable.push(error),
+                Err(_) if is_just_begun(stem) || self.is_another_runs(stem) => {}
+                Err(error) => merger.add_damaged(&error),
             }
         }
-        unreadable.retain(|error| !is_another_ranks(&error.path, merger.processes()));
-        unreadable.iter().for_each(|error| merger.add_damaged(error));
         let location = if let [only] = &files[..] { only } else { &self.folder };
         let here = env::current_dir().unwrap_or_default();
         let location = location.strip_prefix(here).unwrap_or(location).to_string_lossy();
@@ -47,6 +45,17 @@ impl Run {
     fn owns(&self, report: &Report) -> bool {
         report.processes.iter().any(|process| process.run_id.as_ref() == Some(&self.id))
     }
+
+    /// For files that cannot be read. On a network file system, a link to a ledger names its run.
+    /// A report that another node is still writing does not, but a rank answers for its own node.
+    fn is_another_runs(&self, stem: &Path) -> bool {
+        if let Ok(target) = folder::file_of(stem, folder::LEDGER).read_link() {
+            return !files::names_run(&target, &self.id);
+        }
+        let name = stem.file_name().unwrap_or_default().to_string_lossy();
+        platform::rank(|name| env::var(name).ok()).is_some()
+            && !files::names_host(&name, &crate::host_name())
+    }
 }
 
 /// Whether a process, of another run or one that outlasts this, is only now making its ledger.
@@ -55,15 +64,6 @@ fn is_just_begun(stem: &Path) -> bool {
     let is_empty = |file: &fs::File| file.metadata().is_ok_and(|found| found.len() == 0);
     fs::File::open(folder::file_of(stem, folder::LEDGER))
         .is_ok_and(|file| is_empty(&file) || ledger::has_writer(&file))
-}
-
-/// Each rank of a job has a run of its own, and sees the other nodes' ledgers as links that lead
-/// nowhere. A run that has `reached` another node is around the launcher, and answers for them all.
-fn is_another_ranks(file: &Path, reached: &[Process]) -> bool {
-    let host = crate::host_name();
-    platform::rank(|name| env::var(name).ok()).is_some()
-        && reached.iter().all(|process| process.host == host)
-        && !files::names_host(&file.file_name().unwrap_or_default().to_string_lossy(), &host)
 }
 
 /// Turns a dead process's ledger into a report, and returns the file to name.

@@ -61,26 +61,28 @@ fn run_beside(lab: &Lab, leaving: &str) -> Run {
 }
 
 /// On a network file system, that is a link to a file which only the other node has.
-const OTHER_NODES_LEDGER: &str = "ln -s /nowhere/ledger gputrack.app.other-node.4000000.ledger";
+fn other_nodes_ledger(run_id: &str) -> String {
+    let stem = "gputrack.app.other-node.4000000";
+    format!("ln -s /nowhere/{stem}.run-{run_id}.ledger {stem}.ledger")
+}
 
 #[test]
-fn a_rank_leaves_other_nodes_ledgers_to_their_own_ranks() {
-    let lab = Lab::new();
-    let outcome = run_beside(&lab, OTHER_NODES_LEDGER).env("SLURM_PROCID", "3").native();
-    assert_lacks(&outcome.exits(0).stderr, "other-node");
-    lab.gputrack("check job").exits(2).says("other-node");
+fn a_run_leaves_other_nodes_files_to_the_runs_there() {
+    let half_written = "echo { >gputrack.app.other-node.4000000.json";
+    for file in [&other_nodes_ledger("0123456789abcdef"), half_written] {
+        let lab = Lab::new();
+        let outcome = run_beside(&lab, file).env("SLURM_PROCID", "3").native();
+        assert_lacks(&outcome.exits(0).stderr, "other-node");
+        lab.gputrack("check job").exits(2).says("other-node");
+    }
 }
 
 #[test]
 fn a_run_around_the_launcher_answers_for_every_node() {
-    let lab = Lab::new();
-    run_beside(&lab, OTHER_NODES_LEDGER).native().exits(2).says("other-node");
-
-    // A batch script has a rank too, but the reports show that its run has reached another node.
-    let lab = Lab::new();
-    let remote = r#"sed 's/"host":"[^"]*"/"host":"far"/' *.json >x; mv x gputrack.app.far.7.json"#;
-    let run = run_beside(&lab, &format!("{remote}; {OTHER_NODES_LEDGER}"));
-    run.env("SLURM_PROCID", "0").native().exits(2).says("other-node");
+    let ledger = other_nodes_ledger("$GPUTRACK_RUN_ID");
+    run_beside(&Lab::new(), &ledger).native().exits(2).says("other-node");
+    // A batch script has a rank too.
+    run_beside(&Lab::new(), &ledger).env("SLURM_PROCID", "0").native().exits(2).says("other-node");
 }
 
 #[test]

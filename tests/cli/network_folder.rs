@@ -64,3 +64,12 @@ fn run_turns_the_link_of_a_killed_process_into_a_report() {
     assert_eq!([kinds_in(&lab, "shared"), kinds_in(&lab, "local")], [vec!["json"], vec![]]);
     lab.load("shared").host("cufftPlanMany").assert_grows(1200.0, 6.0);
 }
+
+#[test]
+fn run_knows_its_own_ledger_by_the_link_alone() {
+    let lab = Lab::new();
+    let Some(nfs) = on_nfs(&lab) else { return };
+    let on_another_node = format!("./service </dev/null; {KILL_THE_SERVICE}; rm local/*.ledger");
+    let run = nfs.arg(GPUTRACK).args("run sh -c").arg(on_another_node);
+    run.native().says("read it on the node where the process ran");
+}

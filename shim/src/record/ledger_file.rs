@@ -14,7 +14,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, symlink};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering;
 
@@ -72,7 +72,7 @@ pub(super) fn create_once() -> Option<Ledger> {
     // SAFETY: the header is at the start, and nobody else uses this field.
     unsafe { (*in_memory.start().cast::<Header>()).description = text };
 
-    let opened = open(&settings.folder, &mut names);
+    let opened = open(settings, &mut names);
     let moved = sites::with_all_locked(|| {
         let _details = STATE.ledger.details.lock()?;
         let moved = opened.and_then(|file| move_into(&file, in_memory));
@@ -130,7 +130,8 @@ fn describe(settings: &Settings) -> Description {
 }
 
 /// Creates the file under a stem that no report has either.
-fn open(folder: &Path, names: &mut Names) -> io::Result<File> {
+fn open(settings: &Settings, names: &mut Names) -> io::Result<File> {
+    let folder = &settings.folder;
     fs::create_dir_all(folder)?;
     let is_free = |stem: &String| {
         ["json", "ledger"]
@@ -140,11 +141,12 @@ fn open(folder: &Path, names: &mut Names) -> io::Result<File> {
     names.stem =
         files::numbered(&names.stem.clone()).find(is_free).ok_or(io::ErrorKind::AlreadyExists)?;
     let is_remote = NETWORK_FILE_SYSTEMS.contains(&(rustix::fs::statfs(folder)?.f_type as u32));
-    let (file, path) = files::create_new(
-        &if is_remote { std::env::temp_dir() } else { folder.to_owned() },
-        &names.stem,
-        "ledger",
-    )?;
+    let (file, path) = if is_remote {
+        let stem = files::local_stem(&names.stem, settings.options.run_id.as_deref());
+        files::create_new(&std::env::temp_dir(), &stem, "ledger")?
+    } else {
+        files::create_new(folder, &names.stem, "ledger")?
+    };
     names.files.push(path.clone());
     if is_remote {
         rustix::fs::fchmod(&file, rustix::fs::Mode::RUSR | rustix::fs::Mode::WUSR)?;
