@@ -45,7 +45,7 @@ struct State {
     handles: Lock<gputrack_core::handles::Book<charge::Charge>>,
     mappings: mappings::Mappings,
     descriptors: descriptors::Descriptors,
-    totals: Lock<totals::Sampler>,
+    totals: totals::Sampler,
 }
 
 static STATE: Wiped<State> = Wiped::new();

@@ -2,19 +2,25 @@
 
 use super::thread::Thread;
 use super::{STATE, ledger};
-use crate::sys::{self, aside, pages};
+use crate::sys::{self, Lock, aside, pages};
 use gputrack_core::ledger::records::Sample;
 use rustix::fs::{Mode, OFlags, RawDir};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// Sampling may keep a processor busy this long, plus this share of the run.
 const ALLOWANCE: Duration = Duration::from_millis(10);
 const SHARE: u32 = 500;
 
-#[derive(Default)]
+#[derive(bytemuck::Zeroable)]
 pub struct Sampler {
-    due_at_call: u64,
+    /// It changes under the lock.
+    due_at_call: AtomicU64,
+    time: Lock<Time>,
+}
+
+#[derive(Default)]
+struct Time {
     began: Option<Instant>,
     spent: Duration,
 }
@@ -23,25 +29,28 @@ pub struct Sampler {
 pub static MALLINFO: AtomicUsize = AtomicUsize::new(0);
 
 #[cold]
-pub fn sample(thread: &mut Thread) {
+pub fn sample(thread: &mut Thread) -> Option<usize> {
+    let own = thread.counter.total();
+    thread.next_sample = own + own / 16;
+    let (sampler, ledger) = (&STATE.totals, ledger::current()?);
+    let calls_if_due = || {
+        Some(ledger.moment(0, 0).process_call)
+            .filter(|&calls| calls >= sampler.due_at_call.load(Relaxed))
+    };
+    // Most often it is not, and threads that go aside together each have to map a stack.
+    calls_if_due()?;
     aside(|| {
-        let (mut sampler, ledger) = (STATE.totals.lock()?, ledger::current()?);
-        let calls = ledger.moment(0, 0).process_call;
-        let own = thread.counter.total();
-        thread.next_sample = own + own / 16;
-        if calls < sampler.due_at_call {
-            return None;
-        }
-        sampler.due_at_call = calls + calls / 5 + 1;
-        let elapsed = sampler.began.get_or_insert_with(Instant::now).elapsed();
-        if sampler.spent > ALLOWANCE + elapsed / SHARE {
+        let (mut time, calls) = (sampler.time.lock()?, calls_if_due()?);
+        sampler.due_at_call.store(calls + calls / 5 + 1, Relaxed);
+        let elapsed = time.began.get_or_insert_with(Instant::now).elapsed();
+        if time.spent > ALLOWANCE + elapsed / SHARE {
             return None;
         }
         let before = processor_time();
         let sample = measure(calls);
-        sampler.spent += processor_time().saturating_sub(before);
+        time.spent += processor_time().saturating_sub(before);
         ledger.push(&[sample?], 0)
-    });
+    })?
 }
 
 /// The last sample, when the program begins to exit.
