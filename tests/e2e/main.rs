@@ -11,6 +11,7 @@ mod device_memory;
 mod handles;
 mod lingering;
 mod other_families;
+mod pools;
 mod reachability;
 mod real_libraries;
 mod resources;

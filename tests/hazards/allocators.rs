@@ -1,7 +1,7 @@
 //! Other allocators, and sanitizers: counts are exact, or the report says that they are missing.
 
 use crate::harness::{Lab, Outcome, ReportChecks, available, shim, unless_emulated};
-use crate::subject::{Counts, LIBFOO, undisturbed};
+use crate::subject::{Counts, undisturbed};
 use gputrack_core::report::{Report, Warning};
 use std::env::consts::ARCH;
 use std::path::PathBuf;
@@ -69,8 +69,7 @@ fn sanitized(flags: &str, mistake: &str, found: Option<&str>) -> Outcome {
         let lines = outcome.stderr.lines().filter(|line| line.starts_with("SUMMARY"));
         lines.map(str::to_owned).collect()
     };
-    let lab = Lab::new();
-    lab.library("libfoo.so", LIBFOO, "");
+    let lab = Lab::with_libfoo();
     // Stale words on a stack or in a register would hide a leak or two, by chance.
     let run = lab.watch(lab.program("hazards/faulty.c", &format!("-lfoo {flags}")));
     let run = run.env("LSAN_OPTIONS", "use_stacks=0:use_registers=0").arg(mistake);

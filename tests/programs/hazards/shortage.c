@@ -61,7 +61,7 @@ static void keep_at_new_height(void) {
 
 CYCLE(new_site) { foo_call_back(keep_at_new_height); }
 
-/* Overwrites all but the header of this process's own ledger, as a wild pointer might. */
+/* Overwrites the bytes FROM to TO of this process's own ledger, as a wild pointer might. */
 CYCLE(scribble) {
     glob_t found;
     char pattern[4096];
