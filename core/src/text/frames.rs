@@ -32,7 +32,7 @@ pub fn long(frame: &Frame) -> String {
     if parts.is_empty() { "?".to_owned() } else { parts.join(" ") }
 }
 
-/// A function's name for use in a sentence: no parameters, and of a long one only the end.
+/// A function's name for use in a sentence: no types, and of a long one only the end.
 pub fn brief_name(frame: &Frame) -> Option<String> {
     let full = frame.function.as_deref()?.replace("(anonymous namespace)::", "");
     let (mut name, mut untemplated, mut depth) = (String::new(), String::new(), 0u32);
@@ -43,15 +43,21 @@ pub fn brief_name(frame: &Frame) -> Option<String> {
             '(' if name.ends_with("operator") || name.ends_with('.') => {}
             '<' if name.trim_end_matches('<').ends_with("operator") => {}
             '(' if was_outside => break,
-            '<' | '{' => depth += 1,
-            '>' | '}' => depth = depth.saturating_sub(1),
+            '<' | '{' | '[' => depth += 1,
+            '>' | '}' | ']' => depth = depth.saturating_sub(1),
+            // That was a template's return type.
+            ' ' if was_outside && !name.contains("operator") => {
+                (name, untemplated) = Default::default();
+                continue;
+            }
             _ => {}
         }
         name.push(letter);
         untemplated.extend((was_outside && depth == 0).then_some(letter));
     }
     let class = untemplated.rmatch_indices("::").nth(1).map_or(0, |(at, _)| at + "::".len());
-    [&name, &untemplated[class..]]
+    // A report cuts the longest names off, perhaps inside their brackets.
+    [if depth == 0 { &name } else { "" }, &untemplated[class..]]
         .into_iter()
         .find(|name| (1..=LONGEST_NAME).contains(&name.len()))
         .map(str::to_owned)
@@ -125,7 +131,9 @@ mod tests {
             ("solver::(anonymous namespace)::step(int)", "solver::step"),
             ("Step::operator()(int) const", "Step::operator()"),
             ("Log::operator<<(Plan const&)", "Log::operator<<"),
-            ("void each<void (*)(int)>(void (*)(int))", "void each<void (*)(int)>"),
+            ("void each<void (*)(int)>(void (*)(int))", "each<void (*)(int)>"),
+            ("Arena::operator new[](unsigned long)", "Arena::operator new[]"),
+            ("main.run[go.shape.struct { n int }]", "main.run[go.shape.struct { n int }]"),
             ("main::{lambda(int)#1}::operator()(int) const", "main::{lambda(int)#1}::operator()"),
             ("main.(*Solver).step", "main.(*Solver).step"),
             (
