@@ -102,6 +102,19 @@ fn a_steady_number_of_open_handles_leaves_a_leak_with_the_library() {
 }
 
 #[test]
+fn handles_that_mostly_stay_open_are_not_said_to_be_destroyed() {
+    let lab = Lab::new();
+    let evidence = |cycles| {
+        let report = lab.cuda(CUDA_LOSING_1200).args(cycles).report();
+        report.host("cufftPlanMany").assert_owner(Owner::Library).evidence.clone().unwrap()
+    };
+    let cycled = evidence("forget_plan:2 plan:200");
+    assert!(cycled.starts_with("all but 2 of 202 plans were destroyed;"), "{cycled}");
+    let open = evidence("forget_plan:2 plan_too_large:200");
+    assert!(open.starts_with("no handle of the application's piles up;"), "{open}");
+}
+
+#[test]
 fn a_library_leak_beside_an_application_bug_is_not_put_on_the_application() {
     let lab = Lab::new();
     let report = lab.cuda(CUDA_LOSING_1200).args("free_null:1 plan_and_forget_event:200").report();

@@ -7,6 +7,7 @@ use super::member::Member;
 use crate::api::{Ecosystem, Family};
 use crate::handles;
 use crate::ledger::records::Site;
+use crate::ledger::tally::Tally;
 use crate::report::{
     Finding, FindingKey, Frame, FrameRole, Kind, Owner, Reachability, Resource, Verdict,
 };
@@ -220,10 +221,12 @@ impl Case<'_> {
                 && other.key.library == group.key.library
                 && pins(&other.key, &group.key)
         });
-        match own
-            .max_by_key(|other| other.site.tally.born)
-            .filter(|other| other.site.tally.born > 1)
-        {
+        // A few that stay open for the whole run are no cycle to speak of.
+        let is_cycled = |other: &&Group| {
+            let Tally { born, level, .. } = other.site.tally;
+            born > 1 && level < born.div_ceil(2)
+        };
+        match own.filter(is_cycled).max_by_key(|other| other.site.tally.born) {
             Some(other) => {
                 let ended = if other.key.library == "opencl" { "released" } else { "destroyed" };
                 let all = objects(&other.key, other.site.tally.born);

@@ -64,6 +64,8 @@ CYCLE(allocate_and_reset) {
     reset();
 }
 
+CYCLE(plan_too_large) { REQUIRE(make_plan(&(cufftHandle){0}, 1 << 30) == CUFFT_ALLOC_FAILED); }
+
 /* The variables hold what looks like a new handle each time. */
 CYCLE(fail) {
     static int calls;
