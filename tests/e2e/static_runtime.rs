@@ -48,6 +48,20 @@ fn a_stripped_program_falls_back_to_the_drivers_names() {
 }
 
 #[test]
+fn python_bindings_that_ask_for_the_drivers_functions_are_no_runtime() {
+    let lab = Lab::new();
+    let bindings = "cydriver.cpython-312.so";
+    lab.library(bindings, "foo/allocators.c", "");
+    let flags = format!("-L{DRIVER} -lcuda -Wl,--no-as-needed -l:{bindings}");
+    let program = lab.program("stand_ins/cuda_driver.c", &flags);
+    let report = lab.run(program).args("look_up:1 use_context:20").report();
+    assert_eq!(
+        (report.calls("cuGetProcAddress"), report.warning(Warning::DRIVER_NAMES)),
+        (1, None)
+    );
+}
+
+#[test]
 fn nvidias_own_archive_is_patched_and_answers_as_before() {
     let (lab, environment) = (Lab::new(), wheels("cudart").join("lib"));
     if available(&environment) {

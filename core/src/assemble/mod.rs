@@ -124,13 +124,17 @@ impl<'a> Facts<'a> {
         }
     }
 
-    /// Only a runtime asks the driver for its functions by the hundred, or for its private tables.
+    /// Only a runtime asks the driver for its private tables. It asks for the driver's functions
+    /// too, but so do NVIDIA's Python bindings, whose users mean the driver's names.
     fn unnamed_runtime(&self) -> Option<Warning> {
         let called = |name: &str| {
             self.rows.iter().any(|row| row.kind == Kind::Call && row.name == name && row.calls > 0)
         };
         let named = self.rows.iter().any(|row| row.kind == Kind::Call && row.family == "cudart");
-        ((called("cuGetExportTable") || called("cuGetProcAddress")) && !named).then(|| {
+        let has_bindings = self.files.iter().any(|file| file.path.contains("/cydriver."));
+        let has_runtime =
+            called("cuGetExportTable") || (called("cuGetProcAddress") && !has_bindings);
+        (has_runtime && !named).then(|| {
             Warning::new(
                 Warning::DRIVER_NAMES,
                 "calls appear under the driver's names (cuMemAlloc for cudaMalloc): a statically \

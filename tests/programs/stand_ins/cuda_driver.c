@@ -6,6 +6,7 @@ enum { GRANULE = 2 << 20 };
 static const CUmemAllocationProp on_device = {.type = 1, .location.type = 1};
 
 CYCLE(init) { OK(cuInit(0)); }
+CYCLE(look_up) { OK(cuGetProcAddress_v2("cuInit", &(void *){0}, 12000, 0, NULL)); }
 
 CYCLE(forget_context) {
     init();
