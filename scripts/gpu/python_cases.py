@@ -1,4 +1,4 @@
-"""The cases that run under Python: PyTorch, CuPy, JAX, and NVIDIA's OpenCL."""
+"""The cases that run under Python: PyTorch, CuPy, JAX, cuda.core, and NVIDIA's OpenCL."""
 
 import ctypes.util
 import importlib.util
@@ -16,9 +16,9 @@ from trial import Case, Trial
 def same_as_native(
     workload: str, check: Callable[[Trial, Report], None], trial: Trial, preload: bool = True
 ) -> None:
-    package = workload.split("_")[0]
-    if not importlib.util.find_spec(package):
-        raise Missing(f"no {package}")
+    for package in ["cuda", "cuda.core"] if "cuda_core" in workload else workload.split("_")[:1]:
+        if not importlib.util.find_spec(package):
+            raise Missing(f"no {package}")
     command = [sys.executable, PROGRAMS / "frameworks.py", workload]
     with tempfile.TemporaryDirectory() as caches, ThreadPoolExecutor() as background:
 
@@ -54,6 +54,12 @@ def plans_level_off(trial: Trial, report: Report) -> None:
     trial.measure("plans level off at", most, 16)
 
 
+def links_cleanly(trial: Trial, report: Report) -> None:
+    trial.measure("nvJitLinkCreate calls", report.calls("nvJitLinkCreate"), 40)
+    trial.expect("driver-names" not in report.warnings(), "the bindings are no runtime")
+    trial.nothing_grows(report)
+
+
 def opencl(mode: str, trial: Trial) -> None:
     loader = ctypes.util.find_library("OpenCL") or find("libOpenCL.so*")
     vendors = trial.folder / "vendors"
@@ -78,6 +84,8 @@ def cases() -> Iterator[Case]:
         "torch_cudnn": Trial.nothing_grows,
         "torch_resnet": Trial.nothing_grows,
         "torch_transformer": Trial.nothing_grows,
+        "torch_changing_shapes": Trial.nothing_grows,
+        "cuda_core_linking": links_cleanly,
         "jax_training": Trial.nothing_grows,
         "cupy_linear_algebra": Trial.nothing_grows,
         "torch_profiler": only_counted,

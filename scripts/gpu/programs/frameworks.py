@@ -123,6 +123,30 @@ def torch_plan_cache() -> Any:
     return spectrum.cpu().numpy()
 
 
+def torch_changing_shapes() -> Any:
+    # With its usual thousands of entries, this cache would be filling for the whole run.
+    os.environ["CUBLASLT_HEURISTICS_CACHE_CAPACITY"] = "64"
+    torch = deterministic_torch()
+    return train(perceptron(torch), (torch.randn(rows, 64) for rows in range(1000, 400, -1)))
+
+
+def cuda_core_linking() -> Any:
+    from cuda import core
+
+    device = core.Device()
+    device.set_current()
+    target = f"sm_{device.arch}"
+    for value in range(40):
+        source = f'extern "C" __global__ void store(int *to) {{ *to = {value}; }}'
+        options = core.ProgramOptions(arch=target, relocatable_device_code=True)
+        program = core.Program(source, "c++", options)
+        linker = core.Linker(program.compile("ptx"), options=core.LinkerOptions(arch=target))
+        binary = linker.link("cubin").code
+        linker.close()
+        program.close()
+    return memoryview(binary)
+
+
 def cupy_fft() -> Any:
     import cupy
 
