@@ -48,6 +48,32 @@ fn handles_forgotten_with_recurring_or_brief_pauses_are_a_leak() {
     }
 }
 
+/// As in a framework's script that runs a model once.
+#[test]
+fn a_program_that_has_not_repeated_itself_yet_is_not_accused() {
+    let lab = Lab::new();
+    let run = lab.with_foo("foo/shapes.c", "foo/first_step.c", "");
+    for (shape, calls, verdict) in [
+        ("lazy_loading", "10 even", Verdict::Inconclusive),
+        ("lazy_loading", "30 uneven", Verdict::Inconclusive),
+        ("lazy_loading", "20 even", Verdict::Growing),
+        ("lazy_loading", "300 uneven", Verdict::Growing),
+        ("steady", "10 even", Verdict::Growing),
+        ("steady", "20 uneven", Verdict::Growing),
+    ] {
+        let report = run.clone().arg(shape).args(calls).report();
+        let finding = report.host(&format!("foo_{shape}"));
+        assert_eq!(finding.verdict, verdict, "{calls}: {}", finding.line());
+    }
+}
+
+#[test]
+fn the_drivers_records_of_start_ups_allocations_are_not_its_leak() {
+    let report = cuda_report("allocate_weights:40 free_null:250");
+    report.assert_clean();
+    report.host("cudaMalloc").assert_verdict(Verdict::LevelledOff);
+}
+
 #[test]
 fn a_leak_in_an_early_phase_is_still_a_leak() {
     let lab = Lab::new();

@@ -50,6 +50,9 @@ pub fn detail(group: &Group, lead: &Member, row: &RowFacts) -> String {
         _ if lead.excuse == Some(Excuse::FillingPool) => {
             "rose in a few runs and stood still between them, as a pool that fills does".to_owned()
         }
+        _ if lead.excuse == Some(Excuse::FirstPass) => {
+            format!("rose on {rises} of {calls} {unit}s, before the program had repeated itself")
+        }
         _ if lead.excuse.is_some() && last_rise.saturating_add(1) >= row.calls => {
             format!("rose over {calls} {unit}s that were made early in the run")
         }

@@ -37,19 +37,20 @@ pub fn judge_all(facts: &Facts) -> Vec<Group> {
     let mut groups: Vec<Group> = groups.into_values().collect();
 
     // Objects go first, since their pools and batches excuse the memory that they pin.
-    let (mut pools, mut batches) = (Vec::new(), Vec::new());
-    for group in groups.iter_mut().filter(|group| group.is_object()) {
-        group.settle(true);
-        if group.members.iter().any(|member| member.excuse.is_some()) {
-            pools.push(group.key.clone());
-        }
-        batches.extend(group.piled_up_until_the_end().then(|| group.key.clone()));
-    }
-    for group in groups.iter_mut().filter(|group| !group.is_object()) {
-        if batches.iter().any(|batch| pins(batch, &group.key)) {
+    let (mut objects, memory): (Vec<_>, Vec<_>) = groups.iter_mut().partition(|g| g.is_object());
+    objects.iter_mut().for_each(|group| group.settle(true));
+    for group in memory {
+        let holders: Vec<_> = objects.iter().filter(|of| pins(&of.key, &group.key)).collect();
+        if holders.iter().any(|holder| holder.piled_up_until_the_end()) {
             group.all_members().for_each(start_up::allow_for_slabs);
         }
-        group.settle(pools.iter().any(|pool| pins(pool, &group.key)));
+        let row = group.row;
+        for holder in holders.iter().filter(|holder| holder.row == row) {
+            if let Some((total, lead)) = holder.total.zip(holder.counted().first()) {
+                group.all_members().for_each(|m| start_up::excuse_records(m, &total.tally, lead));
+            }
+        }
+        group.settle(holders.iter().any(|holder| holder.has_an_excuse()));
     }
     groups
 }
@@ -89,6 +90,10 @@ impl Group {
         self.shape() == Some(Shape::Returned) && self.total.is_some_and(|total| batch(total.tally))
     }
 
+    fn has_an_excuse(&self) -> bool {
+        self.members.iter().any(|member| member.excuse.is_some())
+    }
+
     fn all_members(&mut self) -> impl Iterator<Item = &mut Member> {
         self.members.iter_mut().chain(&mut self.summed)
     }
@@ -96,8 +101,11 @@ impl Group {
     /// `is_object` is also set for memory that a pool of objects pins.
     fn settle(&mut self, is_object: bool) {
         self.all_members().for_each(|member| start_up::excuse(member, is_object));
+        if self.all_members().all(|member| member.growth().is_none() || member.in_first_pass) {
+            self.all_members().for_each(start_up::allow_for_a_first_pass);
+        }
         let apart: f64 = self.members.iter().filter_map(Member::growth).map(|g| g.per_call).sum();
-        let excused = self.members.iter().any(|member| member.excuse.is_some());
+        let excused = self.has_an_excuse();
         // Lazy initialisation at many sites can add up to a slope, so the sum needs more proof.
         self.summed.take_if(|summed| {
             let proven = |growth: &Growth| {

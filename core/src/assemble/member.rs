@@ -16,6 +16,8 @@ pub struct Member {
     pub rested: f64,
     /// It rose in a few runs, with long standstills between them.
     pub in_fits: bool,
+    /// It rose while the program was doing things for the first time.
+    pub in_first_pass: bool,
     /// Why its rises are not held against it.
     pub excuse: Option<Excuse>,
 }
@@ -26,6 +28,8 @@ pub enum Excuse {
     StartUp,
     /// They are objects, or memory that those pin, and came as a pool's do.
     FillingPool,
+    /// The run ended before the program repeated itself.
+    FirstPass,
 }
 
 impl Member {
@@ -43,13 +47,18 @@ impl Member {
         let run = Run { calls: row.calls, threads: row.threads, grace, is_teardown };
         let history = facts.ledger.history_of(&site);
         let judgement = verdict::judge(site.tally, history, run)?;
-        let in_fits = judgement.growth().zip(history).is_some_and(|(growth, history)| {
-            verdict::came_in_fits(&history, growth.began.unwrap_or(0), row.calls)
+        let growing = judgement.growth().zip(history.as_ref());
+        let in_fits = growing.is_some_and(|(growth, history)| {
+            verdict::came_in_fits(history, growth.began.unwrap_or(0), row.calls)
+        });
+        let in_first_pass = growing.is_some_and(|(_, history)| {
+            row.kind == Kind::Call
+                && facts.last_uses.show_a_first_pass(&history.rises(), &judgement.tally, row.calls)
         });
         let Period { began, ended, .. } = judgement.rising;
         let since = if row.kind == Kind::Call { facts.calls.saturating_sub(ended) } else { 0 };
         let rested = since as f64 / (ended.saturating_sub(began) as f64 + SHORTEST_PERIOD);
-        Some(Self { index, site, judgement, rested, in_fits, excuse: None })
+        Some(Self { index, site, judgement, rested, in_fits, in_first_pass, excuse: None })
     }
 
     pub fn growth(&self) -> Option<&Growth> {

@@ -1,12 +1,14 @@
 //! From a ledger to its report: the one function that the shim and the command both call.
 //!
-//! [`member`] judges each site, [`start_up`] excuses those that only set the program up, [`groups`]
-//! gathers them by API and resource, and [`figures`] makes a finding of each group. [`owner`] says
-//! whose growth it is, [`stacks`] and [`symbols`] say where, and [`clauses`] puts it in words.
-//! [`outside`] notices growth that no finding explains.
+//! [`member`] judges each site, and [`start_up`] excuses those that only set the program up or that
+//! [`first_pass`] finds it too early to tell of. [`groups`] gathers them by API and resource, and
+//! [`figures`] makes a finding of each group. [`owner`] says whose growth it is, [`stacks`] and
+//! [`symbols`] say where, and [`clauses`] puts it in words. [`outside`] notices growth that no
+//! finding explains.
 
 mod clauses;
 mod figures;
+mod first_pass;
 mod groups;
 mod member;
 mod outside;
@@ -41,6 +43,7 @@ struct Facts<'a> {
     /// The index of the program itself in `files`.
     program: Option<usize>,
     calls: u64,
+    last_uses: first_pass::LastUses,
 }
 
 impl<'a> Facts<'a> {
@@ -76,7 +79,7 @@ impl<'a> Facts<'a> {
         };
         let files = ledger.modules.iter().map(file).collect();
         let program = ledger.modules.iter().position(|module| module.flags & Module::PROGRAM != 0);
-        Self { ledger, rows, files, program, calls }
+        Self { ledger, rows, files, program, calls, last_uses: first_pass::LastUses::of(ledger) }
     }
 
     fn apis(&self) -> Vec<Api> {
@@ -178,7 +181,7 @@ pub fn report(ledger: &Ledger, ended: Ended) -> Report {
         .collect();
     warnings.extend(platform::install_warnings(&facts.files, &libraries, &process));
     warnings.extend(facts.unnamed_runtime());
-    warnings.extend(outside::growth(&process.totals, &findings, facts.calls));
+    warnings.extend(outside::growth(&process.totals, &findings, &groups, facts.calls));
     let mut machine = platform::machine(&process);
     machine.glibc.clone_from(&ledger.description.glibc);
     machine.allocator.clone_from(&ledger.description.allocator);

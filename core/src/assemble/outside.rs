@@ -1,12 +1,19 @@
 //! Growth of the whole process that the findings don't account for.
 
+use super::groups::Group;
 use crate::report::{Finding, Resource, Totals, Warning};
 use crate::text::numbers::{grouped, size};
+use crate::verdict::MIN_RISES;
 
 /// What malloc adds to a block at most, in the common case.
 const BLOCK_OVERHEAD: f64 = 32.0;
 
-pub fn growth(totals: &[Totals], findings: &[Finding], calls: u64) -> Option<Warning> {
+pub fn growth(
+    totals: &[Totals],
+    findings: &[Finding],
+    groups: &[Group],
+    calls: u64,
+) -> Option<Warning> {
     // By its last call a program has tidied up.
     let late: Vec<&Totals> =
         totals.iter().filter(|sample| (calls / 4..calls).contains(&sample.calls)).collect();
@@ -26,7 +33,11 @@ pub fn growth(totals: &[Totals], findings: &[Finding], calls: u64) -> Option<War
             let rise = highest.saturating_sub(before.map_or(0, |point| point.1));
             rise as f64 + overhead * finding.blocks_per_call * finding.calls as f64 * share
         };
-        of.map(added).sum()
+        // A curve does not say when its API was called, which matters most for one called seldom.
+        let sites = groups.iter().filter(|group| resources.contains(&group.key.resource));
+        let tallies = sites.flat_map(|group| &group.members).map(|member| &member.judgement.tally);
+        let recent = tallies.filter(|t| t.rises < MIN_RISES && t.process_call >= first.calls);
+        f64::max(of.map(added).sum(), recent.map(|tally| tally.peak as f64).sum())
     };
     // A rise in every interval, beyond twice what the findings explain.
     let unexplained = |of: fn(&Totals) -> Option<u64>, least: f64, resources: &[Resource]| {
@@ -69,6 +80,7 @@ mod tests {
         let sample = |(calls, heap)| Totals { calls, heap: Some(heap), ..Totals::default() };
         growth(
             &[50, 60, 75, 90, 100].into_iter().zip(heaps).map(sample).collect::<Vec<_>>(),
+            &[],
             &[],
             100,
         )

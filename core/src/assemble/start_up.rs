@@ -4,6 +4,7 @@
 //! docs/verdicts.md has these rules as a table.
 
 use super::member::{Excuse, Member};
+use crate::ledger::tally::Tally;
 use crate::verdict::{self, Doubt, Growth, MIN_RISES, Shape};
 
 /// Values of [`Member::rested`] beyond which the rises are over, and long over.
@@ -51,6 +52,26 @@ fn is_even(member: &Member, growth: &Growth, is_object: bool) -> bool {
     even_amounts && member.judgement.rising.even && enough
 }
 
+/// For an API none of whose sites rose in a loop.
+pub fn allow_for_a_first_pass(member: &mut Member) {
+    if member.growth().is_some() {
+        let calls_needed = member.judgement.tally.cycle.saturating_mul(4);
+        overrule(member, Shape::Inconclusive { doubt: Doubt::FewRises, calls_needed });
+        member.excuse = Some(Excuse::FirstPass);
+    }
+}
+
+/// A library keeps a record of each object, so memory that rose no more than the same call's
+/// `objects` did, and no later, has their excuse. `lead` is the site that gave them their verdict.
+pub fn excuse_records(member: &mut Member, objects: &Tally, lead: &Member) {
+    let Tally { rises, peak_call, .. } = member.judgement.tally;
+    let in_step = rises <= objects.rises && peak_call <= objects.peak_call;
+    if member.growth().is_some() && lead.excuse.is_some() && in_step {
+        overrule(member, lead.judgement.shape);
+        member.excuse = lead.excuse;
+    }
+}
+
 /// While ever more objects are open, a library's tables and slabs grow in steps, and stay.
 pub fn allow_for_slabs(member: &mut Member) {
     if member.growth().is_some_and(|growth| growth.blocks_per_call < 1.0) {
@@ -68,7 +89,6 @@ fn overrule(member: &mut Member, shape: Shape) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ledger::tally::Tally;
     use crate::report::Verdict;
     use crate::verdict::{Judgement, Period};
 
@@ -97,6 +117,7 @@ mod tests {
             judgement,
             rested,
             in_fits: false,
+            in_first_pass: false,
             excuse: None,
         }
     }

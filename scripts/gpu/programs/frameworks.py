@@ -43,6 +43,11 @@ def torch_training() -> Any:
     return train(perceptron(torch), (torch.randn(32, 64) for _ in range(600)))
 
 
+def torch_training_once() -> Any:
+    torch = deterministic_torch()
+    return train(perceptron(torch), [torch.randn(32, 64)])
+
+
 def torch_dataloader() -> Any:
     torch = deterministic_torch()
     samples = torch.randn(3200, 64)
@@ -69,18 +74,26 @@ def with_adam(torch: Any, model: Any, shape: tuple[int, ...], steps: int) -> Any
     return loss.detach().cpu().numpy()
 
 
-def torch_resnet() -> Any:
+def torch_resnet(steps: int = 30) -> Any:
     import torchvision
 
     torch = deterministic_torch()
-    return with_adam(torch, torchvision.models.resnet18(), (8, 3, 64, 64), 30)
+    return with_adam(torch, torchvision.models.resnet18(), (8, 3, 64, 64), steps)
 
 
-def torch_transformer() -> Any:
+def torch_resnet_once() -> Any:
+    return torch_resnet(1)
+
+
+def torch_transformer(steps: int = 50) -> Any:
     torch = deterministic_torch()
     torch.use_deterministic_algorithms(True)
     layer = torch.nn.TransformerEncoderLayer(128, 4, batch_first=True)
-    return with_adam(torch, torch.nn.TransformerEncoder(layer, 2), (8, 32, 128), 50)
+    return with_adam(torch, torch.nn.TransformerEncoder(layer, 2), (8, 32, 128), steps)
+
+
+def torch_transformer_once() -> Any:
+    return torch_transformer(1)
 
 
 def torch_compile() -> Any:

@@ -100,6 +100,17 @@ SHAPE(scattered) {
         keep(1 << 20);
 }
 
+API(nothing) {}
+
+/* A record for each kernel, and for many a module, by a path that is never taken again. */
+SHAPE(lazy_loading) {
+    keep(872);
+    volatile char new_height[16 + 16 * call];
+    new_height[0] = 0;
+    if (call % 3 != 0)
+        keep(random_size(call) * 1000 + new_height[0]);
+}
+
 #define PAIR(first, second)                                                                        \
     SHAPE(first##_and_##second) {                                                                  \
         first(call);                                                                               \

@@ -45,6 +45,11 @@ CYCLE(forget_managed) { OK(cudaMallocManaged(&(void *){0}, 2000, cudaMemAttachGl
 CYCLE(forget_pinned) { OK(cudaMallocHost(&(void *){0}, 3000)); }
 CYCLE(forget_pooled) { OK(cudaMallocAsync(&(void *){0}, 4000, NULL)); }
 
+CYCLE(allocate_weights) {
+    static int layer;
+    OK(cudaMalloc(&(void *){0}, 1000 + ++layer * 7 % 13 * 100));
+}
+
 CYCLE(overwrite_plan) {
     cufftHandle handle;
     OK(cufftCreate(&handle));
