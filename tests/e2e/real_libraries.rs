@@ -88,6 +88,13 @@ fn pocl_keeps_16_bytes_of_every_build() {
 }
 
 #[test]
+fn pocl_shows_its_leak_in_ten_builds() {
+    OPENCL.check(POCL, "start:1 program:10 stop:1", |report| {
+        report.host("clBuildProgram").assert_grows(16.0, 1.0);
+    });
+}
+
+#[test]
 fn oclgrind_grows_until_its_context_is_released() {
     OPENCL.check(OCLGRIND, "start:1 program:40 stop:1", |report| {
         let leak = report.host("clBuildProgram").assert_grows_about(1000.0, 0.5);

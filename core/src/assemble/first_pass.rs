@@ -26,14 +26,20 @@ impl LastUses {
         self.0.get(next).is_some_and(|&call| call <= to.process_call)
     }
 
-    /// Whether a site's rises, of which `marks` are on record, came in a first pass.
-    pub fn show_a_first_pass(&self, marks: &[Mark], tally: &Tally, calls: u64) -> bool {
+    /// Whether a site's rises, of which `marks` are on record, came in a first pass. `is_uniform`
+    /// says that it is the API's total and rose by the same each time.
+    pub fn show_a_first_pass(
+        &self,
+        marks: &[Mark],
+        tally: &Tally,
+        calls: u64,
+        is_uniform: bool,
+    ) -> bool {
         // A loop too leaves its paths behind, in its last turn.
         let waits = marks[..marks.len().saturating_sub(1)].windows(2);
         let with_an_ending = waits.clone().filter(|w| self.any_between(&w[0], &w[1])).count();
-        tally.rises <= MOST_RISES
-            && with_an_ending >= waits.len().div_ceil(3).max(2)
-            && (calls < FEWEST_WITH_A_BEAT || !has_a_beat(marks))
+        let is_a_loop = has_a_beat(marks) && (calls >= FEWEST_WITH_A_BEAT || is_uniform);
+        tally.rises <= MOST_RISES && with_an_ending >= waits.len().div_ceil(3).max(2) && !is_a_loop
     }
 }
 

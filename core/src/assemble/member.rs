@@ -51,9 +51,15 @@ impl Member {
         let in_fits = growing.is_some_and(|(growth, history)| {
             verdict::came_in_fits(history, growth.began.unwrap_or(0), row.calls)
         });
-        let in_first_pass = growing.is_some_and(|(_, history)| {
+        let in_first_pass = growing.is_some_and(|(growth, history)| {
+            let is_uniform = usize::from(site.total) == index && growth.regular;
             row.kind == Kind::Call
-                && facts.last_uses.show_a_first_pass(&history.rises(), &judgement.tally, row.calls)
+                && facts.last_uses.show_a_first_pass(
+                    &history.rises(),
+                    &judgement.tally,
+                    row.calls,
+                    is_uniform,
+                )
         });
         let Period { began, ended, .. } = judgement.rising;
         let since = if row.kind == Kind::Call { facts.calls.saturating_sub(ended) } else { 0 };
