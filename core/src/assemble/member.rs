@@ -1,6 +1,7 @@
 //! One site of a finding, judged alone.
 
 use super::Facts;
+use super::first_pass::Climb;
 use crate::ledger::records::Site;
 use crate::report::{Kind, Verdict};
 use crate::verdict::{self, Growth, Judgement, Period, Run};
@@ -52,14 +53,10 @@ impl Member {
             verdict::came_in_fits(history, growth.began.unwrap_or(0), row.calls)
         });
         let in_first_pass = growing.is_some_and(|(growth, history)| {
-            let is_uniform = usize::from(site.total) == index && growth.regular;
-            row.kind == Kind::Call
-                && facts.last_uses.show_a_first_pass(
-                    &history.rises(),
-                    &judgement.tally,
-                    row.calls,
-                    is_uniform,
-                )
+            let (marks, rises) = (&history.rises(), judgement.tally.rises);
+            let is_total = usize::from(site.total) == index;
+            let climb = Climb { growth, marks, rises, calls: row.calls, is_total };
+            row.kind == Kind::Call && climb.is_a_first_pass(&facts.last_uses)
         });
         let Period { began, ended, .. } = judgement.rising;
         let since = if row.kind == Kind::Call { facts.calls.saturating_sub(ended) } else { 0 };
