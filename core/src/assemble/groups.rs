@@ -39,6 +39,7 @@ pub fn judge_all(facts: &Facts) -> Vec<Group> {
     // Objects go first, since their pools and batches excuse the memory that they pin.
     let (mut objects, memory): (Vec<_>, Vec<_>) = groups.iter_mut().partition(|g| g.is_object());
     objects.iter_mut().for_each(|group| group.settle(true));
+    objects.retain(|group| group.has_an_excuse() || group.piled_up_until_the_end());
     for group in memory {
         let holders: Vec<_> = objects.iter().filter(|of| pins(&of.key, &group.key)).collect();
         if holders.iter().any(|holder| holder.piled_up_until_the_end()) {
