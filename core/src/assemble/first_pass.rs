@@ -3,9 +3,10 @@
 //! Each new kernel or layer keeps a little, so the first step rises as a leak does. But a loop has a
 //! beat, and takes the same paths to its end, while a first pass keeps leaving paths behind for good.
 
+use super::climb::{Climb, spacings};
 use crate::ledger::Ledger;
 use crate::ledger::tally::Mark;
-use crate::verdict::{Growth, MIN_RISES};
+use crate::verdict::MIN_RISES;
 
 /// More steps than this are no start-up, whatever else the program does.
 const MOST_STEPS: f64 = 128.0;
@@ -14,17 +15,6 @@ const FEWEST_WITH_A_BEAT: u64 = 16;
 
 /// When each site last allocated, counted in all of the process's GPU calls, in order.
 pub struct LastUses(Vec<u64>);
-
-/// A site that grows.
-pub struct Climb<'a> {
-    pub growth: &'a Growth,
-    /// The rises that are on record, of so many, in so many calls.
-    pub marks: &'a [Mark],
-    pub rises: u32,
-    pub calls: u64,
-    /// It is the sum of its API's sites.
-    pub is_total: bool,
-}
 
 impl LastUses {
     pub fn of(ledger: &Ledger) -> Self {
@@ -58,11 +48,7 @@ impl Climb<'_> {
 
     /// Whether most rises are the same number of GPU calls apart.
     fn has_a_beat(&self) -> bool {
-        let distance = |w: &[Mark]| {
-            w[1].process_call.saturating_sub(w[0].process_call) / u64::from(w[1].index - w[0].index)
-        };
-        let mut distances: Vec<u64> = self.marks.windows(2).map(distance).collect();
-        distances.sort_unstable();
+        let distances = spacings(self.marks, |mark| mark.process_call);
         distances.chunk_by(u64::eq).any(|same| 2 * same.len() > distances.len())
     }
 }
@@ -70,6 +56,7 @@ impl Climb<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::verdict::Growth;
 
     /// ResNet-18's one step keeps 61 of cuDNN's descriptors, among thousands that come and go.
     #[test]

@@ -1,7 +1,7 @@
 //! One site of a finding, judged alone.
 
 use super::Facts;
-use super::first_pass::Climb;
+use super::climb::Climb;
 use crate::ledger::records::Site;
 use crate::report::{Kind, Verdict};
 use crate::verdict::{self, Growth, Judgement, Period, Run};
@@ -48,16 +48,14 @@ impl Member {
         let run = Run { calls: row.calls, threads: row.threads, grace, is_teardown };
         let history = facts.ledger.history_of(&site);
         let judgement = verdict::judge(site.tally, history, run)?;
-        let growing = judgement.growth().zip(history.as_ref());
-        let in_fits = growing.is_some_and(|(growth, history)| {
-            verdict::came_in_fits(history, growth.began.unwrap_or(0), row.calls)
-        });
-        let in_first_pass = growing.is_some_and(|(growth, history)| {
+        let (mut in_fits, mut in_first_pass) = (false, false);
+        if let Some((growth, history)) = judgement.growth().zip(history.as_ref()) {
             let (marks, rises) = (&history.rises(), judgement.tally.rises);
             let is_total = usize::from(site.total) == index;
             let climb = Climb { growth, marks, rises, calls: row.calls, is_total };
-            row.kind == Kind::Call && climb.is_a_first_pass(&facts.last_uses)
-        });
+            in_fits = climb.came_in_fits();
+            in_first_pass = row.kind == Kind::Call && climb.is_a_first_pass(&facts.last_uses);
+        }
         let Period { began, ended, .. } = judgement.rising;
         let since = if row.kind == Kind::Call { facts.calls.saturating_sub(ended) } else { 0 };
         let rested = since as f64 / (ended.saturating_sub(began) as f64 + SHORTEST_PERIOD);

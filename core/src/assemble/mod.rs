@@ -1,12 +1,13 @@
 //! From a ledger to its report: the one function that the shim and the command both call.
 //!
-//! [`member`] judges each site, and [`start_up`] excuses those that only set the program up or that
-//! [`first_pass`] finds it too early to tell of. [`groups`] gathers them by API and resource, and
-//! [`figures`] makes a finding of each group. [`owner`] says whose growth it is, [`stacks`] and
-//! [`symbols`] say where, and [`clauses`] puts it in words. [`outside`] notices growth that no
-//! finding explains.
+//! [`member`] judges each site. [`start_up`] excuses those that only set the program up, or whose
+//! [`climb`] has a pool's [`standstills`] or is a [`first_pass`]. [`groups`] gathers them by API and
+//! resource, and [`figures`] makes a finding of each group. [`owner`] says whose growth it is,
+//! [`stacks`] and [`symbols`] say where, and [`clauses`] puts it in words. [`outside`] notices growth
+//! that no finding explains.
 
 mod clauses;
+mod climb;
 mod figures;
 mod first_pass;
 mod groups;
@@ -14,6 +15,7 @@ mod member;
 mod outside;
 mod owner;
 mod stacks;
+mod standstills;
 mod start_up;
 mod symbols;
 

@@ -2,10 +2,9 @@
 //!
 //! [`trend`] looks at the level over the call number, and [`survivors`] at the birth dates of
 //! the blocks that are left. [`evidence`] weighs the two: growth has to show in one without the
-//! other speaking against it. [`standstills`] tells how a pool of objects fills.
+//! other speaking against it.
 
 mod evidence;
-mod standstills;
 mod survivors;
 #[cfg(test)]
 mod tests;
@@ -14,7 +13,6 @@ mod trend;
 use crate::ledger::tally::{History, Tally};
 use crate::report::Verdict;
 use evidence::Evidence;
-pub(crate) use standstills::came_in_fits;
 
 /// Fewer rises than this are never called growth.
 pub const MIN_RISES: u32 = 8;
