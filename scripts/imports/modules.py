@@ -14,6 +14,7 @@ from .tokens import Token, tokens
 
 ITEM_KEYWORDS = {"const", "enum", "fn", "static", "struct", "trait", "type", "union"}
 ONLY_IN_TESTS = re.compile(r"cfg\((test\)|all\((\w+,)*test[,)])")
+ONLY_ON_ARCH = re.compile(r'cfg\(target_arch="(\w+)"\)')
 OPENERS, CLOSERS = {"(", "[", "{"}, {")", "]", "}"}
 
 
@@ -29,6 +30,8 @@ class Module:
     source: Source
     parent: Module | None = None
     is_test: bool = False
+    # The one processor for which it is compiled, if there is only one.
+    arch: str | None = None
     # Under `cfg`, one name can stand for several modules or imports.
     children: defaultdict[str, list[Module]] = field(default_factory=lambda: defaultdict(list))
     imports: defaultdict[str, list[tuple[str, ...]]] = field(
@@ -43,6 +46,9 @@ class Module:
 
     def root(self) -> Module:
         return self.parent.root() if self.parent else self
+
+    def is_built_with(self, other: Module) -> bool:
+        return self.arch is None or other.arch in {None, self.arch}
 
     def walk(self) -> Iterator[Module]:
         yield self
@@ -145,6 +151,8 @@ class Reader:
         self.take()
         name = self.take()
         module = Module(parent.source, parent, is_test or parent.is_test, macros={**parent.macros})
+        conditions = (ONLY_ON_ARCH.fullmatch(attribute) for attribute in attributes)
+        module.arch = next((found[1] for found in conditions if found), parent.arch)
         if self.take() == "{":
             self.body(module, folder / name)
         elif not name.startswith("$"):

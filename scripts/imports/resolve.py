@@ -24,7 +24,7 @@ def edges(crate: Module) -> list[Edge]:
         if not module.is_test
         for mention in module.mentions
         for item in items(module, mention)
-        if item.module.source != module.source
+        if item.module.source != module.source and module.is_built_with(item.module)
     }
     return sorted(found)
 
@@ -57,6 +57,9 @@ def follow(start: Module, path: tuple[str, ...], trail: Trail = frozenset()) -> 
 
 def member(module: Module, name: str, trail: Trail) -> list[Meaning]:
     """The crate compiles, so a name that is nowhere to be seen was defined there by a macro."""
+    if name.startswith("$"):
+        # A macro's variable, which may stand for anything.
+        return []
     found = look_up(module, name, trail)
     return found if found or name in module.imports else [Item(module, name)]
 

@@ -79,6 +79,7 @@ class Paths(unittest.TestCase):
             "pub use crate::a::f; fn g(f: B) { f.f() }",
             "use other_crate::a::A;",
             "pub(in crate::a) fn g() {}",
+            "macro_rules! m { ($name:ident) => { $crate::a::$name } }",
         ]:
             with self.subTest(text):
                 self.assertEqual(check_b(text), CLEAN)
@@ -122,6 +123,21 @@ class Levels(unittest.TestCase):
         root = '#[path = "../h/mod.rs"] mod h; use h::H; struct M;'
         self.assertIn("h/mod.rs:1 uses M of t/main.rs", check({**files, "t/main.rs": root})[1])
         self.assertEqual(check({**files, "t/main.rs": f"#[cfg(test)] {root}"}), CLEAN)
+
+    def test_two_processors_folders_never_meet(self) -> None:
+        def check_arch(shared: str) -> tuple[int, str]:
+            root = "mod shared;"
+            files = {"shared.rs": f"pub struct S; {shared}"}
+            for arch in ["aarch64", "x86_64"]:
+                only = f'#[cfg(target_arch = "{arch}")]'
+                root += f"{only} mod {arch}; {only} pub use {arch}::*;"
+                files[f"{arch}/mod.rs"] = "pub mod entry;"
+                files[f"{arch}/entry.rs"] = "use crate::shared::S; fn f() { crate::entry::f() }"
+            return check({**files, "lib.rs": root})
+
+        self.assertEqual(check_arch(""), CLEAN)
+        output = check_arch("use crate::entry::f;")[1]
+        self.assertIn("3 files: aarch64/entry.rs, shared.rs, x86_64/entry.rs", output)
 
     def test_c_files_that_call_each_other(self) -> None:
         def check_c(b: str) -> tuple[int, str]:
