@@ -1,7 +1,7 @@
 //! The table of built-in families. A new GPU library is a row here.
 
-use super::Ecosystem::{self, Cuda, Hip, LevelZero, OpenCl, Vulkan};
-use super::Family;
+use super::family::Ecosystem::{self, Cuda, Hip, LevelZero, OpenCl, Vulkan};
+use super::family::{Family, library_stem};
 
 /// Words of stack arguments. Runtimes are called most often; maths routines take more arguments.
 const RUNTIME: usize = 32;
@@ -32,7 +32,7 @@ pub static FAMILIES: &[Family] = &[
 ];
 
 /// How the names of OpenCL drivers start, for those that don't export `clIcdGetPlatformIDsKHR`.
-pub(super) const OPENCL_DRIVERS: &[&str] =
+const OPENCL_DRIVERS: &[&str] =
     &["libpocl", "libnvidia-opencl", "libintelocl", "libigdrcl", "libamdocl"];
 
 const fn row(
@@ -44,4 +44,33 @@ const fn row(
     prefixes: &'static [&'static str],
 ) -> Family {
     Family { name, title, ecosystem, stack_words, libraries, prefixes }
+}
+
+impl Family {
+    /// A built-in family.
+    pub fn by_name(name: &str) -> Option<&'static Family> {
+        FAMILIES.iter().find(|family| family.name == name)
+    }
+
+    /// The family of a loaded library, from its soname or file name, or else from what it defines.
+    pub fn of_library(
+        names: &[&str],
+        defines: &dyn Fn(&str) -> bool,
+        custom: &[&'static Family],
+    ) -> Option<&'static Family> {
+        let named = names.iter().map(|name| library_stem(name)).find_map(|stem| {
+            custom.iter().copied().chain(FAMILIES).find(|family| family.has_library(stem))
+        });
+        named.or_else(|| Family::by_name("opencl").filter(|_| supplies_opencl(names, defines)))
+    }
+}
+
+/// Whether a library takes the OpenCL loader's place. A vendor's driver may export the same
+/// functions, but is reached through the loader, which is wrapped already.
+fn supplies_opencl(names: &[&str], defines: &dyn Fn(&str) -> bool) -> bool {
+    let is_driver =
+        |name: &&str| OPENCL_DRIVERS.iter().any(|driver| library_stem(name).starts_with(driver));
+    ["clGetPlatformIDs", "clCreateContext", "clEnqueueNDRangeKernel"].into_iter().all(defines)
+        && !defines("clIcdGetPlatformIDsKHR")
+        && !names.iter().any(is_driver)
 }

@@ -3,10 +3,11 @@
 //! An object enters after the call that made it. It leaves before the call that releases it,
 //! because another thread may be given the same value before that call returns.
 
-use super::contexts::{Contexts, Home, Platform, ThreadScope};
+use super::arguments::{arg, arg32, field, field32};
+use super::contexts::{Contexts, ThreadScope};
 use super::entries::{Entries, Entry, Key, Released};
-use super::rule::{ContextOp, Create, Kind, Life, Op, Place, Rule, Twist, VirtualOp, arg, arg32};
-use super::size::{field, field32};
+use super::parent::{ParentId, Platform};
+use super::rule::{ContextOp, Create, Kind, Life, Op, Place, Quirk, Rule, VirtualOp};
 use super::table::CUDA_CONTEXT;
 use super::virtual_memory::{BlockId, VirtualMemory};
 use super::{Accounts, Actor, Call};
@@ -40,8 +41,8 @@ impl<C> Default for Pending<C> {
 enum Begun<C> {
     Release(Released<C>),
     ReleaseBlock(BlockId),
-    /// What has this home ends, if the call works.
-    End(Home),
+    /// What has this parent ends, if the call works.
+    End(ParentId),
     /// The graph that this call answers with is not a new one.
     CaptureToGraph,
 }
@@ -64,7 +65,7 @@ impl<C: Copy> Book<C> {
             Op::AddNode(graph, parameters) => release(graph, moved_child_graph(call, parameters)),
             Op::Create(Create {
                 place: Place::At(array),
-                twist: Twist::ArrayCountedAt(count),
+                quirk: Quirk::ArrayCountedAt(count),
                 ..
             }) => {
                 if arg(call, array) != 0 && arg(call, count) == 0 {
@@ -74,10 +75,10 @@ impl<C: Copy> Book<C> {
             }
             // Marks the list. A value that is reused meanwhile loses the mark, and so stays.
             Op::EnqueueFree(kind, _) => {
-                let mark = self.contexts.new_home();
+                let mark = self.contexts.new_parent();
                 for key in enqueued_frees(kind, call) {
                     if let Some(entry) = self.entries.get_mut(key) {
-                        entry.home = mark;
+                        entry.parent = mark;
                     }
                 }
                 Some(Begun::End(mark))
@@ -88,7 +89,7 @@ impl<C: Copy> Book<C> {
                 .then_some(Begun::CaptureToGraph),
             // With any other context current, a reset clears only the runtime's own state.
             Op::Context(platform, ContextOp::ResetDevice) => {
-                Some(scope.current(platform)).filter(|home| home.is_primary()).map(Begun::End)
+                Some(scope.current(platform)).filter(|parent| parent.is_primary()).map(Begun::End)
             }
             Op::Virtual(VirtualOp::Release) => {
                 self.virtual_memory.begin_release(call).map(Begun::ReleaseBlock)
@@ -116,8 +117,8 @@ impl<C: Copy> Book<C> {
                 entry.refund(accounts);
                 self.contexts.forget_stream(key.value);
                 if matches!(op, Op::Release(Kind { life: Life::Parent, .. }, _)) {
-                    self.end(entry.home, accounts);
-                    if scope.current(Platform::Cuda) == entry.home {
+                    self.end(entry.parent, accounts);
+                    if scope.current(Platform::Cuda) == entry.parent {
                         scope.pop(Platform::Cuda);
                     }
                 }
@@ -147,13 +148,13 @@ impl<C: Copy> Book<C> {
             }
             (Op::EnqueueFree(kind, event), Some(Begun::End(mark))) => {
                 for key in enqueued_frees(kind, call) {
-                    if self.entries.get(key).is_some_and(|entry| entry.home == mark) {
+                    if self.entries.get(key).is_some_and(|entry| entry.parent == mark) {
                         self.entries.remove(key, accounts);
                     }
                 }
                 self.create(event, call, result, scope, accounts);
             }
-            (_, Some(Begun::End(home))) => self.end(home, accounts),
+            (_, Some(Begun::End(parent))) => self.end(parent, accounts),
             (&Op::BeginCapture { platform, to_graph }, _) => {
                 self.contexts.begin_capture(arg(call, 1), platform, to_graph, scope, accounts);
             }
@@ -174,12 +175,12 @@ impl<C: Copy> Book<C> {
         scope: &mut ThreadScope,
         accounts: &mut impl Accounts<Charge = C>,
     ) {
-        let (array, length) = match (create.twist, create.place) {
-            (Twist::Array(length), Place::At(array)) => (array, arg32(call, length)),
-            (Twist::ArrayCountedAt(length), Place::At(array)) => {
+        let (array, length) = match (create.quirk, create.place) {
+            (Quirk::Array(length), Place::At(array)) => (array, arg32(call, length)),
+            (Quirk::ArrayCountedAt(length), Place::At(array)) => {
                 (array, field32(call, length, 0).unwrap_or(0))
             }
-            (Twist::StreamOrdered, _) if self.contexts.is_capturing() => return,
+            (Quirk::StreamOrdered, _) if self.contexts.is_capturing() => return,
             _ => {
                 if let Some(value) = create.place.read(create.kind.form, call, result) {
                     self.enter(create, value, call, scope, accounts);
@@ -208,9 +209,9 @@ impl<C: Copy> Book<C> {
             }
             (actor, _) => actor,
         };
-        let counted = match create.twist {
-            Twist::Counted => true,
-            Twist::CountedIfDefaultQueue(properties) => asks_for_default_queue(call, properties),
+        let counted = match create.quirk {
+            Quirk::Counted => true,
+            Quirk::CountedIfDefaultQueue(properties) => asks_for_default_queue(call, properties),
             _ => false,
         };
         if counted && let Some(entry) = self.entries.get_mut(key) {
@@ -221,19 +222,19 @@ impl<C: Copy> Book<C> {
             }
             return;
         }
-        let home = match (create.twist, create.kind.life) {
-            (Twist::Within(parent, position), _) => {
-                self.home_of(parent, arg(call, position), call).unwrap_or(Home::NONE)
+        let parent = match (create.quirk, create.kind.life) {
+            (Quirk::Within(kind, position), _) => {
+                self.parent_id(kind, arg(call, position), call).unwrap_or(ParentId::NONE)
             }
-            (_, Life::Parent) => self.contexts.new_home(),
+            (_, Life::Parent) => self.contexts.new_parent(),
             (_, Life::Context(platform)) => scope.current(platform),
             (_, Life::ContextIfInternal(platform)) if holder == Actor::Library => {
                 scope.current(platform)
             }
-            _ => Home::NONE,
+            _ => ParentId::NONE,
         };
-        if matches!(create.twist, Twist::Pushed) {
-            scope.push(Platform::Cuda, home);
+        if matches!(create.quirk, Quirk::Pushed) {
+            scope.push(Platform::Cuda, parent);
         }
         self.entries.insert(key, accounts, |accounts| {
             let handle = create.kind.handle.as_ref().and_then(|handle_type| {
@@ -242,7 +243,7 @@ impl<C: Copy> Book<C> {
             let bytes = create.bytes.and_then(|(resource, size)| {
                 accounts.charge(resource, None, size.read(call).filter(|&size| size > 0)?, holder)
             });
-            Entry::new([handle, bytes], holder, home)
+            Entry::new([handle, bytes], holder, parent)
         });
     }
 
@@ -254,13 +255,13 @@ impl<C: Copy> Book<C> {
         scope: &mut ThreadScope,
         accounts: &mut impl Accounts<Charge = C>,
     ) {
-        let primary = |position| Home::primary(platform, arg32(call, position));
+        let primary = |position| ParentId::primary(platform, arg32(call, position));
         // A context that the book never saw made is a green one, or a primary one that the runtime
         // retained by private means. Either ends with the thread's device.
         let named = || {
             let context = arg(call, 1);
-            let made = self.home_of(&CUDA_CONTEXT, context, call);
-            made.or_else(|| self.contexts.primary_with(context)).unwrap_or(Home::NONE)
+            let made = self.parent_id(&CUDA_CONTEXT, context, call);
+            made.or_else(|| self.contexts.primary_with(context)).unwrap_or(ParentId::NONE)
         };
         match op {
             ContextOp::SetDevice => scope.set_device(platform, arg32(call, 1)),
@@ -285,14 +286,14 @@ impl<C: Copy> Book<C> {
         }
     }
 
-    fn home_of(&self, kind: &'static Kind, value: u64, call: &impl Call) -> Option<Home> {
-        self.entries.get(Key::new(kind, value, call)).map(|entry| entry.home)
+    fn parent_id(&self, kind: &'static Kind, value: u64, call: &impl Call) -> Option<ParentId> {
+        self.entries.get(Key::new(kind, value, call)).map(|entry| entry.parent)
     }
 
     /// Releases all that ends with a context or other parent.
-    fn end(&mut self, home: Home, accounts: &mut impl Accounts<Charge = C>) {
-        self.entries.remove_where(|_, entry| entry.home == home, accounts);
-        self.contexts.end_captures_in(home);
+    fn end(&mut self, parent: ParentId, accounts: &mut impl Accounts<Charge = C>) {
+        self.entries.remove_where(|_, entry| entry.parent == parent, accounts);
+        self.contexts.end_captures_in(parent);
     }
 }
 

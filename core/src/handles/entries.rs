@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use super::contexts::Home;
+use super::parent::ParentId;
 use super::rule::{Form, Kind};
 use super::{Accounts, Actor, Call};
 
@@ -44,12 +44,12 @@ pub(super) struct Entry<C> {
     /// Indexed by `Actor`. The holder's is never zero.
     references: [u32; 2],
     holder: Actor,
-    pub home: Home,
+    pub parent: ParentId,
 }
 
 impl<C: Copy> Entry<C> {
-    pub fn new(charges: [Option<C>; 2], holder: Actor, home: Home) -> Self {
-        let mut entry = Self { charges, references: [0; 2], holder, home };
+    pub fn new(charges: [Option<C>; 2], holder: Actor, parent: ParentId) -> Self {
+        let mut entry = Self { charges, references: [0; 2], holder, parent };
         entry.retain(holder);
         entry
     }

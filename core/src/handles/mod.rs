@@ -4,10 +4,12 @@
 //! [`Book`] applies rules to calls and tells [`Accounts`] of each gain and loss. [`covers`] and
 //! [`pins`] answer the verdicts' questions about the table.
 
+mod arguments;
 mod book;
 mod contexts;
 mod entries;
 mod evidence;
+mod parent;
 mod rule;
 mod size;
 mod table;

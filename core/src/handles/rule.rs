@@ -2,7 +2,8 @@
 //!
 //! Positions count integer-class arguments from 1, as [`Call::arg`] does.
 
-use super::contexts::Platform;
+use super::arguments::{arg, arg32};
+use super::parent::Platform;
 use super::size::Size;
 use super::{Call, HandleType};
 use crate::report::Resource;
@@ -90,15 +91,6 @@ impl Place {
     }
 }
 
-pub(super) fn arg(call: &impl Call, position: u8) -> u64 {
-    call.arg(position.into())
-}
-
-/// The upper half of a 32-bit argument's register is undefined.
-pub(super) fn arg32(call: &impl Call, position: u8) -> u32 {
-    arg(call, position) as u32
-}
-
 /// How a function says that it worked.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Success {
@@ -125,7 +117,7 @@ impl Success {
 
 /// What sets one creating function apart from the usual.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Twist {
+pub(super) enum Quirk {
     None,
     /// It fills an array, whose length is this argument.
     Array(u8),
@@ -148,7 +140,7 @@ pub(super) struct Create {
     pub kind: &'static Kind,
     pub place: Place,
     pub bytes: Option<(Resource, Size)>,
-    pub twist: Twist,
+    pub quirk: Quirk,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -217,7 +209,7 @@ impl Rule {
     pub fn acts_before(&self, _call: &impl Call) -> bool {
         matches!(
             self.op,
-            Op::Create(Create { twist: Twist::ArrayCountedAt(_), .. })
+            Op::Create(Create { quirk: Quirk::ArrayCountedAt(_), .. })
                 | Op::Release(..)
                 | Op::EnqueueFree(..)
                 | Op::AddNode(..)

@@ -1,7 +1,7 @@
 //! How many bytes a creating call asked for.
 
 use super::Call;
-use super::rule::{arg, arg32};
+use super::arguments::{arg, arg32, field, field32};
 
 /// Numbers are argument positions.
 #[derive(Clone, Copy, Debug)]
@@ -91,18 +91,6 @@ impl Size {
             }
         }
     }
-}
-
-pub(super) fn field(call: &impl Call, position: u8, offset: u64) -> Option<u64> {
-    call.read_u64(address(call, position, offset)?)
-}
-
-pub(super) fn field32(call: &impl Call, position: u8, offset: u64) -> Option<u32> {
-    call.read_u32(address(call, position, offset)?)
-}
-
-fn address(call: &impl Call, position: u8, offset: u64) -> Option<u64> {
-    Some(arg(call, position)).filter(|&start| start != 0)?.checked_add(offset)
 }
 
 fn product<const N: usize>(factors: [u64; N]) -> Option<u64> {

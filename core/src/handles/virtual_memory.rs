@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::arguments::{arg, field, field32};
 use super::entries::{Hidden, has_room};
-use super::rule::{VirtualOp, arg};
-use super::size::{field, field32};
+use super::rule::VirtualOp;
 use super::{Accounts, Call, HandleType};
 use crate::report::Resource;
 

@@ -1,8 +1,8 @@
 //! The CUDA runtime and driver. Either can release what the other made, so they share all kinds.
 
-use super::{Table, create, made, row};
-use crate::handles::contexts::Platform::Cuda;
-use crate::handles::rule::{ContextOp, Kind, Life, Op, Place, Rule, Success, Twist, VirtualOp};
+use super::rows::{Table, create, made, row};
+use crate::handles::parent::Platform::Cuda;
+use crate::handles::rule::{ContextOp, Kind, Life, Op, Place, Quirk, Rule, Success, VirtualOp};
 use crate::handles::size::Size;
 use crate::report::Resource::{Device, Managed, Pinned};
 
@@ -37,7 +37,7 @@ static GRAPHICS: Kind = Kind::handle("graphics resource").life(IN_CONTEXT);
 const RELEASED: Success = Success::ZeroOr(4);
 
 const fn release(kind: &'static Kind, names: &'static str) -> Rule {
-    super::release(kind, 1, names).when(RELEASED)
+    super::rows::release(kind, 1, names).when(RELEASED)
 }
 
 const fn context(op: ContextOp, names: &'static str) -> Rule {
@@ -66,8 +66,8 @@ static RULES: &[Rule] = &[
     create(&MEMORY, 1, "cudaMallocManaged cuMemAllocManaged").bytes(Managed, Size::Arg(2)),
     create(&MEMORY, 1, "cudaMallocHost cudaHostAlloc cuMemAllocHost_v2 cuMemHostAlloc").bytes(Pinned, Size::Arg(2)),
     create(&MEMORY, 1, "cudaExternalMemoryGetMappedBuffer cuExternalMemoryGetMappedBuffer").bytes(Device, Size::Field(3, 8)),
-    create(&POOL_MEMORY, 1, "cudaMallocAsync cuMemAllocAsync").bytes(Device, Size::Arg(2)).twist(Twist::StreamOrdered),
-    create(&POOL_MEMORY, 1, "cudaMallocFromPoolAsync cuMemAllocFromPoolAsync").bytes(Device, Size::Arg(2)).twist(Twist::StreamOrdered),
+    create(&POOL_MEMORY, 1, "cudaMallocAsync cuMemAllocAsync").bytes(Device, Size::Arg(2)).quirk(Quirk::StreamOrdered),
+    create(&POOL_MEMORY, 1, "cudaMallocFromPoolAsync cuMemAllocFromPoolAsync").bytes(Device, Size::Arg(2)).quirk(Quirk::StreamOrdered),
     create(&IMPORTED_POINTER, 1, "cudaMemPoolImportPointer cuMemPoolImportPointer"),
     release(&MEMORY, "cudaFree cudaFreeHost cudaFreeAsync cuMemFree_v2 cuMemFreeHost cuMemFreeAsync"),
     create32("cuMemAlloc").bytes(Device, Size::Arg32(2)),
@@ -77,7 +77,7 @@ static RULES: &[Rule] = &[
 
     row(Op::Create(made(&REGISTERED, Place::Arg(1))), "cudaHostRegister cuMemHostRegister").bytes(Pinned, Size::Arg(2)),
     release(&REGISTERED, "cudaHostUnregister cuMemHostUnregister"),
-    create(&IPC_MAPPING, 1, "cudaIpcOpenMemHandle cuIpcOpenMemHandle").twist(Twist::Counted),
+    create(&IPC_MAPPING, 1, "cudaIpcOpenMemHandle cuIpcOpenMemHandle").quirk(Quirk::Counted),
     release(&IPC_MAPPING, "cudaIpcCloseMemHandle cuIpcCloseMemHandle"),
     create(&POOL, 1, "cudaMemPoolCreate cuMemPoolCreate cudaMemPoolImportFromShareableHandle cuMemPoolImportFromShareableHandle"),
     release(&POOL, "cudaMemPoolDestroy cuMemPoolDestroy"),
@@ -102,7 +102,7 @@ static RULES: &[Rule] = &[
     create(&MIPMAP, 1, "cudaExternalMemoryGetMappedMipmappedArray cuExternalMemoryGetMappedMipmappedArray"),
     release(&MIPMAP, "cudaFreeMipmappedArray cuMipmappedArrayDestroy"),
 
-    create(&CONTEXT, 1, "cuCtxCreate").twist(Twist::Pushed),
+    create(&CONTEXT, 1, "cuCtxCreate").quirk(Quirk::Pushed),
     row(Op::Retain(&CONTEXT, Place::At(1)), "cuCtxAttach"),
     release(&CONTEXT, "cuCtxDestroy cuCtxDetach"),
     create(&GREEN_CONTEXT, 1, "cudaGreenCtxCreate cuGreenCtxCreate"),

@@ -1,8 +1,8 @@
 //! HIP, hipFFT and rocFFT.
 
-use super::{Table, create, made, release, row};
-use crate::handles::contexts::Platform::Hip;
-use crate::handles::rule::{ContextOp, Form, Kind, Life, Op, Place, Rule, Twist, VirtualOp};
+use super::rows::{Table, create, made, release, row};
+use crate::handles::parent::Platform::Hip;
+use crate::handles::rule::{ContextOp, Form, Kind, Life, Op, Place, Quirk, Rule, VirtualOp};
 use crate::handles::size::Size;
 use crate::report::Resource::{Device, Managed, Pinned};
 
@@ -55,12 +55,12 @@ static RULES: &[Rule] = &[
     create(&MEMORY, 1, "hipMallocManaged").bytes(Managed, Size::Arg(2)),
     create(&MEMORY, 1, "hipHostMalloc hipHostAlloc hipMallocHost hipMemAllocHost").bytes(Pinned, Size::Arg(2)),
     create(&MEMORY, 1, "hipExternalMemoryGetMappedBuffer").bytes(Device, Size::Field(3, 8)),
-    create(&MEMORY, 1, "hipMallocAsync hipMallocFromPoolAsync").bytes(Device, Size::Arg(2)).twist(Twist::StreamOrdered),
+    create(&MEMORY, 1, "hipMallocAsync hipMallocFromPoolAsync").bytes(Device, Size::Arg(2)).quirk(Quirk::StreamOrdered),
     create(&IMPORTED_POINTER, 1, "hipMemPoolImportPointer"),
     release(&MEMORY, 1, "hipFree hipFreeAsync hipFreeHost hipHostFree"),
     row(Op::Create(made(&REGISTERED, Place::Arg(1))), "hipHostRegister").bytes(Pinned, Size::Arg(2)),
     release(&REGISTERED, 1, "hipHostUnregister"),
-    create(&IPC_MAPPING, 1, "hipIpcOpenMemHandle").twist(Twist::Counted),
+    create(&IPC_MAPPING, 1, "hipIpcOpenMemHandle").quirk(Quirk::Counted),
     release(&IPC_MAPPING, 1, "hipIpcCloseMemHandle"),
     create(&POOL, 1, "hipMemPoolCreate hipMemPoolImportFromShareableHandle"),
     release(&POOL, 1, "hipMemPoolDestroy"),

@@ -1,8 +1,8 @@
 //! Level Zero's memory and the plain pairs of its core API. Build logs, IPC, tools and extensions
 //! have no rows, so the table is not complete.
 
-use super::{Table, create, release};
-use crate::handles::rule::{Kind, Life, Rule, Twist};
+use super::rows::{Table, create, release};
+use crate::handles::rule::{Kind, Life, Quirk, Rule};
 use crate::handles::size::Size;
 use crate::report::Resource::{Device, Managed, Pinned};
 
@@ -19,7 +19,7 @@ static MODULE: Kind = Kind::handle("module");
 static KERNEL: Kind = Kind::handle("kernel");
 static SAMPLER: Kind = Kind::handle("sampler");
 
-const IN_CONTEXT: Twist = Twist::Within(&CONTEXT, 1);
+const IN_CONTEXT: Quirk = Quirk::Within(&CONTEXT, 1);
 
 pub(super) static TABLE: Table = Table { rules: RULES, creates_nothing: "", is_complete: false };
 
@@ -28,12 +28,12 @@ static RULES: &[Rule] = &[
     create(&CONTEXT, 3, "zeContextCreate"),
     create(&CONTEXT, 5, "zeContextCreateEx"),
     release(&CONTEXT, 1, "zeContextDestroy"),
-    create(&MEMORY, 6, "zeMemAllocDevice").bytes(Device, Size::Arg(3)).twist(IN_CONTEXT),
-    create(&MEMORY, 5, "zeMemAllocHost").bytes(Pinned, Size::Arg(3)).twist(IN_CONTEXT),
-    create(&MEMORY, 7, "zeMemAllocShared").bytes(Managed, Size::Arg(4)).twist(IN_CONTEXT),
+    create(&MEMORY, 6, "zeMemAllocDevice").bytes(Device, Size::Arg(3)).quirk(IN_CONTEXT),
+    create(&MEMORY, 5, "zeMemAllocHost").bytes(Pinned, Size::Arg(3)).quirk(IN_CONTEXT),
+    create(&MEMORY, 7, "zeMemAllocShared").bytes(Managed, Size::Arg(4)).quirk(IN_CONTEXT),
     release(&MEMORY, 2, "zeMemFree"),
     release(&MEMORY, 3, "zeMemFreeExt"),
-    create(&PHYSICAL_MEMORY, 4, "zePhysicalMemCreate").bytes(Device, Size::Field(3, 24)).twist(IN_CONTEXT),
+    create(&PHYSICAL_MEMORY, 4, "zePhysicalMemCreate").bytes(Device, Size::Field(3, 24)).quirk(IN_CONTEXT),
     release(&PHYSICAL_MEMORY, 2, "zePhysicalMemDestroy"),
     create(&QUEUE, 4, "zeCommandQueueCreate"),
     release(&QUEUE, 1, "zeCommandQueueDestroy"),

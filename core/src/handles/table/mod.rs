@@ -12,22 +12,14 @@ mod hip;
 mod level_zero;
 mod nvidia_libraries;
 mod opencl;
+mod rows;
 mod vulkan;
 
 pub(super) use cuda::CONTEXT as CUDA_CONTEXT;
 
-use super::rule::{Create, Kind, Op, Place, Rule, Success, Twist};
-use super::size::Size;
+use super::rule::Rule;
 use crate::api::{Ecosystem, Family, base_name, without_stream_suffix};
-use crate::report::Resource;
-
-pub(super) struct Table {
-    pub rules: &'static [Rule],
-    /// Functions that sound as if they made something for the caller to release, but don't.
-    pub creates_nothing: &'static str,
-    /// Whether the rules reach every kind of object, so that no growth in handles is evidence.
-    pub is_complete: bool,
-}
+use rows::Table;
 
 pub(super) fn of(family: &Family) -> Option<&'static Table> {
     Some(match (family.ecosystem, family.name) {
@@ -51,47 +43,6 @@ pub fn rule(family: &Family, symbol: &str) -> Option<&'static Rule> {
 
 pub(super) fn lists(names: &str, name: &str) -> bool {
     names.contains(name) && names.split(' ').any(|listed| listed == name)
-}
-
-const fn row(op: Op, names: &'static str) -> Rule {
-    Rule { names, op, success: Success::Zero }
-}
-
-const fn made(kind: &'static Kind, place: Place) -> Create {
-    Create { kind, place, bytes: None, twist: Twist::None }
-}
-
-/// Leaves a new object where the argument points.
-const fn create(kind: &'static Kind, out: u8, names: &'static str) -> Rule {
-    row(Op::Create(made(kind, Place::At(out))), names)
-}
-
-/// Takes the object as the argument.
-const fn release(kind: &'static Kind, position: u8, names: &'static str) -> Rule {
-    row(Op::Release(kind, Place::Arg(position)), names)
-}
-
-/// Takes a pointer to the object as its first argument.
-const fn release_at(kind: &'static Kind, names: &'static str) -> Rule {
-    row(Op::Release(kind, Place::At(1)), names)
-}
-
-impl Rule {
-    const fn when(self, success: Success) -> Self {
-        Self { success, ..self }
-    }
-
-    const fn bytes(mut self, resource: Resource, size: Size) -> Self {
-        let Op::Create(create) = &mut self.op else { panic!("only a creation has bytes") };
-        create.bytes = Some((resource, size));
-        self
-    }
-
-    const fn twist(mut self, twist: Twist) -> Self {
-        let Op::Create(create) = &mut self.op else { panic!("only a creation has a twist") };
-        create.twist = twist;
-        self
-    }
 }
 
 #[cfg(test)]

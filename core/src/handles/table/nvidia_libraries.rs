@@ -3,8 +3,8 @@
 //! The device memory that they take comes from their nested calls to the driver.
 
 use super::cuda::MEMORY;
-use super::{Table, create, release, release_at};
-use crate::handles::rule::{Form, Kind, Life, Rule, Success, Twist};
+use super::rows::{Table, create, release, release_at};
+use crate::handles::rule::{Form, Kind, Life, Quirk, Rule, Success};
 use crate::handles::size::Size;
 use crate::report::Resource::Device;
 
@@ -34,8 +34,8 @@ const fn nccl(rule: Rule) -> Rule {
     rule.when(Success::ZeroOr(7))
 }
 
-const fn in_communicator(position: u8) -> Twist {
-    Twist::Within(&COMMUNICATOR, position)
+const fn in_communicator(position: u8) -> Quirk {
+    Quirk::Within(&COMMUNICATOR, position)
 }
 
 pub(super) static TABLE: Table = Table {
@@ -139,15 +139,15 @@ static RULES: &[Rule] = &[
 
     // ncclCommFinalize and ncclCommRevoke leave the communicator to be destroyed.
     nccl(create(&COMMUNICATOR, 1, "ncclCommInitRank ncclCommInitRankConfig ncclCommInitRankScalable")),
-    nccl(create(&COMMUNICATOR, 1, "ncclCommInitAll")).twist(Twist::Array(2)),
+    nccl(create(&COMMUNICATOR, 1, "ncclCommInitAll")).quirk(Quirk::Array(2)),
     nccl(create(&COMMUNICATOR, 4, "ncclCommSplit ncclCommShrink")),
     nccl(create(&COMMUNICATOR, 5, "ncclCommGrow")),
     nccl(release(&COMMUNICATOR, 1, "ncclCommDestroy ncclCommAbort")),
-    nccl(create(&REGISTRATION, 4, "ncclCommRegister")).twist(in_communicator(1)),
+    nccl(create(&REGISTRATION, 4, "ncclCommRegister")).quirk(in_communicator(1)),
     nccl(release(&REGISTRATION, 2, "ncclCommDeregister")),
-    nccl(create(&WINDOW, 4, "ncclCommWindowRegister")).twist(in_communicator(1)),
+    nccl(create(&WINDOW, 4, "ncclCommWindowRegister")).quirk(in_communicator(1)),
     nccl(release(&WINDOW, 2, "ncclCommWindowDeregister")),
-    create(&OPERATOR, 1, "ncclRedOpCreatePreMulSum").twist(in_communicator(5)),
+    create(&OPERATOR, 1, "ncclRedOpCreatePreMulSum").quirk(in_communicator(5)),
     release(&OPERATOR, 1, "ncclRedOpDestroy"),
     create(&BUFFER, 1, "ncclMemAlloc"),
     release(&BUFFER, 1, "ncclMemFree"),

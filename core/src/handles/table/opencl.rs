@@ -1,7 +1,7 @@
 //! OpenCL, clFFT and CLBlast. CLBlast has no objects of its own.
 
-use super::{Table, create, made, release, release_at, row};
-use crate::handles::rule::{Form, Kind, Op, Place, Rule, Success, Twist};
+use super::rows::{Table, create, made, release, release_at, row};
+use crate::handles::rule::{Form, Kind, Op, Place, Quirk, Rule, Success};
 use crate::handles::size::Size;
 use crate::report::Resource::{Device, Managed, Pinned};
 
@@ -39,14 +39,14 @@ pub(super) static TABLE: Table = Table {
 #[rustfmt::skip]
 static RULES: &[Rule] = &[
     // A root device is never in the book, so retaining or releasing it does nothing.
-    create(&SUB_DEVICE, 4, "clCreateSubDevices clCreateSubDevicesEXT").twist(Twist::ArrayCountedAt(5)),
+    create(&SUB_DEVICE, 4, "clCreateSubDevices clCreateSubDevicesEXT").quirk(Quirk::ArrayCountedAt(5)),
     retain(&SUB_DEVICE, "clRetainDevice clRetainDeviceEXT"),
     release(&SUB_DEVICE, 1, "clReleaseDevice clReleaseDeviceEXT"),
     returns(&CONTEXT, "clCreateContext clCreateContextFromType"),
     retain(&CONTEXT, "clRetainContext"),
     release(&CONTEXT, 1, "clReleaseContext"),
     returns(&QUEUE, "clCreateCommandQueue"),
-    returns(&QUEUE, "clCreateCommandQueueWithProperties clCreateCommandQueueWithPropertiesKHR").twist(Twist::CountedIfDefaultQueue(3)),
+    returns(&QUEUE, "clCreateCommandQueueWithProperties clCreateCommandQueueWithPropertiesKHR").quirk(Quirk::CountedIfDefaultQueue(3)),
     retain(&QUEUE, "clRetainCommandQueue"),
     release(&QUEUE, 1, "clReleaseCommandQueue"),
 
@@ -79,7 +79,7 @@ static RULES: &[Rule] = &[
     retain(&PROGRAM, "clRetainProgram"),
     release(&PROGRAM, 1, "clReleaseProgram"),
     returns(&KERNEL, "clCreateKernel clCloneKernel"),
-    create(&KERNEL, 3, "clCreateKernelsInProgram").twist(Twist::ArrayCountedAt(4)),
+    create(&KERNEL, 3, "clCreateKernelsInProgram").quirk(Quirk::ArrayCountedAt(4)),
     retain(&KERNEL, "clRetainKernel"),
     release(&KERNEL, 1, "clReleaseKernel"),
     returns(&COMMAND_BUFFER, "clCreateCommandBufferKHR clRemapCommandBufferKHR"),

@@ -1,8 +1,8 @@
 //! Vulkan's device memory and plain pairs. Objects that a pool owns, such as command buffers and
 //! descriptor sets, and most extensions' objects have no rows, so the table is not complete.
 
-use super::{Table, create, release};
-use crate::handles::rule::{Kind, Rule, Success, Twist};
+use super::rows::{Table, create, release};
+use crate::handles::rule::{Kind, Quirk, Rule, Success};
 use crate::handles::size::Size;
 use crate::report::Resource::Device;
 
@@ -51,8 +51,8 @@ static RULES: &[Rule] = &[
     destroy(&DEVICE, 1, "vkDestroyDevice"),
     make(&MEMORY, 4, "vkAllocateMemory").bytes(Device, Size::Field(2, 16)),
     destroy(&MEMORY, 2, "vkFreeMemory"),
-    make(&PIPELINE, 6, "vkCreateComputePipelines vkCreateGraphicsPipelines vkCreateRayTracingPipelinesNV").twist(Twist::Array(3)),
-    make(&PIPELINE, 7, "vkCreateRayTracingPipelinesKHR").twist(Twist::Array(4)),
+    make(&PIPELINE, 6, "vkCreateComputePipelines vkCreateGraphicsPipelines vkCreateRayTracingPipelinesNV").quirk(Quirk::Array(3)),
+    make(&PIPELINE, 7, "vkCreateRayTracingPipelinesKHR").quirk(Quirk::Array(4)),
     destroy(&PIPELINE, 2, "vkDestroyPipeline"),
     make(&BUFFER, 4, "vkCreateBuffer"),
     destroy(&BUFFER, 2, "vkDestroyBuffer"),

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use super::prototypes::{Parameter, Prototype, compile, have_headers, read_all};
 use crate::api::{FAMILIES, base_name, lookup, static_function};
 use crate::handles::evidence::is_unknown_creator;
-use crate::handles::rule::{Kind, Op, Place, Rule, Success, Twist};
+use crate::handles::rule::{Kind, Op, Place, Quirk, Rule, Success};
 use crate::handles::size::Size;
 use crate::handles::{rule, table};
 
@@ -164,11 +164,11 @@ fn sizes_lengths_and_statuses_are_where_the_rows_say() {
             Some(Size::ClImage(flags)) => expect(flags + 2, "cl_image_desc*", "desc"),
             _ => {}
         }
-        match create.twist {
-            Twist::Array(length) => expect(length, "", "count ndev"),
-            Twist::ArrayCountedAt(length) => expect(length, "cl_uint*", "num"),
-            Twist::CountedIfDefaultQueue(list) => expect(list, "*", "properties"),
-            Twist::Within(_, parent) => expect(parent, "_t", "comm context"),
+        match create.quirk {
+            Quirk::Array(length) => expect(length, "", "count ndev"),
+            Quirk::ArrayCountedAt(length) => expect(length, "cl_uint*", "num"),
+            Quirk::CountedIfDefaultQueue(list) => expect(list, "*", "properties"),
+            Quirk::Within(_, parent) => expect(parent, "_t", "comm context"),
             _ => {}
         }
     }

@@ -1,0 +1,24 @@
+//! Reads a call's arguments, and the structures that they point to.
+
+use super::Call;
+
+pub(super) fn arg(call: &impl Call, position: u8) -> u64 {
+    call.arg(position.into())
+}
+
+/// The upper half of a 32-bit argument's register is undefined.
+pub(super) fn arg32(call: &impl Call, position: u8) -> u32 {
+    arg(call, position) as u32
+}
+
+pub(super) fn field(call: &impl Call, position: u8, offset: u64) -> Option<u64> {
+    call.read_u64(address(call, position, offset)?)
+}
+
+pub(super) fn field32(call: &impl Call, position: u8, offset: u64) -> Option<u32> {
+    call.read_u32(address(call, position, offset)?)
+}
+
+fn address(call: &impl Call, position: u8, offset: u64) -> Option<u64> {
+    Some(arg(call, position)).filter(|&start| start != 0)?.checked_add(offset)
+}
