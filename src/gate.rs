@@ -1,7 +1,8 @@
 //! The CI gate behind `check` and `run --check`.
 
 use crate::compare::compare;
-use crate::{GROWTH, TROUBLE, input};
+use crate::exit_code::{GROWTH, TROUBLE};
+use crate::input;
 use anyhow::{Result, anyhow};
 use gputrack_core::api::base_name;
 use gputrack_core::report::{Finding, Report, Verdict};

@@ -6,7 +6,9 @@
 mod bundle;
 mod commands;
 pub mod compare;
+mod exit_code;
 mod gate;
+mod host;
 pub mod input;
 mod launch;
 mod output;
@@ -17,18 +19,9 @@ pub mod views;
 use clap::Parser;
 use std::process::ExitCode;
 
-/// The exit code for growth.
-const GROWTH: u8 = 1;
-/// The exit code for bad usage, unreadable input or nothing measured.
-const TROUBLE: u8 = 2;
-
-fn host_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
-}
-
 pub fn main() -> ExitCode {
     commands::Cli::parse().execute().unwrap_or_else(|error| {
         output::note(&format!("{error:#}"));
-        ExitCode::from(TROUBLE)
+        ExitCode::from(exit_code::TROUBLE)
     })
 }

@@ -1,6 +1,6 @@
 //! Takes the user's name, home folder and host name out of text.
 
-use gputrack_core::report::Report;
+use gputrack_core::report::{FrameRole, Report};
 use regex_lite::Regex;
 use std::collections::{BTreeSet, HashMap};
 use std::{env, fs};
@@ -32,7 +32,7 @@ impl Identity {
                 identity.add_home(home);
             }
         }
-        identity.add_host(&crate::host_name());
+        identity.add_host(&crate::host::name());
         identity
     }
 
@@ -43,7 +43,7 @@ impl Identity {
         );
         let home = home.expect("the pattern is valid");
         report.processes.iter().for_each(|process| self.add_host(&process.host));
-        let texts: BTreeSet<_> = super::free_text(report).into_iter().collect();
+        let texts: BTreeSet<_> = free_text(report).into_iter().collect();
         for found in texts.iter().flat_map(|text| home.captures_iter(text)) {
             self.add(&found[1], HOME);
             self.add(found.get(2).map_or("", |name| name.as_str()), USER);
@@ -92,4 +92,28 @@ impl Identity {
         }
         cleaned
     }
+}
+
+/// Every string that the user's names can get into. API names and verdicts are not among them.
+pub fn free_text(report: &mut Report) -> Vec<&mut String> {
+    let mut texts = Vec::new();
+    for process in &mut report.processes {
+        texts.extend([&mut process.host, &mut process.directory]);
+        texts.extend(process.command.iter_mut().chain(process.environment.values_mut()));
+    }
+    texts.extend(report.platform.opencl_icds.iter_mut().chain(&mut report.platform.kernel));
+    texts.extend(report.libraries.iter_mut().map(|library| &mut library.path));
+    texts.extend(report.warnings.iter_mut().map(|warning| &mut warning.message));
+    for finding in &mut report.findings {
+        texts.extend(&mut finding.evidence);
+        for frame in finding.stacks.iter_mut().flat_map(|stack| &mut stack.frames) {
+            texts.extend(frame.module.iter_mut().chain(&mut frame.file));
+            if frame.role != FrameRole::Api {
+                // A mangled name runs its words together, and says no more than the function's.
+                frame.symbol = None;
+                texts.extend(&mut frame.function);
+            }
+        }
+    }
+    texts
 }

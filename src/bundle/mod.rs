@@ -10,8 +10,8 @@ use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use gputrack_core::platform::is_reported_variable;
-use gputrack_core::report::{FrameRole, Report};
-use identity::Identity;
+use gputrack_core::report::Report;
+use identity::{Identity, free_text};
 use std::collections::BTreeSet;
 use std::time::UNIX_EPOCH;
 
@@ -61,30 +61,6 @@ fn redact(report: &mut Report, identity: &Identity) {
     for text in free_text(report) {
         *text = identity.remove_from(&secrets::mask_known_forms(text));
     }
-}
-
-/// Every string that the user's names can get into. API names and verdicts are not among them.
-fn free_text(report: &mut Report) -> Vec<&mut String> {
-    let mut texts = Vec::new();
-    for process in &mut report.processes {
-        texts.extend([&mut process.host, &mut process.directory]);
-        texts.extend(process.command.iter_mut().chain(process.environment.values_mut()));
-    }
-    texts.extend(report.platform.opencl_icds.iter_mut().chain(&mut report.platform.kernel));
-    texts.extend(report.libraries.iter_mut().map(|library| &mut library.path));
-    texts.extend(report.warnings.iter_mut().map(|warning| &mut warning.message));
-    for finding in &mut report.findings {
-        texts.extend(&mut finding.evidence);
-        for frame in finding.stacks.iter_mut().flat_map(|stack| &mut stack.frames) {
-            texts.extend(frame.module.iter_mut().chain(&mut frame.file));
-            if frame.role != FrameRole::Api {
-                // A mangled name runs its words together, and says no more than the function's.
-                frame.symbol = None;
-                texts.extend(&mut frame.function);
-            }
-        }
-    }
-    texts
 }
 
 fn contents(report: &Report) -> Vec<String> {

@@ -1,9 +1,10 @@
 //! `gputrack diff`.
 
 use crate::compare::{Row, compare};
+use crate::exit_code::{GROWTH, TROUBLE};
+use crate::input;
 use crate::output::{self, Destination, Format};
 use crate::views::{diff, html};
-use crate::{GROWTH, TROUBLE, input};
 use anyhow::{Result, ensure};
 use gputrack_core::text::overview;
 use std::path::PathBuf;

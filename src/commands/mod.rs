@@ -11,6 +11,7 @@ mod shim_path;
 mod suppress;
 
 use anyhow::Result;
+use clap::CommandFactory;
 use std::process::ExitCode;
 
 /// Finds which GPU API call keeps memory, how much, and whose fault it is
@@ -58,7 +59,7 @@ impl Cli {
             Command::Diff(args) => diff::execute(&args),
             Command::Bundle(args) => bundle::execute(&args),
             Command::Suppress(args) => suppress::execute(&args),
-            Command::Generate(args) => generate::execute(&args),
+            Command::Generate(args) => generate::execute(&args, &Self::command()),
             Command::ShimPath => shim_path::execute(),
         }
     }

@@ -1,8 +1,9 @@
 //! `gputrack run`.
 
+use crate::exit_code::TROUBLE;
 use crate::gate::{Gate, GateArgs};
 use crate::launch::{self, Harvest, Run};
-use crate::{TROUBLE, output};
+use crate::output;
 use anyhow::{Result, anyhow};
 use gputrack_core::api::Family;
 use gputrack_core::options::{self, Options};

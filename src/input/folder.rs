@@ -1,5 +1,7 @@
 //! Finds the reports and ledgers in a folder.
 
+pub use super::file::{LEDGER, is_named_ledger};
+
 use super::{Cause, Merger, Unreadable, file};
 use anyhow::{Context, Result};
 use gputrack_core::report::{Process, Report};
@@ -9,7 +11,6 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 const JSON: &str = "json";
-pub const LEDGER: &str = "ledger";
 
 pub fn read(folder: &Path) -> Result<Report> {
     let name = || folder.display().to_string();
@@ -63,10 +64,6 @@ fn candidates(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
         }
     }
     Ok(paths)
-}
-
-pub fn is_named_ledger(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == LEDGER)
 }
 
 fn is_ours(path: &Path) -> bool {

@@ -1,11 +1,9 @@
 //! Turns the bytes of a JSON report into the model.
 
-use super::Cause;
+use super::unreadable::{Cause, MAX_DEPTH};
 use gputrack_core::report::{Report, SCHEMA};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-
-pub const MAX_DEPTH: usize = 64;
 
 /// Enough to tell a report of any schema from other JSON.
 #[derive(Deserialize)]

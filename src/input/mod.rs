@@ -4,10 +4,11 @@ mod file;
 pub mod folder;
 mod json;
 mod merge;
+mod unreadable;
 
-pub use file::{Cause, Unreadable};
 pub use json::parse;
 pub use merge::Merger;
+pub use unreadable::{Cause, Unreadable};
 
 use anyhow::Result;
 use gputrack_core::report::Report;

@@ -54,7 +54,7 @@ impl Run {
         }
         let name = stem.file_name().unwrap_or_default().to_string_lossy();
         platform::rank(|name| env::var(name).ok()).is_some()
-            && !files::names_host(&name, &crate::host_name())
+            && !files::names_host(&name, &crate::host::name())
     }
 }
 

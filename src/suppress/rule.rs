@@ -1,6 +1,6 @@
 //! What a rule can say, and which stacks it would hide.
 
-use super::Tool;
+use super::tool::Tool;
 use gputrack_core::api::base_name;
 use gputrack_core::report::{Frame, FrameRole, Stack};
 use gputrack_core::text::frames;

@@ -1,16 +1,10 @@
 //! The two tools' file formats.
 
-use super::Plan;
+use super::plan::Plan;
 use super::rule::{Rule, Step};
+use super::tool::Tool;
 use gputrack_core::report::Report;
 use gputrack_core::text::{overview, printable};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Tool {
-    Valgrind,
-    /// LeakSanitizer, alone or inside AddressSanitizer
-    Lsan,
-}
 
 const VALGRIND_USAGE: &str = "\
 # valgrind's default of 12 frames rarely reaches the API call. Run:
