@@ -49,7 +49,12 @@ fn demo(tree: &mut Tree) {
         folder: "driver",
         soname: "libcuda.so.1",
         exports: "cu*",
-        sources: &["cuda/driver_contexts.c", "cuda/driver_objects.c", "cuda/driver_lookup.c"],
+        sources: &[
+            "cuda/driver_contexts.c",
+            "cuda/driver_current.c",
+            "cuda/driver_objects.c",
+            "cuda/driver_lookup.c",
+        ],
         ..Library::default()
     });
     tree.library(cudart("demo", "libcudart.so.7.0", ".28"));

@@ -19,4 +19,5 @@ struct object {
 };
 
 CUcontext current_context(void);
+void set_current_context(CUcontext context);
 void destroy_objects_of(CUcontext context);

@@ -15,7 +15,6 @@ struct CUctx_st {
 
 static struct CUctx_st primary;
 static int primary_retains;
-static __thread CUcontext current __attribute__((tls_model("initial-exec")));
 
 static void *device_table;
 static void *volatile kernel_images[64];
@@ -98,8 +97,10 @@ CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
 
 CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device) {
     CUresult result = open_device(device);
-    if (result == CUDA_SUCCESS)
-        *context = current = malloc(sizeof **context);
+    if (result == CUDA_SUCCESS) {
+        *context = malloc(sizeof **context);
+        set_current_context(*context);
+    }
     return result;
 }
 
@@ -107,22 +108,8 @@ CUresult cuCtxDestroy_v2(CUcontext context) {
     if (!context || context == &primary)
         return CUDA_ERROR_INVALID_CONTEXT;
     destroy_objects_of(context);
-    if (current == context)
-        current = NULL;
+    if (current_context() == context)
+        set_current_context(NULL);
     free(context);
     return CUDA_SUCCESS;
 }
-
-CUcontext current_context(void) { return current; }
-
-CUresult cuCtxSetCurrent(CUcontext context) {
-    current = context;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuCtxGetCurrent(CUcontext *context) {
-    *context = current;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuCtxSynchronize(void) { return current ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT; }

@@ -16,12 +16,14 @@
 // Each test binary uses its own part of this.
 #![allow(dead_code, unused_imports)]
 
+mod emulator;
 mod findings;
 mod lab;
 mod needs;
 mod run;
 
+pub use emulator::is_emulated;
 pub use findings::{FindingChecks, ReportChecks};
 pub use lab::{Lab, source};
-pub use needs::{available, is_emulated, permitted, unless_emulated, wheels};
+pub use needs::{available, permitted, unless_emulated, wheels};
 pub use run::{Outcome, Run, shim};

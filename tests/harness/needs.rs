@@ -1,18 +1,10 @@
 //! What some tests need from the machine, and what happens when it is missing.
 
 use super::Run;
+use super::emulator::is_emulated;
 use std::env;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-
-pub(super) fn runner() -> Vec<String> {
-    let runner = env::var("GPUTRACK_TEST_RUNNER").unwrap_or_default();
-    runner.split_whitespace().map(str::to_owned).collect()
-}
-
-pub fn is_emulated() -> bool {
-    !runner().is_empty()
-}
 
 /// A virtual environment that scripts/install-test-deps makes.
 pub fn wheels(name: &str) -> PathBuf {

@@ -1,6 +1,6 @@
 //! Runs a program, natively or under the shim, with a time limit.
 
-use super::needs::runner;
+use super::emulator::runner;
 use gputrack_core::options;
 use gputrack_core::report::Report;
 use rustix::process::{Pid, Signal, kill_process_group};
