@@ -1,15 +1,24 @@
 //! libgputrack.so: the part of gputrack that runs inside the watched program.
 //!
-//! - [`bind`] finds GPU libraries as they load, and routes their functions through thunks.
-//! - [`hooks`] are the libc functions that this library exports: the allocator, and a few more.
-//! - [`record`] keeps the ledger: which call is in flight, and what it has kept.
-//! - [`finish`] turns the ledger into a report at exit.
-//! - [`arch`], [`elf`] and [`sys`] are what those stand on.
+//! Each module uses only those on the lines below its own.
+//!
+//! ```text
+//! Floors
+//! start              joins the floors, before the program's constructors
+//! hooks, finish      the libc functions that are exported; the report at exit
+//! record             calls, blocks, handles and the ledger
+//! unwind             the program's stacks
+//! bind               routes GPU functions through thunks, to callbacks that it is handed
+//! notes, settings    warnings that a forked child keeps; the user's options
+//! elf                loaded modules
+//! sys                locks, pages, the heap, the side stack, forks, thread-local state
+//! arch               instructions only
+//! ```
 //!
 //! Three rules hold everywhere. The program's code never runs with a Rust frame beneath it, so
 //! exceptions, `longjmp` and cancellation meet only assembly. All work is done inside
-//! [`guard::shielded`], so a bug here stops the recording and not the program. And whatever needs
-//! much stack, or libc, is done [`sys::aside`].
+//! [`sys::shielded`], so a bug here stops the recording and not the program. And whatever needs
+//! much stack, libc or floating point is done [`sys::on_side_stack`].
 
 #![cfg_attr(test, allow(dead_code, unused_imports, unused_macros))]
 
@@ -17,12 +26,13 @@ mod arch;
 mod bind;
 mod elf;
 mod finish;
-mod guard;
 mod hooks;
 mod notes;
 mod record;
+mod settings;
 mod start;
 mod sys;
+mod unwind;
 
 #[cfg(not(test))]
 #[global_allocator]

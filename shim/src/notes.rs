@@ -2,9 +2,11 @@
 
 use gputrack_core::report::Warning;
 use std::ptr::null_mut;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 static NOTES: [AtomicPtr<Warning>; 32] = [const { AtomicPtr::new(null_mut()) }; 32];
+static LISTENER: OnceLock<fn(&Warning)> = OnceLock::new();
 
 pub fn all() -> impl Iterator<Item = &'static Warning> {
     // SAFETY: each is null or a leaked box.
@@ -22,6 +24,11 @@ pub fn add(code: &str, message: impl Into<String>) {
         note.compare_exchange(null_mut(), pointer, Ordering::AcqRel, Ordering::Acquire).is_ok()
     };
     if NOTES.iter().any(claim) {
-        crate::record::ledger::note(code, &warning.message);
+        LISTENER.get().inspect(|listener| listener(warning));
     }
+}
+
+/// Has `listener` told of each later one.
+pub fn listen(listener: fn(&Warning)) {
+    let _ = LISTENER.set(listener);
 }

@@ -1,42 +1,33 @@
-//! Start-up. It is cheap, since most processes that inherit `LD_PRELOAD` never touch a GPU.
+//! Start-up, which joins the floors. It is cheap, since most processes that inherit `LD_PRELOAD`
+//! never touch a GPU.
 
-use crate::guard::{self, shielded};
-use crate::sys::{self, Wiped, aside, stderr};
-use crate::{bind, finish, hooks, notes, record};
-use gputrack_core::options::{self, Options};
+use crate::bind::{self, Callbacks};
+use crate::record::{self, call, loads};
+use crate::sys::{self, fork, on_side_stack, shielded, status, stderr};
+use crate::{arch, elf, finish, hooks, notes, settings};
+use gputrack_core::options;
 use gputrack_core::report::Warning;
 use std::ffi::c_void;
-use std::path::PathBuf;
 use std::ptr::null_mut;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-pub struct Settings {
-    pub options: Options,
-    /// Where the program started, and where its files go. It may change directory later.
-    pub directory: PathBuf,
-    pub folder: PathBuf,
-}
+static CALLBACKS: Callbacks = Callbacks {
+    enter: call::enter,
+    leave: call::leave,
+    begin_load: loads::begin,
+    end_load: loads::end,
+    is_in_call: loads::is_in_call,
+    activated: record::activate,
+    modules_changed: loads::modules_changed,
+    exports: hooks::EXPORTS,
+    router: hooks::allocator_router,
+};
 
-static SETTINGS: OnceLock<Settings> = OnceLock::new();
-
-/// The process that this memory belongs to. 0 after a fork, until its handler has run.
-static OWNER: Wiped<AtomicU32> = Wiped::new();
-
-/// None before start-up, and in a second copy of the shim, which stays passive.
-pub fn settings() -> Option<&'static Settings> {
-    SETTINGS.get()
-}
-
-/// None in a child whose fork ran no handlers.
-pub fn owner() -> Option<u32> {
-    Some(OWNER.load(Ordering::Relaxed)).filter(|&pid| pid != 0)
-}
+type Handler = extern "C" fn(*mut c_void);
 
 unsafe extern "C" {
     static environ: *const *const u8;
-    fn __cxa_atexit(run: extern "C" fn(*mut c_void), data: *mut c_void, module: *mut c_void)
-    -> i32;
+    fn __cxa_atexit(run: Handler, data: *mut c_void, module: *mut c_void) -> i32;
     fn __register_atfork(
         prepare: usize,
         parent: usize,
@@ -51,15 +42,22 @@ unsafe extern "C" {
 #[unsafe(link_section = ".init_array")]
 static CONSTRUCTOR: extern "C" fn() = before_constructors;
 
-/// Runs when some module's constructors are about to.
-pub extern "C" fn before_constructors() {
+/// A module's `_init` calls this, if anyone defines it, between relocation and its constructors.
+#[cfg_attr(not(test), unsafe(no_mangle))]
+extern "C" fn __gmon_start__() {
+    before_constructors();
+}
+
+#[inline(never)]
+extern "C" fn before_constructors() {
     static STARTED: AtomicBool = AtomicBool::new(false);
     // SAFETY: libc sets it once, before any thread exists.
     let libc_is_ready = !unsafe { environ }.is_null();
-    if libc_is_ready && !STARTED.swap(true, Ordering::Relaxed) {
-        hooks::resolve_all();
-        if !bind::is_second_copy() {
-            shielded(|| aside(start));
+    if libc_is_ready && !STARTED.swap(true, Relaxed) {
+        let unresolved = CALLBACKS.exports().filter(|export| export.hook.next() == 0);
+        unresolved.for_each(|export| export.resolve());
+        if !elf::is_second_copy() {
+            shielded(|| on_side_stack(start));
         }
     }
     bind::rescan(bind::Occasion::BeforeConstructors);
@@ -67,66 +65,40 @@ pub extern "C" fn before_constructors() {
 
 fn start() {
     std::panic::set_hook(Box::new(|panic| {
-        let place = panic.location().map(ToString::to_string).unwrap_or_default();
-        let line =
-            format!("stopped recording after an internal error at {place}; please report it");
-        aside(|| stderr::say(&line));
+        // What a child finishes of its parent's work is thrown away in any case.
+        if !status::is_forked() {
+            let place = panic.location().map(ToString::to_string).unwrap_or_default();
+            let line =
+                format!("stopped recording after an internal error at {place}; please report it");
+            on_side_stack(|| stderr::say(&line));
+        }
     }));
     stderr::remember();
-    OWNER.enlist();
-    OWNER.store(sys::pid(), Ordering::Relaxed);
-    guard::STOPPED.enlist();
-    guard::MISSED_A_CALL.enlist();
-    sys::heap::LISTS.enlist();
-    bind::enlist();
-    record::enlist();
+    status::hear_of_forks();
+    fork::claim_ownership();
+    sys::heap::LISTS.register();
+    arch::PERSONALITY.store(call::personality as *const () as usize, Relaxed);
+    bind::start(&CALLBACKS);
 
-    let options = Options::read(|name| std::env::var_os(name));
-    for complaint in &options.complaints {
+    for complaint in &settings::read().options.complaints {
         notes::add(Warning::BAD_OPTION, complaint);
         // Without its library the run may have no GPU call, and so no report to say why.
         if complaint.starts_with(options::LIBRARY) {
             stderr::say(complaint);
         }
     }
-    let directory = std::env::current_dir().unwrap_or_default();
-    let folder = options.out.as_ref().map_or_else(|| directory.clone(), |out| directory.join(out));
-    SETTINGS.get_or_init(|| Settings { options, directory, folder });
 
     // SAFETY: the handlers are plain functions of a library that is never unloaded. Registered
     // this early and for no module, the exit handler runs after every destructor.
     unsafe {
-        __register_atfork(0, 0, in_forked_child, null_mut());
+        __register_atfork(0, 0, fork::in_child, null_mut());
         __cxa_atexit(finish::at_exit, null_mut(), null_mut());
     }
-    hear_of_exit_first();
-}
-
-/// The main thread's `thread_local` destructors are the first thing that `exit` runs.
-fn hear_of_exit_first() {
-    type Register = extern "C" fn(extern "C" fn(*mut c_void), *mut c_void, *const c_void) -> i32;
-    extern "C" fn exit_begins(_: *mut c_void) {
-        if !record::ledger::is_own() {
-            return;
-        }
-        if record::ledger::exists() {
-            shielded(|| aside(record::totals::sample_at_end));
-        }
-        record::ledger::mark_exiting();
-    }
-    if let Some(address) = hooks::in_libc(c"__cxa_thread_atexit_impl") {
+    // The main thread's `thread_local` destructors are the first thing that `exit` runs.
+    if let Some(address) = elf::in_libc(c"__cxa_thread_atexit_impl") {
+        type Register = extern "C" fn(Handler, *mut c_void, *const c_void) -> i32;
         // SAFETY: that is the function's signature in every glibc that has it.
         let register = unsafe { std::mem::transmute::<usize, Register>(address) };
-        register(exit_begins, null_mut(), (&raw const SETTINGS).cast());
+        register(finish::exit_begins, null_mut(), (&raw const CALLBACKS).cast());
     }
-}
-
-extern "C" fn in_forked_child() {
-    let kernel_has_wiped = owner().is_none();
-    if !kernel_has_wiped {
-        sys::wipe_again();
-        guard::local().thread.set(null_mut());
-        guard::local().charging.set(false);
-    }
-    OWNER.store(sys::pid(), Ordering::Relaxed);
 }

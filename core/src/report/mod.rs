@@ -80,6 +80,8 @@ impl Warning {
     pub const HOST_NOT_MEASURED: &str = "host-not-measured";
     /// Recording stopped early, or one of its tables was full.
     pub const INCOMPLETE: &str = "incomplete";
+    /// A table of names or stacks was full. The figures are whole.
+    pub const DETAIL_LOST: &str = "detail-lost";
     /// Some GPU calls cannot be seen (dlmopen, IFUNC).
     pub const CALLS_NOT_SEEN: &str = "calls-not-seen";
     /// A statically linked runtime is reported under the driver's names.

@@ -1,10 +1,9 @@
 //! Weighs a site's trend against its survivors, and names the shape that they agree on.
 
+use super::shape::{Doubt, Growth, MIN_RISES, Period, Run, Shape, Teardown, fall_at_exit, kept};
+use super::survivors;
 use super::trend::Trend;
-use super::{
-    Doubt, Growth, MIN_RISES, Period, Run, Shape, Teardown, fall_at_exit, kept, survivors,
-};
-use crate::ledger::tally::{History, Mark, Tally};
+use crate::format::tally::{History, Mark, Tally};
 
 pub struct Evidence<'a> {
     tally: &'a Tally,

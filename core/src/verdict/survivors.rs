@@ -2,7 +2,7 @@
 //!
 //! A leak's survivors come from the whole run, a queue's or an LRU cache's from its end.
 
-use crate::ledger::tally::{BUCKETS, Bucket, History};
+use crate::format::tally::{BUCKETS, Bucket, History};
 
 /// The buckets that lie wholly within cycles `after + 1 ..= until`.
 pub fn buckets_within(history: &History, after: u64, until: u64) -> &[Bucket] {

@@ -1,7 +1,7 @@
 //! Every known shape of memory use, played call by call through the ledger's own arithmetic.
 
 use super::*;
-use crate::ledger::tally::{Amount, Moment, Releaser};
+use crate::format::tally::{Amount, Moment, Releaser};
 use bytemuck::Zeroable;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

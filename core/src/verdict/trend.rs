@@ -1,6 +1,6 @@
 //! The first view of a site: do its rises go on at a steady rate?
 
-use crate::ledger::tally::Mark;
+use crate::format::tally::Mark;
 
 /// The steady stretch of rises that ends with the latest one.
 #[derive(Clone, Copy, Debug)]

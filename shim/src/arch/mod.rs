@@ -19,7 +19,7 @@ mod x86_64;
 #[cfg(target_arch = "x86_64")]
 pub use x86_64::*;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 
 /// How many functions can be wrapped. The thunks are assembled in, so that no memory has to be
 /// made executable at run time.
@@ -28,7 +28,9 @@ pub const THUNKS: usize = 32_768;
 /// The most bytes of stack arguments that a wrapped call can have.
 pub const MAX_STACK_ARGUMENTS: usize = 512;
 
-// The room for a thread's own variables, which `tls::local` finds.
+/// The room for a thread's own variables, which `tls::local` finds.
+pub const LOCAL_SIZE: usize = 32;
+
 std::arch::global_asm!(
     ".pushsection .tbss,\"awT\",@nobits",
     ".balign 8",
@@ -37,7 +39,7 @@ std::arch::global_asm!(
     ".type gputrack_local,@tls_object",
     "gputrack_local: .zero {size}",
     ".popsection",
-    size = const size_of::<crate::guard::Local>(),
+    size = const LOCAL_SIZE,
 );
 
 /// Where a function will continue: enough to unwind from.
@@ -53,9 +55,9 @@ pub struct Registers {
 pub struct Hook {
     /// The real function; 0 until it has been looked up.
     pub next: AtomicUsize,
-    /// For a thunk, the entry routine that it jumps to.
-    pub entry: AtomicUsize,
-    /// A [`Before`] and an [`After`].
+    /// For a thunk, the entry routine that it jumps to. For an export, what fills in the rest.
+    pub entry: AtomicPtr<()>,
+    /// A [`Before`] or an [`Enter`], and an [`After`].
     pub before: AtomicUsize,
     pub after: AtomicUsize,
 }
@@ -63,6 +65,9 @@ pub struct Hook {
 /// Runs first, and may change the arguments. It returns whether [`After`] is wanted; if not, the
 /// real function is jumped to, and sees its true caller.
 pub type Before = extern "C" fn(&mut Frame) -> bool;
+/// The trampoline's [`Before`]. It returns how many bytes of stack arguments to pass on, or a
+/// negative number for a plain jump.
+pub type Enter = extern "C" fn(&mut Frame) -> isize;
 /// Runs when the real function has returned, and may change the result.
 pub type After = extern "C" fn(&mut Frame);
 
@@ -101,9 +106,9 @@ impl Frame {
         }
     }
 
-    pub fn hook(&self) -> &'static Hook {
-        // SAFETY: the entry routine stored the address of a static hook.
-        unsafe { &*self.hook }
+    /// It points at a static, and may be used for all that the hook is the first field of.
+    pub fn hook(&self) -> *const Hook {
+        self.hook
     }
 
     /// Leaves a value for the function that runs after the call.
@@ -123,8 +128,17 @@ impl Frame {
 
 impl Hook {
     pub const fn empty() -> Self {
-        let [next, entry, before, after] = [const { AtomicUsize::new(0) }; 4];
-        Self { next, entry, before, after }
+        Self::with_entry(std::ptr::null_mut())
+    }
+
+    /// For an export, which can be called before any constructor has run.
+    pub const fn resolved_by(resolver: extern "C" fn(*const Self)) -> Self {
+        Self::with_entry(resolver as *mut ())
+    }
+
+    const fn with_entry(entry: *mut ()) -> Self {
+        let [next, before, after] = [const { AtomicUsize::new(0) }; 3];
+        Self { next, entry: AtomicPtr::new(entry), before, after }
     }
 
     pub fn next(&self) -> usize {
@@ -138,7 +152,7 @@ impl Hook {
 }
 
 /// Offsets for the assembly.
-mod offsets {
+pub mod offsets {
     use super::{Frame, Hook};
     use std::mem::offset_of;
 
@@ -152,6 +166,9 @@ mod offsets {
     pub const AFTER: usize = offset_of!(Hook, after);
     const _: () = assert!(FRAME.is_multiple_of(16));
 }
+
+/// The trampoline's personality routine, which hears of exceptions that pass through it.
+pub static PERSONALITY: AtomicUsize = AtomicUsize::new(0);
 
 /// Callers in this range, given as start and length, bypass [`entry::observe`].
 pub static UNOBSERVED_CALLERS: [AtomicUsize; 2] = [AtomicUsize::new(0), AtomicUsize::new(0)];

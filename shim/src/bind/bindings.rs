@@ -1,9 +1,10 @@
 //! The table behind the thunks: for each, the real function and what is known of it.
 
+use super::callbacks::{self, Route};
 use super::files::File;
-use crate::arch::{After, Before, Hook, THUNKS, entry, thunks, trampoline};
+use crate::arch::{Frame, Hook, THUNKS, entry, thunks, trampoline};
 use crate::notes;
-use crate::sys::aside;
+use crate::sys::on_side_stack;
 use gputrack_core::api::{self, Family};
 use gputrack_core::handles::{self, Rule};
 use gputrack_core::report::Warning;
@@ -39,15 +40,7 @@ pub struct Plan {
     pub hands_out_functions: bool,
 }
 
-/// How a thunk goes on.
-#[derive(Clone, Copy)]
-pub enum Route {
-    Api,
-    Observe(After),
-    Surround(Before, Option<After>),
-}
-
-pub static BINDINGS: [Binding; THUNKS] = [const {
+static BINDINGS: [Binding; THUNKS] = [const {
     Binding {
         hook: Hook::empty(),
         function: AtomicPtr::new(null_mut()),
@@ -59,6 +52,11 @@ pub static BINDINGS: [Binding; THUNKS] = [const {
 }; THUNKS];
 
 static USED: AtomicUsize = AtomicUsize::new(0);
+
+#[unsafe(naked)]
+unsafe extern "C" fn pool() {
+    thunks::pool_body!(BINDINGS, Binding)
+}
 
 /// A function to go on to where there is no real one.
 pub extern "C" fn nothing() {}
@@ -79,12 +77,15 @@ impl Binding {
             return None;
         };
         let (entry, before, after): (unsafe extern "C" fn(), _, _) = match route {
-            Route::Api => (trampoline::trampoline, None, None),
+            Route::Api => (trampoline::trampoline, None, Some(callbacks::get().leave)),
             Route::Observe(after) => (entry::observe, None, Some(after)),
             Route::Surround(before, after) => (entry::surround, Some(before), after),
         };
         binding.hook.set_handlers(before, after);
-        binding.hook.entry.store(entry as usize, Relaxed);
+        if let Route::Api = route {
+            binding.hook.before.store(callbacks::get().enter as usize, Relaxed);
+        }
+        binding.hook.entry.store(entry as *mut (), Relaxed);
         binding.function.store(Box::leak(Box::new(function)), Release);
         binding.retarget(target);
         Some(binding)
@@ -96,15 +97,15 @@ impl Binding {
 
     /// The binding that a thunk passed on.
     #[inline(always)]
-    pub fn of(hook: &'static Hook) -> &'static Self {
+    pub fn of(frame: &Frame) -> &'static Self {
         // SAFETY: only handlers that are reached through thunks call this, and a thunk's hook is
         // the first field of its binding.
-        unsafe { &*std::ptr::from_ref(hook).cast() }
+        unsafe { &*frame.hook().cast() }
     }
 
     pub fn behind(thunk: usize) -> Option<&'static Self> {
         let binding =
-            BINDINGS.get(thunk.wrapping_sub(thunks::pool as *const () as usize) / thunks::SIZE)?;
+            BINDINGS.get(thunk.wrapping_sub(pool as *const () as usize) / thunks::SIZE)?;
         (!binding.function.load(Acquire).is_null()).then_some(binding)
     }
 
@@ -114,7 +115,7 @@ impl Binding {
     }
 
     pub fn thunk(&self) -> usize {
-        thunks::pool as *const () as usize + self.index() * thunks::SIZE
+        pool as *const () as usize + self.index() * thunks::SIZE
     }
 
     pub fn function(&self) -> &'static Function {
@@ -125,7 +126,7 @@ impl Binding {
     #[inline(always)]
     pub fn plan(&self) -> Option<Plan> {
         if self.stack_bytes.load(Acquire) == 0 {
-            aside(|| self.make_plan())??;
+            on_side_stack(|| self.make_plan())??;
         }
         Some(Plan {
             // SAFETY: it is null, or was a static reference.

@@ -1,14 +1,12 @@
 //! Brackets a GPU library's constructors, so that what they keep gets a row of its own.
 //!
-//! The library gets a new list of constructors: a thunk, its own, and [`end`]. The loader still
+//! The library gets a new list of constructors: a thunk, its own, and a last one. The loader still
 //! calls each itself.
 
-use super::bindings::{Binding, Function, Route, nothing};
+use super::bindings::{Binding, Function, nothing};
+use super::callbacks::{self, Route};
 use super::files::File;
-use crate::arch::Frame;
 use crate::elf::{Dynamic, Segments, Writer, tag};
-use crate::guard::shielded;
-use crate::record::thread::Thread;
 
 /// The list that the loader now reads.
 pub struct Bracket {
@@ -31,11 +29,10 @@ impl Bracket {
             bytemuck::try_cast_slice(segments.bytes(start..start + size.value)?).ok()?;
         let function =
             || Function { symbol: Default::default(), family: file.family, file: Some(file) };
-        let new = || {
-            Binding::new(function(), Route::Surround(begin, None), nothing as *const () as usize)
-        };
+        let route = Route::Surround(callbacks::get().begin_load, None);
+        let new = || Binding::new(function(), route, nothing as *const () as usize);
         let begin = earlier.map(|earlier| earlier.begin).or_else(new)?;
-        let list = [&[begin.thunk()], own, &[end as *const () as usize]].concat();
+        let list = [&[begin.thunk()], own, &[callbacks::get().end_load as usize]].concat();
         let mut writer = Writer::new(segments);
         // SAFETY: the new list runs the same constructors in the same order. The two words share a
         // segment, and nobody reads them while the loader's lock is held.
@@ -49,15 +46,4 @@ impl Bracket {
         }
         Some(Self { begin, _list: list })
     }
-}
-
-extern "C" fn begin(frame: &mut Frame) -> bool {
-    shielded(|| {
-        Thread::current()?.begin_load(Binding::of(frame.hook()).function().file?, frame.caller())
-    });
-    false
-}
-
-extern "C" fn end() {
-    shielded(|| Thread::existing().map(Thread::end_load));
 }

@@ -1,12 +1,14 @@
 //! Every file that has been loaded. Entries are never removed, so stacks outlive their modules.
 
+use crate::notes;
 use gputrack_core::api::Family;
+use gputrack_core::internal::Stored;
 use gputrack_core::ledger::records::Module;
-use gputrack_core::ledger::{Record, SECTIONS};
+use gputrack_core::report::Warning;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-const CAPACITY: usize = SECTIONS[Module::SECTION].capacity as usize;
+const CAPACITY: usize = Module::PLAN.limit;
 /// Programs that compile and load code by the thousand must leave room for GPU libraries.
 const CAPACITY_FOR_OTHERS: usize = CAPACITY - 512;
 
@@ -33,8 +35,14 @@ pub fn register(file: File) -> Option<&'static File> {
     let same = |known: &&File| known.path == file.path && known.build_id == file.build_id;
     all().find(same).or_else(|| {
         let index = all().count();
-        let place =
-            FILES.get(index).filter(|_| file.family.is_some() || index < CAPACITY_FOR_OTHERS)?;
+        let has_room = file.family.is_some() || index < CAPACITY_FOR_OTHERS;
+        let Some(place) = FILES.get(index).filter(|_| has_room) else {
+            let message = format!(
+                "more than {CAPACITY_FOR_OTHERS} files were loaded, so frames in later ones have no name"
+            );
+            notes::add(Warning::DETAIL_LOST, message);
+            return None;
+        };
         let file = Box::leak(Box::new(File { index, ..file }));
         place.store(file, Ordering::Release);
         Some(&*file)

@@ -1,18 +1,22 @@
 //! Wraps the function pointers that `cuGetProcAddress` and its kin hand out.
 
-use super::bindings::{Binding, Function, Route};
+use super::bindings::{Binding, Function};
+use super::callbacks::Route;
 use super::modules;
 use crate::arch::Frame;
 use crate::sys::pages::{self, Reader};
-use crate::sys::{Lock, Wiped};
+use crate::sys::{Lock, PerProcess};
 use gputrack_core::api::{self, Family, base_name};
 use rustc_hash::FxHashMap;
 use std::ffi::CString;
 
 const LONGEST_NAME: usize = 256;
 
-/// The functions that no library exports, by address and name.
-pub static HANDED_OUT: Wiped<Lock<FxHashMap<(usize, String), &'static Binding>>> = Wiped::new();
+/// A function's address, its name, and the file that was there when it was handed out.
+type Key = (usize, String, Option<usize>);
+
+/// The functions that no library exports.
+pub static HANDED_OUT: PerProcess<Lock<FxHashMap<Key, &'static Binding>>> = PerProcess::new();
 
 /// Replaces the answer of a lookup that has just returned.
 pub fn wrap_answer(asked: &Binding, frame: &mut Frame) -> Option<()> {
@@ -54,7 +58,7 @@ fn unexported(address: usize, symbol: String, family: &str) -> Option<&'static B
     let family = Family::by_name(family).filter(|family| family.has_function(&symbol))?;
     let file = modules::with(|modules| modules.at(address)?.file);
     let mut known = HANDED_OUT.lock()?;
-    let key = (address, symbol);
+    let key = (address, symbol, file.map(|file| file.index));
     if let Some(binding) = known.get(&key) {
         return Some(binding);
     }

@@ -4,12 +4,12 @@ use super::bindings::Binding;
 use super::constructors::Bracket;
 use super::files::File;
 use super::redirect::Redirects;
-use crate::sys::{Lock, Wiped};
+use crate::sys::{Lock, PerProcess};
 use gputrack_core::ledger::records::Address;
 use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
 /// What has been changed in a module.
 pub(super) struct Wrapping {
@@ -38,12 +38,18 @@ pub struct Modules {
     pub(super) retired: Vec<(usize, Arc<Wrapping>)>,
     /// A digest of the identities.
     pub(super) digest: u64,
-    /// Changes whenever a module goes.
-    pub unloads: u64,
 }
 
-pub static LOCK: Wiped<Lock<()>> = Wiped::new();
+pub static LOCK: PerProcess<Lock<()>> = PerProcess::new();
 static CURRENT: AtomicPtr<Modules> = AtomicPtr::new(null_mut());
+
+static UNLOADS: AtomicU32 = AtomicU32::new(0);
+
+/// Changes whenever a module goes. What was learnt of an address holds only until then.
+#[inline(always)]
+pub fn unloads() -> u32 {
+    UNLOADS.load(Ordering::Acquire)
+}
 
 pub fn with<T>(look: impl FnOnce(&Modules) -> Option<T>) -> Option<T> {
     let _reading = LOCK.lock()?;
@@ -51,8 +57,9 @@ pub fn with<T>(look: impl FnOnce(&Modules) -> Option<T>) -> Option<T> {
     look(unsafe { CURRENT.load(Ordering::Acquire).as_ref() }?)
 }
 
-pub(super) fn publish(modules: Modules) {
+pub(super) fn publish(modules: Modules, unloads: usize) {
     let old = CURRENT.swap(Box::into_raw(Box::new(modules)), Ordering::AcqRel);
+    UNLOADS.fetch_add(unloads as u32, Ordering::AcqRel);
     if !old.is_null() && LOCK.lock().is_some() {
         // SAFETY: readers that began before the swap are done, and later ones see the new list.
         drop(unsafe { Box::from_raw(old) });

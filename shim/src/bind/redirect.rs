@@ -3,7 +3,8 @@
 //! The symbols are edited in a private copy, and the library's `DT_SYMTAB` is turned to that: the
 //! original can share a segment with code.
 
-use super::bindings::{Binding, Function, Route};
+use super::bindings::{Binding, Function};
+use super::callbacks::Route;
 use super::files::File;
 use crate::elf::{Dynamic, Segments, Symbol, Writer, tag};
 use crate::notes;

@@ -1,25 +1,29 @@
 //! Compares the loader's list with the last one seen, and deals with what came and went.
 
-use super::bindings::Route;
+use super::callbacks::{self, Changes, Route};
 use super::constructors::Bracket;
 use super::files::{self, File};
+use super::library::{family_of, path_of, reaches_shim};
 use super::modules::{self, Loaded, Modules, Wrapping};
 use super::redirect::Redirects;
+use super::slots;
 use super::static_runtime::{self, Linked};
-use super::{Occasion, is_shim, is_this_shim, slots};
-use crate::elf::{self, Dynamic, LinkMap, Segments};
-use crate::record::{mappings, thread::Thread};
-use crate::sys::{aside, pages, proc_file};
-use crate::{hooks, notes, start};
-use gputrack_core::api::Family;
+use crate::elf::{self, Dynamic, LinkMap, Segments, is_glibc, is_shim};
+use crate::sys::{on_side_stack, pages};
+use crate::{notes, settings};
 use gputrack_core::ledger::records::Module;
 use gputrack_core::report::Warning;
-use std::ffi::OsStr;
 use std::hash::BuildHasher;
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+/// What a scan is made for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Occasion {
+    /// All modules are relocated, and none of the new ones' code has run.
+    BeforeConstructors = 1,
+    Later,
+}
 
 /// How many threads are in `dlclose`. While one is, a module that looks the same may be a new one.
 pub static CLOSING: AtomicUsize = AtomicUsize::new(0);
@@ -41,7 +45,7 @@ pub unsafe fn scan(occasion: Occasion) -> Option<()> {
     if !unsure && modules::with(|known| Some(known.digest)) == Some(digest) {
         return None;
     }
-    aside(|| {
+    on_side_stack(|| {
         let known = modules::with(|known| Some(known.clone())).unwrap_or_default();
         // A child forked during another thread's `dlclose` can have an unmapped module on its list.
         let mapped = maps.filter(|map| !unsure || pages::is_readable(map.dynamic_section()));
@@ -54,24 +58,6 @@ struct Scan<'a> {
     all: &'a [Dynamic<'a>],
     occasion: Occasion,
     unsure: bool,
-}
-
-pub(super) fn path_of(dynamic: &Dynamic) -> PathBuf {
-    let name = dynamic.map.name().to_bytes();
-    if name.is_empty() { proc_file("exe") } else { OsStr::from_bytes(name).into() }
-}
-
-/// Whether a module that looks a symbol up finds the shim's.
-pub(super) fn reaches_shim(all: &[Dynamic], name: &[u8]) -> bool {
-    let first = all.iter().find(|dynamic| dynamic.find(name).is_some());
-    first.is_some_and(|first| is_this_shim(first.map))
-}
-
-pub(super) fn family_of(dynamic: &Dynamic) -> Option<&'static Family> {
-    let names = [dynamic.soname().unwrap_or_default(), dynamic.map.name()]
-        .map(|name| name.to_str().unwrap_or_default());
-    let defines = |name: &str| dynamic.find(name.as_bytes()).is_some();
-    Family::of_library(&names, &defines, &start::settings()?.options.families)
 }
 
 impl Scan<'_> {
@@ -88,13 +74,11 @@ impl Scan<'_> {
                     identity: identity(dynamic.map),
                     ..Loaded::default()
                 };
-                return modules::publish(Modules {
-                    loaded: self.all.iter().map(seen).collect(),
-                    ..modules
-                });
+                let loaded = self.all.iter().map(seen).collect();
+                return modules::publish(Modules { loaded, ..modules }, 0);
             }
             modules.loaded.clear();
-            super::activate::activate(self.all);
+            super::activation::activate(self.all);
             ACTIVE.store(true, Relaxed);
         }
 
@@ -110,13 +94,14 @@ impl Scan<'_> {
                 None => new.push(dynamic),
             }
         }
+        let mut changes = Changes::default();
         for module in gone {
-            modules.unloads += 1;
-            mappings::forget(module.span, 0);
+            changes.unloaded.push(module.span);
             modules.retired.extend(module.file.map(|file| file.index).zip(module.wrapping));
         }
         for dynamic in &new {
             let module = self.adopt(dynamic, &mut modules.retired);
+            changes.loaded.push(module.span.clone());
             modules.loaded.push(module);
         }
         modules.loaded.sort_by_key(|module| module.span.start);
@@ -128,14 +113,14 @@ impl Scan<'_> {
             new
         };
         self.patch_slots(&modules, &suspects);
-        modules::publish(modules);
-        crate::record::ledger::add_new_files();
+        modules::publish(modules, changes.unloaded.len());
+        (callbacks::get().modules_changed)(&changes);
     }
 
     /// A static runtime loads its driver with `dlopen`; that spares most files a look.
     fn linked_runtime(&self, dynamic: &Dynamic) -> Option<Vec<Linked>> {
         if self.occasion != Occasion::BeforeConstructors
-            || start::settings()?.options.no_patch
+            || settings::get()?.options.no_patch
             || is_shim(dynamic)
         {
             return None;
@@ -158,7 +143,7 @@ impl Scan<'_> {
             return Loaded { identity, ..Loaded::default() };
         };
         let family = family_of(dynamic);
-        let in_call = Thread::existing().is_some_and(|thread| thread.is_in_call());
+        let in_call = (callbacks::get().is_in_call)();
         let linked = (family.is_none() && !in_call).then(|| self.linked_runtime(dynamic)).flatten();
         let flag = |flag, set| if set { flag } else { 0 };
         let path = path_of(dynamic);
@@ -180,14 +165,11 @@ impl Scan<'_> {
             // SAFETY: a runtime is only looked for before a module's constructors.
             unsafe { static_runtime::detour(linked, bias, segments, file) };
         }
-        if in_call {
-            mappings::note_library(segments.span());
-        }
 
         let earlier =
             retired.iter().position(|(index, _)| Some(*index) == file.map(|file| file.index));
         let earlier = earlier.map(|index| retired.swap_remove(index).1);
-        let allocator_route = hooks::allocator_routes(dynamic, &segments.span());
+        let allocator_route = (callbacks::get().router)(dynamic, &segments.span());
         let route = |name: &str| match family {
             Some(family) => family.has_function(name).then_some((Some(family), Route::Api)),
             None => Some((None, allocator_route?(name)?)),
@@ -211,7 +193,7 @@ impl Scan<'_> {
             Arc::new(Wrapping { redirects, bracket })
         });
         let is_allocator =
-            dynamic.find(b"malloc").is_some() && !is_shim(dynamic) && !hooks::is_glibc(dynamic);
+            dynamic.find(b"malloc").is_some() && !is_shim(dynamic) && !is_glibc(dynamic);
         Loaded {
             identity,
             bias,
@@ -226,7 +208,7 @@ impl Scan<'_> {
     fn patch_slots(&self, modules: &Modules, suspects: &[&Dynamic]) {
         let patcher = slots::Patcher::new(modules, |name| reaches_shim(self.all, name));
         for dynamic in suspects.iter().filter(|dynamic| !is_shim(dynamic)) {
-            let with_hooks = !hooks::is_glibc(dynamic) && dynamic.find(b"malloc").is_none();
+            let with_hooks = !is_glibc(dynamic) && dynamic.find(b"malloc").is_none();
             if Segments::of(dynamic.map)
                 .is_some_and(|segments| patcher.patch(dynamic, segments, with_hooks).is_none())
             {

@@ -1,9 +1,10 @@
 //! Patches the addresses that the loader has bound already.
 
+use super::callbacks;
+use super::exports::Export;
 use super::modules::Modules;
 use crate::arch::JUMP_SLOT;
-use crate::elf::{Dynamic, Segments, Slot, Writer};
-use crate::hooks::{self, Export};
+use crate::elf::{Dynamic, Segments, Slot, Writer, in_libc};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -20,7 +21,8 @@ pub struct Patcher<'a> {
 impl<'a> Patcher<'a> {
     pub fn new(modules: &'a Modules, is_reached: impl Fn(&[u8]) -> bool) -> Self {
         let wrapped = modules.loaded.iter().filter(|module| module.wrapping.is_some());
-        let exports = hooks::exports()
+        let exports = callbacks::get()
+            .exports()
             .filter(|export| export.hook.next() != 0 && is_reached(export.name.as_bytes()));
         Self {
             modules,
@@ -58,7 +60,7 @@ impl<'a> Patcher<'a> {
         let export = self.exports.get(name)?;
         let unbound = slot.kind == JUMP_SLOT && own.contains(&slot.value());
         (slot.value() == export.hook.next() || (unbound && self.only_glibc))
-            .then(|| (export.address)())
+            .then_some(export.function as usize)
     }
 }
 
@@ -70,10 +72,11 @@ pub fn bypass_interceptors(
     is_interceptor: impl Fn(usize) -> bool,
 ) {
     let mut writer = Writer::new(segments);
-    let is_allocator =
-        |slot: &Slot| hooks::exports().any(|e| e.name.as_bytes() == slot.symbol.name().to_bytes());
+    let is_allocator = |slot: &Slot| {
+        callbacks::get().exports().any(|e| e.name.as_bytes() == slot.symbol.name().to_bytes())
+    };
     for slot in dynamic.slots().filter(|slot| is_interceptor(slot.value()) && !is_allocator(slot)) {
-        if let Some(real) = hooks::in_libc(slot.symbol.name()) {
+        if let Some(real) = in_libc(slot.symbol.name()) {
             // SAFETY: the slot is for the function of this name, and glibc's is the original.
             unsafe { writer.write(slot.address, real) };
         }

@@ -1,6 +1,7 @@
 //! Finds a statically linked CUDA runtime or cuFFT by the symbol table, and detours its functions.
 
-use super::bindings::{Binding, Function, Route};
+use super::bindings::{Binding, Function};
+use super::callbacks::Route;
 use super::files::File;
 use crate::arch::detour::{self, REACH, RESUME, STUB_SIZE};
 use crate::elf::{Segments, write_code};

@@ -3,7 +3,7 @@
 //! The shim hears of new modules from their `_init`. That fails for a module that has none, and
 //! for all of them where the program has its own `__gmon_start__`, as under `-pg`.
 
-use super::scan::{family_of, path_of, reaches_shim};
+use super::library::{family_of, path_of, reaches_shim};
 use crate::elf::{Dynamic, tag};
 use crate::notes;
 use gputrack_core::report::Warning;

@@ -85,7 +85,9 @@ impl<'a> Symbol<'a> {
 
 fn entries(map: &LinkMap) -> impl Iterator<Item = &Entry> {
     // SAFETY: the section is an array that ends with a tag of 0.
-    (0..).map(|index| unsafe { &*map.dynamic.add(index) }).take_while(|entry| entry.tag != 0)
+    (0..)
+        .map(|index| unsafe { &*map.dynamic.cast::<Entry>().add(index) })
+        .take_while(|entry| entry.tag != 0)
 }
 
 fn word(table: usize, index: usize) -> usize {
@@ -199,7 +201,7 @@ impl<'a> Dynamic<'a> {
         let symbol = self.find(name)?;
         Some(if symbol.is_indirect() {
             // SAFETY: the module is loaded, and its functions are asked for only once it is relocated.
-            unsafe { crate::arch::resolve_ifunc(symbol.address()) }
+            crate::sys::keeping_errno(|| unsafe { crate::arch::resolve_ifunc(symbol.address()) })
         } else {
             symbol.address()
         })

@@ -1,39 +1,53 @@
 //! At exit: the ledger becomes a report and a summary.
 
+mod memory;
 mod reachability;
 
 use crate::bind;
-use crate::guard::{self, local};
 use crate::record::ledger_file::{self, Names};
 use crate::record::thread::Thread;
-use crate::record::{ledger, lingering, sites};
-use crate::start::{self, Settings};
-use crate::sys::{self, aside, stderr};
-use gputrack_core::ledger::{Ledger, SIZE};
+use crate::record::{ledger, sites, threads, totals};
+use crate::settings::{self, Settings};
+use crate::sys::{local, on_side_stack, shielded, signals, status, stderr};
+use gputrack_core::internal::{self, Event};
 use gputrack_core::report::{Ended, Report, Warning};
-use gputrack_core::{assemble, files, text};
+use gputrack_core::{files, text};
+use std::ffi::c_void;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-pub extern "C" fn at_exit(_: *mut std::ffi::c_void) {
-    let Some(settings) = start::settings().filter(|_| ledger::is_own()) else { return };
+/// Before the program's exit handlers and destructors.
+pub extern "C" fn exit_begins(_: *mut c_void) {
+    shielded(|| {
+        ledger_file::is_own().then_some(())?;
+        ledger::exists().then(totals::sample_at_end);
+        bind::landmarks().map(|_| ledger::mark_exiting())
+    });
+}
+
+/// After them.
+pub extern "C" fn at_exit(_: *mut c_void) {
+    let Some(settings) = settings::get().filter(|_| ledger_file::is_own()) else { return };
     // A library that has no `_init`, and was never asked for a symbol, is still unknown.
     bind::rescan(bind::Occasion::Later);
-    guard::shielded(|| {
-        Thread::existing().map(Thread::settle);
-        ledger::exists().then(|| aside(lingering::charge_every_threads))
+    let undisturbed = shielded(|| {
+        threads::with(|thread| {
+            thread.charge_survivors();
+            Some(())
+        });
+        ledger::exists().then(|| on_side_stack(|| threads::close(Thread::charge_deferred)));
+        status::is_recording().then_some(())
     });
+    local().busy.set(true);
     // `exit` from a signal handler may have interrupted the shim, with a lock held.
-    let interrupted = local().busy.replace(true);
-    let undisturbed = !interrupted && guard::is_recording();
-    if !undisturbed {
-        sys::give_up_waiting();
+    if undisturbed.is_none() {
+        status::give_up_waiting();
     }
-    guard::stop(guard::FINISHED);
+    status::end();
     if ledger::exists() || crate::notes::all().next().is_some() {
-        let done = aside(|| finish(settings, undisturbed));
+        let done = on_side_stack(|| finish(settings, undisturbed.is_some()));
         if done.is_none() {
-            // Not aside: that may be what there was no memory for.
+            // Not on the side stack: that may be what there was no memory for.
             stderr::write("gputrack: lack of memory or an internal error left no report");
             stderr::write(if ledger_file::exists() {
                 "; `gputrack report` reads the .ledger file\n"
@@ -45,26 +59,30 @@ pub extern "C" fn at_exit(_: *mut std::ffi::c_void) {
 }
 
 fn finish(settings: &Settings, undisturbed: bool) {
-    let Some((names, ledger)) = ledger_file::names().zip(ledger::current()) else {
+    let Some(names) = ledger_file::names() else {
         // With no call seen there is no report to carry the reason.
         let unseen = crate::notes::all().find(|note| note.code == Warning::CALLS_NOT_SEEN);
         return unseen.into_iter().for_each(|note| stderr::say(&note.message));
     };
+    if !undisturbed {
+        threads::close(|_| ());
+    }
     sites::wait_for_all();
-    // SAFETY: the ledger is this long, and with recording stopped only call counts can still change.
-    let read = || Ledger::parse(unsafe { std::slice::from_raw_parts(ledger.start(), SIZE) });
+    status::note(Event::Exited);
+    // SAFETY: recording has ended, and every thread has been waited for.
+    let read = || unsafe { ledger::snapshot() };
     if undisturbed
         && !settings.options.no_scan
-        && let Ok(growing) = read().map(|all| assemble::growing_host_sites(&all))
+        && let Ok(growing) = read().map(|all| internal::growing_host_sites(&all))
     {
-        reachability::record(&growing, ledger);
+        reachability::record(&growing);
     }
     let report = match read() {
-        Ok(ledger) => assemble::report(&ledger, Ended::Exit),
+        Ok(ledger) => internal::report(&ledger, Ended::Exit),
         Err(error) => return stderr::say(&format!("no report: {error}")),
     };
     let saved = save(&report, settings, &names);
-    stderr::discard_pending_size_signal();
+    signals::discard_pending_size_signal();
     if !settings.options.quiet || saved.is_err() {
         let shown = saved
             .as_ref()
@@ -94,8 +112,8 @@ fn finish(settings: &Settings, undisturbed: bool) {
 fn save(report: &Report, settings: &Settings, names: &Names) -> io::Result<PathBuf> {
     let mut json = serde_json::to_vec(report)?;
     json.push(b'\n');
-    std::fs::create_dir_all(&settings.folder)?;
-    let (mut file, path) = files::create_new(&settings.folder, &names.stem, "json")?;
+    let (mut file, path) =
+        settings.write(|folder| files::create_new(folder, &names.stem, "json"))?;
     file.write_all(&json).inspect_err(|_| drop(std::fs::remove_file(&path)))?;
     Ok(path)
 }

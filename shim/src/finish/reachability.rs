@@ -3,14 +3,12 @@
 //! Every private writable page that is in memory counts as a root, except the blocks themselves,
 //! which count once they are reached. Memory is read through the kernel, so it cannot fault.
 
-use crate::record::blocks;
-use crate::record::ledger::Ledger;
+use super::memory::Memory;
+use crate::record::{BLOCKS, ledger};
 use crate::sys::{pages, proc_file};
-use gputrack_core::ledger::records::Site;
+use gputrack_core::internal::{Site, SiteId};
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
 
 const TIME_LIMIT: Duration = Duration::from_secs(2);
@@ -24,7 +22,7 @@ struct Block {
     /// Inverted, or this list would reference them all.
     start: usize,
     size: u32,
-    site: u16,
+    site: SiteId,
     /// How far into it the nearest pointer that was found points, or [`UNREACHED`].
     reached_at: u16,
 }
@@ -41,24 +39,25 @@ struct Search {
     /// Whether any block is in a stretch of addresses, folded; it spares most words a search.
     occupied: Box<[bool; STRETCHES]>,
     unvisited: Vec<usize>,
-    memory: File,
+    memory: Memory,
     buffer: Vec<usize>,
     deadline: Instant,
 }
 
 /// Counts each site's lost and referenced blocks into the ledger. Out of time, it says nothing.
-pub fn record(sites: &[usize], ledger: Ledger) -> Option<()> {
-    let mut is_wanted = vec![false; sites.iter().max()? + 1];
-    sites.iter().for_each(|&site| is_wanted[site] = true);
-    let mut blocks = Vec::with_capacity(blocks::count());
-    blocks::drain(|start, size, site| {
-        if is_wanted.get(usize::from(site)) == Some(&true) {
-            let size = u32::try_from(size).unwrap_or(u32::MAX);
+pub fn record(sites: &[SiteId]) -> Option<()> {
+    let mut is_wanted = vec![false; sites.iter().max()?.index() + 1];
+    sites.iter().for_each(|site| is_wanted[site.index()] = true);
+    let mut blocks = Vec::with_capacity(BLOCKS.len());
+    BLOCKS.drain(|start, charge| {
+        if let Some(site) = charge.site().filter(|site| is_wanted.get(site.index()) == Some(&true))
+        {
+            let size = u32::try_from(charge.size()).unwrap_or(u32::MAX);
             blocks.push(Block { start, size, site, reached_at: UNREACHED });
         }
     });
     blocks.sort_unstable_by_key(|block| !block.start);
-    let memory = File::open(proc_file("mem")).ok()?;
+    let memory = Memory::open()?;
     let (buffer, deadline) = (vec![0; CHUNK / WORD], Instant::now() + TIME_LIMIT);
     let mut occupied = bytemuck::zeroed_box::<[bool; STRETCHES]>();
     for Range { start, end } in blocks.iter().map(Block::range) {
@@ -78,7 +77,7 @@ pub fn record(sites: &[usize], ledger: Ledger) -> Option<()> {
         let is_referenced = block.reached_at == 0
             || usual.get(&block.site).is_some_and(|usual| usual.1 == block.reached_at);
         // SAFETY: recording has stopped, so nobody else writes to sites.
-        let site = unsafe { &mut *ledger.record::<Site>(block.site.into()) };
+        let site = unsafe { &mut *ledger::record::<Site>(block.site.index()) };
         *if is_referenced { &mut site.referenced } else { &mut site.lost } += 1;
     }
     Some(())
@@ -86,7 +85,7 @@ pub fn record(sites: &[usize], ledger: Ledger) -> Option<()> {
 
 /// For each site, how often its commonest offset was pointed to, and that offset. A container points
 /// to the same place in each of its blocks; stale pointers in freed memory point all over them.
-fn usual_offsets(blocks: &[Block]) -> BTreeMap<u16, (usize, u16)> {
+fn usual_offsets(blocks: &[Block]) -> BTreeMap<SiteId, (usize, u16)> {
     let (mut counts, mut usual) = (BTreeMap::new(), BTreeMap::new());
     for &Block { site, reached_at: offset, .. } in
         blocks.iter().filter(|block| block.reached_at != UNREACHED)
@@ -147,10 +146,7 @@ impl Search {
         let own = self.buffer.as_ptr() as usize..self.buffer.as_ptr() as usize + CHUNK;
         for start in range.clone().step_by(CHUNK) {
             let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.buffer);
-            let count = self
-                .memory
-                .read_at(&mut bytes[..(range.end - start).min(CHUNK)], start as u64)
-                .unwrap_or(0);
+            let count = self.memory.read(start, &mut bytes[..(range.end - start).min(CHUNK)]);
             for index in 0..count / WORD {
                 let (place, value) = (start + index * WORD, self.buffer[index]);
                 if self.occupied[value / STRETCH % STRETCHES]

@@ -1,10 +1,11 @@
 //! malloc and its family. The program keeps its own allocator, and its blocks get no headers.
 
-use super::Export;
-use crate::arch::{Frame, Hook};
-use crate::guard::shielded;
+use super::export::exports;
+use crate::arch::Frame;
+use crate::bind::{Export, landmarks};
 use crate::record::host::{self, Detached};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use crate::sys::fork::UntilFork;
+use crate::sys::shielded;
 
 exports! {
     malloc: observe(allocated);
@@ -17,17 +18,9 @@ exports! {
     realloc: surround(resizing, resized);
 }
 
-/// Set where only some of the allocator's functions reach the shim: a block whose free is missed
-/// would look like a leak.
-static BYPASSED: AtomicBool = AtomicBool::new(false);
-
-pub fn stop_tracking_host_memory() {
-    BYPASSED.store(true, Relaxed);
-}
-
 #[inline(never)]
 pub(super) fn track(frame: &Frame, block: usize, size: usize) {
-    if block != 0 && !BYPASSED.load(Relaxed) {
+    if block != 0 && landmarks().is_some_and(|known| known.allocator_is_hooked) {
         shielded(|| host::allocated(block, size, frame.caller()));
     }
 }
@@ -54,9 +47,10 @@ extern "C" fn allocated_into(frame: &mut Frame) {
 /// The old block leaves the tables first: another thread may be given its address at once.
 pub(super) extern "C" fn resizing(frame: &mut Frame) -> bool {
     let block = frame.args[0];
-    let old = if host::may_be_tracked(block) { shielded(|| host::detach(block)) } else { None };
+    let detach = || shielded(|| host::detach(block).map(UntilFork::new));
+    let old = if host::may_be_tracked(block) { detach() } else { None };
     frame.stash(old);
-    old.is_some() || crate::guard::local().charging.get()
+    old.is_some() || crate::sys::local().charging.get()
 }
 
 pub(super) extern "C" fn resized(frame: &mut Frame) {
@@ -65,24 +59,17 @@ pub(super) extern "C" fn resized(frame: &mut Frame) {
 
 pub(super) fn finish_resizing(frame: &mut Frame, size: usize) {
     // SAFETY: `resizing` stashed it.
-    match *unsafe { frame.stashed::<Option<Detached>>() } {
+    match *unsafe { frame.stashed::<Option<UntilFork<Detached>>>() } {
         None => track(frame, frame.result, size),
         Some(old) => drop(shielded(|| match frame.result {
-            0 if size > 0 => host::reattach(old, frame.args[0], None, frame.caller()),
-            0 => host::discard(old, frame.caller().ip),
-            block => host::reattach(old, block, Some(size), frame.caller()),
+            0 if size > 0 => host::reattach(old.get()?, frame.args[0], None, frame.caller()),
+            0 => host::discard(old.get()?, frame.caller().ip),
+            block => host::reattach(old.get()?, block, Some(size), frame.caller()),
         })),
     }
 }
 
-static FREE_HOOK: Hook = Hook::empty();
-
-pub(super) static FREE: &[Export] = &[Export {
-    name: "free",
-    hook: &FREE_HOOK,
-    address: || free as *const () as usize,
-    handlers: (None, None),
-}];
+pub(super) static FREE: Export = Export::new("free", free, (None, None));
 
 /// It has a way in of its own, being the one hook that must look at every call.
 #[cfg_attr(not(test), unsafe(no_mangle))]
@@ -92,7 +79,7 @@ unsafe extern "C" fn free() {
 }
 
 extern "C" fn freeing(block: usize, caller: usize) {
-    if FREE_HOOK.next() == 0 || host::may_be_tracked(block) {
+    if FREE.hook.next() == 0 || host::may_be_tracked(block) {
         return freeing_tracked(block, caller);
     }
     really_free(block);
@@ -100,8 +87,8 @@ extern "C" fn freeing(block: usize, caller: usize) {
 
 #[inline(never)]
 extern "C" fn freeing_tracked(block: usize, caller: usize) {
-    if FREE_HOOK.next() == 0 {
-        super::resolve(&FREE_HOOK);
+    if FREE.hook.next() == 0 {
+        FREE.resolve();
     }
     shielded(|| host::freed(block, crate::arch::code_address(caller)));
     really_free(block);
@@ -110,5 +97,5 @@ extern "C" fn freeing_tracked(block: usize, caller: usize) {
 #[inline(always)]
 fn really_free(block: usize) {
     // SAFETY: the hook has been resolved, to the next `free`.
-    unsafe { std::mem::transmute::<usize, extern "C" fn(usize)>(FREE_HOOK.next())(block) }
+    unsafe { std::mem::transmute::<usize, extern "C" fn(usize)>(FREE.hook.next())(block) }
 }

@@ -5,18 +5,15 @@
 
 use super::allocator::{allocated, finish_resizing, resized, resizing, track};
 use crate::arch::Frame;
-use crate::bind::bindings::Route;
+use crate::bind::{Route, Router};
 use crate::elf::Dynamic;
-use crate::guard::shielded;
 use crate::record::host;
+use crate::sys::shielded;
 use std::ffi::CStr;
 use std::ops::Range;
 
 /// Which of a module's functions need a thunk, if any do.
-pub fn allocator_routes(
-    dynamic: &Dynamic,
-    span: &Range<usize>,
-) -> Option<fn(&str) -> Option<Route>> {
+pub fn allocator_router(dynamic: &Dynamic, span: &Range<usize>) -> Option<Router> {
     let landmarks = crate::bind::landmarks()?;
     let soname = dynamic.soname().unwrap_or_default().to_bytes();
     if *span == landmarks.allocator && *span != landmarks.program && !landmarks.allocator_is_glibc {

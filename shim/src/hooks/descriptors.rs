@@ -1,9 +1,9 @@
 //! The calls that make and close file descriptors.
 
+use super::export::exports;
 use crate::arch::Frame;
-use crate::guard::shielded;
 use crate::record::descriptors;
-use crate::sys::keeping_errno;
+use crate::sys::{keeping_errno, shielded};
 
 exports! {
     open: observe(opened);

@@ -1,9 +1,11 @@
 //! The ways of leaving a GPU call without returning from it.
 
+use super::export::exports;
 use crate::arch::Frame;
-use crate::record::{call, contexts};
+use crate::record::{call, thread};
 use crate::sys::pages::Reader;
-use crate::{guard, sys};
+use crate::sys::{local, status};
+use gputrack_core::internal::Event;
 
 exports! {
     longjmp: surround(jumping);
@@ -18,9 +20,9 @@ const NEAR: usize = 64 << 20;
 
 extern "C" fn jumping(_: &mut Frame) -> bool {
     // Only a signal handler can be here, and what it interrupted will stay half done.
-    if guard::local().busy.get() {
-        sys::give_up_waiting();
-        guard::stop(guard::JUMPED_OUT);
+    if local().busy.get() {
+        status::give_up_waiting();
+        status::stop(Event::JumpedOut);
     }
     call::may_be_abandoned();
     false
@@ -32,7 +34,7 @@ extern "C" fn making_fiber(frame: &mut Frame) -> bool {
         .read::<usize>(stack)
         .is_some_and(|bottom| bottom.wrapping_sub(frame.base()) < NEAR)
     {
-        contexts::fibers_share_thread_stacks();
+        thread::fibers_share_thread_stacks();
     }
     false
 }

@@ -2,10 +2,11 @@
 //!
 //! `dlopen` is left alone: it searches the RUNPATH of whoever calls it.
 
+use super::export::exports;
 use crate::arch::Frame;
 use crate::bind::bindings::Binding;
 use crate::bind::{self, CLOSING, Occasion, modules};
-use crate::guard::shielded;
+use crate::sys::shielded;
 use gputrack_core::report::Warning;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -16,16 +17,6 @@ exports! {
     dladdr: surround(describing, described);
     dladdr1: surround(describing, described);
     dlmopen: surround(opening_elsewhere);
-}
-
-pub fn real_dlsym() -> usize {
-    dlsym::HOOK.next()
-}
-
-/// A module's `_init` calls this, if anyone defines it, between relocation and its constructors.
-#[cfg_attr(not(test), unsafe(no_mangle))]
-extern "C" fn __gmon_start__() {
-    crate::start::before_constructors();
 }
 
 /// AddressSanitizer refuses to start unless it is first; the shim passes every call on to it.
@@ -76,7 +67,9 @@ extern "C" fn described(frame: &mut Frame) {
 extern "C" fn opening_elsewhere(frame: &mut Frame) -> bool {
     if frame.args[0] as libc::Lmid_t != libc::LM_ID_BASE {
         let message = "the program used dlmopen; GPU calls made in other namespaces are not seen";
-        shielded(|| crate::sys::aside(|| crate::notes::add(Warning::CALLS_NOT_SEEN, message)));
+        shielded(|| {
+            crate::sys::on_side_stack(|| crate::notes::add(Warning::CALLS_NOT_SEEN, message))
+        });
     }
     false
 }

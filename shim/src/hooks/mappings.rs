@@ -1,8 +1,9 @@
 //! mmap, mremap and munmap.
 
+use super::export::exports;
 use crate::arch::Frame;
-use crate::guard::shielded;
 use crate::record::mappings;
+use crate::sys::shielded;
 use std::ops::Range;
 
 exports! {
@@ -50,7 +51,7 @@ extern "C" fn unmapping(frame: &mut Frame) -> bool {
 }
 
 extern "C" fn remapping(frame: &mut Frame) -> bool {
-    (mappings::any_tracked() || crate::guard::local().charging.get()) && !is_allocators(frame)
+    (mappings::any_tracked() || crate::sys::local().charging.get()) && !is_allocators(frame)
 }
 
 extern "C" fn remapped(frame: &mut Frame) {

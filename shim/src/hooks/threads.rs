@@ -1,15 +1,16 @@
 //! Threads that a GPU call starts. They are the vendor's workers, and have rows of their own.
 
+use super::export::exports;
 use crate::arch::Frame;
-use crate::guard::shielded;
 use crate::record::workers::NewWorker;
+use crate::sys::shielded;
 
 exports! {
     pthread_create: surround(creating, created);
 }
 
 extern "C" fn creating(frame: &mut Frame) -> bool {
-    let charging = crate::guard::local().charging.get();
+    let charging = crate::sys::local().charging.get();
     let worker = charging
         .then(|| shielded(|| NewWorker::announce(frame.args[2], frame.args[3], frame.caller())));
     let Some(worker) = worker.flatten() else { return false };

@@ -5,10 +5,12 @@
 //! the shim's or LeakSanitizer's, finds them here.
 
 use super::charge::Charge;
-use crate::sys::Lock;
+use crate::sys::sync::AtomicU8;
+use crate::sys::{Lock, status};
+use gputrack_core::internal::Event;
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::Ordering;
 
 const CELLS: usize = 1 << 22;
 const SHARDS: usize = 64;
@@ -138,7 +140,7 @@ impl Blocks {
     ) -> Inserted {
         let Some(mut map) = self.shard_of(block).lock() else { return Inserted::No };
         if map.try_reserve(shares.len()).is_err() {
-            crate::guard::stop(crate::guard::OUT_OF_MEMORY);
+            status::stop(Event::OutOfMemory);
             return Inserted::No;
         }
         self.count(block, 1);
@@ -174,31 +176,25 @@ impl Blocks {
         Some(remove_all(&mut map, block, first))
     }
 
-    /// Empties the table a shard at a time, so that its memory is free for the visitor's.
-    fn drain(&self, mut visit: impl FnMut(usize, Charge)) {
+    pub fn len(&self) -> usize {
+        self.shards.iter().filter_map(Lock::lock).map(|map| map.len()).sum()
+    }
+
+    /// Visits every share with its block's inverted address. It empties the table a shard at a
+    /// time, so that its memory is free for the visitor's.
+    pub fn drain(&self, mut visit: impl FnMut(usize, Charge)) {
         for mut map in self.shards.iter().filter_map(Lock::lock) {
-            std::mem::take(&mut *map).into_iter().for_each(|(key, charge)| visit(key, charge));
+            // A later share is keyed a byte or two past its block.
+            let shares = std::mem::take(&mut *map).into_iter();
+            shares.for_each(|(key, charge)| visit(key | (MAX_SHARES - 1), charge));
         }
     }
-}
-
-pub fn count() -> usize {
-    super::STATE.blocks.shards.iter().filter_map(Lock::lock).map(|map| map.len()).sum()
-}
-
-/// Once recording has stopped: every share, as its block's inverted address, its size and its site.
-pub fn drain(mut visit: impl FnMut(usize, u64, u16)) {
-    super::STATE.blocks.drain(|inverted, charge| {
-        if let Some(site) = charge.site() {
-            // A later share is keyed a byte or two past its block.
-            visit(inverted | (MAX_SHARES - 1), charge.size(), site);
-        }
-    });
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use gputrack_core::internal::{RowId, SiteId};
     use proptest::prelude::*;
     use std::collections::BTreeMap;
 
@@ -227,7 +223,7 @@ mod tests {
                     assert_eq!(taken.as_deref(), model.remove(&block).as_deref());
                     continue;
                 }
-                let charge = |n| Charge::new(n as u16, 10 + n as u64, n == 0, birth as u64, None);
+                let charge = |n| Charge::new(RowId(1), SiteId(n as u32), 10 + n as u64, n == 0, birth as u64);
                 let shares: Vec<Charge> = (0..shares).map(charge).collect();
                 match table.insert(block, &shares, || refused != 0) {
                     Inserted::No => assert_eq!(refused, 0),

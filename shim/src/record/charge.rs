@@ -1,51 +1,64 @@
 //! The receipt for something that is kept: all that is needed to take it off the ledger again.
 
+use gputrack_core::internal::{RowId, Site, SiteId, Stored};
 use std::num::NonZeroU64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Charge {
-    /// The site plus 1, then the size.
+    /// The flags, the row, then the size.
     what: NonZeroU64,
-    /// The stack record plus 1, two flags, then the call that it was born in.
+    /// The site, then the call that it was born in.
     when: u64,
 }
 
-const _: () = assert!(size_of::<Option<Charge>>() == 16);
+const _: () = assert!(size_of::<Option<Charge>>() == 16 && Site::PLAN.limit < NO_SITE.0 as usize);
 
-const HIGH: u32 = 48;
-const IS_BLOCK: u64 = 1 << 47;
-const HAS_NEXT: u64 = 1 << 46;
-const NO_SITE: u16 = u16::MAX - 1;
+const SIZE_BITS: u32 = 48;
+const ROW_MASK: u64 = 0xfff;
+const BIRTH_BITS: u32 = 42;
+const NO_SITE: SiteId = SiteId((u64::MAX >> BIRTH_BITS) as u32);
 
-#[inline(always)]
-fn pack(site: u16, size: u64) -> NonZeroU64 {
-    NonZeroU64::new((u64::from(site) + 1) << HIGH | size.min(Charge::MAX_SIZE))
-        .unwrap_or(NonZeroU64::MAX)
-}
+const ALWAYS: NonZeroU64 = NonZeroU64::new(1 << 63).unwrap();
+const IS_BLOCK: u64 = 1 << 62;
+const HAS_NEXT: u64 = 1 << 61;
+const HAS_STACK: u64 = 1 << 60;
 
 impl Charge {
-    pub const MAX_SIZE: u64 = (1 << HIGH) - 1;
+    pub const MAX_SIZE: u64 = (1 << SIZE_BITS) - 1;
 
     /// `is_block` is false for a part of a block that is counted elsewhere.
-    pub fn new(site: u16, size: u64, is_block: bool, birth: u64, stack: Option<u16>) -> Self {
-        let stack = stack.map_or(0, |index| u64::from(index) + 1);
-        Self {
-            what: pack(site, size),
-            when: stack << HIGH | if is_block { IS_BLOCK } else { 0 } | birth & (HAS_NEXT - 1),
-        }
+    #[inline(always)]
+    pub fn new(row: RowId, site: SiteId, size: u64, is_block: bool, birth: u64) -> Self {
+        let what = ALWAYS | u64::from(row.0) << SIZE_BITS | size.min(Self::MAX_SIZE);
+        let when = u64::from(site.0) << BIRTH_BITS | birth & ((1 << BIRTH_BITS) - 1);
+        Self { what, when }.with(IS_BLOCK, is_block)
     }
 
     /// Bytes of a tracked block that no GPU call asked for.
     pub fn to_nobody(size: u64) -> Self {
-        Self::new(NO_SITE, size, false, 0, None)
+        Self::new(RowId::default(), NO_SITE, size, false, 0)
     }
 
-    fn raw_site(self) -> u16 {
-        ((self.what.get() >> HIGH) as u16).wrapping_sub(1)
+    #[inline(always)]
+    fn with(self, flag: u64, is_set: bool) -> Self {
+        Self { what: ALWAYS | self.what.get() & !flag | if is_set { flag } else { 0 }, ..self }
     }
 
-    pub fn site(self) -> Option<u16> {
-        Some(self.raw_site()).filter(|&site| site != NO_SITE)
+    #[inline(always)]
+    fn has(self, flag: u64) -> bool {
+        self.what.get() & flag != 0
+    }
+
+    fn with_size(self, size: u64) -> Self {
+        Self { what: ALWAYS | self.what.get() & !Self::MAX_SIZE | size.min(Self::MAX_SIZE), ..self }
+    }
+
+    pub fn row(self) -> RowId {
+        RowId((self.what.get() >> SIZE_BITS & ROW_MASK) as u16)
+    }
+
+    pub fn site(self) -> Option<SiteId> {
+        Some(SiteId((self.when >> BIRTH_BITS) as u32)).filter(|&site| site != NO_SITE)
     }
 
     pub fn size(self) -> u64 {
@@ -53,35 +66,40 @@ impl Charge {
     }
 
     pub fn is_block(self) -> bool {
-        self.when & IS_BLOCK != 0
+        self.has(IS_BLOCK)
     }
 
     pub fn birth(self) -> u64 {
-        self.when & (HAS_NEXT - 1)
+        self.when & ((1 << BIRTH_BITS) - 1)
     }
 
-    pub fn stack(self) -> Option<u16> {
-        ((self.when >> HIGH) as u16).checked_sub(1)
+    /// Whether its site's backtrace is this block's.
+    pub fn has_stack(self) -> bool {
+        self.has(HAS_STACK)
+    }
+
+    pub fn with_stack(self, has_stack: bool) -> Self {
+        self.with(HAS_STACK, has_stack)
     }
 
     /// Takes up to `size` off, as a charge of its own. The block stays with what is left.
     pub fn split_off(&mut self, size: u64) -> Self {
         let size = size.min(self.size());
-        self.what = pack(self.raw_site(), self.size() - size);
-        Self { what: pack(self.raw_site(), size), when: self.birth() }
+        *self = self.with_size(self.size() - size);
+        self.with_size(size).with(IS_BLOCK | HAS_NEXT | HAS_STACK, false)
     }
 
     /// Takes back what was split off.
     pub fn grown_by(self, size: u64) -> Self {
-        Self { what: pack(self.raw_site(), self.size() + size), ..self }
+        self.with_size(self.size() + size)
     }
 
     /// The block table's mark for "another share of this block follows".
     pub fn has_next(self) -> bool {
-        self.when & HAS_NEXT != 0
+        self.has(HAS_NEXT)
     }
 
     pub fn with_next(self, has_next: bool) -> Self {
-        Self { when: self.when & !HAS_NEXT | if has_next { HAS_NEXT } else { 0 }, ..self }
+        self.with(HAS_NEXT, has_next)
     }
 }

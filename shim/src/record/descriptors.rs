@@ -3,10 +3,10 @@
 //! A close that is missed does little harm: the number is soon reused, which replaces its entry.
 
 use super::charge::Charge;
-use super::sites::{self, What};
-use super::{STATE, ledger};
+use super::sites::What;
+use super::{ledger_file, threads};
 use crate::arch::Registers;
-use crate::sys::Lock;
+use crate::sys::{Lock, PerProcess};
 use gputrack_core::report::Resource;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -17,21 +17,24 @@ pub struct Descriptors {
     open: Lock<BTreeMap<i32, Charge>>,
 }
 
+pub(super) static DESCRIPTORS: PerProcess<Descriptors> = PerProcess::new();
+
 pub fn any_tracked() -> bool {
-    STATE.descriptors.any.load(Relaxed)
+    DESCRIPTORS.any.load(Relaxed)
 }
 
 pub fn opened(descriptor: i32, caller: Registers) -> Option<()> {
-    let charge = ledger::is_own().then(|| sites::charge(What::of(Resource::Fd), 1, caller))??;
-    STATE.descriptors.any.store(true, Relaxed);
-    let stale = STATE.descriptors.open.lock()?.insert(descriptor, charge)?;
-    sites::refund(stale, 0);
+    let charge = || threads::with(|thread| thread.charge(What::of(Resource::Fd), 1, caller));
+    let charge = ledger_file::is_own().then(charge)??;
+    DESCRIPTORS.any.store(true, Relaxed);
+    let stale = DESCRIPTORS.open.lock()?.insert(descriptor, charge)?;
+    threads::refunder(0).refund(stale);
     Some(())
 }
 
 pub fn closed(descriptor: i32, caller: usize) -> Option<()> {
-    let mut open = STATE.descriptors.open.lock()?;
-    open.get(&descriptor).filter(|_| ledger::is_own())?;
-    sites::refund(open.remove(&descriptor)?, caller);
+    let mut open = DESCRIPTORS.open.lock()?;
+    open.get(&descriptor).filter(|_| ledger_file::is_own())?;
+    threads::refunder(caller).refund(open.remove(&descriptor)?);
     Some(())
 }

@@ -1,28 +1,32 @@
 //! Shows a call to the handle book, and carries the book's gains and losses to the ledger.
 
-use super::STATE;
-use super::call::{self, InFlight};
 use super::call_path::Path;
+use super::callers;
 use super::charge::Charge;
-use super::contexts::Context;
-use super::sites::{self, Account, What};
+use super::context::Context;
+use super::in_flight::InFlight;
+use super::sites::{self, Account, Refunder, What};
 use super::thread::Thread;
 use crate::arch::{ARGUMENT_REGISTERS, Frame, Registers};
 use crate::bind::bindings::Binding;
-use crate::guard;
-use gputrack_core::handles::{Accounts, Actor, Call, HandleType, Pending, Rule};
+use crate::sys::pages::Reader;
+use crate::sys::{Lock, PerProcess, status};
+use gputrack_core::handles::{Accounts, Actor, Book, Call, HandleType, Pending, Rule};
+use gputrack_core::internal::Event;
 use gputrack_core::report::{Kind, Resource};
+
+pub static BOOK: PerProcess<Lock<Book<Charge>>> = PerProcess::new();
 
 struct View<'a> {
     frame: &'a mut Frame,
-    thread: &'a Thread,
+    memory: &'a Reader,
     context: &'a Context,
     actor: Actor,
     stack_bytes: usize,
 }
 
 struct Books<'a> {
-    thread: &'a Thread,
+    memory: &'a Reader,
     context: &'a Context,
     /// Where a nested call came from.
     nested: Option<Registers>,
@@ -57,11 +61,11 @@ impl Call for View<'_> {
     }
 
     fn read_u32(&self, address: u64) -> Option<u32> {
-        self.thread.memory.read(address as usize)
+        self.memory.read(address as usize)
     }
 
     fn read_u64(&self, address: u64) -> Option<u64> {
-        self.thread.memory.read(address as usize)
+        self.memory.read(address as usize)
     }
 
     fn actor(&self) -> Actor {
@@ -69,7 +73,7 @@ impl Call for View<'_> {
     }
 
     fn library_instance(&self) -> u32 {
-        Binding::of(self.frame.hook()).function().file.map_or(u32::MAX, |file| file.index as u32)
+        Binding::of(self.frame).function().file.map_or(u32::MAX, |file| file.index as u32)
     }
 
     fn is_outer_argument(&self, pointer: u64) -> bool {
@@ -100,8 +104,8 @@ impl Accounts for Books<'_> {
     ) -> Option<Charge> {
         let context = self.context;
         let mut path = match self.nested {
-            Some(caller) => Path::trace(self.thread, context, caller),
-            None => Path::of_call(self.thread, context),
+            Some(caller) => Path::trace(self.memory, context, caller),
+            None => Path::of_call(self.memory, context),
         };
         let what = What {
             handle_type: handle_type.map_or("", |of| of.name),
@@ -112,7 +116,7 @@ impl Accounts for Books<'_> {
     }
 
     fn refund(&mut self, charge: Charge) {
-        sites::refund(charge, 0);
+        Refunder::new(Some(self.context), 0).refund(charge);
     }
 
     fn transfer(&mut self, charge: Charge, holder: Actor) -> Charge {
@@ -120,34 +124,36 @@ impl Accounts for Books<'_> {
     }
 
     fn out_of_memory(&mut self) {
-        guard::stop(guard::OUT_OF_MEMORY);
+        status::stop(Event::OutOfMemory);
     }
 }
 
 #[inline(always)]
 fn views<'a>(thread: &'a Thread, frame: &'a mut Frame, actor: Actor) -> (View<'a>, Books<'a>) {
     let InFlight { outermost, stack_bytes, .. } = *in_flight(frame);
-    let context = thread.contexts.current();
-    let books = Books { thread, context, nested: (!outermost).then(|| frame.caller()) };
-    (View { frame, thread, context, actor, stack_bytes }, books)
+    let (context, memory) = (thread.contexts.current(), &thread.memory);
+    let books = Books { memory, context, nested: (!outermost).then(|| frame.caller()) };
+    (View { frame, memory, context, actor, stack_bytes }, books)
 }
 
 #[inline(never)]
 pub fn before(rule: &Rule, thread: &mut Thread, frame: &mut Frame) -> Option<()> {
     let (caller, outermost) = (frame.caller().ip, in_flight(frame).outermost);
+    // The arguments are not checked yet, and a page that was there once may be gone.
+    thread.memory = thread.memory.afresh();
     if rule.is_idle(&views(thread, frame, Actor::Application).0) {
         return None;
     }
     let actor = match thread.contexts.last()? {
-        context if !outermost => call::actor_inside(context, caller),
+        context if !outermost => callers::actor_inside(context, caller),
         // A vendor's destructor, or one of its functions that is no API.
-        _ if call::is_vendors(caller, 0) => Actor::Library,
+        _ if callers::is_vendors(caller, 0) => Actor::Library,
         _ => Actor::Application,
     };
     let (mut view, mut books) = views(thread, frame, actor);
     let (mut pending, mut scope) = (Pending::default(), thread.scope);
     if rule.acts_before(&view) {
-        pending = STATE.handles.lock()?.before(rule, &mut view, &mut scope, &mut books);
+        pending = BOOK.lock()?.before(rule, &mut view, &mut scope, &mut books);
         thread.scope = scope;
     }
     let call = in_flight(frame);
@@ -166,7 +172,7 @@ pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut Frame) -> Option<()> 
     let (actor, pending) = (actor?, unsafe { in_flight(frame).pending.assume_init() });
     let (result, mut scope) = (frame.result as u64, thread.scope);
     let (view, mut books) = views(thread, frame, actor);
-    STATE.handles.lock()?.after(rule, &view, result, pending, &mut scope, &mut books);
+    BOOK.lock()?.after(rule, &view, result, pending, &mut scope, &mut books);
     thread.scope = scope;
     Some(())
 }

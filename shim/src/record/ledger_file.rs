@@ -1,22 +1,18 @@
 //! Gives the ledger its file, at the first GPU call.
 
-use super::ledger::{self, Ledger};
-use super::{STATE, sites};
-use crate::start::{self, Settings};
-use crate::sys::{self, pages, stderr};
+use super::{ledger, site_index};
+use crate::settings::{self, Settings};
+use crate::sys::{self, Lock, PerProcess, fork, stderr};
 use gputrack_core::ledger::records::Description;
-use gputrack_core::ledger::{Header, SIZE};
 use gputrack_core::report::{Process, Warning};
 use gputrack_core::{files, platform};
 use rustix::fs::FlockOperation;
-use rustix::mm::{self, Advice, MapFlags};
+use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileExt, symlink};
-use std::path::PathBuf;
-use std::ptr::NonNull;
-use std::sync::atomic::Ordering;
+use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 /// NFS, Lustre, GPFS, BeeGFS, CephFS, PanFS and SMB: a shared mapping is slow there, or can stall.
 const NETWORK_FILE_SYSTEMS: [u32; 8] = [
@@ -41,57 +37,60 @@ pub struct Names {
     pub files: Vec<PathBuf>,
 }
 
+#[derive(bytemuck::Zeroable)]
+pub struct LedgerFile {
+    /// The process that made the first call; 0 before that.
+    writer: AtomicU32,
+    names: Lock<Names>,
+}
+
+pub(super) static FILE: PerProcess<LedgerFile> = PerProcess::new();
+
 /// None for a process that has made no GPU call.
 pub fn names() -> Option<Names> {
-    (STATE.ledger.pid.load(Ordering::Acquire) == sys::pid())
-        .then(|| STATE.ledger.file.lock().map(|names| names.clone()))?
+    (FILE.writer.load(Ordering::Acquire) == sys::pid())
+        .then(|| FILE.names.lock().map(|names| names.clone()))?
 }
 
 /// Whether the ledger has a file. It needs no memory to tell.
 pub fn exists() -> bool {
-    STATE.ledger.file.lock().is_some_and(|names| !names.files.is_empty())
+    FILE.names.lock().is_some_and(|names| !names.files.is_empty())
 }
 
-/// The ledger, which stays where it is from now on. The rows' lock must be held.
-pub(super) fn create_once() -> Option<Ledger> {
-    if STATE.ledger.pid.load(Ordering::Acquire) != 0 {
-        return ledger::current();
+/// False in a child made by vfork, which shares its parent's memory but not its descriptors.
+pub fn is_own() -> bool {
+    let writer = Some(FILE.writer.load(Ordering::Relaxed)).filter(|&pid| pid != 0);
+    writer.or_else(fork::owner).is_none_or(|pid| pid == sys::pid())
+}
+
+/// The rows' lock must be held.
+pub(super) fn create_once() -> Option<()> {
+    if FILE.writer.load(Ordering::Acquire) != 0 {
+        return Some(());
     }
-    let settings = start::settings()?;
-    let Some(in_memory) = ledger::current().or_else(ledger::create_in_memory) else {
+    let settings = settings::get()?;
+    if ledger::create().is_none() {
         stderr::say("not enough memory for the ledger; nothing is recorded");
         return None;
-    };
-    let description = describe(settings);
-    let Process { command, host, pid, .. } = &description.process;
-    let mut names = Names {
-        stem: files::stem(command.first().map_or("unknown", String::as_str), host, *pid),
-        files: Vec::new(),
-    };
-    let text = in_memory.text(&serde_json::to_string(&description).ok()?);
-    // SAFETY: the header is at the start, and nobody else uses this field.
-    unsafe { (*in_memory.start().cast::<Header>()).description = text };
-
-    let opened = open(settings, &mut names);
-    let moved = sites::with_all_locked(|| {
-        let _details = STATE.ledger.details.lock()?;
-        let moved = opened.and_then(|file| move_into(&file, in_memory));
-        STATE.ledger.pid.store(*pid, Ordering::Release);
-        Some(moved)
-    })?;
-    stderr::discard_pending_size_signal();
-    if let Err(error) = moved {
-        names.files.drain(..).for_each(|path| drop(fs::remove_file(path)));
-        let folder = settings.folder.display();
-        ledger::note(
-            Warning::NO_LEDGER,
-            &format!(
-                "no ledger could be kept in {folder} ({error}), so there is no report unless the program exits normally"
-            ),
-        );
     }
-    *STATE.ledger.file.lock()? = names;
-    ledger::current()
+    let description = describe(settings);
+    ledger::set_description(&serde_json::to_string(&description).ok()?)?;
+    let Process { command, host, pid, .. } = &description.process;
+    let stem = files::stem(command.first().map_or("unknown", String::as_str), host, *pid);
+    let names = settings.write(|folder| save_in(folder, &stem, settings)).unwrap_or_else(|error| {
+        let message = format!(
+            "no ledger could be kept in {} ({error}), so there is no report unless the program \
+             exits normally",
+            settings.folder.display()
+        );
+        // Where there is no report, nothing else would say why.
+        stderr::say(&message);
+        ledger::note(Warning::NO_LEDGER, &message);
+        Names { stem, files: Vec::new() }
+    });
+    *FILE.names.lock()? = names;
+    FILE.writer.store(*pid, Ordering::Release);
+    Some(())
 }
 
 fn describe(settings: &Settings) -> Description {
@@ -129,60 +128,49 @@ fn describe(settings: &Settings) -> Description {
     }
 }
 
-/// Creates the file under a stem that no report has either.
-fn open(settings: &Settings, names: &mut Names) -> io::Result<File> {
-    let folder = &settings.folder;
-    fs::create_dir_all(folder)?;
-    let is_free = |stem: &String| {
-        ["json", "ledger"]
-            .iter()
-            .all(|kind| folder.join(format!("{stem}.{kind}")).symlink_metadata().is_err())
-    };
-    names.stem =
-        files::numbered(&names.stem.clone()).find(is_free).ok_or(io::ErrorKind::AlreadyExists)?;
+/// Moves the ledger into a file, under a stem that no report has either. The file gets its name
+/// once it is whole and locked.
+fn save_in(folder: &Path, stem: &str, settings: &Settings) -> io::Result<Names> {
     let is_remote = NETWORK_FILE_SYSTEMS.contains(&(rustix::fs::statfs(folder)?.f_type as u32));
-    let (file, path) = if is_remote {
-        let stem = files::local_stem(&names.stem, settings.options.run_id.as_deref());
-        files::create_new(&std::env::temp_dir(), &stem, "ledger")?
-    } else {
-        files::create_new(folder, &names.stem, "ledger")?
-    };
-    names.files.push(path.clone());
-    if is_remote {
-        rustix::fs::fchmod(&file, rustix::fs::Mode::RUSR | rustix::fs::Mode::WUSR)?;
-        let link = folder.join(format!("{}.ledger", names.stem));
-        symlink(path, &link)?;
-        names.files.push(link);
+    for stem in files::numbered(stem) {
+        let [report, shown] = ["json", "ledger"].map(|kind| folder.join(format!("{stem}.{kind}")));
+        let local = || files::local_stem(&stem, settings.options.run_id.as_deref()) + ".ledger";
+        let path = if is_remote { std::env::temp_dir().join(local()) } else { shown.clone() };
+        let draft = path.with_extension("part");
+        let mode = if is_remote { 0o600 } else { 0o666 };
+        let file =
+            match File::options().read(true).write(true).create_new(true).mode(mode).open(&draft) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => continue,
+                opened => opened?,
+            };
+        if [&report, &shown, &path].iter().any(|taken| taken.symlink_metadata().is_ok()) {
+            fs::remove_file(draft)?;
+            continue;
+        }
+        // SAFETY: sites are locked, and nothing else is changed before the first call is counted.
+        let moved =
+            site_index::with_all_locked(|| unsafe { ledger::move_into(&file, path.clone()) });
+        let saved = moved.unwrap_or(Err(io::ErrorKind::Deadlock.into())).and_then(|()| {
+            lock_until_exit(&draft);
+            fs::rename(&draft, &path)?;
+            if is_remote { symlink(&path, &shown) } else { Ok(()) }
+        });
+        saved.inspect_err(|_| {
+            [&draft, &path].into_iter().for_each(|made| drop(fs::remove_file(made)))
+        })?;
+        return Ok(Names { stem, files: if is_remote { vec![path, shown] } else { vec![path] } });
     }
-    // The lock tells readers that the process is running. The mapping keeps it once the descriptor is closed.
-    let _ = rustix::fs::flock(&file, FlockOperation::NonBlockingLockExclusive);
-    // A store into a hole on a full disk would raise SIGBUS.
-    // SAFETY: it is an open descriptor.
-    match unsafe { libc::posix_fallocate(file.as_raw_fd(), 0, SIZE as libc::off_t) } {
-        0 => Ok(file),
-        code => Err(io::Error::from_raw_os_error(code)),
-    }
+    Err(io::ErrorKind::AlreadyExists.into())
 }
 
-fn move_into(file: &File, ledger: Ledger) -> io::Result<()> {
-    // SAFETY: the ledger is this long, and all who could write to it are locked out.
-    let bytes = unsafe { std::slice::from_raw_parts(ledger.start(), SIZE) };
-    let header = &bytes[..size_of::<Header>()];
-    for section in bytemuck::from_bytes::<Header>(header).sections {
-        let used =
-            &bytes[section.offset as usize..][..(section.used * section.record_size) as usize];
-        file.write_all_at(used, section.offset.into())?;
-    }
-    file.write_all_at(header, 0)?;
-    // SAFETY: it is a new mapping of a file that only this process writes. A child must not have
-    // it, or it would hold the lock. The old memory has no users left.
+/// The lock tells readers that the process is running. A mapping of its own keeps it once the
+/// descriptor is closed, and no child gets that mapping.
+fn lock_until_exit(path: &Path) -> Option<()> {
+    let file = File::open(path).ok()?;
+    rustix::fs::flock(&file, FlockOperation::NonBlockingLockExclusive).ok()?;
+    // SAFETY: it is a new mapping, which is never used.
     unsafe {
-        let mapping =
-            mm::mmap(std::ptr::null_mut(), SIZE, pages::READ_WRITE, MapFlags::SHARED, file, 0)?;
-        let _ = mm::madvise(mapping, SIZE, Advice::LinuxDontFork);
-        let _ = mm::madvise(mapping, SIZE, Advice::Random);
-        ledger::move_to(NonNull::new(mapping.cast()).ok_or(io::ErrorKind::OutOfMemory)?);
-        pages::unmap(ledger.start(), SIZE);
+        let page = mm::mmap(std::ptr::null_mut(), 1, ProtFlags::empty(), MapFlags::SHARED, file, 0);
+        mm::madvise(page.ok()?, 1, Advice::LinuxDontFork).ok()
     }
-    Ok(())
 }

@@ -1,12 +1,11 @@
 //! The address ranges that GPU calls have mapped, libraries that they loaded among them.
 
-use super::STATE;
 use super::call_path::Path;
 use super::charge::Charge;
-use super::sites::{self, Account, What};
-use super::thread::Thread;
+use super::sites::{Account, What};
+use super::threads;
 use crate::arch::Registers;
-use crate::sys::{Lock, pages};
+use crate::sys::{Lock, PerProcess, pages};
 use gputrack_core::report::Resource;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -23,19 +22,21 @@ pub struct Mappings {
     ranges: Lock<Ranges>,
 }
 
+pub(super) static MAPPINGS: PerProcess<Mappings> = PerProcess::new();
+
 pub fn any_tracked() -> bool {
-    STATE.mappings.any.load(Relaxed)
+    MAPPINGS.any.load(Relaxed)
 }
 
 fn insert(start: usize, charge: Charge) -> Option<()> {
-    STATE.mappings.any.store(true, Relaxed);
-    let stale = STATE.mappings.ranges.lock()?.insert(start, charge)?;
-    sites::refund(stale, 0);
+    MAPPINGS.any.store(true, Relaxed);
+    let stale = MAPPINGS.ranges.lock()?.insert(start, charge)?;
+    threads::refunder(0).refund(stale);
     Some(())
 }
 
 fn charge(range: Range<usize>, what: What, caller: Registers) -> Option<()> {
-    insert(range.start, sites::charge(what, range.len() as u64, caller)?)
+    insert(range.start, threads::with(|thread| thread.charge(what, range.len() as u64, caller))?)
 }
 
 pub fn note(range: Range<usize>, caller: Registers) {
@@ -44,17 +45,18 @@ pub fn note(range: Range<usize>, caller: Registers) {
 
 /// The loader maps without going through mmap's symbol, so the scan tells of its work.
 pub fn note_library(span: Range<usize>) -> Option<()> {
-    let thread = Thread::existing()?;
-    let context = *thread.contexts.last()?;
-    let mut path = Path::of_call(thread, &context);
-    let charge = Account::open(&context)?.charge(MAPPED, span.len() as u64, &mut path)?;
+    let charge = threads::with(|thread| {
+        let context = thread.contexts.last()?;
+        let mut path = Path::of_call(&thread.memory, context);
+        Account::open(context)?.charge(MAPPED, span.len() as u64, &mut path)
+    })?;
     insert(span.start, charge)
 }
 
 /// Takes whatever lies in the pages of `range` out of the table.
 fn cut(range: Range<usize>, mut piece: impl FnMut(usize, Charge)) -> Option<()> {
     let end = range.end.checked_next_multiple_of(pages::size())?;
-    let mut ranges = STATE.mappings.ranges.lock().filter(|_| !range.is_empty())?;
+    let mut ranges = MAPPINGS.ranges.lock().filter(|_| !range.is_empty())?;
     loop {
         let (&start, _) = ranges
             .range(..end)
@@ -80,22 +82,22 @@ fn cut(range: Range<usize>, mut piece: impl FnMut(usize, Charge)) -> Option<()> 
 }
 
 pub fn forget(range: Range<usize>, caller: usize) -> Option<()> {
-    cut(range, |_, charge| sites::refund(charge, caller))
+    cut(range, |_, charge| threads::refunder(caller).refund(charge))
 }
 
 /// After mremap. What was charged moves along, and an increase goes to the call that asked for it.
 pub fn moved(old: Range<usize>, new: Range<usize>, caller: Registers) -> Option<()> {
-    let mut pieces = Vec::new();
+    let (mut pieces, by) = (Vec::new(), threads::refunder(caller.ip));
     cut(old.clone(), |start, charge| pieces.push((start - old.start, charge)));
     forget(new.clone(), caller.ip);
     for (offset, mut charge) in pieces {
         let surplus = (offset + charge.size() as usize).saturating_sub(new.len()) as u64;
         if surplus >= charge.size() {
-            sites::refund(charge, caller.ip);
+            by.refund(charge);
             continue;
         }
         if surplus > 0 {
-            sites::refund(charge.split_off(surplus), caller.ip);
+            by.refund(charge.split_off(surplus));
         }
         insert(new.start + offset, charge);
     }

@@ -1,55 +1,37 @@
 //! Keeps the ledger.
 //!
-//! [`call`] brackets each GPU call with a context ([`contexts`]) on its [`thread`]. A heap block
-//! starts in that thread's [`nursery`], where most die unrecorded, in the call or
-//! [`lingering`] after it; the rest move to the shared
-//! [`blocks`] table and are charged to one of their row's [`sites`]. [`handles`], [`mappings`],
+//! [`call`] brackets each GPU call with a [`context`] on its [`thread`]. A heap block starts in that
+//! thread's [`nursery`], where most die unrecorded. The [`survivors`] move to the shared [`blocks`]
+//! table and are charged to one of their row's [`sites`]. [`handles`], [`mappings`],
 //! [`descriptors`] and [`workers`] charge the other resources the same way.
 //!
-//! Locks are taken in this order: a resource's table, a row's sites, then any one of the rest.
+//! Locks are taken in this order: a resource's table, a row's sites, any one of the rest, and last
+//! the ledger's own.
 
-pub mod blocks;
+mod activation;
+mod blocks;
 pub mod call;
 mod call_path;
+mod callers;
 mod charge;
-pub mod contexts;
+mod context;
 pub mod descriptors;
 mod handles;
 pub mod host;
+mod in_flight;
 pub mod ledger;
 pub mod ledger_file;
-pub mod lingering;
+pub mod loads;
 pub mod mappings;
 mod nursery;
 mod rows;
+mod site_index;
 pub mod sites;
+mod survivors;
 pub mod thread;
+pub mod threads;
 pub mod totals;
-mod unwind;
 pub mod workers;
 
-use crate::sys::{Lock, Wiped};
-
-/// The state of this process's recording, all of which a forked child starts without.
-#[derive(bytemuck::Zeroable)]
-struct State {
-    young: nursery::Young,
-    blocks: blocks::Blocks,
-    sites: sites::Sites,
-    wanted: call_path::Wanted,
-    short_lived: lingering::ShortLived,
-    rows: rows::Rows,
-    ledger: ledger::State,
-    threads: Lock<thread::Pool>,
-    unwinder: Lock<unwind::Unwinder>,
-    handles: Lock<gputrack_core::handles::Book<charge::Charge>>,
-    mappings: mappings::Mappings,
-    descriptors: descriptors::Descriptors,
-    totals: totals::Sampler,
-}
-
-static STATE: Wiped<State> = Wiped::new();
-
-pub fn enlist() {
-    STATE.enlist();
-}
+pub use activation::activate;
+pub use survivors::BLOCKS;

@@ -5,7 +5,9 @@
 //! cell, and the owner finds out when the call ends.
 
 use super::call_path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
+use crate::sys::sync::AtomicU64;
+use gputrack_core::internal::RowId;
+use std::sync::atomic::Ordering;
 
 const CELLS: usize = 1 << 16;
 pub const PLACES: usize = 8192;
@@ -23,7 +25,7 @@ pub struct Entry {
     pub size: usize,
     pub path: Path,
     /// Set once it has outlived its call; `thread_call` is 0 until then.
-    birth: Birth,
+    pub birth: Birth,
 }
 
 /// A call, by its thread's own counts.
@@ -31,15 +33,7 @@ pub struct Entry {
 pub struct Birth {
     pub thread_call: u64,
     pub row_call: u64,
-    pub row: u16,
-}
-
-pub struct Lingering {
-    pub inverted: usize,
-    pub ticket: Ticket,
-    pub size: usize,
-    pub key: u64,
-    pub birth: Birth,
+    pub row: RowId,
 }
 
 #[repr(C)]
@@ -49,9 +43,9 @@ pub struct Nursery {
     used: usize,
     /// An empty place below `used`, plus 1. Its `size` has the next.
     vacant: usize,
-    /// How many places have a block of the current call, and how many one that lingers.
+    /// How many places have a block of the current call, and how many one whose charge is deferred.
     pub fresh: usize,
-    pub lingering: usize,
+    pub deferred: usize,
     pub reviewed_at: u64,
     entries: [Entry; PLACES],
 }
@@ -147,7 +141,7 @@ impl Nursery {
             self.fresh -= 1;
         } else {
             entry.birth.thread_call = 0;
-            self.lingering -= 1;
+            self.deferred -= 1;
         }
         let size =
             std::mem::replace(&mut entry.size, std::mem::replace(&mut self.vacant, place + 1));
@@ -157,53 +151,39 @@ impl Nursery {
         size
     }
 
-    /// For the owner's own free: nobody else can be changing this cell. Gives the block's size.
+    /// Takes out a block that this nursery's thread frees, and gives its size: 0 if it is another
+    /// thread's. None if that thread has just charged it.
     #[inline(always)]
-    pub fn dismiss(&mut self, young: &Young, block: usize, ticket: Ticket) -> usize {
+    pub fn release(&mut self, young: &Young, block: usize, ticket: Ticket) -> Option<usize> {
+        if ticket.owner() != self.owner {
+            return young.cancel(block, ticket).then_some(0);
+        }
+        // Nobody else can be changing this cell.
         young.cell(block).store(0, Ordering::Relaxed);
-        self.vacate(ticket.place())
+        Some(self.vacate(ticket.place()))
     }
 
-    /// The current call's block at a place. It may have been freed by another thread.
+    /// The block at a place. It may have been freed by another thread.
     #[inline(always)]
-    pub fn fresh_at(&mut self, place: usize) -> Option<(usize, Ticket, &mut Entry)> {
+    pub fn at(&mut self, place: usize) -> Option<(usize, Ticket, &mut Entry)> {
         let entry = &mut self.entries[place % PLACES];
-        let block = (entry.block != 0 && entry.birth.thread_call == 0).then_some(!entry.block)?;
+        let block = (entry.block != 0).then_some(!entry.block)?;
         Some((block, Ticket::new(block, self.owner, place), entry))
     }
 
     #[inline(always)]
-    pub fn let_linger(&mut self, place: usize, birth: Birth) {
+    pub fn defer(&mut self, place: usize, birth: Birth) {
         self.entries[place % PLACES].birth = birth;
-        (self.fresh, self.lingering) = (self.fresh - 1, self.lingering + 1);
+        (self.fresh, self.deferred) = (self.fresh - 1, self.deferred + 1);
     }
 
-    /// Safe against an owner that is still running: what was read counts only if the cell agrees.
-    pub fn lingering(&self, young: &Young) -> impl Iterator<Item = Lingering> {
-        self.places().filter_map(|place| {
-            let Entry { block: inverted, size, path: Path { key, .. }, birth } =
-                self.entries[place % PLACES];
-            let ticket = Ticket::new(!inverted, self.owner, place);
-            (birth.thread_call != 0 && young.find(!inverted) == Some(ticket)).then_some(Lingering {
-                inverted,
-                ticket,
-                size,
-                key,
-                birth,
-            })
-        })
-    }
-
-    /// Empties the places of lingering blocks that have been freed elsewhere, or charged.
-    pub fn forget_departed(&mut self, young: &Young) {
-        for place in self.places() {
-            let Entry { block, birth, .. } = self.entries[place];
-            if birth.thread_call != 0
-                && young.find(!block) != Some(Ticket::new(!block, self.owner, place))
-            {
-                self.vacate(place);
-            }
-        }
+    /// The places of the blocks that were deferred by the thread's call number `until`, oldest first.
+    pub fn deferred_until(&self, until: u64) -> Vec<usize> {
+        let birth = |place: &usize| self.entries[*place].birth.thread_call;
+        let mut places: Vec<_> =
+            self.places().filter(|place| (1..=until).contains(&birth(place))).collect();
+        places.sort_unstable_by_key(birth);
+        places
     }
 
     pub fn places(&self) -> std::ops::Range<usize> {
@@ -213,7 +193,7 @@ impl Nursery {
     /// Starts from the first place again if all are empty, and says whether they are.
     #[inline(always)]
     pub fn reset_if_empty(&mut self) -> bool {
-        let empty = self.fresh | self.lingering == 0;
+        let empty = self.fresh | self.deferred == 0;
         if empty {
             (self.used, self.vacant) = (0, 0);
         }

@@ -1,24 +1,30 @@
-//! What the shim keeps for each thread that has had to do with a GPU.
+//! What the shim keeps for a thread, and whether some code is really inside one of its contexts.
+//!
+//! Usually there is one call, on the thread's own stack, and the stack pointer tells. After an
+//! exception or `longjmp`, and on a fiber's stack, the stack is unwound to find out.
 
+use super::call_path::{Path, hash};
 use super::charge::Charge;
-use super::contexts::Contexts;
+use super::context::{CAPACITY, Context, Contexts};
 use super::ledger::{self, Counter};
 use super::nursery::{MAX_OWNERS, Nursery};
-use super::{STATE, rows, sites};
+use super::sites::{Account, Refunder, What};
+use super::survivors;
 use crate::arch::Registers;
-use crate::bind::files::File;
-use crate::guard::{self, local, shielded};
-use crate::sys::aside;
-use crate::sys::pages::{self, Reader};
+use crate::bind::modules;
+use crate::sys::pages::Reader;
+use crate::sys::{local, on_side_stack, signals};
+use crate::unwind;
 use gputrack_core::handles::ThreadScope;
+use gputrack_core::internal::RowId;
 use gputrack_core::report::{Kind, Warning};
-use std::ffi::c_void;
 use std::ops::Range;
-use std::ptr::null_mut;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-/// It has a mapping of its own, which is zero at first and again in a forked child. That is a
-/// valid value, with no `nursery.owner` yet.
+/// No call goes deeper than this on a fiber's stack.
+const DEEPEST_FIBER: usize = 16 << 20;
+
+/// All zero bytes is a valid one, with no `nursery.owner` yet.
 #[repr(C)]
 pub struct Thread {
     /// Empty where it is not known.
@@ -26,162 +32,234 @@ pub struct Thread {
     pub counter: Counter,
     serial: u32,
     /// Library loads under way that began inside a GPU call, and so are that call's.
-    loads_in_call: u32,
+    pub loads_in_call: u32,
     /// The count of this thread's calls at which to sample the process's totals.
     pub next_sample: u64,
     pub memory: Reader,
     pub scope: ThreadScope,
     /// For a worker, its own entry in the ledger.
-    pub charge: Option<Charge>,
+    pub own_charge: Option<Charge>,
     pub contexts: Contexts,
     pub nursery: Nursery,
 }
 
-/// The records by address: those of threads that have ended, and all.
-#[derive(Default)]
-pub struct Pool {
-    idle: Vec<usize>,
-    all: Vec<usize>,
-}
+static SHARED_STACKS: AtomicBool = AtomicBool::new(false);
 
-static EXIT_KEY: AtomicU32 = AtomicU32::new(u32::MAX);
+/// What unwinding said of a return address at a height below a call: a key, and the answer in bit 0.
+static ANSWERS: [AtomicU64; 8192] = [const { AtomicU64::new(0) }; 8192];
 
-pub fn prepare() {
-    let mut key = 0;
-    // SAFETY: `ended` is a plain function of a library that is never unloaded.
-    if unsafe { libc::pthread_key_create(&mut key, Some(ended)) } == 0 {
-        EXIT_KEY.store(key, Relaxed);
-    }
-    super::totals::MALLINFO.store(crate::hooks::in_libc(c"mallinfo2").unwrap_or(0), Relaxed);
-    let all_stacks = crate::start::settings().is_some_and(|settings| settings.options.all_stacks);
-    super::call_path::ALL_STACKS.store(all_stacks, Relaxed);
-}
-
-/// Visits every record, while its thread may be using it: only what a race can't harm may be read.
-pub fn each(mut visit: impl FnMut(&Thread)) {
-    let all = STATE.threads.lock().map(|pool| pool.all.clone()).unwrap_or_default();
-    // SAFETY: a record is never unmapped.
-    all.into_iter().for_each(|address| visit(unsafe { &*(address as *const Thread) }));
-}
-
-extern "C" fn ended(_: *mut c_void) {
-    shielded(|| {
-        let thread = Thread::existing()?;
-        if let Some(charge) = thread.charge.take() {
-            sites::refund(charge, 0);
-        }
-        thread.end_all();
-        std::mem::take(&mut thread.counter).release();
-        let address = local().thread.replace(null_mut()) as usize;
-        STATE
-            .threads
-            .lock()
-            .filter(|_| thread.nursery.owner != 0)
-            .map(|mut pool| pool.idle.push(address))
-    });
-}
-
-fn own_stack() -> Option<Range<usize>> {
-    let (mut attributes, mut start, mut size) = (std::mem::MaybeUninit::uninit(), null_mut(), 0);
-    // SAFETY: the attributes are read and destroyed only once they have been filled in.
-    unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {
-            return None;
-        }
-        libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
-        libc::pthread_attr_destroy(attributes.as_mut_ptr());
-    }
-    Some(start as usize..start as usize + size)
+/// A fiber's stack is an array on a thread's, so being on that proves nothing.
+pub fn fibers_share_thread_stacks() {
+    SHARED_STACKS.store(true, Relaxed);
 }
 
 impl Thread {
-    /// Only for use inside [`shielded`], which keeps a thread from being here twice.
-    #[inline(always)]
-    pub fn existing() -> Option<&'static mut Self> {
-        // SAFETY: it is null or this thread's own record.
-        unsafe { local().thread.get().as_mut() }
-    }
-
-    #[inline(always)]
-    pub fn current() -> Option<&'static mut Self> {
-        Self::existing().filter(|thread| thread.nursery.owner != 0).or_else(|| aside(Self::enrol)?)
-    }
-
-    fn enrol() -> Option<&'static mut Self> {
-        let mut pool = STATE.threads.lock()?;
-        let address = match Self::existing() {
-            Some(inherited) => inherited,
-            None => pool.idle.pop().map(|address| address as *mut Self).or_else(Self::map)?,
-        };
-        // SAFETY: it is a valid record that no other thread has.
-        let thread = unsafe { &mut *address };
-        local().thread.set(address);
-        if thread.nursery.owner == 0 {
-            if pool.all.len() + 1 == MAX_OWNERS {
-                ledger::note(
-                    Warning::INCOMPLETE,
-                    "too many threads were in GPU calls at once; some were not recorded",
-                );
-                return None;
-            }
-            pool.all.push(address as usize);
-            thread.nursery.owner = pool.all.len() as u16;
+    /// Readies a record for the thread that now has it. `number` is for one that is new.
+    pub(super) fn begin(&mut self, number: u16, stack: Range<usize>) {
+        if self.nursery.owner == 0 {
+            self.nursery.owner = number;
         }
-        drop(pool);
-        thread.stack = own_stack().unwrap_or_default();
-        (thread.scope, thread.loads_in_call, thread.next_sample) = Default::default();
-        thread.memory = thread.reader();
-        // SAFETY: an invalid key is refused, and the value is only there to be other than null.
-        unsafe { libc::pthread_setspecific(EXIT_KEY.load(Relaxed), address.cast()) };
-        Some(thread)
-    }
-
-    fn map() -> Option<*mut Self> {
-        let Some(record) = pages::map(size_of::<Self>()) else {
-            guard::stop(guard::OUT_OF_MEMORY);
-            return None;
-        };
-        // SAFETY: the mapping is new, and zero is a valid record.
-        let _ = unsafe {
-            rustix::mm::madvise(
-                record.as_ptr().cast(),
-                size_of::<Self>(),
-                rustix::mm::Advice::LinuxWipeOnFork,
-            )
-        };
-        Some(record.as_ptr().cast())
-    }
-
-    /// Only the top of the stack is sure to be there: the main thread's grows as it is used.
-    pub fn reader(&self) -> Reader {
-        Reader::trusting(
-            self.stack.start.max(self.stack.end.saturating_sub(128 << 10))..self.stack.end,
-        )
+        (self.scope, self.loads_in_call, self.next_sample) = Default::default();
+        // Only the top of the stack is sure to be there: the main thread's grows as it is used.
+        self.memory =
+            Reader::trusting(stack.start.max(stack.end.saturating_sub(128 << 10))..stack.end);
+        self.stack = stack;
     }
 
     /// A number that no other recent call, of any thread, has.
     #[inline(always)]
-    pub fn next_serial(&mut self) -> u32 {
+    fn next_serial(&mut self) -> u32 {
         self.serial = self.serial.wrapping_add(MAX_OWNERS as u32);
         self.serial | u32::from(self.nursery.owner)
     }
 
-    /// `loader` is the loader's frame from which the constructors are called.
-    pub fn begin_load(&mut self, file: &'static File, loader: Registers) -> Option<()> {
-        let in_call = self.context_of(loader).is_some_and(|context| context.kind != Kind::Load);
-        let row = if in_call { None } else { aside(|| rows::count_load(file)).flatten() };
-        match row {
-            Some(row) => self.push(Kind::Load, row, loader.sp, loader, 0),
-            None => self.loads_in_call += 1,
+    /// Charges the context that the code at `caller` runs in, if there is one.
+    pub fn charge(&mut self, what: What, size: u64, caller: Registers) -> Option<Charge> {
+        let context = self.context_of(caller)?;
+        let mut path = Path::trace(&self.memory, &context, caller);
+        Account::open(&context)?.charge(what, size, &mut path)
+    }
+
+    #[inline(always)]
+    fn is_own_stack(&self, address: usize) -> bool {
+        self.stack.contains(&address) && !SHARED_STACKS.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, kind: Kind, row: RowId, base: usize, caller: Registers, target: usize) {
+        if self.contexts.count > 0 {
+            self.suspend();
+        }
+        let floor = match kind {
+            Kind::Call if !self.is_own_stack(base) => base,
+            _ if self.stack.contains(&base) => self.stack.start,
+            _ => base.saturating_sub(DEEPEST_FIBER),
+        };
+        let serial = self.next_serial();
+        self.contexts.list[self.contexts.count % CAPACITY] =
+            Context { kind, row, serial, base, floor, caller, target };
+        self.contexts.count += 1;
+        local().charging.set(true);
+    }
+
+    /// Whether the thread is in no context, and these addresses are on its own stack.
+    #[inline(always)]
+    pub fn is_idle_at(&self, lowest: usize, highest: usize) -> bool {
+        self.contexts.count == 0 && self.is_own_stack(lowest) && highest <= self.stack.end
+    }
+
+    /// [`Self::push`] for a call on an idle thread.
+    #[inline(always)]
+    pub fn push_first(&mut self, row: RowId, base: usize, caller: Registers, target: usize) {
+        let (serial, floor) = (self.next_serial(), self.stack.start);
+        self.contexts.list[0] =
+            Context { kind: Kind::Call, row, serial, base, floor, caller, target };
+        self.contexts.count = 1;
+        local().charging.set(true);
+    }
+
+    /// [`Self::pop`] for a thread's only call, if that leaves nothing to charge.
+    #[inline(always)]
+    pub fn pop_if_nothing_is_kept(&mut self, base: usize) -> bool {
+        let done = self.contexts.count == 1
+            && self.contexts.list[0].base == base
+            && self.nursery.reset_if_empty();
+        if done {
+            self.contexts.count = 0;
+            local().charging.set(false);
+        }
+        done
+    }
+
+    #[inline(never)]
+    fn suspend(&mut self) {
+        self.charge_survivors();
+        if self.contexts.count == CAPACITY {
+            let oldest = self.contexts.iter().position(|context| context.kind == Kind::Call);
+            self.remove(oldest.unwrap_or(0));
+        }
+    }
+
+    /// Charges what the current context has kept so far.
+    #[inline(always)]
+    pub fn charge_survivors(&mut self) {
+        if !self.nursery.is_untouched() && !self.nursery.reset_if_empty() {
+            survivors::charge_after_call(&mut self.nursery, self.contexts.current(), &self.counter);
+        }
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) {
+        self.charge_survivors();
+        self.contexts.count = self.contexts.count.saturating_sub(1);
+        local().charging.set(self.contexts.count > 0);
+    }
+
+    fn remove(&mut self, index: usize) {
+        self.resume(index);
+        self.pop();
+    }
+
+    /// Makes a context the current one.
+    fn resume(&mut self, index: usize) {
+        if index + 1 < self.contexts.count {
+            self.charge_survivors();
+            self.contexts.list[index..self.contexts.count].rotate_left(1);
+        }
+    }
+
+    /// Makes the context that `is_it` picks the current one, if there is one.
+    #[inline(always)]
+    pub fn return_to(&mut self, is_it: impl Fn(&Context) -> bool) -> Option<()> {
+        if !is_it(self.contexts.last()?) {
+            self.resume(self.contexts.iter().rposition(is_it)?);
         }
         Some(())
     }
 
-    pub fn end_load(&mut self) {
-        if self.loads_in_call > 0 {
-            self.loads_in_call -= 1;
-        } else if self.return_to(|context| context.kind == Kind::Load).is_some() {
-            self.pop();
+    /// For a call that returns and has no context here. In a forked child that is as it should be.
+    #[cold]
+    pub fn lost_track_of(&self, base: usize) {
+        if !self.is_own_stack(base) {
+            let message = "a fiber changed threads inside a GPU call, or too many were suspended \
+                           in calls; what those calls kept afterwards was not recorded";
+            on_side_stack(|| ledger::note(Warning::INCOMPLETE, message));
         }
+    }
+
+    pub fn charge_deferred(&mut self) {
+        survivors::charge_deferred(&mut self.nursery, &self.counter, u64::MAX);
+    }
+
+    pub(super) fn end(&mut self) {
+        if let Some(charge) = self.own_charge.take() {
+            Refunder::new(self.contexts.last(), 0).refund(charge);
+        }
+        (0..self.contexts.count).for_each(|_| self.pop());
+        self.charge_deferred();
+        self.nursery.reset_if_empty();
+        self.nursery.reviewed_at = 0;
+        std::mem::take(&mut self.counter).release();
+    }
+
+    /// Makes the context that the code at `at` runs in the current one, if there is one.
+    #[inline(always)]
+    pub fn locate(&mut self, at: Registers) -> Option<()> {
+        if self.contexts.is_plainly_inside(at.sp) {
+            return Some(());
+        }
+        self.search(at.ip, at.sp, at.fp)
+    }
+
+    pub fn context_of(&mut self, at: Registers) -> Option<Context> {
+        self.locate(at).map(|()| *self.contexts.current())
+    }
+
+    #[inline(never)]
+    fn search(&mut self, ip: usize, sp: usize, fp: usize) -> Option<()> {
+        let at = Registers { ip, sp, fp };
+        for index in (0..self.contexts.count).rev() {
+            let context = self.contexts.list[index];
+            if context.kind != Kind::Call {
+                continue;
+            }
+            if self.is_inside(at, &context) {
+                // The jump or exception stayed inside the call.
+                if self.is_own_stack(context.base) {
+                    self.contexts.list[index].floor = self.stack.start;
+                }
+                self.resume(index);
+                return Some(());
+            }
+            // A handler's stack can be an array on the thread's.
+            if self.is_own_stack(context.base)
+                && self.is_own_stack(at.sp)
+                && !signals::is_on_signal_stack()
+            {
+                self.remove(index);
+            }
+        }
+        let around = |context: &Context| {
+            context.kind != Kind::Call && (context.floor..context.base).contains(&at.sp)
+        };
+        self.return_to(around)
+    }
+
+    fn is_inside(&self, at: Registers, context: &Context) -> bool {
+        if (context.floor..context.base).contains(&at.sp) {
+            return true;
+        }
+        let Some(height @ 1..DEEPEST_FIBER) = context.base.checked_sub(at.sp) else { return false };
+        let key = hash((at.ip, height, context.target, modules::unloads())) & !1;
+        let answer = &ANSWERS[(key >> 1) as usize % ANSWERS.len()];
+        // On the thread's own stack, the same code at the same height may have been inside before a jump.
+        if answer.load(Relaxed) & !1 != key || self.is_own_stack(context.base) {
+            let inside =
+                on_side_stack(|| unwind::is_inside(at, context.base, &self.memory.afresh()))
+                    .unwrap_or(false);
+            answer.store(key | u64::from(inside), Relaxed);
+            return inside;
+        }
+        answer.load(Relaxed) == key | 1
     }
 }

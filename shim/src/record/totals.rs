@@ -1,8 +1,10 @@
 //! Samples the whole process's use, ever more rarely, from inside GPU calls: the shim has no thread.
 
 use super::thread::Thread;
-use super::{STATE, ledger};
-use crate::sys::{self, Lock, aside, pages};
+use super::{ledger, ledger_file};
+use crate::arch::{self, Registers};
+use crate::sys::{self, Lock, PerProcess, on_side_stack, pages};
+use crate::unwind;
 use gputrack_core::ledger::records::Sample;
 use rustix::fs::{Mode, OFlags, RawDir};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -25,6 +27,8 @@ struct Time {
     spent: Duration,
 }
 
+pub(super) static SAMPLER: PerProcess<Sampler> = PerProcess::new();
+
 /// glibc's `mallinfo2`, which came in 2.33; 0 without it.
 pub static MALLINFO: AtomicUsize = AtomicUsize::new(0);
 
@@ -32,38 +36,48 @@ pub static MALLINFO: AtomicUsize = AtomicUsize::new(0);
 pub fn sample(thread: &mut Thread) -> Option<usize> {
     let own = thread.counter.total();
     thread.next_sample = own + own / 16;
-    let (sampler, ledger) = (&STATE.totals, ledger::current()?);
     let calls_if_due = || {
-        Some(ledger.moment(0, 0).process_call)
-            .filter(|&calls| calls >= sampler.due_at_call.load(Relaxed))
+        Some(ledger::process_calls()).filter(|&calls| calls >= SAMPLER.due_at_call.load(Relaxed))
     };
-    // Most often it is not, and threads that go aside together each have to map a stack.
+    // Most often it is not, and threads that sample together each have to map a side stack.
     calls_if_due()?;
-    aside(|| {
-        let (mut time, calls) = (sampler.time.lock()?, calls_if_due()?);
-        sampler.due_at_call.store(calls + calls / 5 + 1, Relaxed);
+    let here = here();
+    on_side_stack(|| {
+        let (mut time, calls) = (SAMPLER.time.lock()?, calls_if_due()?);
+        SAMPLER.due_at_call.store(calls + calls / 5 + 1, Relaxed);
         let elapsed = time.began.get_or_insert_with(Instant::now).elapsed();
         if time.spent > ALLOWANCE + elapsed / SHARE {
             return None;
         }
         let before = processor_time();
-        let sample = measure(calls);
+        let sample = measure(calls, here);
         time.spent += processor_time().saturating_sub(before);
-        ledger.push(&[sample?], 0)
+        ledger::push(&[sample?])
     })?
 }
 
 /// The last sample, when the program begins to exit.
 pub fn sample_at_end() -> Option<usize> {
-    let ledger = super::ledger_file::names().and(ledger::current())?;
-    ledger.push(&[measure(ledger.moment(0, 0).process_call)?], 0)
+    let here = here();
+    on_side_stack(|| {
+        ledger_file::names()?;
+        ledger::push(&[measure(ledger::process_calls(), here)?])
+    })?
+}
+
+#[inline(always)]
+fn here() -> Registers {
+    let mut registers = [0; 3];
+    arch::stack::caller(&mut registers);
+    let [ip, sp, fp] = registers;
+    Registers { ip, sp, fp }
 }
 
 fn processor_time() -> Duration {
     rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
-fn measure(calls: u64) -> Option<Sample> {
+fn measure(calls: u64, here: Registers) -> Option<Sample> {
     let stat = std::fs::read(sys::proc_file("stat")).ok()?;
     // The fields after the program's name, from the third on.
     let fields = String::from_utf8_lossy(stat.rsplit(|&byte| byte == b')').next()?);
@@ -71,15 +85,16 @@ fn measure(calls: u64) -> Option<Sample> {
     Some(Sample {
         calls,
         rss: field(24)? * pages::size() as u64,
-        heap: heap().unwrap_or(0),
+        heap: heap(here).unwrap_or(0),
         fds: descriptors()?,
         threads: field(20)?,
     })
 }
 
 /// It takes malloc's locks, which the code under a signal handler may hold.
-fn heap() -> Option<u64> {
-    let usable = crate::bind::landmarks()?.allocator_is_glibc && !sys::signals_were_blocked();
+fn heap(here: Registers) -> Option<u64> {
+    let usable = crate::bind::landmarks()?.allocator_is_glibc
+        && !unwind::may_be_in_signal_handler(here, sys::signals_were_blocked());
     let function = Some(MALLINFO.load(Relaxed)).filter(|&address| usable && address != 0)?;
     // SAFETY: that is the function's signature.
     let info =

@@ -1,12 +1,13 @@
 //! A thread that a GPU call starts: counted as kept by that call, and charged to a row of its own.
 
 use super::charge::Charge;
-use super::rows;
-use super::sites::{self, What};
-use super::thread::Thread;
+use super::sites::What;
+use super::{callers, rows, threads};
 use crate::arch::Registers;
-use crate::sys::aside;
+use crate::sys::fork::UntilFork;
+use crate::sys::on_side_stack;
 use gputrack_core::handles::Actor;
+use gputrack_core::internal::RowId;
 use gputrack_core::report::{Kind, Resource};
 
 /// What a new thread is handed.
@@ -14,40 +15,36 @@ use gputrack_core::report::{Kind, Resource};
 pub struct NewWorker {
     pub routine: usize,
     pub argument: usize,
-    row: u16,
-    charge: Charge,
+    /// The row for its work, and the charge for the thread itself.
+    recorded: UntilFork<(RowId, Charge)>,
 }
 
 impl NewWorker {
     /// None for a thread that is the application's own, started from a callback.
     pub fn announce(routine: usize, argument: usize, caller: Registers) -> Option<Box<Self>> {
-        let context = Thread::existing()?.context_of(caller)?;
-        if context.kind == Kind::Call
-            && super::call::actor_inside(&context, routine) == Actor::Application
-        {
-            return None;
-        }
-        let row = aside(|| rows::for_threads_of(context.row))??;
-        let charge = sites::charge(What::of(Resource::Thread), 1, caller)?;
-        Some(Box::new(Self { routine, argument, row, charge }))
+        threads::with(|thread| {
+            let context = thread.context_of(caller)?;
+            if callers::actor_inside(&context, routine) == Actor::Application {
+                return None;
+            }
+            let row = on_side_stack(|| rows::for_threads_of(context.row))??;
+            let charge = thread.charge(What::of(Resource::Thread), 1, caller)?;
+            Some(Box::new(Self { routine, argument, recorded: UntilFork::new((row, charge)) }))
+        })
     }
 
     pub fn cancel(self) -> Option<()> {
-        sites::refund(self.charge, 0);
-        Some(())
+        self.recorded.get().map(|(_, charge)| threads::refunder(0).refund(charge))
     }
 
     /// On the new thread.
     pub fn adopt(self) -> Option<()> {
-        let thread = Thread::current()?;
-        thread.charge = Some(self.charge);
-        thread.push(
-            Kind::Thread,
-            self.row,
-            thread.stack.end.saturating_sub(1),
-            Registers::default(),
-            self.routine,
-        );
-        Some(())
+        let (row, charge) = self.recorded.get()?;
+        threads::with_or_new(|thread| {
+            let base = thread.stack.end.saturating_sub(1);
+            thread.own_charge = Some(charge);
+            thread.push(Kind::Thread, row, base, Registers::default(), self.routine);
+            Some(())
+        })
     }
 }

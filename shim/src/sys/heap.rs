@@ -2,7 +2,8 @@
 //!
 //! A forked child gets empty free lists, and can still free what it inherited.
 
-use super::{Lock, Wiped, pages};
+use super::{Lock, PerProcess, pages, side_stack, status};
+use gputrack_core::internal::Event;
 use std::alloc::{GlobalAlloc, Layout};
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
@@ -19,7 +20,7 @@ pub struct Lists {
     unused: std::ops::Range<usize>,
 }
 
-pub static LISTS: Wiped<Lock<Lists>> = Wiped::new();
+pub static LISTS: PerProcess<Lock<Lists>> = PerProcess::new();
 
 /// Lets the hooks that are under way finish when the kernel has no more to give.
 static RESERVE: [AtomicU8; CHUNK] = [const { AtomicU8::new(0) }; CHUNK];
@@ -51,11 +52,11 @@ impl Lists {
 
 #[cold]
 fn shortage(size: usize) -> *mut u8 {
-    super::aside::abandon_for_lack_of_memory();
+    side_stack::abandon_for_lack_of_memory();
     if size > LARGEST_SMALL {
         return null_mut();
     }
-    crate::guard::stop(crate::guard::OUT_OF_MEMORY);
+    status::stop(Event::OutOfMemory);
     let offset = RESERVE_USED.fetch_add(size + 64, Relaxed);
     let block = RESERVE.get(offset..offset + size + 64);
     block.map_or(null_mut(), |block| (block.as_ptr() as usize).next_multiple_of(64) as *mut u8)

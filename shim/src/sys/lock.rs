@@ -1,17 +1,12 @@
 //! A lock that sanitizers don't see, that never allocates, and that all zero bytes initialise.
 
+use super::status;
+use super::sync::{AtomicBool, ROUNDS_AWAKE, pause};
+use gputrack_core::internal::Event;
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::{AtomicBool, Ordering};
-
-/// Set when some lock may never be released.
-static HOPELESS: AtomicBool = AtomicBool::new(false);
-
-/// From now on, a lock that stays taken is refused instead of waited for.
-pub fn give_up_waiting() {
-    HOPELESS.store(true, Ordering::Relaxed);
-}
+use std::sync::atomic::Ordering;
 
 /// Rounds of waiting, together some ten seconds, after which the holder is taken to be waiting
 /// for this thread: a garbage collector has suspended it with a signal, say.
@@ -35,7 +30,9 @@ impl<T: Default> Lock<T> {
     #[inline]
     pub fn lock(&self) -> Option<Guard<'_, T>> {
         if self.taken.swap(true, Ordering::Acquire) {
-            wait_for(&self.taken)?;
+            wait_until(|| {
+                !self.taken.load(Ordering::Relaxed) && !self.taken.swap(true, Ordering::Acquire)
+            })?;
         }
         // SAFETY: this thread holds the lock.
         if !unsafe { *self.filled.get() } {
@@ -54,26 +51,20 @@ impl<T: Default> Lock<T> {
     }
 }
 
-/// Holders are quick unless they were descheduled: spin, then yield, then sleep. Unlocking stays
-/// a plain store.
+/// It polls, so that unlocking stays a plain store. None if it is no use to wait.
 #[cold]
-fn wait_for(taken: &AtomicBool) -> Option<()> {
+pub fn wait_until(is_ready: impl Fn() -> bool) -> Option<()> {
     for round in 0..PATIENCE {
-        match round {
-            0..8 => (0..4 << round).for_each(|_| std::hint::spin_loop()),
-            8..16 => rustix::thread::sched_yield(),
-            _ if HOPELESS.load(Ordering::Relaxed) => return None,
-            _ => drop(rustix::thread::nanosleep(&rustix::time::Timespec {
-                tv_sec: 0,
-                tv_nsec: 50_000,
-            })),
+        if round >= ROUNDS_AWAKE && status::is_waiting_hopeless() {
+            return None;
         }
-        if !taken.load(Ordering::Relaxed) && !taken.swap(true, Ordering::Acquire) {
+        pause(round);
+        if is_ready() {
             return Some(());
         }
     }
-    give_up_waiting();
-    crate::guard::stop(crate::guard::STUCK);
+    status::give_up_waiting();
+    status::stop(Event::Stuck);
     None
 }
 

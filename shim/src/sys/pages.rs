@@ -1,6 +1,6 @@
 //! Memory straight from the kernel, and questions about the program's that cannot fault.
 
-use super::keeping_errno;
+use super::errno::keeping_errno;
 use rustix::mm::{self, MapFlags, ProtFlags};
 use std::ptr::{NonNull, null_mut};
 
@@ -35,6 +35,14 @@ fn map_with(length: usize, flags: MapFlags) -> Option<NonNull<u8>> {
 pub unsafe fn unmap(start: *mut u8, length: usize) {
     // SAFETY: the caller's promise.
     let _ = unsafe { mm::munmap(start.cast(), length) };
+}
+
+/// # Safety
+/// The pages must be the shim's own, and zero must be valid for all that is in them.
+pub unsafe fn replace_with_zeros(start: usize, length: usize) {
+    let flags = MapFlags::PRIVATE | MapFlags::FIXED;
+    // SAFETY: the caller's promise.
+    let _ = unsafe { mm::mmap_anonymous(start as *mut _, length, READ_WRITE, flags) };
 }
 
 /// Whether the aligned word at `address` can be read.
@@ -76,6 +84,11 @@ impl Reader {
     /// `trusted` must be readable for as long as the reader is used.
     pub fn trusting(trusted: std::ops::Range<usize>) -> Self {
         Self { trusted, last_page: 0.into() }
+    }
+
+    /// One that has forgotten the last page, which may have been unmapped since.
+    pub fn afresh(&self) -> Self {
+        Self::trusting(self.trusted.clone())
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! Talks to the user, and never into one of the program's files.
 
+use super::signals::discard_pending;
 use rustix::io::Errno;
 use rustix::stdio::stderr;
 use std::sync::OnceLock;
@@ -19,7 +20,7 @@ pub fn is_terminal() -> bool {
     rustix::termios::isatty(stderr())
 }
 
-/// Writes nothing once the program has closed or replaced its standard error. Call it aside.
+/// Writes nothing once the program has closed or replaced its standard error. Call it on the side stack.
 pub fn write(text: &str) {
     if identity().is_none_or(|now| ORIGINAL.get() != Some(&Some(now))) {
         return;
@@ -38,20 +39,4 @@ pub fn write(text: &str) {
 /// One line, under gputrack's name.
 pub fn say(line: &str) {
     write(&format!("gputrack: {}\n", gputrack_core::text::printable(line)));
-}
-
-/// Takes back a blocked signal that the shim's own write raised, before it can kill the program.
-fn discard_pending(signal: i32) {
-    let (set, now) = (1u64 << (signal - 1), libc::timespec { tv_sec: 0, tv_nsec: 0 });
-    // SAFETY: both pointers are to live values of the types that the kernel expects.
-    unsafe {
-        libc::syscall(libc::SYS_rt_sigtimedwait, &raw const set, 0usize, &raw const now, 8usize)
-    };
-}
-
-/// After writing a file under a limit on file size.
-pub fn discard_pending_size_signal() {
-    if rustix::process::getrlimit(rustix::process::Resource::Fsize).current.is_some() {
-        discard_pending(libc::SIGXFSZ);
-    }
 }

@@ -4,7 +4,7 @@
 //! called from here, under a frame pointer, so that sanitizers' stack traces still reach its caller.
 
 use crate::arch::UNOBSERVED_CALLERS;
-use crate::arch::offsets::{AFTER, BEFORE, EXTRA, FRAME, HOOK, RESULT};
+use crate::arch::offsets::{AFTER, BEFORE, ENTRY, EXTRA, FRAME, HOOK, RESULT};
 use std::arch::naked_asm;
 
 /// Opens a [`Frame`](crate::arch::Frame) with the arguments in it, and `{below}` bytes under it.
@@ -123,7 +123,7 @@ pub unsafe extern "C" fn surround() {
     )
 }
 
-/// Fills in the hook, and starts over at x16.
+/// Has the hook's resolver fill it in, and starts over at x16.
 #[unsafe(naked)]
 pub unsafe extern "C" fn resolve() {
     naked_asm!(
@@ -131,12 +131,13 @@ pub unsafe extern "C" fn resolve() {
         open_frame!(),
         "stur x16, [x29, -{frame} + {result}]",
         "mov x0, x17",
-        "bl {resolve}",
+        "ldr x16, [x17, {entry}]",
+        "blr x16",
         "ldur x16, [x29, -{frame} + {result}]",
         restore_arguments!(),
         close_frame!("br x16"),
         ".cfi_endproc",
-        resolve = sym crate::hooks::resolve,
+        entry = const ENTRY,
         frame = const FRAME, below = const 0, hook = const HOOK, extra = const EXTRA,
         result = const RESULT,
     )

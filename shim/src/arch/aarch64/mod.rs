@@ -5,6 +5,7 @@
 
 pub mod detour;
 pub mod entry;
+pub mod float;
 pub mod stack;
 pub mod thunks;
 pub mod tls;

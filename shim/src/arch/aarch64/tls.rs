@@ -2,11 +2,10 @@
 //!
 //! `thread_local!` goes through a TLS descriptor, whose resolver can call malloc.
 
-use crate::guard::Local;
 use std::arch::asm;
 
 #[inline(always)]
-pub fn local() -> *const Local {
+pub fn local() -> *const u8 {
     let address;
     // SAFETY: it only reads the thread pointer and the offset that the loader filled in.
     unsafe {

@@ -1,16 +1,14 @@
 //! The one wrapper for every GPU function, whatever its signature.
 
 use super::entry::{close_frame, open_frame, restore_arguments};
-use crate::arch::MAX_STACK_ARGUMENTS;
-use crate::arch::offsets::{EXTRA, FRAME, HOOK, RESULT};
-use crate::record::call;
+use crate::arch::offsets::{AFTER, BEFORE, EXTRA, FRAME, HOOK, RESULT};
+use crate::arch::{MAX_STACK_ARGUMENTS, PERSONALITY};
 use std::arch::naked_asm;
 
 /// An upper bound on the trampoline's length.
 pub const LENGTH: usize = 320;
 
-/// Takes a binding in x17. `call::enter` answers with how many bytes of stack arguments to copy,
-/// or with a negative number for a plain jump.
+/// Takes a hook in x17. Its `before` is an [`Enter`](crate::arch::Enter).
 ///
 /// The return address is left alone and the frame has unwind information, so exceptions and
 /// thread cancellation pass through; the personality routine hears of them.
@@ -18,7 +16,7 @@ pub const LENGTH: usize = 320;
 pub unsafe extern "C" fn trampoline() {
     naked_asm!(
         ".cfi_startproc",
-        ".cfi_personality 0x1b, {personality}",
+        ".cfi_personality 0x9b, {personality}",
         "bti c",
         open_frame!(),
         "stp q0, q1, [sp, {copied}]",
@@ -26,7 +24,8 @@ pub unsafe extern "C" fn trampoline() {
         "stp q4, q5, [sp, {copied} + 64]",
         "stp q6, q7, [sp, {copied} + 96]",
         "sub x0, x29, {frame}",
-        "bl {enter}",
+        "ldr x16, [x17, {before}]",
+        "blr x16",
         "mov x9, x0",
         "cmp x0, 0",
         "b.le 3f",
@@ -47,13 +46,15 @@ pub unsafe extern "C" fn trampoline() {
         "stp q0, q1, [sp]",
         "stp q2, q3, [sp, 32]",
         "sub x0, x29, {frame}",
-        "bl {leave}",
+        "ldur x17, [x29, -{frame} + {hook}]",
+        "ldr x16, [x17, {after}]",
+        "blr x16",
         "ldp q0, q1, [sp]",
         "ldp q2, q3, [sp, 32]",
         "ldp x0, x1, [x29, -{frame} + {result}]",
         close_frame!("ret"),
         ".cfi_endproc",
-        personality = sym call::personality, enter = sym call::enter, leave = sym call::leave,
+        personality = sym PERSONALITY, before = const BEFORE, after = const AFTER,
         frame = const FRAME, below = const MAX_STACK_ARGUMENTS + 128, copied = const MAX_STACK_ARGUMENTS,
         hook = const HOOK, extra = const EXTRA, result = const RESULT,
     )

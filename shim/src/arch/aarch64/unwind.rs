@@ -7,6 +7,9 @@ use framehop::aarch64::UnwindRegsAarch64;
 pub type Unwinder = framehop::aarch64::UnwinderAarch64<&'static [u8]>;
 pub type Cache = framehop::aarch64::CacheAarch64;
 
+/// What a signal handler returns to: `mov x8, 139` and `svc 0`.
+pub const SIGNAL_RETURN: [u8; 8] = [0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4];
+
 pub fn to_native(registers: Registers) -> UnwindRegsAarch64 {
     UnwindRegsAarch64::new(registers.ip as u64, registers.sp as u64, registers.fp as u64)
 }

@@ -4,7 +4,7 @@
 //! here, under a frame pointer, so that sanitizers' stack traces still reach its caller.
 
 use crate::arch::UNOBSERVED_CALLERS;
-use crate::arch::offsets::{AFTER, BEFORE, EXTRA, FRAME, HOOK, RESULT};
+use crate::arch::offsets::{AFTER, BEFORE, ENTRY, EXTRA, FRAME, HOOK, RESULT};
 use std::arch::naked_asm;
 
 /// Opens a [`Frame`](crate::arch::Frame) with the arguments in it, and `{below}` bytes under it.
@@ -111,7 +111,7 @@ pub unsafe extern "C" fn surround() {
     )
 }
 
-/// Fills in the hook, and starts over at r10.
+/// Has the hook's resolver fill it in, and starts over at r10.
 #[unsafe(naked)]
 pub unsafe extern "C" fn resolve() {
     naked_asm!(
@@ -119,12 +119,12 @@ pub unsafe extern "C" fn resolve() {
         open_frame!(),
         "mov [rbp - {frame} + {result}], r10",
         "mov rdi, r11",
-        "call {resolve}",
+        "call [r11 + {entry}]",
         "mov r10, [rbp - {frame} + {result}]",
         restore_arguments!(),
         close_frame!("jmp r10"),
         ".cfi_endproc",
-        resolve = sym crate::hooks::resolve,
+        entry = const ENTRY,
         frame = const FRAME, below = const 0, hook = const HOOK, extra = const EXTRA,
         result = const RESULT,
     )

@@ -44,3 +44,16 @@ pub unsafe extern "C" fn abandon(way_back: usize) -> ! {
         "ret",
     )
 }
+
+/// Stores where its caller will continue: the instruction, the stack pointer and the frame pointer.
+#[unsafe(naked)]
+pub extern "C" fn caller(registers: &mut [usize; 3]) {
+    naked_asm!(
+        "mov rax, [rsp]",
+        "mov [rdi], rax",
+        "lea rax, [rsp + 8]",
+        "mov [rdi + 8], rax",
+        "mov [rdi + 16], rbp",
+        "ret",
+    )
+}

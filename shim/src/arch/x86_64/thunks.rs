@@ -1,22 +1,24 @@
-//! One address for each binding. Thunk `n` puts binding `n` in r11 and jumps to its entry routine.
-
-use crate::arch::{THUNKS, offsets::ENTRY};
-use crate::bind::bindings::{BINDINGS, Binding};
+//! One address for each binding. Thunk `n` puts hook `n` in r11 and jumps to its entry routine.
 
 pub const SIZE: usize = 12;
 
-#[unsafe(naked)]
-pub unsafe extern "C" fn pool() {
-    std::arch::naked_asm!(
-        ".cfi_startproc",
-        ".set gputrack_binding_offset, 0",
-        ".rept {count}",
-        "lea r11, [rip + {bindings} + gputrack_binding_offset]",
-        "jmp [r11 + {entry}]",
-        "int3",
-        ".set gputrack_binding_offset, gputrack_binding_offset + {stride}",
-        ".endr",
-        ".cfi_endproc",
-        count = const THUNKS, bindings = sym BINDINGS, stride = const size_of::<Binding>(), entry = const ENTRY,
-    )
+/// The body of a pool of thunks for the array `$table`, whose `$item`s each start with a hook.
+macro_rules! pool_body {
+    ($table:path, $item:ty) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            ".set gputrack_binding_offset, 0",
+            ".rept {count}",
+            "lea r11, [rip + {table} + gputrack_binding_offset]",
+            "jmp [r11 + {entry}]",
+            "int3",
+            ".set gputrack_binding_offset, gputrack_binding_offset + {stride}",
+            ".endr",
+            ".cfi_endproc",
+            count = const $crate::arch::THUNKS, entry = const $crate::arch::offsets::ENTRY,
+            table = sym $table, stride = const size_of::<$item>(),
+        )
+    };
 }
+
+pub(crate) use pool_body;

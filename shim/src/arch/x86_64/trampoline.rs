@@ -1,9 +1,8 @@
 //! The one wrapper for every GPU function, whatever its signature.
 
 use super::entry::{close_frame, open_frame, restore_arguments};
-use crate::arch::MAX_STACK_ARGUMENTS;
-use crate::arch::offsets::{EXTRA, FRAME, HOOK, RESULT};
-use crate::record::call;
+use crate::arch::offsets::{AFTER, BEFORE, EXTRA, FRAME, HOOK, RESULT};
+use crate::arch::{MAX_STACK_ARGUMENTS, PERSONALITY};
 use std::arch::naked_asm;
 
 /// An upper bound on the trampoline's length.
@@ -23,8 +22,7 @@ macro_rules! copy {
     };
 }
 
-/// Takes a binding in r11. `call::enter` answers with how many bytes of stack arguments to copy,
-/// or with a negative number for a plain jump.
+/// Takes a hook in r11. Its `before` is an [`Enter`](crate::arch::Enter).
 ///
 /// The return address is left alone and the frame has unwind information, so exceptions and
 /// thread cancellation pass through; the personality routine hears of them.
@@ -32,13 +30,13 @@ macro_rules! copy {
 pub unsafe extern "C" fn trampoline() {
     naked_asm!(
         ".cfi_startproc",
-        ".cfi_personality 0x1b, {personality}",
+        ".cfi_personality 0x9b, {personality}",
         open_frame!(),
         ".irp n,0,1,2,3,4,5,6,7",
         "movups [rsp + {copied} + 16 * \\n], xmm\\n",
         ".endr",
         "lea rdi, [rbp - {frame}]",
-        "call {enter}",
+        "call [r11 + {before}]",
         "mov r10, rax",
         // The two usual sizes are copied without a loop, whose stores would hold up its loads.
         "cmp rax, 256",
@@ -71,14 +69,15 @@ pub unsafe extern "C" fn trampoline() {
         "movups [rsp], xmm0",
         "movups [rsp + 16], xmm1",
         "lea rdi, [rbp - {frame}]",
-        "call {leave}",
+        "mov r11, [rbp - {frame} + {hook}]",
+        "call [r11 + {after}]",
         "movups xmm0, [rsp]",
         "movups xmm1, [rsp + 16]",
         "mov rax, [rbp - {frame} + {result}]",
         "mov rdx, [rbp - {frame} + {result} + 8]",
         close_frame!("ret"),
         ".cfi_endproc",
-        personality = sym call::personality, enter = sym call::enter, leave = sym call::leave,
+        personality = sym PERSONALITY, before = const BEFORE, after = const AFTER,
         frame = const FRAME, below = const MAX_STACK_ARGUMENTS + 128, copied = const MAX_STACK_ARGUMENTS,
         hook = const HOOK, extra = const EXTRA, result = const RESULT,
     )

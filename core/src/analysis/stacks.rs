@@ -1,0 +1,105 @@
+//! Picks the stacks that a finding shows.
+
+use super::facts::Facts;
+use super::groups::Group;
+use super::member::Member;
+use super::symbols::Symbols;
+use crate::format::records::Address;
+use crate::format::site::Backtrace;
+use crate::report::{Frame, FrameRole, Kind, Stack};
+use crate::verdict;
+
+/// With these limits a report stays well under 1 MB, unless all stacks were asked for.
+const STACKS_PER_FINDING: usize = 8;
+const FRAMES_PER_REPORT: usize = 1600;
+
+struct Path<'a> {
+    member: &'a Member,
+    inner: Vec<Address>,
+    outer: Vec<Address>,
+    partial: bool,
+}
+
+/// The stacks of each group, in the groups' order.
+pub fn for_groups(facts: &Facts, groups: &[Group], all: bool) -> Vec<Vec<Stack>> {
+    let mut paths: Vec<Vec<Path>> = groups
+        .iter()
+        .map(|group| {
+            let shown: Vec<&Member> = if all {
+                group.members.iter().collect()
+            } else {
+                group.culprits().take(STACKS_PER_FINDING).collect()
+            };
+            shown.into_iter().map(|member| Path::of(facts, member)).collect()
+        })
+        .collect();
+    if !all {
+        keep_within_budget(&mut paths);
+    }
+    let addresses = paths.iter().flatten().flat_map(|path| path.inner.iter().chain(&path.outer));
+    let symbols = Symbols::resolve(&facts.files, addresses.copied());
+    let stacks = |(group, paths): (&Group, Vec<Path>)| {
+        paths.iter().map(|path| path.stack(facts, group, &symbols)).collect()
+    };
+    groups.iter().zip(paths).map(stacks).collect()
+}
+
+/// Every finding's first stack goes before any finding's second.
+fn keep_within_budget(paths: &mut [Vec<Path>]) {
+    let mut room = FRAMES_PER_REPORT;
+    for rank in 0..STACKS_PER_FINDING {
+        for paths in paths.iter_mut() {
+            let Some(path) = paths.get(rank) else { continue };
+            match room.checked_sub(path.inner.len() + path.outer.len() + 1) {
+                Some(left) => room = left,
+                None => paths.truncate(rank),
+            }
+        }
+    }
+}
+
+impl<'a> Path<'a> {
+    fn of(facts: &Facts, member: &'a Member) -> Self {
+        let record = member.site.stack;
+        if record.taken == 0 {
+            let known = |frames: &[Address]| {
+                frames.iter().copied().filter(|&a| a != Address::NONE).collect()
+            };
+            let (inner, outer) = member.site.frames.split_at(2);
+            return Self { member, inner: known(inner), outer: known(outer), partial: true };
+        }
+        let mut frames =
+            (record.first as usize..).map_while(|index| facts.ledger.frames.get(index));
+        Self {
+            member,
+            inner: frames.by_ref().take(record.inner.into()).collect(),
+            outer: frames.take(record.outer.into()).collect(),
+            partial: record.flags & Backtrace::PARTIAL != 0,
+        }
+    }
+
+    fn stack(&self, facts: &Facts, group: &Group, symbols: &Symbols) -> Stack {
+        let mut frames: Vec<Frame> =
+            self.inner.iter().flat_map(|&at| symbols.frames(at, FrameRole::Vendor)).collect();
+        if group.key.kind == Kind::Call {
+            let file = facts.rows[group.row].module.and_then(|module| facts.files.get(module));
+            frames.push(Frame {
+                role: FrameRole::Api,
+                module: file.map(|file| file.path.clone()),
+                build_id: file.and_then(|file| file.build_id.clone()),
+                function: Some(group.key.api.clone()),
+                ..Frame::default()
+            });
+        }
+        frames.extend(self.outer.iter().flat_map(|&at| symbols.frames(at, FrameRole::User)));
+        // A site that is only growing in sum with others shares the finding's verdict.
+        let culprit = group.culprits().any(|culprit| culprit.index == self.member.index);
+        Stack {
+            frames,
+            verdict: if culprit { crate::report::Verdict::Growing } else { self.member.verdict() },
+            per_call: self.member.growth().map_or(0.0, |growth| growth.per_call),
+            kept: verdict::kept(&self.member.judgement.tally),
+            partial: self.partial,
+        }
+    }
+}

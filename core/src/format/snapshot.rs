@@ -1,0 +1,111 @@
+//! A ledger as it was read, in this release's records.
+
+use super::error::Error;
+use super::layout::{Directory, Header, Stored};
+use super::losses::{self, Event};
+use super::records::{Address, Description, Module, Note, Row, Sample, Stripe, Symbol, Text};
+use super::site::Site;
+use super::table::Records;
+use super::tally::History;
+use crate::report::Warning;
+use std::borrow::Cow;
+
+pub struct Snapshot<'a> {
+    pub description: Description,
+    /// Whether the writer got as far as its report.
+    pub exited: bool,
+    /// What is missing, beyond what the notes say.
+    pub losses: Vec<Warning>,
+    pub strings: Strings<'a>,
+    pub notes: Records<'a, Note>,
+    pub rows: Records<'a, Row>,
+    pub symbols: Records<'a, Symbol>,
+    pub modules: Records<'a, Module>,
+    pub samples: Records<'a, Sample>,
+    pub stripes: Records<'a, Stripe>,
+    pub sites: Records<'a, Site>,
+    pub histories: Records<'a, History>,
+    pub frames: Records<'a, Address>,
+}
+
+/// The table of text.
+#[derive(Clone)]
+pub struct Strings<'a>(pub(super) Records<'a, u8>);
+
+/// Gives the first so many bytes of a table's extent. None where the writer could not save it.
+pub type Extents<'a, 'b> =
+    &'b dyn Fn(&Directory, usize, usize) -> Result<Option<Cow<'a, [u8]>>, Error>;
+
+struct Reader<'a, 'b> {
+    header: &'b Header,
+    extents: Extents<'a, 'b>,
+    unsaved: u64,
+}
+
+impl<'a> Reader<'a, '_> {
+    fn table<R: Stored>(&mut self) -> Result<Records<'a, R>, Error> {
+        let table = self.header.directory::<R>().ok_or(Error::Damaged("a table is missing"))?;
+        let (mut left, mut extents) = (u64::from(table.used), Vec::new());
+        while left > 0 && extents.len() < table.extents.len() {
+            let count = left.min(u64::from(table.first) << extents.len());
+            let bytes = count * u64::from(table.record_size);
+            let Some(extent) = (self.extents)(table, extents.len(), bytes as usize)? else { break };
+            extents.push(extent);
+            left -= count;
+        }
+        self.unsaved += left;
+        Records::new(extents, table.record_size as usize)
+    }
+}
+
+impl<'a> Snapshot<'a> {
+    /// Reads a ledger of this release's version, wherever its extents are.
+    pub fn from_extents(header: &Header, extents: Extents<'a, '_>) -> Result<Self, Error> {
+        let mut reader = Reader { header, extents, unsaved: 0 };
+        let strings = Strings(reader.table()?);
+        Ok(Self {
+            description: strings.description(header.description)?,
+            exited: Event::Exited.is_in(header),
+            strings,
+            notes: reader.table()?,
+            rows: reader.table()?,
+            symbols: reader.table()?,
+            modules: reader.table()?,
+            samples: reader.table()?,
+            stripes: reader.table()?,
+            sites: reader.table()?,
+            histories: reader.table()?,
+            frames: reader.table()?,
+            losses: losses::warnings(header, reader.unsaved),
+        })
+    }
+
+    pub fn text(&self, text: Text) -> String {
+        self.strings.get(text)
+    }
+
+    /// None where it is empty.
+    pub fn optional_text(&self, text: Text) -> Option<String> {
+        Some(self.text(text)).filter(|text| !text.is_empty())
+    }
+
+    pub fn history_of(&self, site: &Site) -> Option<History> {
+        self.histories.get(site.history.index()?)
+    }
+}
+
+impl Strings<'_> {
+    fn bytes(&self, text: Text) -> Vec<u8> {
+        self.0.range(text.offset as usize, text.len as usize).collect()
+    }
+
+    /// A name, path or message; none is longer than a path can be.
+    pub fn get(&self, text: Text) -> String {
+        String::from_utf8_lossy(&self.bytes(Text { len: text.len.min(4096), ..text })).into_owned()
+    }
+
+    pub(super) fn description(&self, text: Text) -> Result<Description, Error> {
+        serde_json::from_slice(&self.bytes(text))
+            .map_err(|_| Error::Damaged("the process's description is unreadable"))
+    }
+}

@@ -1,0 +1,51 @@
+//! Which modules are glibc's or the shim's, and where their functions are.
+
+use super::dynamic::Dynamic;
+use super::link_map::{LinkMap, modules};
+use std::ffi::CStr;
+
+/// An IFUNC that only the shim exports.
+pub const MARK: &CStr = c"gputrack_scan";
+
+pub fn is_shim(dynamic: &Dynamic) -> bool {
+    dynamic.find(MARK.to_bytes()).is_some()
+}
+
+pub fn is_this_shim(map: &LinkMap) -> bool {
+    unsafe extern "C" {
+        static _DYNAMIC: u8;
+    }
+    map.dynamic_section() == &raw const _DYNAMIC as usize
+}
+
+pub fn is_second_copy() -> bool {
+    // SAFETY: it stops at this library at the latest, and those before it were there at start-up.
+    let mut modules = unsafe { modules() }.filter_map(Dynamic::of);
+    modules.find(is_shim).is_some_and(|first| !is_this_shim(first.map))
+}
+
+/// Whether a module is one of glibc's own.
+pub fn is_glibc(dynamic: &Dynamic) -> bool {
+    let soname = dynamic.soname().unwrap_or_default().to_bytes();
+    ["libc.so", "libpthread.so", "libdl.so", "librt.so", "ld-linux"]
+        .iter()
+        .any(|name| soname.starts_with(name.as_bytes()))
+}
+
+fn loaded<'a>() -> impl Iterator<Item = Dynamic<'a>> + Clone {
+    // SAFETY: the searches here are made at start-up, when nothing can be unloaded yet, or under
+    // the loader's lock.
+    unsafe { modules() }.filter_map(Dynamic::of)
+}
+
+/// One of glibc's own functions, whoever else defines it.
+pub fn in_libc(name: &CStr) -> Option<usize> {
+    loaded().filter(is_glibc).find_map(|dynamic| dynamic.function(name.to_bytes()))
+}
+
+/// What `dlsym(RTLD_NEXT)` would find, without its malloc. A second copy of the shim is passed over.
+pub fn next_function(name: &str) -> Option<usize> {
+    let later = loaded().skip_while(|dynamic| !is_this_shim(dynamic.map));
+    let mut others = later.chain(loaded().filter(is_glibc)).filter(|dynamic| !is_shim(dynamic));
+    others.find_map(|dynamic| dynamic.function(name.as_bytes()))
+}

@@ -1,0 +1,35 @@
+//! Gets ready to record, when the first GPU library turns up.
+
+use super::{
+    call_path, descriptors, handles, ledger, ledger_file, mappings, rows, site_index, survivors,
+    threads, totals,
+};
+use crate::sys::sync;
+use crate::{elf, notes, settings, unwind};
+use std::sync::atomic::Ordering::Relaxed;
+
+pub fn activate() {
+    // All that a forked child starts without.
+    call_path::HINTS.register();
+    descriptors::DESCRIPTORS.register();
+    handles::BOOK.register();
+    ledger::CLOCK.register();
+    ledger::NOTED.register();
+    ledger::TABLES.register();
+    ledger_file::FILE.register();
+    mappings::MAPPINGS.register();
+    rows::ROWS.register();
+    site_index::INDEX.register();
+    survivors::BLOCKS.register();
+    survivors::YOUNG.register();
+    threads::POOL.register();
+    totals::SAMPLER.register();
+    unwind::UNWINDER.register();
+
+    notes::listen(ledger::note_warning);
+    sync::prepare_heavy_fence();
+    threads::hear_of_their_ends();
+    totals::MALLINFO.store(elf::in_libc(c"mallinfo2").unwrap_or(0), Relaxed);
+    let all_stacks = settings::get().is_some_and(|settings| settings.options.all_stacks);
+    call_path::ALL_STACKS.store(all_stacks, Relaxed);
+}

@@ -1,0 +1,58 @@
+//! What a thread is in the middle of: a GPU call, a library's loading, or a worker's routine.
+
+use crate::arch::Registers;
+use gputrack_core::internal::RowId;
+use gputrack_core::report::Kind;
+
+/// Beyond this many fibers suspended inside calls, the oldest is no longer charged.
+pub const CAPACITY: usize = 64;
+
+/// All zero bytes is a valid one.
+#[derive(Clone, Copy)]
+pub struct Context {
+    pub kind: Kind,
+    pub row: RowId,
+    pub serial: u32,
+    /// Its code runs with the stack pointer below `base`, and surely so from `floor` up.
+    pub base: usize,
+    pub floor: usize,
+    pub caller: Registers,
+    /// The function that was called, or the thread's start routine.
+    pub target: usize,
+}
+
+/// The last is the one that the nursery belongs to.
+#[repr(C)]
+pub struct Contexts {
+    pub count: usize,
+    pub list: [Context; CAPACITY],
+}
+
+impl Contexts {
+    #[inline(always)]
+    pub fn last(&self) -> Option<&Context> {
+        self.list.get(self.count.wrapping_sub(1))
+    }
+
+    /// The last, for a caller who knows that there is one.
+    #[inline(always)]
+    pub fn current(&self) -> &Context {
+        &self.list[self.count.wrapping_sub(1) % CAPACITY]
+    }
+
+    /// Whether there is just one, and the stack pointer is enough to place code inside it.
+    #[inline(always)]
+    pub fn is_plainly_inside(&self, sp: usize) -> bool {
+        self.count == 1 && (self.list[0].floor..self.list[0].base).contains(&sp)
+    }
+
+    pub fn iter(&self) -> std::slice::Iter<'_, Context> {
+        self.list[..self.count].iter()
+    }
+
+    /// From now on, each call has to be found on the stack.
+    pub fn distrust(&mut self) {
+        let calls = self.list[..self.count].iter_mut().filter(|context| context.kind == Kind::Call);
+        calls.for_each(|context| context.floor = context.base);
+    }
+}

@@ -1,0 +1,24 @@
+//! What a call's start leaves in its frame for its end.
+
+use super::charge::Charge;
+use gputrack_core::handles::{Actor, Pending};
+use std::mem::MaybeUninit;
+
+#[derive(Clone, Copy)]
+pub struct InFlight {
+    pub outermost: bool,
+    pub actor: Option<Actor>,
+    /// How many bytes of stack arguments are there to be read.
+    pub stack_bytes: usize,
+    /// For an answer that the caller did not ask for, but the handle table needs.
+    pub spare_word: u64,
+    /// Filled in when `actor` is.
+    pub pending: MaybeUninit<Pending<Charge>>,
+}
+
+impl InFlight {
+    #[inline(always)]
+    pub fn new(outermost: bool, stack_bytes: usize) -> Self {
+        Self { outermost, actor: None, stack_bytes, spare_word: 0, pending: MaybeUninit::uninit() }
+    }
+}

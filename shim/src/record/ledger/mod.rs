@@ -1,0 +1,15 @@
+//! Writes the ledger.
+//!
+//! It begins in private memory if a GPU library's constructors run before any GPU call, and moves
+//! to its file at the first call. A record keeps its address for good.
+
+mod calls;
+mod details;
+mod storage;
+mod tables;
+
+pub use calls::{CLOCK, Counter, count_load, is_exiting, mark_exiting, moment, process_calls};
+pub use details::{NOTED, add_new_files, create, note, note_warning};
+pub use tables::{
+    TABLES, exists, move_into, push, push_with, record, set_description, snapshot, text,
+};

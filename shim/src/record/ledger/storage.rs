@@ -1,0 +1,103 @@
+//! The ledger's memory: mappings of its file, or private ones while it has none or that can't grow.
+
+use crate::sys::{fork, pages, signals};
+use rustix::fs::{Mode, OFlags};
+use rustix::mm::{self, Advice, MapFlags};
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::PathBuf;
+use std::ptr::{NonNull, null_mut};
+
+#[derive(Default)]
+pub struct Storage {
+    /// The address and length of each mapping, in the file's order.
+    mappings: Vec<(usize, usize)>,
+    /// The shim holds no descriptor, so the file is opened again each time that it grows.
+    file: Option<(PathBuf, Identity)>,
+    /// The errno with which that failed.
+    pub growth_error: i32,
+}
+
+/// A file's device and inode.
+type Identity = (u64, u64);
+
+fn identity(file: &File) -> io::Result<Identity> {
+    file.metadata().map(|found| (found.dev(), found.ino()))
+}
+
+/// A store into a hole on a full disk would raise SIGBUS.
+fn allocate(file: &File, offset: usize, length: usize) -> io::Result<()> {
+    // SAFETY: it is an open descriptor.
+    let code = unsafe { libc::posix_fallocate(file.as_raw_fd(), offset as i64, length as i64) };
+    signals::discard_pending_size_signal();
+    if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code)) }
+}
+
+/// # Safety
+/// `over` must be null, or the shim's own mapping of the same bytes.
+unsafe fn map(file: &File, offset: usize, length: usize, over: *mut u8) -> io::Result<*mut u8> {
+    let flags = if over.is_null() { MapFlags::SHARED } else { MapFlags::SHARED | MapFlags::FIXED };
+    // SAFETY: the caller's promise, and only this process writes the file.
+    let start =
+        unsafe { mm::mmap(over.cast(), length, pages::READ_WRITE, flags, file, offset as u64) }?;
+    // SAFETY: it only stops the kernel from reading ahead.
+    let _ = unsafe { mm::madvise(start, length, Advice::Random) };
+    fork::keep_from_children(start as usize..start as usize + length);
+    Ok(start.cast())
+}
+
+impl Storage {
+    fn length(&self) -> usize {
+        self.mappings.iter().map(|(_, length)| length).sum()
+    }
+
+    /// Zeroed memory, and its offset in the file; that is 0 once the file can't grow.
+    pub fn grow(&mut self, length: usize) -> Option<(NonNull<u8>, u64)> {
+        let (offset, length) = (self.length(), length.next_multiple_of(pages::size()));
+        let start = match self.grow_file(offset, length) {
+            Some(Ok(start)) => NonNull::new(start)?,
+            Some(Err(error)) => {
+                (self.file, self.growth_error) = (None, error.raw_os_error().unwrap_or(libc::EIO));
+                pages::map(length)?
+            }
+            None => pages::map(length)?,
+        };
+        self.mappings.push((start.as_ptr() as usize, length));
+        Some((start, if self.growth_error == 0 { offset as u64 } else { 0 }))
+    }
+
+    fn grow_file(&self, offset: usize, length: usize) -> Option<io::Result<*mut u8>> {
+        let flags = OFlags::RDWR | OFlags::CLOEXEC | OFlags::NOFOLLOW | OFlags::NONBLOCK;
+        self.file.as_ref().map(|(path, ours)| {
+            let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+            if identity(&file)? != *ours {
+                return Err(rustix::io::Errno::STALE.into());
+            }
+            allocate(&file, offset, length)?;
+            // SAFETY: the kernel picks the address.
+            unsafe { map(&file, offset, length, null_mut()) }
+        })
+    }
+
+    /// Goes on in `file`, which will be found at `path`.
+    ///
+    /// # Safety
+    /// Nothing may write to the ledger meanwhile.
+    pub unsafe fn move_into(&mut self, file: &File, path: PathBuf) -> io::Result<()> {
+        allocate(file, 0, self.length())?;
+        let mut offset = 0;
+        for &(start, length) in &self.mappings {
+            // SAFETY: the mapping is that long, and the caller keeps it as it is.
+            unsafe {
+                let bytes = std::slice::from_raw_parts(start as *const u8, length);
+                file.write_all_at(bytes, offset as u64)?;
+                map(file, offset, length, start as *mut u8)?;
+            }
+            offset += length;
+        }
+        self.file = Some((path, identity(file)?));
+        Ok(())
+    }
+}

@@ -1,0 +1,176 @@
+//! Finds records, and appends them so that the file reads at every moment.
+
+use super::storage::Storage;
+use crate::sys::{Lock, PerProcess, on_side_stack, status};
+use gputrack_core::internal::{Directory, Event, Header, MAX_EXTENTS, PLANS, Snapshot, Stored};
+use gputrack_core::ledger::Error;
+use gputrack_core::ledger::records::Text;
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
+
+/// Where the records are. The header says so too, but a wild pointer can reach that.
+#[derive(bytemuck::Zeroable)]
+pub struct Tables {
+    header: AtomicPtr<Header>,
+    used: [AtomicUsize; PLANS.len()],
+    extents: [[AtomicPtr<u8>; MAX_EXTENTS]; PLANS.len()],
+    /// Whoever appends, or changes the header, holds it.
+    storage: Lock<Storage>,
+}
+
+pub static TABLES: PerProcess<Tables> = PerProcess::new();
+
+#[inline(always)]
+pub fn exists() -> bool {
+    !TABLES.header.load(Relaxed).is_null()
+}
+
+fn out_of_memory<T>() -> Option<T> {
+    status::stop(Event::OutOfMemory);
+    None
+}
+
+/// Makes empty tables in private memory, unless there are some.
+pub(super) fn create() -> Option<()> {
+    let mut storage = TABLES.storage.lock()?;
+    if !exists() {
+        let (header, length) = Header::empty();
+        let (start, _) = storage.grow(length).or_else(out_of_memory)?;
+        // SAFETY: the mapping is new, and starts with room for the header.
+        unsafe { start.cast().write(header) };
+        for (extents, table) in TABLES.extents.iter().zip(header.tables) {
+            extents[0].store(start.as_ptr().wrapping_add(table.extents[0] as usize), Relaxed);
+        }
+        TABLES.header.store(start.as_ptr().cast(), Release);
+        note_events();
+    }
+    Some(())
+}
+
+fn note_events() {
+    // SAFETY: the header stays mapped, and this field is only ever changed atomically.
+    status::note_events_in(unsafe {
+        AtomicU32::from_ptr(&raw mut (*TABLES.header.load(Acquire)).events)
+    });
+}
+
+/// # Safety
+/// No record may be changed meanwhile.
+pub unsafe fn move_into(file: &File, path: PathBuf) -> io::Result<()> {
+    let mut storage = TABLES.storage.lock().ok_or(io::ErrorKind::Deadlock)?;
+    // SAFETY: the caller's promise, and the lock keeps records from being added.
+    unsafe { storage.move_into(file, path) }?;
+    note_events();
+    Ok(())
+}
+
+pub fn set_description(json: &str) -> Option<()> {
+    let (text, _appending) = (text(json), TABLES.storage.lock().filter(|_| exists())?);
+    // SAFETY: the header is there, and the lock is held.
+    unsafe { (*TABLES.header.load(Acquire)).description = text };
+    Some(())
+}
+
+#[inline(always)]
+pub(super) fn used<R: Stored>() -> usize {
+    TABLES.used[R::TABLE].load(Acquire)
+}
+
+#[inline(always)]
+fn place<R: Stored>(index: usize) -> *mut R {
+    let (extent, place) = R::PLAN.locate(index);
+    TABLES.extents[R::TABLE][extent % MAX_EXTENTS].load(Relaxed).cast::<R>().wrapping_add(place)
+}
+
+/// Panics on an index that a damaged file has supplied.
+#[inline(always)]
+pub fn record<R: Stored>(index: usize) -> *mut R {
+    assert!(index < used::<R>());
+    place(index)
+}
+
+fn directory<R: Stored>() -> *mut Directory {
+    // SAFETY: it is only asked for once the header is there, and nothing is read.
+    unsafe { &raw mut (*TABLES.header.load(Acquire)).tables[R::TABLE] }
+}
+
+#[cold]
+fn add_extent<R: Stored>(storage: &mut Storage, extent: usize) -> Option<()> {
+    let grown = on_side_stack(|| storage.grow(R::PLAN.bytes_in(extent)))?;
+    let (start, offset) = grown.or_else(out_of_memory)?;
+    // SAFETY: the header is there, and the lock is held.
+    unsafe {
+        (*TABLES.header.load(Acquire)).growth_error = storage.growth_error;
+        (*directory::<R>()).extents[extent] = offset;
+    }
+    TABLES.extents[R::TABLE][extent].store(start.as_ptr(), Relaxed);
+    Some(())
+}
+
+/// Appends `count` records, if that leaves room for `spare` more, and gives the first one's index.
+/// `fill` gets that index, and each zeroed record with its place among the new ones.
+fn append<R: Stored>(
+    count: usize,
+    spare: usize,
+    mut fill: impl FnMut(usize, usize, &mut R),
+) -> Option<usize> {
+    let mut storage = TABLES.storage.lock().filter(|_| exists())?;
+    let first = used::<R>();
+    if first + count + spare > R::PLAN.limit {
+        // SAFETY: the header is there, and the lock is held.
+        unsafe { (*directory::<R>()).refusals += 1 };
+        return None;
+    }
+    for index in first..first + count {
+        let extent = R::PLAN.locate(index).0;
+        if TABLES.extents[R::TABLE][extent].load(Relaxed).is_null() {
+            add_extent::<R>(&mut storage, extent)?;
+        }
+        // SAFETY: its extent is there, and nobody else knows of it yet.
+        fill(first, index - first, unsafe { &mut *place(index) });
+    }
+    // SAFETY: the header is there. The store is atomic to keep it after the records'.
+    unsafe { AtomicU32::from_ptr(&raw mut (*directory::<R>()).used) }
+        .store((first + count) as u32, Release);
+    TABLES.used[R::TABLE].store(first + count, Release);
+    Some(first)
+}
+
+pub fn push<R: Stored>(records: &[R]) -> Option<usize> {
+    append(records.len(), 0, |_, place, record| *record = records[place])
+}
+
+/// One record, filled in where it lies by a function that is told its index.
+pub fn push_with<R: Stored>(spare: usize, mut fill: impl FnMut(usize, &mut R)) -> Option<usize> {
+    append(1, spare, |index, _, record| fill(index, record))
+}
+
+/// Empty if there is no room.
+pub fn text(text: &str) -> Text {
+    let placed = push(text.as_bytes());
+    placed.map(|offset| Text { offset: offset as u32, len: text.len() as u32 }).unwrap_or_default()
+}
+
+/// All of the ledger, whether or not it is in the file.
+///
+/// # Safety
+/// It must exist, and no record may be changed while the snapshot is in use.
+pub unsafe fn snapshot<'a>() -> Result<Snapshot<'a>, Error> {
+    let appending = TABLES.storage.lock();
+    // SAFETY: the caller's promise.
+    let Header { description, events, tables, .. } = unsafe { *TABLES.header.load(Acquire) };
+    let mut header = Header { description, events, ..Header::empty().0 };
+    for ((table, used), stored) in header.tables.iter_mut().zip(&TABLES.used).zip(tables) {
+        (table.used, table.refusals) = (used.load(Acquire) as u32, stored.refusals);
+    }
+    drop(appending);
+    Snapshot::from_extents(&header, &|table, extent, length| {
+        let index = PLANS.iter().position(|plan| plan.tag == table.tag);
+        let start = index.map(|index| TABLES.extents[index][extent].load(Acquire));
+        // SAFETY: the length is that of the extent's used records.
+        Ok(start.map(|start| unsafe { std::slice::from_raw_parts(start, length) }.into()))
+    })
+}

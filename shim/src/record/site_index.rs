@@ -1,0 +1,187 @@
+//! Finds a call path's site, and adds it to the ledger the first time.
+
+use super::call_path::{Path, hash};
+use super::ledger;
+use crate::bind::{self, modules};
+use crate::sys::{Guard, Lock, PerProcess, status};
+use bytemuck::Zeroable;
+use gputrack_core::handles::Actor;
+use gputrack_core::internal::{Event, RowId, Site, SiteId};
+use gputrack_core::ledger::records::{Address, RESOURCES, code_of};
+use gputrack_core::report::Resource;
+use rustc_hash::FxHashMap;
+
+/// Records kept back for totals, so that a full table only merges sites.
+const SITES_FOR_TOTALS: usize = 16_384;
+
+/// A site changes only under the lock of its row.
+pub static INDEX: PerProcess<[Lock<Map>; 64]> = PerProcess::new();
+
+type Map = FxHashMap<u64, Known>;
+
+/// A site, and what only the shim needs to know of it.
+#[derive(Clone, Copy)]
+pub struct Known {
+    pub site: SiteId,
+    /// How often it has been found empty.
+    pub empties: u32,
+    /// The rise from which to think about a stack again.
+    pub ask_at: u32,
+    /// [`modules::unloads`] when its addresses last meant what its frames say.
+    unloads: u32,
+}
+
+/// What is being kept.
+#[derive(Clone, Copy)]
+pub struct What {
+    pub resource: Resource,
+    pub handle_type: &'static str,
+    pub holder: Actor,
+    pub is_block: bool,
+}
+
+impl What {
+    pub const HOST: Self = Self::of(Resource::Host);
+
+    pub const fn of(resource: Resource) -> Self {
+        Self { resource, handle_type: "", holder: Actor::Library, is_block: true }
+    }
+}
+
+/// One row's sites, locked.
+pub struct RowSites {
+    map: Guard<'static, Map>,
+    pub row: RowId,
+}
+
+/// Returns once no thread is in the middle of a charge.
+pub fn wait_for_all() {
+    INDEX.iter().for_each(|lock| drop(lock.lock()));
+}
+
+/// Runs `work` while nothing can be charged or refunded.
+pub fn with_all_locked<T>(work: impl FnOnce() -> T) -> Option<T> {
+    let _all: Vec<_> = INDEX.iter().map(Lock::lock).collect::<Option<_>>()?;
+    Some(work())
+}
+
+fn flags_of(holder: Actor) -> u8 {
+    if holder == Actor::Application { Site::HELD_BY_APPLICATION } else { 0 }
+}
+
+/// `caller` is the return address of the GPU call.
+fn frames_of(path: &Path, caller: usize) -> [Address; 3] {
+    let is_shown = |at| at != 0 && bind::landmarks().is_some_and(|known| !known.shim.contains(&at));
+    let frames = modules::with(|modules| {
+        let locate = |at| if is_shown(at) { modules.locate(at) } else { Address::NONE };
+        Some([path.callers[0], path.callers[1], caller].map(locate))
+    });
+    frames.unwrap_or_default()
+}
+
+impl RowSites {
+    #[inline(always)]
+    pub fn lock(row: RowId) -> Option<Self> {
+        let map = INDEX[row.index() % INDEX.len()].lock().filter(|_| status::is_recording())?;
+        Some(Self { map, row })
+    }
+
+    #[inline(always)]
+    pub fn site(&mut self, site: SiteId) -> &mut Site {
+        // SAFETY: a site changes only under its row's lock, which is held.
+        unsafe { &mut *ledger::record(site.index()) }
+    }
+
+    /// Runs `visit` on a path's site.
+    #[inline(always)]
+    pub fn find<T>(
+        &mut self,
+        what: What,
+        path: &Path,
+        caller: usize,
+        visit: impl FnOnce(&mut Known, &mut Site) -> T,
+    ) -> Option<T> {
+        let key = match what.resource {
+            Resource::Host => path.key,
+            other => hash((path.key, what.handle_type.as_ptr(), other as u8, what.holder as u8)),
+        };
+        let known = match self.map.get_mut(&key) {
+            Some(known) if known.unloads == modules::unloads() => known,
+            _ => {
+                let key = self.add_or_confirm(key, what, path, caller)?;
+                self.map.get_mut(&key)?
+            }
+        };
+        // SAFETY: as in `site`.
+        let site = unsafe { &mut *ledger::record(known.site.index()) };
+        Some(visit(known, site))
+    }
+
+    /// Gives the key under which the path's site is now.
+    #[cold]
+    fn add_or_confirm(&mut self, key: u64, what: What, path: &Path, caller: usize) -> Option<u64> {
+        let (unloads, frames) = (modules::unloads(), frames_of(path, caller));
+        // The frames that went into the key.
+        let own = |frames: [Address; 3]| {
+            if path.callers[0] == 0 { [frames[2]; 2] } else { [frames[0], frames[1]] }
+        };
+        if let Some(mut known) = self.map.get(&key).copied() {
+            let (was, is) = (own(self.site(known.site).frames), own(frames));
+            // Another library has taken the place of the site's, whose entry waits for its return.
+            if was.iter().zip(is).any(|(was, is)| is.module().is_some() && *was != is) {
+                self.insert(hash((key, was)), known)?;
+                self.map.remove(&key);
+                let Some(earlier) = self.map.remove(&hash((key, is))) else {
+                    return self.add(key, what, frames);
+                };
+                known = earlier;
+            }
+            return self.insert(key, Known { unloads, ..known }).map(|()| key);
+        }
+        self.add(key, what, frames)
+    }
+
+    fn add(&mut self, key: u64, what: What, frames: [Address; 3]) -> Option<u64> {
+        let (resource, flags) = (code_of(&RESOURCES, what.resource), flags_of(what.holder));
+        let blank = Site { row: self.row, resource, ..Site::zeroed() };
+        let total_key = hash((self.row, what.resource, what.handle_type));
+        let total = self.known(total_key).or_else(|| {
+            let handle_type = ledger::text(what.handle_type);
+            self.push(total_key, 0, |total| Site { total, handle_type, ..blank })
+        })?;
+        self.site(total).flags |= flags;
+        let site = Site { total, flags, ..blank };
+        if self.push(key, SITES_FOR_TOTALS, |_| Site { frames, ..site }).is_some() {
+            return Some(key);
+        }
+        let rest_key = hash((total_key, flags));
+        self.known(rest_key).or_else(|| self.push(rest_key, 0, |_| site)).map(|_| rest_key)
+    }
+
+    /// The site that stands in for `site` once another holder has its objects.
+    pub fn twin(&mut self, site: SiteId, holder: Actor) -> Option<SiteId> {
+        let (flags, Site { row, resource, total, frames, .. }) =
+            (flags_of(holder), *self.site(site));
+        let key = hash((site, flags));
+        let twin = |_| Site { row, resource, total, frames, flags, ..Site::zeroed() };
+        self.site(total).flags |= flags;
+        self.known(key).or_else(|| self.push(key, 0, twin))
+    }
+
+    fn known(&self, key: u64) -> Option<SiteId> {
+        self.map.get(&key).map(|known| known.site)
+    }
+
+    fn push(&mut self, key: u64, spare: usize, make: impl Fn(SiteId) -> Site) -> Option<SiteId> {
+        let index = ledger::push_with(spare, |index, site| *site = make(SiteId(index as u32)))?;
+        let site = SiteId(index as u32);
+        self.insert(key, Known { site, empties: 0, ask_at: 1, unloads: modules::unloads() })?;
+        Some(site)
+    }
+
+    fn insert(&mut self, key: u64, known: Known) -> Option<()> {
+        self.map.try_reserve(1).map_err(|_| status::stop(Event::OutOfMemory)).ok()?;
+        self.map.insert(key, known);
+        Some(())
+    }
+}

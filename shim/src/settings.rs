@@ -1,0 +1,46 @@
+//! What the user asked for, as it stood when the program started.
+
+use gputrack_core::internal::SPARE_OUT;
+use gputrack_core::options::Options;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+pub struct Settings {
+    pub options: Options,
+    /// Where the program started, and where its files go. It may change directory later.
+    pub directory: PathBuf,
+    pub folder: PathBuf,
+    /// Where they go once it has dropped the privileges that it needs for `folder`.
+    spare_folder: Option<PathBuf>,
+}
+
+static SETTINGS: OnceLock<Settings> = OnceLock::new();
+
+pub fn read() -> &'static Settings {
+    let options = Options::read(|name| std::env::var_os(name));
+    let directory = std::env::current_dir().unwrap_or_default();
+    let folder = options.out.as_ref().map_or_else(|| directory.clone(), |out| directory.join(out));
+    let spare_folder = std::env::var_os(SPARE_OUT).map(PathBuf::from);
+    SETTINGS.get_or_init(|| Settings { options, directory, folder, spare_folder })
+}
+
+/// None before start-up, and in a second copy of the shim, which stays passive.
+pub fn get() -> Option<&'static Settings> {
+    SETTINGS.get()
+}
+
+impl Settings {
+    /// Has `write` put a file in the folder, or else in the spare one. An error is the folder's.
+    pub fn write<T>(
+        &self,
+        mut write: impl FnMut(&Path) -> std::io::Result<T>,
+    ) -> std::io::Result<T> {
+        let written = std::fs::create_dir_all(&self.folder).and_then(|()| write(&self.folder));
+        written.or_else(|error| match &self.spare_folder {
+            Some(spare) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+                write(spare).or(Err(error))
+            }
+            _ => Err(error),
+        })
+    }
+}

@@ -1,0 +1,31 @@
+//! A thread's own variables.
+
+use crate::arch::{LOCAL_SIZE, tls};
+use std::cell::Cell;
+
+/// All zero at first.
+#[repr(C)]
+pub struct Local {
+    /// Whether there is a call to charge allocations to. The assembly reads it as the first byte.
+    pub charging: Cell<bool>,
+    /// Whether the thread is in the shim already; hooks reached from there do nothing.
+    pub busy: Cell<bool>,
+    /// Why the thread is asking for the loader's lock; 0 if it is not.
+    pub scanning: Cell<u8>,
+    /// How many forks ago the first process was, as far as this thread knows.
+    pub forks: Cell<u32>,
+    /// The thread's record, if it has one.
+    pub record: Cell<*const ()>,
+    /// While the thread is on a side stack: how to get back, and the signal mask to restore.
+    pub way_back: Cell<usize>,
+    pub blocked_signals: Cell<u64>,
+}
+
+const _: () = assert!(size_of::<Local>() <= LOCAL_SIZE && align_of::<Local>() <= 8);
+
+#[inline(always)]
+pub fn local() -> &'static Local {
+    // SAFETY: there is room for it for as long as the thread lives, and being full of cells it
+    // cannot leave the thread.
+    unsafe { &*tls::local().cast() }
+}

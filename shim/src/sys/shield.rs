@@ -1,0 +1,40 @@
+//! The boundary between the program and the shim: no re-entry, and no panic gets out.
+
+use super::local::local;
+use super::{fork, status};
+use gputrack_core::internal::Event;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
+
+#[inline(always)]
+pub fn catching<T>(work: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|_| status::stop(Event::Panicked)).ok()
+}
+
+/// Runs `work`, unless the thread is in the shim already or recording has stopped.
+#[inline(always)]
+pub fn shielded<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
+    flagged(|| if status::is_open() || opens_after_all() { catching(work)? } else { None })
+}
+
+#[cold]
+fn opens_after_all() -> bool {
+    fork::catch_up();
+    status::is_open()
+}
+
+/// Runs `work`, which cannot panic, unless the thread is in the shim already.
+#[inline(always)]
+pub fn flagged<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
+    let local = local();
+    if local.busy.get() {
+        return None;
+    }
+    local.busy.set(true);
+    // A signal handler must find the flag set for as long as anything is half done.
+    compiler_fence(SeqCst);
+    let result = work();
+    compiler_fence(SeqCst);
+    local.busy.set(false);
+    result
+}

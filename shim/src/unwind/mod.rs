@@ -1,0 +1,7 @@
+//! Walks the program's stack by its unwind tables. No bad table can make it fault.
+
+mod return_slots;
+mod walk;
+
+pub use return_slots::{forget, second_caller};
+pub use walk::{Stack, UNWINDER, capture, is_inside, may_be_in_signal_handler};
