@@ -1,12 +1,12 @@
 //! Takes the user's name, home folder and host name out of text.
 
-use gputrack_core::report::{FrameRole, Report};
+use gputrack_core::report::Report;
 use regex_lite::Regex;
 use std::collections::{BTreeSet, HashMap};
 use std::{env, fs};
 
 pub const USER: &str = "USER";
-pub const HOME: &str = "~";
+const HOME: &str = "~";
 pub const HOST: &str = "HOST";
 
 #[derive(Default)]
@@ -37,14 +37,13 @@ impl Identity {
     }
 
     /// The report may be another user's, from another machine.
-    pub fn learn_from(&mut self, report: &mut Report) {
+    pub fn learn_from(&mut self, report: &Report) {
         let home = Regex::new(
             r"(?:^|[^\w/.-])((?:/[\w.-]+){0,2}?/(?:home\d*|homes|[Uu]sers)/([\w.@-]+)|/root\b)",
         );
         let home = home.expect("the pattern is valid");
         report.processes.iter().for_each(|process| self.add_host(&process.host));
-        let texts: BTreeSet<_> = free_text(report).into_iter().collect();
-        for found in texts.iter().flat_map(|text| home.captures_iter(text)) {
+        for found in paths(report).into_iter().flat_map(|text| home.captures_iter(text)) {
             self.add(&found[1], HOME);
             self.add(found.get(2).map_or("", |name| name.as_str()), USER);
         }
@@ -94,26 +93,18 @@ impl Identity {
     }
 }
 
-/// Every string that the user's names can get into. API names and verdicts are not among them.
-pub fn free_text(report: &mut Report) -> Vec<&mut String> {
-    let mut texts = Vec::new();
-    for process in &mut report.processes {
-        texts.extend([&mut process.host, &mut process.directory]);
-        texts.extend(process.command.iter_mut().chain(process.environment.values_mut()));
+/// The texts in which a home folder may show.
+fn paths(report: &Report) -> BTreeSet<&String> {
+    let mut texts = BTreeSet::from_iter(&report.platform.opencl_icds);
+    for process in &report.processes {
+        texts.insert(&process.directory);
+        texts.extend(process.command.iter().chain(process.environment.values()));
     }
-    texts.extend(report.platform.opencl_icds.iter_mut().chain(&mut report.platform.kernel));
-    texts.extend(report.libraries.iter_mut().map(|library| &mut library.path));
-    texts.extend(report.warnings.iter_mut().map(|warning| &mut warning.message));
-    for finding in &mut report.findings {
-        texts.extend(&mut finding.evidence);
-        for frame in finding.stacks.iter_mut().flat_map(|stack| &mut stack.frames) {
-            texts.extend(frame.module.iter_mut().chain(&mut frame.file));
-            if frame.role != FrameRole::Api {
-                // A mangled name runs its words together, and says no more than the function's.
-                frame.symbol = None;
-                texts.extend(&mut frame.function);
-            }
-        }
+    texts.extend(report.libraries.iter().map(|library| &library.path));
+    texts.extend(report.warnings.iter().map(|warning| &warning.message));
+    let stacks = report.findings.iter().flat_map(|finding| &finding.stacks);
+    for frame in stacks.flat_map(|stack| &stack.frames) {
+        texts.extend([&frame.module, &frame.file, &frame.function].into_iter().flatten());
     }
     texts
 }

@@ -1,7 +1,18 @@
 //! The archive for a vendor: Markdown, JSON and HTML, all from one redacted report.
+//!
+//! `fields` lists what goes into that report. `variables`, `warnings` and `paths` do the same for
+//! what lies inside a field. `identity` and `secrets` then search the little free text that is left.
 
+mod contents;
+mod fields;
 mod identity;
+mod paths;
+mod redactor;
 mod secrets;
+mod variables;
+mod warnings;
+
+pub use fields::Arguments;
 
 use crate::compare::compare;
 use crate::output;
@@ -9,10 +20,9 @@ use crate::views::{html, vendor};
 use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use gputrack_core::platform::is_reported_variable;
 use gputrack_core::report::Report;
-use identity::{Identity, free_text};
-use std::collections::BTreeSet;
+use identity::Identity;
+use redactor::Redactor;
 use std::time::UNIX_EPOCH;
 
 pub struct Bundle {
@@ -23,12 +33,18 @@ pub struct Bundle {
     pub cautions: Vec<String>,
 }
 
-pub fn make(mut report: Report, mut against: Option<Report>) -> Result<Bundle> {
+pub fn make(report: &Report, against: Option<&Report>, arguments: Arguments) -> Result<Bundle> {
     let mut identity = Identity::of_this_user();
-    against.iter_mut().chain([&mut report]).for_each(|report| identity.learn_from(report));
-    against.iter_mut().chain([&mut report]).for_each(|report| redact(report, &identity));
+    against.into_iter().chain([report]).for_each(|report| identity.learn_from(report));
+    let mut redactor = Redactor::new(identity);
+    let report = fields::copy(report, arguments, &mut redactor);
+    let against = against.map(|old| fields::copy(old, arguments, &mut redactor));
 
-    let contents = contents(&report);
+    let contents = contents::describe(&report, arguments);
+    let mut cautions = vendor::cautions(&report);
+    if arguments == Arguments::Included {
+        cautions.push(contents::ARGUMENTS_CAUTION.to_owned());
+    }
     let comparison = against.as_ref().map(|old| compare(old, &report));
     let files = [
         ("report.md", vendor::report(&report, comparison.as_ref(), &contents)),
@@ -45,37 +61,5 @@ pub fn make(mut report: Report, mut against: Option<Report>) -> Result<Bundle> {
         header.set_mtime(UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
         archive.append_data(&mut header, format!("gputrack-report/{name}"), text.as_bytes())?;
     }
-    Ok(Bundle {
-        archive: archive.into_inner()?.finish()?,
-        contents,
-        cautions: vendor::cautions(&report),
-    })
-}
-
-fn redact(report: &mut Report, identity: &Identity) {
-    for process in &mut report.processes {
-        process.run_id = None;
-        process.environment.retain(|name, _| is_reported_variable(name));
-        secrets::mask_arguments(&mut process.command);
-    }
-    for text in free_text(report) {
-        *text = identity.remove_from(&secrets::mask_known_forms(text));
-    }
-}
-
-fn contents(report: &Report) -> Vec<String> {
-    let variables: BTreeSet<&str> =
-        report.processes.iter().flat_map(|p| p.environment.keys()).map(String::as_str).collect();
-    let variables =
-        if variables.is_empty() { "none".to_owned() } else { Vec::from_iter(variables).join(", ") };
-    vec![
-        "Files: report.md (the text to paste), report.json (every figure), report.html (the curves).".to_owned(),
-        "They include the command, the platform, library paths, API call counts, and stacks with the \
-         program's function and file names.".to_owned(),
-        format!("Variables included: {variables}."),
-        format!(
-            "User name, home folder and host name read {}, {} and {}. What looked like a secret reads {}.",
-            identity::USER, identity::HOME, identity::HOST, secrets::MASK
-        ),
-    ]
+    Ok(Bundle { archive: archive.into_inner()?.finish()?, contents, cautions })
 }

@@ -1,6 +1,7 @@
 //! `gputrack bundle`.
 
-use crate::{bundle, input, output};
+use crate::bundle::{self, Arguments};
+use crate::{input, output};
 use anyhow::Result;
 use gputrack_core::text::{Page, Style};
 use std::path::PathBuf;
@@ -13,6 +14,9 @@ pub struct Args {
     /// A run of the last good version
     #[arg(long, value_name = "PATH")]
     against: Option<PathBuf>,
+    /// Include the program's arguments, in which not every secret can be recognised
+    #[arg(long)]
+    with_arguments: bool,
     /// The archive to write
     #[arg(short, long, value_name = "FILE.tar.gz")]
     output: PathBuf,
@@ -20,7 +24,8 @@ pub struct Args {
 
 pub fn execute(args: &Args) -> Result<ExitCode> {
     let against = args.against.as_deref().map(input::load).transpose()?;
-    let bundle = bundle::make(input::load(&args.path)?, against)?;
+    let arguments = if args.with_arguments { Arguments::Included } else { Arguments::LeftOut };
+    let bundle = bundle::make(&input::load(&args.path)?, against.as_ref(), arguments)?;
     output::save(&args.output, &bundle.archive)?;
 
     let mut page = Page::new(false);

@@ -10,7 +10,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The processes of one folder loaded different versions of a library.
-const VERSIONS_DIFFER: &str = "versions-differ";
+pub const VERSIONS_DIFFER: &str = "versions-differ";
 
 /// Maps hold indices into `processes`.
 #[derive(Default)]

@@ -8,6 +8,7 @@ mod unreadable;
 
 pub use json::parse;
 pub use merge::Merger;
+pub(crate) use merge::VERSIONS_DIFFER;
 pub use unreadable::{Cause, Unreadable};
 
 use anyhow::Result;

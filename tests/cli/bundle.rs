@@ -30,8 +30,8 @@ fn the_real_clfft_leak_is_ready_to_post() {
         "libclFFT.so.2.12.2+0x",
         report.library("clfft").build_id.as_ref().unwrap(),
         "glibc: 2.",
-        "CUDA_HOME=~/cuda",
-        "./clfft start:1 set_up:1 plan:20",
+        "CUDA_HOME=/DIR1/cuda",
+        "\\ clfft ```",
     ] {
         assert_has(&files[0], part);
     }
@@ -59,13 +59,15 @@ fn names_and_secrets_are_in_none_of_the_files() {
     report.libraries[0].path = "/home/mkowal/lib/libcufft.so".into();
     report.findings[0].stacks[0].frames[0].file = Some("/scratch/mkowal_fft/a.c".into());
     lab.save("theirs", &report);
-    let bundle = lab.command("bundle theirs --against theirs -o leak.tar.gz").env("USER", "jtanak");
+    let bundle = lab
+        .command("bundle theirs --against theirs --with-arguments -o leak.tar.gz")
+        .env("USER", "jtanak");
     bundle.native().exits(0);
     for file in unpack(&lab) {
         ["hush", "mkowal", "jtanak", "gpu17", "lab.example"]
             .iter()
             .for_each(|word| assert_lacks(&file, word));
-        assert_has(&file, "~/app");
+        assert_has(&file, "--db=pg://REDACTED@HOST/x");
     }
 }
 

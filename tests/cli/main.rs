@@ -6,6 +6,7 @@ mod made_up;
 mod tool;
 
 mod bundle;
+mod bundle_privacy;
 mod check;
 mod containers;
 mod diff;

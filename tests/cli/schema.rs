@@ -5,7 +5,7 @@ use gputrack_stubs::CUDA_LOSING_1200;
 
 /// Written by the first release. It must keep opening, so never write it anew.
 pub const SAMPLE: &str = include_str!("samples/schema-1.json");
-const SCHEMA: &str = include_str!("../../docs/report.schema.json");
+pub const SCHEMA: &str = include_str!("../../docs/report.schema.json");
 
 #[test]
 fn the_sample_of_schema_1_opens_even_with_fields_added() {

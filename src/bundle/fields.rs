@@ -1,0 +1,160 @@
+//! The allow-list: builds a bundle's report from the user's, field by field.
+//!
+//! No struct is cloned whole or filled in with `..`. So a field that is added to the report does
+//! not compile here until someone decides whether it goes in, and in what form.
+
+use super::identity::HOST;
+use super::redactor::Redactor;
+use super::{secrets, variables, warnings};
+use gputrack_core::report::{
+    Api, Finding, FindingKey, Frame, FrameRole, Kind, Library, Platform, Process, Report, Stack,
+    Totals,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arguments {
+    LeftOut,
+    /// With what looks like a secret masked.
+    Included,
+}
+
+pub fn copy(report: &Report, arguments: Arguments, redactor: &mut Redactor) -> Report {
+    Report {
+        schema: report.schema,
+        gputrack: report.gputrack.clone(),
+        libraries: report.libraries.iter().map(|each| library(each, redactor)).collect(),
+        processes: report.processes.iter().map(|each| process(each, arguments, redactor)).collect(),
+        platform: platform(&report.platform, redactor),
+        apis: report.apis.iter().map(api).collect(),
+        findings: report.findings.iter().map(|each| finding(each, redactor)).collect(),
+        warnings: warnings::copy(report, redactor),
+    }
+}
+
+fn process(process: &Process, arguments: Arguments, redactor: &mut Redactor) -> Process {
+    let environment = process
+        .environment
+        .iter()
+        .filter_map(|(name, value)| Some((name.clone(), variables::value(name, value, redactor)?)));
+    Process {
+        environment: environment.collect(),
+        command: command(process, arguments, redactor),
+        pid: process.pid,
+        ended: process.ended,
+        host: HOST.to_owned(),
+        rank: process.rank,
+        run_id: None,
+        directory: String::new(),
+        all_stacks: process.all_stacks,
+        recent_calls: process.recent_calls.clone(),
+        totals: process.totals.iter().map(totals).collect(),
+    }
+}
+
+fn command(process: &Process, arguments: Arguments, redactor: &Redactor) -> Vec<String> {
+    // A program that sets its title puts its arguments into the first word.
+    let may_be_title = process.program().contains(char::is_whitespace);
+    let program =
+        if may_be_title { "PROGRAM".to_owned() } else { redactor.file_name(process.program()) };
+    let mut command = vec![program];
+    if arguments == Arguments::Included {
+        let mut words = process.command.clone();
+        secrets::mask_arguments(&mut words);
+        command.extend(words.iter().skip(1).map(|word| redactor.scrub(word)));
+    }
+    command
+}
+
+fn totals(&Totals { calls, rss, heap, fds, threads }: &Totals) -> Totals {
+    Totals { calls, rss, heap, fds, threads }
+}
+
+fn platform(platform: &Platform, redactor: &mut Redactor) -> Platform {
+    Platform {
+        gpus: platform.gpus.clone(),
+        driver: platform.driver.clone(),
+        opencl_icds: platform.opencl_icds.iter().map(|path| redactor.file(path)).collect(),
+        os: platform.os.clone(),
+        kernel: platform.kernel.as_deref().map(|release| redactor.name(release)),
+        arch: platform.arch.clone(),
+        glibc: platform.glibc.clone(),
+        allocator: platform.allocator.as_deref().map(|path| redactor.file_name(path)),
+    }
+}
+
+fn library(library: &Library, redactor: &mut Redactor) -> Library {
+    Library {
+        library: library.library.clone(),
+        path: redactor.file(&library.path),
+        version: library.version.as_deref().map(|version| redactor.name(version)),
+        build_id: library.build_id.clone(),
+    }
+}
+
+fn api(api: &Api) -> Api {
+    Api {
+        name: api.name.clone(),
+        library: api.library.clone(),
+        calls: api.calls,
+        symbols: api.symbols.clone(),
+    }
+}
+
+fn finding(finding: &Finding, redactor: &mut Redactor) -> Finding {
+    Finding {
+        key: key(&finding.key, redactor),
+        verdict: finding.verdict,
+        owner: finding.owner,
+        per_call: finding.per_call,
+        blocks_per_call: finding.blocks_per_call,
+        one_time: finding.one_time,
+        stacks: finding.stacks.iter().map(|each| stack(each, redactor)).collect(),
+        caused_by: finding.caused_by.as_ref().map(|cause| key(cause, redactor)),
+        calls: finding.calls,
+        noise: finding.noise,
+        detail: finding.detail.clone(),
+        evidence: finding.evidence.as_deref().map(|sentence| redactor.name(sentence)),
+        freed_by: finding.freed_by.clone(),
+        reachability: finding.reachability,
+        calls_needed: finding.calls_needed,
+        curve: finding.curve.clone(),
+        process: finding.process,
+        seen_in: finding.seen_in.clone(),
+    }
+}
+
+fn key(key: &FindingKey, redactor: &Redactor) -> FindingKey {
+    FindingKey {
+        api: if key.kind == Kind::Load { redactor.file_name(&key.api) } else { key.api.clone() },
+        library: key.library.clone(),
+        kind: key.kind,
+        resource: key.resource,
+        handle_type: key.handle_type.clone(),
+    }
+}
+
+fn stack(stack: &Stack, redactor: &mut Redactor) -> Stack {
+    Stack {
+        frames: stack.frames.iter().map(|each| frame(each, redactor)).collect(),
+        verdict: stack.verdict,
+        per_call: stack.per_call,
+        kept: stack.kept,
+        partial: stack.partial,
+    }
+}
+
+fn frame(frame: &Frame, redactor: &mut Redactor) -> Frame {
+    let is_api = frame.role == FrameRole::Api;
+    let function = |name: &String| if is_api { name.clone() } else { redactor.name(name) };
+    Frame {
+        role: frame.role,
+        function: frame.function.as_ref().map(function),
+        // A mangled name runs its words together, and says no more than the function's.
+        symbol: frame.symbol.clone().filter(|_| is_api),
+        module: frame.module.as_deref().map(|path| redactor.file(path)),
+        offset: frame.offset,
+        build_id: frame.build_id.clone(),
+        file: frame.file.as_deref().map(|path| redactor.file_name(path)),
+        line: frame.line,
+    }
+}

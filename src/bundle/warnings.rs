@@ -1,0 +1,47 @@
+//! Words warnings anew for a bundle, since their messages quote paths, values and damaged files.
+
+use super::redactor::Redactor;
+use super::variables;
+use gputrack_core::report::{Report, Warning};
+
+/// Codes whose messages have only gputrack's words, figures and libraries' versions.
+const QUOTE_NOTHING: [&str; 3] =
+    [Warning::DRIVER_NAMES, Warning::OUTSIDE_GROWTH, crate::input::VERSIONS_DIFFER];
+
+pub fn copy(report: &Report, redactor: &mut Redactor) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for warning in &report.warnings {
+        let message = if QUOTE_NOTHING.contains(&&*warning.code) {
+            redactor.name(&warning.message)
+        } else {
+            reword(warning, report, redactor)
+        };
+        let copy = Warning::new(&warning.code, message);
+        if !warnings.contains(&copy) {
+            warnings.push(copy);
+        }
+    }
+    warnings
+}
+
+/// What the code means, and which of the bundle's libraries and variables the message names.
+fn reword(warning: &Warning, report: &Report, redactor: &mut Redactor) -> String {
+    let meaning = match &*warning.code {
+        Warning::HOST_NOT_MEASURED => "host memory was not measured",
+        Warning::INCOMPLETE => "part of the run was not recorded, or could not be read",
+        Warning::CALLS_NOT_SEEN => "some GPU calls were not seen",
+        Warning::MIXED_INSTALL => "libraries that belong together come from two installs",
+        Warning::NO_LEDGER => "no ledger could be kept",
+        Warning::BAD_OPTION => "the value of one of gputrack's variables was ignored",
+        _ => "the message is left out",
+    };
+    let is_named = |name: &&str| !name.is_empty() && warning.message.contains(name);
+    let libraries = report.libraries.iter().map(|library| library.path.as_str()).filter(is_named);
+    let mut named: Vec<String> = libraries.map(|path| redactor.file(path)).collect();
+    named.extend(variables::PATHS.split(' ').filter(is_named).map(str::to_owned));
+    if named.is_empty() {
+        meaning.to_owned()
+    } else {
+        format!("{meaning}: see {}", named.join(", "))
+    }
+}
