@@ -9,7 +9,6 @@ none ran.
 import argparse
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -21,7 +20,7 @@ from pathlib import Path
 import cuda_cases
 import python_cases
 from toolkit import Build, Missing
-from trial import Batch, Case, Failed, Trial, execute
+from trial import Batch, Case, Failed, Trial, execute, shim_of
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -38,14 +37,6 @@ def parse_arguments() -> argparse.Namespace:
     if not arguments.list and not (arguments.binaries / "gputrack").is_file():
         parser.error(f"{arguments.binaries} has no gputrack")
     return arguments
-
-
-def shim_of(gputrack: Path) -> Path:
-    """The one beside the command, as after `cargo build`, or else the one inside it."""
-    beside = gputrack.with_name("libgputrack.so")
-    if beside.is_file():
-        return beside
-    return Path(subprocess.check_output([gputrack, "shim-path"], text=True).strip())
 
 
 def compile_cycles(build: Build, folder: Path, batch: Batch) -> Path:

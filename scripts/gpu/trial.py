@@ -1,6 +1,8 @@
 """What a case is written with: running programs, natively or watched, and checking figures."""
 
+import argparse
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -46,6 +48,31 @@ def execute(command: Sequence[object], log: Path, timeout: float, **variables: s
         last_lines = stderr.read_text(errors="replace").splitlines()[-6:]
         raise Failed("\n".join([f"{log.name} {ending}", *last_lines]))
     return stdout.read_text(errors="replace").strip()
+
+
+def gputrack_in(folder: str) -> Path:
+    """The type of a command-line argument that names the folder with the binaries."""
+    gputrack = Path(folder).resolve() / "gputrack"
+    if not gputrack.is_file():
+        raise argparse.ArgumentTypeError(f"{folder} has no gputrack")
+    return gputrack
+
+
+def shim_of(gputrack: Path) -> Path:
+    """The one beside the command, as after `cargo build`, or else the one inside it."""
+    beside = gputrack.with_name("libgputrack.so")
+    if beside.is_file():
+        return beside
+    return Path(subprocess.check_output([gputrack, "shim-path"], text=True).strip())
+
+
+def read_ledger(gputrack: Path, ledger: Path) -> Report:
+    command = [str(gputrack), "report", str(ledger), "--format", "json"]
+    result = subprocess.run(command, capture_output=True, check=False)
+    if result.returncode:
+        errors = result.stderr.decode(errors="replace").strip()
+        raise Failed(f"gputrack report ended with {result.returncode}: {errors}")
+    return Report(json.loads(result.stdout))
 
 
 @dataclass
