@@ -1,4 +1,4 @@
-"""Finds NVIDIA's headers and libraries, in the toolkit or in wheels, and builds cycles.cu."""
+"""Finds NVIDIA's headers and libraries, in the toolkit or in wheels, and builds CUDA programs."""
 
 import shutil
 import sys
@@ -35,12 +35,13 @@ def find(pattern: str) -> Path:
 
 @dataclass(frozen=True)
 class Build:
-    """One way of building cycles.cu."""
+    """One way of building a CUDA program."""
 
     cudart: str = "static"
     library: str | None = None
     static_library: bool = False
     stripped: bool = False
+    source: Path = PROGRAMS / "cycles.cu"
 
     @property
     def name(self) -> str:
@@ -49,7 +50,7 @@ class Build:
 
     def command(self, output: Path) -> list[str]:
         command = [str(tool("nvcc")), "-std=c++17", "-g", "-arch=native", f"-cudart={self.cudart}"]
-        command += [str(PROGRAMS / "cycles.cu"), "-o", str(output)]
+        command += [str(self.source), "-o", str(output)]
         if self.cudart == "shared":
             command.append(f"-Xlinker=-rpath={find('libcudart.so*').parent}")
         if self.stripped:

@@ -1,0 +1,65 @@
+"""The cases that need an NVIDIA GPU. Each healthy one has a twin, whose name ends in -leak."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from corpus_case import CORPUS_PROGRAMS, CorpusCase, Program, python_program
+from toolkit import Build
+from trial import execute
+
+
+def cuda_program(build: Build) -> Program:
+    def compile_it(folder: Path) -> list[object]:
+        program = folder / build.source.stem
+        execute(build.command(program), folder / "nvcc", timeout=120)
+        return [program]
+
+    return compile_it
+
+
+CUDA_JOBS = cuda_program(Build(library="cublas", source=CORPUS_PROGRAMS / "cuda_jobs.cu"))
+CYCLES = cuda_program(Build("shared", "cufft"))
+TORCH = python_program("torch_jobs.py", "torch")
+TRANSFORMERS = python_program("torch_jobs.py", "torch", "transformers")
+SUITE = python_program("torch_suite.py", "torch")
+CUPY = python_program("cupy_jobs.py", "cupy")
+JAX = python_program("jax_jobs.py", "jax")
+
+# A program and its arguments, in which {} is `healthy` or `leak`. The slowest come first.
+PLANTED = {
+    "torch_attention": (TORCH, "attention {}"),
+    "torch_generate": (TRANSFORMERS, "generate {}"),
+    "torch_suite": (SUITE, "all {}"),
+    "torch_24_operations": (SUITE, "24 {}"),
+    "torch_12_operations": (SUITE, "12 {}"),
+    "torch_data_parallel": (TORCH, "data_parallel {}"),
+    "torch_convolutions": (TORCH, "convolutions {}"),
+    "torch_image_server": (TORCH, "image_server {}"),
+    "torch_training": (TORCH, "training {}"),
+    "torch_timed_inference": (TORCH, "timed_inference {}"),
+    "jax_training": (JAX, "training {}"),
+    "jax_server": (JAX, "server {}"),
+    "cupy_fft_server": (CUPY, "fft_server {}"),
+    "cupy_solver": (CUPY, "solver {}"),
+    "cupy_four_solvers": (CUPY, "four_solvers {}"),
+    "cuda_quiet_tail": (CUDA_JOBS, "quiet_tail {}"),
+    "cuda_server": (CUDA_JOBS, "server {}"),
+    "cuda_solver_1_thread": (CUDA_JOBS, "solver {} 1"),
+    "cuda_solver_4_threads": (CUDA_JOBS, "solver {} 4"),
+    "cuda_solver_8_threads": (CUDA_JOBS, "solver {} 8"),
+}
+
+# A healthy cycle of scripts/gpu/programs/cycles.cu, and a leaking one.
+PAIRS = {
+    "cuda_fft_plans": ("plan_10007", "forget_plan"),
+    "cuda_pinned_memory": ("pinned_memory", "forget_pinned"),
+}
+
+
+def cases() -> Iterator[CorpusCase]:
+    for name, (program, arguments) in PLANTED.items():
+        yield CorpusCase(f"{name}-leak", program, arguments.format("leak"), on_pocl=False)
+        yield CorpusCase(name, program, arguments.format("healthy"), on_pocl=False)
+    for name, (healthy, leaking) in PAIRS.items():
+        yield CorpusCase(f"{name}-leak", CYCLES, f"{leaking} 100", on_pocl=False)
+        yield CorpusCase(name, CYCLES, f"{healthy} 100", on_pocl=False)

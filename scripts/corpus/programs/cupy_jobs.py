@@ -1,0 +1,44 @@
+"""CuPy's solvers and servers. Usage: cupy_jobs.py JOB healthy|leak"""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import cupy
+from twins import JOB, LARGE_BYTES, keep_if_leaking
+
+
+def solve(steps: int) -> None:
+    matrix = cupy.ones((64, 64)) + 64 * cupy.eye(64)
+    state = cupy.ones(64)
+    for step in range(steps):
+        state = cupy.linalg.solve(matrix, state + 1)
+        state.get()
+        if step % 10 == 9:
+            keep_if_leaking(cupy.zeros(LARGE_BYTES, cupy.uint8))
+
+
+def solver() -> None:
+    solve(400)
+
+
+def four_solvers() -> None:
+    def solve_on_own_stream(steps: int) -> None:
+        with cupy.cuda.Stream():
+            solve(steps)
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(solve_on_own_stream, [200] * 4))
+
+
+def fft_server() -> None:
+    """Signals of 32 lengths pass through CuPy's cache of 16 plans."""
+    for request in range(600):
+        signal = cupy.ones(64 * random.randint(1, 32), cupy.complex64)
+        cupy.fft.fft(signal).get()
+        if request % 15 == 14:
+            keep_if_leaking(cupy.zeros(LARGE_BYTES, cupy.uint8))
+
+
+if __name__ == "__main__":
+    random.seed(0)
+    globals()[JOB]()
