@@ -67,6 +67,7 @@ PAIRS: dict[str, tuple[Program, str, str]] = {
         "plan:40 finish:150",
         "lossy_plan:40 finish:150",
     ),
+    "library_then_same_call": (lossy_library_user, "plan:190", "lossy_plan:40 plan:150"),
 }
 
 

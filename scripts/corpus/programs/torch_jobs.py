@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 import torch
-from frameworks import deterministic_torch, perceptron
+from frameworks import perceptron
 from twins import JOB, LEAKING, keep_if_leaking, use_large_tensor
 
 
@@ -78,9 +78,14 @@ def generate() -> None:
     import transformers
 
     config = transformers.GPT2Config(
-        vocab_size=1000, n_positions=512, n_embd=128, n_layer=2, n_head=4
+        vocab_size=1000,
+        n_positions=512,
+        n_embd=128,
+        n_layer=2,
+        n_head=4,
+        bos_token_id=0,
+        eos_token_id=0,
     )
-    config.bos_token_id = config.eos_token_id = 0
     model = transformers.GPT2LMHeadModel(config).cuda().eval()
     for request in range(150):
         prompt = torch.randint(1, 1000, (1, random.randint(4, 400)), device="cuda")
@@ -109,5 +114,6 @@ def attention() -> None:
 
 if __name__ == "__main__":
     random.seed(0)
-    deterministic_torch()
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
     globals()[JOB]()
