@@ -69,6 +69,7 @@ static void play_threads(void) {
 int main(int argc, char **argv) {
     actor_count = argc - 2;
     REQUIRE(actor_count > 0 && actor_count <= MOST_ACTORS);
+    long seed = setting(argv[1], "seed");
     steps = setting(argv[1], "steps");
     threads = setting(argv[1], "threads");
     turn = setting(argv[1], "turn");
@@ -78,7 +79,7 @@ int main(int argc, char **argv) {
         for (long index = 0; index < actor_count; index++) {
             struct actor *actor = &actors[thread][index];
             read_actor(actor, argv[index + 2]);
-            actor->random = (setting(argv[1], "seed") * MOST_THREADS + thread) * MOST_ACTORS + index;
+            actor->random = (seed * MOST_THREADS + thread) * MOST_ACTORS + index;
             prepare_actor(actor);
         }
 
