@@ -22,5 +22,6 @@ pub mod ledger;
 pub mod options;
 pub mod platform;
 pub mod report;
+mod symbols;
 pub mod text;
 pub mod verdict;

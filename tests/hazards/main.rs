@@ -5,6 +5,7 @@ mod harness;
 
 mod allocators;
 mod control_flow;
+mod debug_info;
 mod endings;
 mod hosts;
 mod ledgers;

@@ -3,7 +3,7 @@
 //! [`member`] judges each site. [`start_up`] excuses those that only set the program up, or whose
 //! [`climb`] has a pool's [`standstills`] or is a [`first_pass`]. [`groups`] gathers them by API and
 //! resource, and [`figures`] makes a finding of each group. [`owner`] says whose growth it is,
-//! [`stacks`] and [`symbols`] say where, and [`clauses`] puts it in words. [`outside`] notices growth
+//! [`stacks`] says where, and [`clauses`] puts it in words. [`outside`] notices growth
 //! that no finding explains.
 
 mod clauses;
@@ -17,7 +17,6 @@ mod owner;
 mod stacks;
 mod standstills;
 mod start_up;
-mod symbols;
 
 use crate::ledger::Ledger;
 use crate::ledger::records::{KINDS, MAX_ROWS, Module, RECENT_CALLS};

@@ -3,9 +3,9 @@
 use super::Facts;
 use super::groups::Group;
 use super::member::Member;
-use super::symbols::Symbols;
 use crate::ledger::records::{Address, StackRecord};
 use crate::report::{Frame, FrameRole, Kind, Stack};
+use crate::symbols::{Module, ReturnAddress, Symbols};
 use crate::verdict;
 use std::collections::BTreeMap;
 
@@ -48,11 +48,17 @@ pub fn for_groups(facts: &Facts, groups: &[Group], all: bool) -> Vec<Vec<Stack>>
         keep_within_budget(&mut paths);
     }
     let addresses = paths.iter().flatten().flat_map(|path| path.inner.iter().chain(&path.outer));
-    let symbols = Symbols::resolve(&facts.files, addresses.copied());
+    let symbols = Symbols::resolve(addresses.map(|&at| locate(facts, at)));
     let stacks = |(group, paths): (&Group, Vec<Path>)| {
         paths.iter().map(|path| path.stack(facts, group, &symbols)).collect()
     };
     groups.iter().zip(paths).map(stacks).collect()
+}
+
+fn locate<'a>(facts: &'a Facts, address: Address) -> ReturnAddress<'a> {
+    let file = address.module().and_then(|module| facts.files.get(module));
+    let module = file.map(|file| Module { path: &file.path, build_id: file.build_id.as_deref() });
+    ReturnAddress { module, offset: address.offset() }
 }
 
 /// Every finding's first stack goes before any finding's second.
@@ -89,8 +95,11 @@ impl<'a> Path<'a> {
     }
 
     fn stack(&self, facts: &Facts, group: &Group, symbols: &Symbols) -> Stack {
-        let mut frames: Vec<Frame> =
-            self.inner.iter().flat_map(|&at| symbols.frames(at, FrameRole::Vendor)).collect();
+        let mut frames: Vec<Frame> = self
+            .inner
+            .iter()
+            .flat_map(|&at| symbols.frames(locate(facts, at), FrameRole::Vendor))
+            .collect();
         if group.key.kind == Kind::Call {
             let file = facts.rows[group.row].module.and_then(|module| facts.files.get(module));
             frames.push(Frame {
@@ -101,7 +110,9 @@ impl<'a> Path<'a> {
                 ..Frame::default()
             });
         }
-        frames.extend(self.outer.iter().flat_map(|&at| symbols.frames(at, FrameRole::User)));
+        frames.extend(
+            self.outer.iter().flat_map(|&at| symbols.frames(locate(facts, at), FrameRole::User)),
+        );
         // A site that is only growing in sum with others shares the finding's verdict.
         let culprit = group.culprits().any(|culprit| culprit.index == self.member.index);
         Stack {
