@@ -82,6 +82,7 @@ fn frames_from_a_dwarf_package_are_those_of_addr2line() {
 }
 
 #[test]
+#[cfg_attr(not(debug_assertions), ignore = "a release build has no debug information")]
 fn rust_frames_are_those_of_addr2line() {
     assert_agrees_with_addr2line(&std::env::current_exe().unwrap(), "this program");
 }
