@@ -26,13 +26,13 @@ fn by_content(path: &Path) -> Result<Report, Cause> {
         }
         _ => Cause::Io(error),
     })?;
-    if file.metadata().map_err(Cause::Io)?.len() > limit {
-        return Err(Cause::TooLarge);
-    }
     let mut bytes = Vec::new();
     file.by_ref().take(64).read_to_end(&mut bytes).map_err(Cause::Io)?;
     if ledger::is_ledger(&bytes) {
         return ledger::read_report(path).map_err(|error| Cause::Ledger(error.to_string()));
+    }
+    if file.metadata().map_err(Cause::Io)?.len() > limit {
+        return Err(Cause::TooLarge);
     }
     // A pipe has no size to ask for.
     file.take(limit).read_to_end(&mut bytes).map_err(Cause::Io)?;

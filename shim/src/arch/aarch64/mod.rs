@@ -12,24 +12,12 @@ pub mod tls;
 pub mod trampoline;
 pub mod unwind;
 
-pub const ARGUMENT_REGISTERS: usize = 8;
-
 /// The largest page size that a kernel may use.
 pub const MAX_PAGE: usize = 65_536;
 
 /// The relocations that store a symbol's address: `R_AARCH64_ABS64`, `GLOB_DAT` and `JUMP_SLOT`.
 pub const ADDRESS_RELOCATIONS: [u32; 3] = [257, 1025, JUMP_SLOT];
 pub const JUMP_SLOT: u32 = 1026;
-
-/// A return address as found on the stack, without its pointer authentication code.
-#[inline(always)]
-pub fn code_address(mut stored: usize) -> usize {
-    // SAFETY: it changes that one register, and does nothing on a processor without such codes.
-    unsafe {
-        std::arch::asm!("xpaclri", inout("lr") stored, options(pure, nomem, nostack, preserves_flags))
-    };
-    stored
-}
 
 /// # Safety
 /// `resolver` must be the value of an IFUNC symbol in a relocated library.
