@@ -17,12 +17,25 @@ const DIGEST: &str = env!("EMBEDDED_SHIM_DIGEST");
 pub fn path() -> Result<PathBuf> {
     let mut refusals = Vec::new();
     for base in bases() {
-        match extract(&base) {
+        match extract(&base, Readers::Me) {
             Ok(path) => return Ok(path),
             Err(why) => refusals.push(format!("{}: {why}", base.display())),
         }
     }
     bail!("no folder can hold {FILE_NAME} ({}); set TMPDIR to one that can", refusals.join("; "))
+}
+
+/// One that the program can still load once it has become another user, where a folder allows it.
+pub(crate) fn path_for_all_users() -> Result<PathBuf> {
+    let is_open = |folder: &Path| folder.metadata().is_ok_and(|found| found.mode() & 0o001 != 0);
+    let mut open = bases().filter(|base| base.ancestors().all(is_open));
+    open.find_map(|base| extract(&base, Readers::All).ok()).map_or_else(path, Ok)
+}
+
+#[derive(Clone, Copy)]
+enum Readers {
+    Me,
+    All,
 }
 
 /// The cache comes first: it outlasts a login, and the nodes of a cluster share it.
@@ -39,7 +52,7 @@ fn is_mine(file: &fs::Metadata) -> bool {
     file.uid() == geteuid().as_raw()
 }
 
-fn extract(base: &Path) -> Result<PathBuf> {
+fn extract(base: &Path, readers: Readers) -> Result<PathBuf> {
     DirBuilder::new().recursive(true).mode(0o700).create(base)?;
     let base = base.canonicalize()?;
     ensure!(
@@ -50,28 +63,35 @@ fn extract(base: &Path) -> Result<PathBuf> {
     let mode = base.metadata()?.mode();
     ensure!(mode & 0o002 == 0 || mode & 0o1000 != 0, "anybody can replace what is in it");
 
-    let mine = private_folder(base.join(format!("gputrack-{}", geteuid().as_raw())))?;
-    let folder = private_folder(mine.join(DIGEST))?;
+    let (suffix, mode) = match readers {
+        Readers::Me => ("", 0o700),
+        Readers::All => ("-readable", 0o755),
+    };
+    let mine = own_folder(base.join(format!("gputrack-{}{suffix}", geteuid().as_raw())), mode)?;
+    let folder = own_folder(mine.join(DIGEST), mode)?;
     let path = folder.join(FILE_NAME);
     let is_file = path.symlink_metadata().is_ok_and(|found| found.is_file());
     if !(is_file && fs::read(&path).is_ok_and(|bytes| bytes == SHIM)) {
         // The rename lets a concurrent run see a whole file or none.
         let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
         draft.write_all(SHIM)?;
-        draft.as_file().set_permissions(Permissions::from_mode(0o500))?;
+        draft.as_file().set_permissions(Permissions::from_mode(mode & 0o555))?;
         draft.persist(&path)?;
     }
     Ok(path)
 }
 
-fn private_folder(path: PathBuf) -> Result<PathBuf> {
-    match DirBuilder::new().mode(0o700).create(&path) {
+/// A folder of this user's that gives others no more than `mode` does.
+fn own_folder(path: PathBuf, mode: u32) -> Result<PathBuf> {
+    match DirBuilder::new().mode(mode).create(&path) {
+        // The umask may have taken some away.
+        Ok(()) => fs::set_permissions(&path, Permissions::from_mode(mode))?,
         Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error.into()),
         _ => {}
     }
     let found = path.symlink_metadata()?;
     ensure!(
-        found.is_dir() && is_mine(&found) && found.mode() & 0o077 == 0,
+        found.is_dir() && is_mine(&found) && found.mode() & 0o077 & !mode == 0,
         "{} is not a private folder",
         path.display()
     );

@@ -3,6 +3,7 @@
 pub use crate::analysis::{growing_host_sites, report};
 pub use crate::format::layout::{Directory, Header, MAX_EXTENTS, MAX_STRIPES, PLANS, Plan, Stored};
 pub use crate::format::losses::Event;
+pub use crate::format::read::parse;
 pub use crate::format::site::{Backtrace, HistoryId, RowId, Site, SiteId};
 pub use crate::format::snapshot::Snapshot;
 

@@ -5,8 +5,12 @@ use super::variables;
 use gputrack_core::report::{Report, Warning};
 
 /// Codes whose messages have only gputrack's words, figures and libraries' versions.
-const QUOTE_NOTHING: [&str; 4] =
-    [Warning::DETAIL_LOST, Warning::DRIVER_NAMES, Warning::OUTSIDE_GROWTH, crate::input::VERSIONS_DIFFER];
+const QUOTE_NOTHING: [&str; 4] = [
+    Warning::DETAIL_LOST,
+    Warning::DRIVER_NAMES,
+    Warning::OUTSIDE_GROWTH,
+    crate::input::VERSIONS_DIFFER,
+];
 
 pub fn copy(report: &Report, redactor: &mut Redactor) -> Vec<Warning> {
     let mut warnings = Vec::new();

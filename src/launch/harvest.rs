@@ -19,10 +19,12 @@ pub struct Harvest {
 impl Run {
     /// None where no process made a GPU call.
     pub fn harvest(&self, keep_ledgers: bool) -> Option<Harvest> {
+        let mut merger = Merger::default();
+        let left = self.spare.iter().flat_map(|spare| spare.empty_into(&self.folder, keep_ledgers));
+        left.for_each(|file| merger.add_damaged(&file));
         let stems = folder::stems(&self.folder)
             .inspect_err(|error| output::note(&format!("{}: {error}", self.folder.display())))
             .ok()?;
-        let mut merger = Merger::default();
         let mut files = Vec::new();
         for stem in stems.difference(&self.earlier) {
             match folder::read_process(stem) {

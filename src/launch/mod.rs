@@ -3,6 +3,7 @@
 mod harvest;
 mod program;
 mod signals;
+mod spare;
 
 pub use harvest::Harvest;
 pub use program::{explain_failure, obstacle};
@@ -11,7 +12,8 @@ pub use signals::{end_like, supervise};
 use crate::input::folder;
 use crate::{output, shim};
 use anyhow::{Context, Result};
-use gputrack_core::options;
+use gputrack_core::{internal, options};
+use spare::SpareFolder;
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::hash::{BuildHasher, RandomState};
@@ -26,6 +28,8 @@ pub struct Run {
     folder: PathBuf,
     /// What the folder held before.
     earlier: BTreeSet<PathBuf>,
+    /// Only root's programs can become another user.
+    spare: Option<SpareFolder>,
 }
 
 impl Run {
@@ -46,18 +50,22 @@ impl Run {
         let folder = folder.canonicalize()?;
         rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK)?;
         let id = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
-        Ok(Self { id, earlier: folder::stems(&folder)?, folder })
+        let spare =
+            rustix::process::geteuid().is_root().then(SpareFolder::new).and_then(Result::ok);
+        Ok(Self { id, earlier: folder::stems(&folder)?, folder, spare })
     }
 
     /// `words` is the program and its arguments.
     pub fn command(&self, words: &[OsString]) -> Result<Command> {
         let inherited = |name| env::var_os(name).unwrap_or_default();
+        let shim = if self.spare.is_some() { shim::path_for_all_users() } else { shim::path() }?;
         let mut command = Command::new(&words[0]);
         command
             .args(&words[1..])
-            .env("LD_PRELOAD", preload_first(&shim::path()?, &inherited("LD_PRELOAD")))
+            .env("LD_PRELOAD", preload_first(&shim, &inherited("LD_PRELOAD")))
             .env("ASAN_OPTIONS", allow_any_link_order(inherited("ASAN_OPTIONS")))
             .env(options::OUT, &self.folder)
+            .envs(self.spare.iter().map(|spare| (internal::SPARE_OUT, &spare.path)))
             .env(options::QUIET, "1")
             .env(options::RUN_ID, &self.id);
         Ok(command)

@@ -3,6 +3,7 @@
 use super::Run;
 use std::env;
 use std::ffi::OsStr;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use tempfile::TempDir;
@@ -25,6 +26,11 @@ impl Lab {
         let folder = TempDir::with_prefix_in("lab-", parent).unwrap();
         gputrack_stubs::install_all(folder.path()).unwrap();
         Self { folder }
+    }
+
+    /// Lets other users run what is in it.
+    pub fn open_to_all(&self) {
+        std::fs::set_permissions(&self.folder, PermissionsExt::from_mode(0o755)).unwrap();
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

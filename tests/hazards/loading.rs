@@ -141,7 +141,7 @@ fn dlmopen_is_warned_of() {
 fn more_functions_than_the_tables_hold_are_warned_of() {
     let report = loading("hazards/numbered.c", "", "next_numbered:2200");
     report.assert_warns(Warning::CALLS_NOT_SEEN, "GPU functions were loaded");
-    report.assert_warns(Warning::INCOMPLETE, "ledger is full");
+    report.assert_warns(Warning::INCOMPLETE, "table of APIs is full at 2,048");
     assert!(report.apis.len() > 2000 && report.apis.iter().all(|api| api.calls == 1));
 }
 

@@ -2,8 +2,7 @@
 
 use crate::harness::{Lab, Outcome, Run, available, permitted, shim, unless_emulated};
 use crate::subject::{Counts, report_of};
-use gputrack_core::ledger::records::Site;
-use gputrack_core::ledger::{Record, SECTIONS};
+use gputrack_core::internal::{Header, Site, Stored};
 use gputrack_core::options;
 use gputrack_core::report::Warning;
 use std::fs;
@@ -30,8 +29,8 @@ fn a_full_disk() {
         GPUTRACK_OUT=disk LD_PRELOAD=$0 ./shortage leak:100; ls disk"
     );
     let on_disk = |size| unshare.clone().arg(&script).arg(shim()).args(size).native().succeeded();
-    let nearly_full = on_disk("1m empty");
-    nearly_full.assert_says("No space left");
+    let nearly_full = on_disk("64k empty");
+    nearly_full.assert_says("gputrack: no ledger could be kept");
     assert!(nearly_full.stdout.trim().ends_with(".json"), "{nearly_full:#?}");
     let full = on_disk("1m full");
     full.assert_says("could not write the report");
@@ -87,28 +86,20 @@ fn a_limit_on_address_space() {
     }
     let lab = Lab::with_libfoo();
     let run = lab.linked("shortage.c");
-    for spare in [0, 300, 1000, 8000, 16_000, 17_000, 24_000, 40_000] {
+    for spare in [0, 300, 1000, 2500, 3000, 4000, 8000, 24_000] {
         for cycles in ["little_memory:1 leak:100", "leak:50 little_memory:1 leak:50"] {
             let outcome = runs_on(run.clone().env("SPARE", spare.to_string()), cycles);
             let reports = outcome.all_reports();
             let is_whole = reports.iter().any(|report| report.kept("foo_leak") == 2400);
             assert!(is_whole || outcome.stderr.contains(" memory"), "{spare}: {outcome:#?}");
             assert!(!reports.is_empty() || !outcome.stderr.contains(".ledger"), "{outcome:#?}");
-            assert!(is_whole || spare < 40_000, "{outcome:#?}");
+            assert!(is_whole || spare < 24_000, "{outcome:#?}");
         }
     }
     let outcome =
         runs_on(run.env("SPARE", "2000"), "leak:100 grow_heap:1 little_memory:1 many_blocks:1");
     let report = &outcome.all_reports()[0];
     assert_eq!(report.assert_warns(Warning::INCOMPLETE, "out of memory").kept("foo_leak"), 2400);
-}
-
-#[test]
-fn a_full_table_of_sites_keeps_the_totals() {
-    let sites = u64::from(SECTIONS[Site::SECTION].capacity);
-    let report = report_of("shortage.c", &format!("new_site:{sites} leak:100"));
-    report.assert_warns(Warning::INCOMPLETE, "sites is full");
-    assert_eq!((report.kept("foo_call_back"), report.kept("foo_leak")), (sites * 64, 2400));
 }
 
 #[test]
@@ -124,9 +115,9 @@ fn a_bad_value_is_named_and_ignored() {
 #[test]
 fn a_panic_in_the_shim_stops_only_the_recording() {
     let lab = Lab::with_libfoo();
-    let sites = SECTIONS[Site::SECTION];
-    let run = lab.linked("shortage.c").env("FROM", sites.offset.to_string());
-    let run = run.env("TO", (sites.offset + 8 * sites.record_size).to_string());
+    let sites = Header::empty().0.tables[Site::TABLE].extents[0] as usize;
+    let run = lab.linked("shortage.c").env("FROM", sites.to_string());
+    let run = run.env("TO", (sites + 8 * size_of::<Site>()).to_string());
     let outcome = runs_on(run, "leak:50 scribble:1 leak:50 done:1");
     outcome.assert_says("please report it");
     outcome.report().assert_warns(Warning::INCOMPLETE, "internal error");

@@ -10,11 +10,9 @@ exports! {
 }
 
 extern "C" fn forking(_: &mut Frame) -> bool {
-    settings::get().is_some()
+    settings::get().inspect(|_| fork::before_bare_fork()).is_some()
 }
 
 extern "C" fn forked(frame: &mut Frame) {
-    if frame.result as i32 == 0 {
-        fork::in_child();
-    }
+    if frame.result as i32 == 0 { fork::in_child() } else { fork::after_bare_fork_in_parent() }
 }

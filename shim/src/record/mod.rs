@@ -9,6 +9,8 @@
 //! the ledger's own.
 
 mod activation;
+#[cfg(test)]
+mod block_tests;
 mod blocks;
 pub mod call;
 mod call_path;

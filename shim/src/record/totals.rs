@@ -97,8 +97,9 @@ fn heap(here: Registers) -> Option<u64> {
         && !unwind::may_be_in_signal_handler(here, sys::signals_were_blocked());
     let function = Some(MALLINFO.load(Relaxed)).filter(|&address| usable && address != 0)?;
     // SAFETY: that is the function's signature.
-    let info =
-        unsafe { std::mem::transmute::<usize, extern "C" fn() -> libc::mallinfo2>(function) }();
+    let function =
+        unsafe { std::mem::transmute::<usize, extern "C" fn() -> libc::mallinfo2>(function) };
+    let info = sys::fork::unless_forking(|| function())?;
     Some((info.uordblks + info.hblkhd) as u64)
 }
 

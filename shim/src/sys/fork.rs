@@ -5,12 +5,12 @@
 //! otherwise when it next comes in. Until then it works on a copy that nobody will read.
 
 use super::local::local;
-use super::{pages, process, status};
+use super::{pages, process, status, sync};
 use crate::arch::MAX_PAGE;
 use bytemuck::Zeroable;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 /// A static that is zero again in a forked child, locks included.
@@ -33,6 +33,10 @@ static SHARED: Regions = Regions::new();
 
 /// The process that this memory belongs to; 0 where its fork ran no handler.
 static OWNER: AtomicU32 = AtomicU32::new(0);
+
+/// How many threads are in `_Fork`, and how many of the shim's are taking libc's locks.
+static FORKING: AtomicU32 = AtomicU32::new(0);
+static IN_LIBC: AtomicU32 = AtomicU32::new(0);
 
 impl Regions {
     const fn new() -> Self {
@@ -87,8 +91,28 @@ pub fn keep_from_children(mapping: Range<usize>) {
     SHARED.add(mapping);
 }
 
+/// Runs code that takes libc's locks, unless a child of `_Fork` could then find them held.
+pub fn unless_forking<T>(work: impl FnOnce() -> T) -> Option<T> {
+    IN_LIBC.fetch_add(1, SeqCst);
+    let result = (FORKING.load(SeqCst) == 0).then(work);
+    IN_LIBC.fetch_sub(1, SeqCst);
+    result
+}
+
+/// The wait is a tenth of a second at most: the others may be waiting for a lock of this thread's.
+pub fn before_bare_fork() {
+    FORKING.fetch_add(1, SeqCst);
+    (0..1000).take_while(|_| IN_LIBC.load(SeqCst) > 0).for_each(sync::pause);
+}
+
+pub fn after_bare_fork_in_parent() {
+    FORKING.fetch_sub(1, SeqCst);
+}
+
 /// The first thing to do in a child.
 pub extern "C" fn in_child() {
+    FORKING.store(0, Relaxed);
+    IN_LIBC.store(0, Relaxed);
     status::mark_forked();
     if local().busy.get() {
         return SHARED.zero();

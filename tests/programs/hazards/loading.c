@@ -23,8 +23,14 @@ static void call_and_close(const char *name, const char *function) {
 CYCLE(foo) { call_and_close("libfoo.so", "foo_leak"); }
 CYCLE(versioned) { call(dlvsym(open_library("libfoo.so"), "foo_leak", "libfoo.so")); }
 CYCLE(plugin) { call_and_close("libplugin.so", "step"); }
+CYCLE(keep_foo) { open_library("libfoo.so"); }
 CYCLE(only_load_plugin) { open_library("libplugin.so"); }
 CYCLE(indirect) { call_and_close("libfoo.so", "foo_indirect"); }
+
+CYCLE(both_plugins) {
+    plugin();
+    call_and_close("libother.so", "step");
+}
 
 CYCLE(next_numbered) {
     static int number;

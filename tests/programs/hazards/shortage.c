@@ -13,7 +13,7 @@ static void limit(int resource, rlim_t value) {
 
 CYCLE(leak) { foo_leak(); }
 CYCLE(done) { OK(puts("done") < 0 || fflush(stdout)); }
-CYCLE(small_files) { limit(RLIMIT_FSIZE, 1 << 20); }
+CYCLE(small_files) { limit(RLIMIT_FSIZE, 64 << 10); }
 CYCLE(tiny_files) { limit(RLIMIT_FSIZE, 900); }
 CYCLE(no_descriptors) { limit(RLIMIT_NOFILE, 3); }
 CYCLE(print_next_descriptor) { printf("%d\n", dup(1)); }
@@ -50,16 +50,6 @@ CYCLE(many_blocks) {
     for (int i = 0; i < MANY; i++)
         REQUIRE(many[i] = foo_give(16));
 }
-
-/* Each height of the stack is another allocation site. */
-static void keep_at_new_height(void) {
-    static int height;
-    volatile char gap[16 * ++height];
-    gap[0] = 0;
-    keep(16 + gap[0]);
-}
-
-CYCLE(new_site) { foo_call_back(keep_at_new_height); }
 
 /* Overwrites the bytes FROM to TO of this process's own ledger, as a wild pointer might. */
 CYCLE(scribble) {

@@ -1,0 +1,21 @@
+//! The shim's tables of blocks.
+
+#[path = "../../src/record/blocks.rs"]
+pub mod blocks;
+#[path = "../../src/record/charge.rs"]
+pub mod charge;
+#[path = "../../src/record/nursery.rs"]
+pub mod nursery;
+
+/// All that a nursery knows of a call path.
+mod call_path {
+    pub struct Path {
+        pub stack: Option<()>,
+    }
+
+    impl Path {
+        pub fn drop_stack(&mut self) {
+            self.stack = None;
+        }
+    }
+}
