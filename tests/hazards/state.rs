@@ -1,6 +1,6 @@
 //! The program's state is its own, and the shim's holds when it is used from all sides at once.
 
-use crate::harness::{FindingChecks, Lab, ReportChecks, Run, unless_emulated};
+use crate::harness::{FindingChecks, Lab, ReportChecks, Run};
 use crate::subject::{Counts, undisturbed};
 use gputrack_core::report::{Report, Stack};
 
@@ -65,14 +65,16 @@ fn a_child_of_a_signal_handler_has_a_report_of_its_own() {
 
 #[test]
 fn exit_never_charges_a_block_that_a_running_thread_has_freed() {
-    if !unless_emulated("it takes hundreds of runs") {
-        return;
-    }
     let lab = Lab::with_libfoo();
-    let run = lab.linked("exit_race.c").arg("exit_among_threads:1");
-    for _ in 0..100 {
-        let report = run.report();
-        assert!(report.assert_leaks(50).kept("foo_give") <= 4 * 20 * 64, "{}", report.listing());
+    let run = lab.linked("exit_race.c").arg("exit_beside_a_thread:1");
+    let with_both = 201 * 48 + 200 + 3999 * 64;
+    for delay in (0..2000).step_by(40) {
+        let report = run.clone().env("DELAY", delay.to_string()).report();
+        let freed = with_both - report.kept("foo_call_back");
+        // The thread's last call comes after both frees.
+        let possible: &[u64] =
+            if report.calls("foo_call_back") == 202 { &[264] } else { &[0, 64, 264] };
+        assert!(possible.contains(&freed), "{freed} B freed after {delay} µs");
     }
 }
 
