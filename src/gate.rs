@@ -5,7 +5,8 @@ use crate::exit_code::{GROWTH, TROUBLE};
 use crate::input;
 use anyhow::{Result, anyhow};
 use gputrack_core::api::base_name;
-use gputrack_core::report::{Finding, Report, Verdict};
+use gputrack_core::options::parse_switch;
+use gputrack_core::report::{Finding, Reachability, Report, Resource, Verdict, Warning};
 use gputrack_core::text::{Page, Style, numbers, overview, phrases};
 use std::env;
 use std::path::PathBuf;
@@ -13,6 +14,10 @@ use std::path::PathBuf;
 const MAX_BYTES_PER_CALL: &str = "GPUTRACK_MAX_BYTES_PER_CALL";
 const ALLOW: &str = "GPUTRACK_ALLOW";
 const BASELINE: &str = "GPUTRACK_BASELINE";
+const STRICT: &str = "GPUTRACK_STRICT";
+
+/// Frameworks leave many smaller doubts, from their start-up.
+const SMALLEST_STRICT_DOUBT: u64 = 1 << 20;
 
 #[derive(Debug, clap::Args)]
 pub struct GateArgs {
@@ -25,11 +30,17 @@ pub struct GateArgs {
     /// Let grow what grows as fast in this report [env: GPUTRACK_BASELINE]
     #[arg(long, value_name = "PATH")]
     baseline: Option<PathBuf>,
+    /// Also fail on doubts of 1 MiB or more, lost objects and outside growth [env: GPUTRACK_STRICT]
+    #[arg(long)]
+    strict: bool,
 }
 
 impl GateArgs {
     pub fn is_given(&self) -> bool {
-        self.max_bytes_per_call.is_some() || !self.allow.is_empty() || self.baseline.is_some()
+        self.max_bytes_per_call.is_some()
+            || !self.allow.is_empty()
+            || self.baseline.is_some()
+            || self.strict
     }
 }
 
@@ -38,10 +49,23 @@ fn threshold(text: &str) -> Result<f64, String> {
     number.ok_or_else(|| format!("expected a number of bytes such as 1024, got {text:?}"))
 }
 
+fn is_large_doubt(finding: &Finding, report: &Report) -> bool {
+    finding.verdict == Verdict::Inconclusive
+        && finding.total_bytes(&report.findings) >= SMALLEST_STRICT_DOUBT
+}
+
+/// Growing ones fail the check in any case.
+fn has_lost_objects(finding: &Finding) -> bool {
+    finding.verdict != Verdict::Growing
+        && finding.key.resource != Resource::Host
+        && finding.reachability == Some(Reachability::Lost)
+}
+
 pub struct Gate {
     max_bytes_per_call: Option<f64>,
     allowed: Vec<String>,
     baseline: Option<Report>,
+    strict: bool,
 }
 
 impl Gate {
@@ -56,7 +80,9 @@ impl Gate {
             args.allow = list.split(',').map(str::to_owned).collect();
         }
         let baseline = args.baseline.or_else(|| variable(BASELINE).map(PathBuf::from));
+        let strict = parse_switch(&variable(STRICT).unwrap_or_default());
         Ok(Self {
+            strict: args.strict || strict.map_err(|why| anyhow!("{STRICT}: {why}"))?,
             max_bytes_per_call: args.max_bytes_per_call,
             allowed: args.allow.iter().map(|api| base_name(api.trim()).to_owned()).collect(),
             baseline: baseline.map(|path| input::load(&path)).transpose()?,
@@ -73,8 +99,32 @@ impl Gate {
         verdicts.sort_by_key(|(excuse, _)| excuse.is_some());
         let failures = verdicts.iter().filter(|(excuse, _)| excuse.is_none()).count();
 
-        let (code, style, answer) = if failures > 0 {
-            (GROWTH, Style::Bad, format!("FAILED, {}", numbers::count(failures, "growing finding")))
+        let strictly = |is_it: fn(&Finding, &Report) -> bool| {
+            let is_failure = |f: &&Finding| {
+                self.strict && is_it(f, report) && !self.allowed.contains(&f.key.api)
+            };
+            report.findings.iter().filter(is_failure).collect::<Vec<_>>()
+        };
+        let (doubts, lost) =
+            (strictly(is_large_doubt), strictly(|finding, _| has_lost_objects(finding)));
+        let counts = [
+            (failures, "growing finding"),
+            (doubts.len(), "large inconclusive finding"),
+            (lost.len(), "lost-object finding"),
+        ];
+        let mut reasons: Vec<String> = counts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, noun)| numbers::count(*count, noun))
+            .collect();
+        if self.strict
+            && report.warnings.iter().any(|warning| warning.code == Warning::OUTSIDE_GROWTH)
+        {
+            reasons.push("growth outside GPU calls".to_owned());
+        }
+
+        let (code, style, answer) = if !reasons.is_empty() {
+            (GROWTH, Style::Bad, format!("FAILED, {}", reasons.join(", ")))
         } else if overview::total_calls(report) == 0 {
             (TROUBLE, Style::Doubtful, "cannot pass: no GPU call was measured".to_owned())
         } else if overview::has_gap(report) {
@@ -98,7 +148,16 @@ impl Gate {
             }
         }
         for finding in overview::with_verdict(report, Verdict::Inconclusive) {
-            page.finding((Style::Doubtful, "inconclusive"), finding);
+            let label = if doubts.contains(&finding) {
+                (Style::Bad, "INCONCLUSIVE")
+            } else {
+                (Style::Doubtful, "inconclusive")
+            };
+            page.finding(label, finding);
+            finding.remedy().inspect(|remedy| page.under(Style::Plain, remedy));
+        }
+        for finding in lost {
+            page.finding((Style::Bad, "LOST"), finding);
         }
         for api in self.allowed.iter().filter(|api| !report.apis.iter().any(|a| a.name == **api)) {
             page.label(Style::Plain, "note")

@@ -1,7 +1,8 @@
 //! Reads the ledger: the file that the shim keeps up to date while the program runs.
 //!
 //! [`read_report`] and [`Ledger`] read every version. The layout and the [`records`] that are
-//! offered here are those of version 1, in which a [`Ledger`] also shows a later one.
+//! offered here are those of version 1, in which a [`Ledger`] also shows a later one, without
+//! its sites' histories.
 
 pub use crate::format::error::Error;
 pub use crate::format::read::is_ledger;
@@ -17,7 +18,7 @@ pub mod records {
 
 /// How a site's figures change as blocks come and go.
 pub mod tally {
-    pub use crate::format::tally::*;
+    pub use crate::format::v1::tally::*;
 }
 
 use crate::analysis;

@@ -5,9 +5,9 @@
 //! - [`api`] and [`handles`] are the tables: which functions are GPU calls, and what each creates
 //!   or releases. The shim asks them while the program runs.
 //! - `format` is the file that the shim keeps, and the arithmetic of its records.
-//! - [`verdict`] judges one site's figures. `analysis` makes a whole ledger into a [`report`],
+//! - `judge` gives one site its verdict. `analysis` makes a whole ledger into a [`report`],
 //!   with the machine and libraries from [`platform`].
-//! - [`ledger`] and [`assemble`] offer those to other programs.
+//! - [`ledger`], [`verdict`] and [`assemble`] offer those to other programs.
 //! - [`text`] is the summary and the full text, and the wording that the command's views share.
 //! - [`options`] and [`files`] are the variables and file names that shim and command agree on.
 //!
@@ -23,6 +23,7 @@ mod format;
 pub mod handles;
 #[doc(hidden)]
 pub mod internal;
+mod judge;
 pub mod ledger;
 pub mod options;
 pub mod platform;

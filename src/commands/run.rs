@@ -38,7 +38,7 @@ pub struct Args {
     /// Print no summary [env: GPUTRACK_QUIET]
     #[arg(short, long)]
     quiet: bool,
-    /// Check the result too; the three options below imply it [env: GPUTRACK_CHECK]
+    /// Check the result too; the four options below imply it [env: GPUTRACK_CHECK]
     #[arg(long)]
     check: bool,
     #[command(flatten)]

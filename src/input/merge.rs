@@ -138,7 +138,7 @@ impl Merger {
                 .for_each(|at| *at = moved_to[*at]);
             finding.seen_in.sort_unstable();
         }
-        findings.sort_by(Finding::report_order);
+        Finding::rank(&mut findings);
         let mut apis: Vec<Api> = self.apis.into_values().collect();
         apis.sort_by_key(|api| std::cmp::Reverse(api.calls));
         Report {

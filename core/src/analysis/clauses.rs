@@ -1,15 +1,12 @@
 //! The words that are stored in a report. Those that the views add are in `text::phrases`.
 
-use super::facts::RowFacts;
+use super::facts::Facts;
 use super::groups::{Group, object_type};
-use super::member::{Excuse, Member};
+use super::member::{self, Member};
+use crate::judge::{Growth, Reason};
 use crate::report::{FindingKey, Kind, Resource};
 use crate::text::numbers::{grouped, with_noun};
 use crate::text::phrases::{quantity, step};
-use crate::verdict::{Doubt, Shape};
-
-/// So many would tell, if they were steady.
-const ENOUGH_RISES: u32 = 20;
 
 /// "200 plans", "1 device allocation".
 pub fn objects(key: &FindingKey, number: u64) -> String {
@@ -22,73 +19,84 @@ pub fn objects(key: &FindingKey, number: u64) -> String {
     with_noun(&grouped(number), &noun)
 }
 
-/// The clause that follows a finding's amount. `lead` is the site that decided the verdict.
-pub fn detail(group: &Group, lead: &Member, row: &RowFacts) -> String {
-    let unit = step(&group.key);
-    let amount = |size| quantity(&group.key, size);
-    let tally = &lead.judgement.tally;
-    let total = group.total.map_or(*tally, |total| total.tally);
-    let (calls, rises) = (grouped(row.calls), grouped(tally.rises.into()));
-    let last_rise = group.members.iter().map(|m| m.judgement.tally.peak_call).max().unwrap_or(1);
-    match lead.judgement.shape {
-        Shape::Growing(growth) => {
-            let how = if growth.geometric { "amortised, " } else { "" };
-            let since =
-                growth.began.map(|call| format!("steady from about {unit} {}, ", grouped(call)));
-            format!("{how}{}still growing at {unit} {calls}", since.unwrap_or_default())
+/// The clause that follows a finding's amount, and says why it has its verdict. `lead` is the site
+/// that decided that.
+pub fn detail(group: &Group, lead: &Member, facts: &Facts) -> String {
+    let (row, unit) = (&facts.rows[group.row], step(&group.key));
+    let total = member::closed(facts, &group.site).0;
+    let (calls, peak) = (grouped(row.calls), quantity(&group.key, total.peak));
+    let steps = lead.ruling.steps.max(1).min(row.calls);
+    let rose = format!("rose on {} of {calls} {unit}s", grouped(steps));
+    let full = format!("by {unit} {} of {calls}", grouped(lead.site.tally.peak_call));
+    let after_peak = if total.peak / 2 > total.kept() && total.kept() > 0 {
+        format!(", down from {peak}")
+    } else {
+        String::new()
+    };
+    match lead.ruling.reason {
+        Reason::Steady | Reason::Lost | Reason::Enlarged => {
+            lead.growth().map(|growth| course(growth, lead, group, facts)).unwrap_or_default()
         }
-        _ if lead.excuse == Some(Excuse::FillingPool) => {
-            "rose in a few runs and stood still between them, as a pool that fills does".to_owned()
+        Reason::TooFew => format!("{rose}, too few to tell"),
+        Reason::Unsure => format!("{rose}, too unevenly to tell from a cache that fills"),
+        Reason::JustStopped => format!("{rose}, and stopped too lately to tell"),
+        Reason::MayBeInUse => {
+            "rising, but blocks as old as these were freed before, as in a queue that lags"
+                .to_owned()
         }
-        _ if lead.excuse == Some(Excuse::FirstPass) => {
-            format!("rose on {rises} of {calls} {unit}s, before the program had repeated itself")
+        Reason::SmallCache => format!("{rose}, in a known cache that is still filling"),
+        Reason::NewSizes => format!("{rose}, each with sizes that were new; repeat them"),
+        Reason::KeptForReuse => {
+            "rose while ever more objects were open, as a pool for them would".to_owned()
         }
-        _ if lead.excuse.is_some() && last_rise.saturating_add(1) >= row.calls => {
-            format!("rose over {calls} {unit}s that were made early in the run")
+        Reason::InContainer => {
+            format!("{rose}, which may have added to an object that was used later")
         }
-        _ if lead.excuse.is_some() => {
-            format!("rose on {rises} of {calls} {unit}s, mostly early in the run")
+        Reason::WithObjects => format!("{rose}, with objects that are in doubt too"),
+        Reason::NoHistory => "rose often, and the ledger was too full to say more".to_owned(),
+        Reason::Stopped => format!("levelled off {full}{after_peak}"),
+        Reason::TurnsOver => {
+            format!("levelled off {full}, and old blocks make way for new{after_peak}")
         }
-        Shape::Inconclusive { doubt, .. } => match doubt {
-            Doubt::FewRises if tally.rises >= ENOUGH_RISES => {
-                format!("rose on {rises} of {calls} {unit}s, too unevenly or briefly to tell")
-            }
-            Doubt::FewRises => format!("rose on {rises} of {calls} {unit}s, too few to tell"),
-            Doubt::Slowing => format!("still rising at {unit} {calls}, but ever more slowly"),
-            Doubt::Backlog => {
-                "rising, but old blocks are freed too, as in a queue that lags".to_owned()
-            }
-            Doubt::Pool => {
-                "rose while ever more objects were open, as a pool for them would".to_owned()
-            }
-            Doubt::JustStopped => {
-                format!("rose until {unit} {} of {calls}", grouped(tally.peak_call))
-            }
-            Doubt::NoHistory => {
-                format!("rose on {rises} of {calls} {unit}s; the ledger was too full to say more")
-            }
-        },
-        Shape::LevelledOff => {
-            let full = total.peak.max(crate::verdict::kept(&total));
-            format!(
-                "levelled off at {} by {unit} {} of {calls}",
-                amount(full),
-                grouped(tally.peak_call)
-            )
-        }
-        Shape::Returned => format!("rose to {}, then came back", amount(total.peak)),
-        Shape::OneTime if row.calls == 1 && row.kind == Kind::Load => {
+        Reason::ForObjects => format!("levelled off {full}, with the objects that it is for"),
+        Reason::CameBack => format!("rose to {peak}, then came back"),
+        Reason::FirstTimes => "kept the first time that each kernel or size was used".to_owned(),
+        Reason::Once if row.calls == 1 && row.kind == Kind::Load => {
             "while the library loaded".to_owned()
         }
-        Shape::OneTime if row.calls == 1 => "called once, so repetition is untested".to_owned(),
-        Shape::OneTime => {
-            let first = group.members.iter().all(|m| m.judgement.tally.first_call == last_rise);
-            let after = if last_rise < row.calls { ", nothing after" } else { "" };
+        Reason::Once if row.calls == 1 => "called once, so repetition is untested".to_owned(),
+        Reason::Once => {
+            let last =
+                group.members.iter().map(|member| member.site.tally.peak_call).max().unwrap_or(1);
+            let is_one_call =
+                group.members.iter().all(|member| member.site.tally.first_call == last);
+            let after = if last < row.calls { ", nothing after" } else { "" };
             format!(
                 "{} {unit} {} of {calls}{after}",
-                if first { "on" } else { "by" },
-                grouped(last_rise)
+                if is_one_call { "on" } else { "by" },
+                grouped(last)
             )
         }
+    }
+}
+
+/// When it grew.
+fn course(growth: &Growth, lead: &Member, group: &Group, facts: &Facts) -> String {
+    let (calls, unit) = (facts.rows[group.row].calls, step(&group.key));
+    let is_amortised = lead.ruling.reason == Reason::Enlarged && growth.noise > 0.0;
+    let is_late = growth.began > calls / 10 && growth.began > calls / lead.ruling.steps.max(1) + 1;
+    let start = match (is_amortised, is_late) {
+        (true, _) => "amortised, ".to_owned(),
+        (_, true) => format!("steady from about {unit} {}, ", grouped(growth.began)),
+        _ => String::new(),
+    };
+    let (ended, last) = (grouped(growth.ended), grouped(lead.site.tally.process_call));
+    match (growth.has_stopped, growth.ended < calls) {
+        (false, _) => format!("{start}still growing at {unit} {}", grouped(calls)),
+        (true, true) => format!("{start}until {unit} {ended} of {}", grouped(calls)),
+        (true, false) => format!(
+            "{start}until its last call, which was GPU call {last} of {}",
+            grouped(facts.calls)
+        ),
     }
 }

@@ -1,6 +1,6 @@
 //! What a ledger says of the process, its files and its calls.
 
-use super::first_pass;
+use crate::format::moment::Tick;
 use crate::format::records::{KINDS, MAX_ROWS, Module, RECENT_CALLS};
 use crate::format::snapshot::Snapshot;
 use crate::platform::LoadedFile;
@@ -25,7 +25,8 @@ pub struct Facts<'a> {
     /// The index of the program itself in `files`.
     pub program: Option<usize>,
     pub calls: u64,
-    pub last_uses: first_pass::LastUses,
+    /// The clock at the end.
+    pub end: Tick,
 }
 
 impl<'a> Facts<'a> {
@@ -40,9 +41,10 @@ impl<'a> Facts<'a> {
                 threads: 0,
             })
             .collect();
-        let (mut calls, mut threads) = (0u64, 0);
+        let (mut calls, mut idle, mut threads) = (0u64, 0u64, 0);
         for stripe in ledger.stripes.iter() {
             (calls, threads) = (calls.saturating_add(stripe.total), threads + 1);
+            idle = idle.saturating_add(stripe.reserved[0]);
             for (row, &count) in rows.iter_mut().zip(&stripe.calls) {
                 row.calls = row.calls.saturating_add(count);
                 row.threads += u64::from(count > 0);
@@ -61,7 +63,7 @@ impl<'a> Facts<'a> {
         };
         let files = ledger.modules.iter().map(file).collect();
         let program = ledger.modules.iter().position(|module| module.flags & Module::PROGRAM != 0);
-        Self { ledger, rows, files, program, calls, last_uses: first_pass::LastUses::of(ledger) }
+        Self { ledger, rows, files, program, calls, end: Tick(calls.saturating_sub(idle)) }
     }
 
     pub fn apis(&self) -> Vec<Api> {

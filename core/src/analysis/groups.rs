@@ -1,61 +1,39 @@
-//! Gathers the sites of one API and resource, and settles which of them count.
+//! The sites of one API and resource, which become one finding.
 
 use super::facts::Facts;
 use super::member::Member;
-use super::start_up;
 use crate::api::Family;
 use crate::format::records::RESOURCES;
-use crate::format::site::Site;
-use crate::format::tally::Tally;
+use crate::format::site::{Site, SiteId};
 use crate::handles;
-use crate::report::{FindingKey, Resource};
-use crate::verdict::{Growth, Judgement, MIN_RISES, Shape};
+use crate::judge::Bound;
+use crate::report::{FindingKey, Resource, Verdict};
 use std::collections::BTreeMap;
 
-/// What becomes one finding.
 pub struct Group {
     pub key: FindingKey,
     pub row: usize,
-    /// The ledger's total of the members.
+    /// The ledger's total of the sites.
+    id: SiteId,
     pub site: Site,
-    /// The sites that kept something.
+    sites: Vec<SiteId>,
+    /// The sites that kept something, the weightiest first.
     pub members: Vec<Member>,
     /// All of them as one, where that shows growth that they don't show apart.
     summed: Option<Member>,
-    /// That total's judgement, before any allowance for start-up.
-    pub total: Option<Judgement>,
 }
 
-/// One group for each total in the ledger, those that kept nothing too.
-pub fn judge_all(facts: &Facts) -> Vec<Group> {
-    let mut groups: BTreeMap<usize, Group> = BTreeMap::new();
-    for (index, site) in facts.ledger.sites.iter().enumerate() {
-        if site.total.index() == index {
-            groups.extend(Group::new(facts, index, site).map(|group| (index, group)));
-        } else if let Some(group) = groups.get_mut(&site.total.index()) {
-            group.members.extend(Member::judge(facts, index, site));
+/// One group for each total in the ledger, those that kept nothing too. None is judged yet.
+pub fn gather(facts: &Facts) -> Vec<Group> {
+    let mut groups: BTreeMap<SiteId, Group> = BTreeMap::new();
+    for (id, site) in (0..).map(SiteId).zip(facts.ledger.sites.iter()) {
+        if site.total == id {
+            groups.extend(Group::new(facts, id, site).map(|group| (id, group)));
+        } else if let Some(group) = groups.get_mut(&site.total) {
+            group.sites.push(id);
         }
     }
-    let mut groups: Vec<Group> = groups.into_values().collect();
-
-    // Objects go first, since their pools and batches excuse the memory that they pin.
-    let (mut objects, memory): (Vec<_>, Vec<_>) = groups.iter_mut().partition(|g| g.is_object());
-    objects.iter_mut().for_each(|group| group.settle(true));
-    objects.retain(|group| group.has_an_excuse() || group.piled_up_until_the_end());
-    for group in memory {
-        let holders: Vec<_> = objects.iter().filter(|of| pins(&of.key, &group.key)).collect();
-        if holders.iter().any(|holder| holder.piled_up_until_the_end()) {
-            group.all_members().for_each(start_up::allow_for_slabs);
-        }
-        let row = group.row;
-        for holder in holders.iter().filter(|holder| holder.row == row) {
-            if let Some((total, lead)) = holder.total.zip(holder.counted().first()) {
-                group.all_members().for_each(|m| start_up::excuse_records(m, &total.tally, lead));
-            }
-        }
-        group.settle(holders.iter().any(|holder| holder.has_an_excuse()));
-    }
-    groups
+    groups.into_values().collect()
 }
 
 /// What the handle table calls a finding's objects.
@@ -68,16 +46,20 @@ pub fn object_type(key: &FindingKey) -> &str {
     }
 }
 
+pub fn is_same_api(one: &FindingKey, other: &FindingKey) -> bool {
+    (&one.api, &one.library) == (&other.api, &other.library)
+}
+
 /// Whether what `memory`'s API allocates stays for as long as `holder`'s objects do.
 pub fn pins(holder: &FindingKey, memory: &FindingKey) -> bool {
-    let same_call = (&holder.api, &holder.library) == (&memory.api, &memory.library);
     let noun = object_type(holder);
     let families = Family::by_name(&holder.library).zip(Family::by_name(&memory.library));
-    same_call || families.is_some_and(|(of, family)| handles::pins(of, noun, family, &memory.api))
+    is_same_api(holder, memory)
+        || families.is_some_and(|(of, family)| handles::pins(of, noun, family, &memory.api))
 }
 
 impl Group {
-    fn new(facts: &Facts, index: usize, site: Site) -> Option<Self> {
+    fn new(facts: &Facts, id: SiteId, site: Site) -> Option<Self> {
         let row = facts.rows.get(site.row.index())?;
         let key = FindingKey {
             api: row.name.clone(),
@@ -86,53 +68,33 @@ impl Group {
             resource: *RESOURCES.get(usize::from(site.resource))?,
             handle_type: facts.ledger.optional_text(site.handle_type),
         };
-        let summed = Member::judge(facts, index, site);
-        let total = summed.as_ref().map(|member| member.judgement);
-        Some(Self { key, row: site.row.index(), site, members: Vec::new(), summed, total })
+        let (sites, members, row) = (Vec::new(), Vec::new(), site.row.index());
+        Some(Self { key, row, id, site, sites, members, summed: None })
     }
 
-    /// Whether this is something that a GPU call hands out, and another takes back.
-    pub fn is_object(&self) -> bool {
-        use Resource::{Device, Handle, Managed, Pinned};
-        matches!(self.key.resource, Handle | Device | Pinned | Managed)
-    }
-
-    /// Whether these objects were made in one batch, and only then given back.
-    pub fn piled_up_until_the_end(&self) -> bool {
-        let batch = |tally: Tally| tally.rises >= MIN_RISES && tally.peak_call >= tally.cycle / 2;
-        self.shape() == Some(Shape::Returned) && self.total.is_some_and(|total| batch(total.tally))
-    }
-
-    fn has_an_excuse(&self) -> bool {
-        self.members.iter().any(|member| member.excuse.is_some())
-    }
-
-    fn all_members(&mut self) -> impl Iterator<Item = &mut Member> {
-        self.members.iter_mut().chain(&mut self.summed)
-    }
-
-    /// `is_object` is also set for memory that a pool of objects pins.
-    fn settle(&mut self, is_object: bool) {
-        self.all_members().for_each(|member| start_up::excuse(member, is_object));
-        if self.all_members().all(|member| member.growth().is_none() || member.in_first_pass) {
-            self.all_members().for_each(start_up::allow_for_a_first_pass);
-        }
-        let apart: f64 = self.members.iter().filter_map(Member::growth).map(|g| g.per_call).sum();
-        let excused = self.has_an_excuse();
-        // Lazy initialisation at many sites can add up to a slope, so the sum needs more proof.
-        self.summed.take_if(|summed| {
-            let proven = |growth: &Growth| {
-                let long = summed.is_long_and_steady(growth);
-                growth.per_call > apart * (1.0 + 1e-9)
-                    && (growth.noise == 0.0 || (long && apart == 0.0))
-            };
-            excused || !summed.growth().is_some_and(proven)
-        });
-        let weight = |member: &Member| {
-            member.growth().map_or(member.judgement.tally.peak as f64, |g| g.per_call)
+    /// Judges each site, and their sum for a leak that is spread over many.
+    pub fn judge(&mut self, facts: &Facts, bound: impl Fn(&Site) -> Bound) {
+        let judge = |&id: &SiteId| {
+            let site = facts.ledger.sites.get(id.index())?;
+            Member::judge(facts, id, site, bound(&site))
         };
-        self.members
-            .sort_by(|a, b| a.verdict().cmp(&b.verdict()).then(weight(b).total_cmp(&weight(a))));
+        self.members = self.sites.iter().filter_map(judge).collect();
+        let weight =
+            |member: &Member| member.growth().map_or(member.site.tally.peak, |growth| growth.total);
+        self.members.sort_by_key(|member| (member.verdict(), std::cmp::Reverse(weight(member))));
+
+        // The sum has the bound of its weightiest site.
+        let lead = self.members.first().map_or(self.site, |member| member.site);
+        let summed = Member::judge(facts, self.id, self.site, bound(&lead));
+        let apart: f64 =
+            self.members.iter().filter_map(Member::growth).map(|growth| growth.per_call).sum();
+        self.summed = summed.filter(|summed| {
+            let is_exact_and_more =
+                |per_call: f64, noise: f64| noise == 0.0 && per_call > apart * (1.0 + 1e-9);
+            summed
+                .growth()
+                .is_some_and(|all| apart == 0.0 || is_exact_and_more(all.per_call, all.noise))
+        });
     }
 
     /// The members whose figures make the finding's, the weightiest first.
@@ -140,20 +102,40 @@ impl Group {
         if self.summed.is_some() { self.summed.as_slice() } else { &self.members }
     }
 
-    pub fn shape(&self) -> Option<Shape> {
-        self.counted().first().map(|member| member.judgement.shape)
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.counted().first().map(Member::verdict)
     }
 
     pub fn is_growing(&self) -> bool {
-        matches!(self.shape(), Some(Shape::Growing(_)))
+        self.verdict() == Some(Verdict::Growing)
+    }
+
+    /// What its growth adds up to, if that is bytes.
+    pub fn grown_bytes(&self) -> u64 {
+        let growths = self.counted().iter().filter_map(Member::growth);
+        growths
+            .filter(|_| self.key.resource.is_bytes())
+            .fold(0, |sum, growth| growth.total.saturating_add(sum))
     }
 
     /// The sites that the growth is in.
     pub fn culprits(&self) -> impl Iterator<Item = &Member> {
-        let began = self.summed.as_ref().map(|sum| sum.growth().and_then(|g| g.began).unwrap_or(1));
-        let late = move |member: &Member| {
-            began.is_some_and(|call| member.judgement.tally.peak_call > call)
-        };
-        self.members.iter().filter(move |member| member.growth().is_some() || late(member))
+        let began = self.summed.as_ref().and_then(Member::growth).map(|growth| growth.began);
+        let is_part_of_sum =
+            move |member: &Member| began.is_some_and(|call| member.site.tally.peak_call > call);
+        self.members
+            .iter()
+            .filter(move |member| member.growth().is_some() || is_part_of_sum(member))
+    }
+
+    /// The sites that the growth or the doubt is in.
+    pub fn suspects(&self) -> impl Iterator<Item = &Member> {
+        let doubted = self.members.iter().filter(|member| Some(member.verdict()) == self.verdict());
+        self.culprits().chain(doubted.filter(|member| member.verdict() == Verdict::Inconclusive))
+    }
+
+    /// The sites whose objects the application holds.
+    pub fn applications(&self) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(|member| member.site.is_applications())
     }
 }

@@ -1,77 +1,76 @@
 //! One site of a finding, judged alone.
 
-use super::climb::Climb;
 use super::facts::Facts;
-use crate::format::site::Site;
-use crate::report::{Kind, Verdict};
-use crate::verdict::{self, Growth, Judgement, Period, Run};
-
-/// Added to how long a site's rises lasted, so that a few quick ones don't seem long over.
-const SHORTEST_PERIOD: f64 = 16.0;
+use crate::format::history::History;
+use crate::format::moment::Releaser;
+use crate::format::site::{Site, SiteId};
+use crate::format::tally::Tally;
+use crate::judge::{self, Bound, Evidence, Growth, Keeper, Ruling, Teardown};
+use crate::report::Verdict;
 
 pub struct Member {
-    pub index: usize,
+    pub id: SiteId,
+    /// With its last cycle closed.
     pub site: Site,
-    pub judgement: Judgement,
-    /// How many times longer than it lasted its growth has been over, counted in all GPU calls.
-    pub rested: f64,
-    /// It rose in a few runs, with long standstills between them.
-    pub in_fits: bool,
-    /// It rose while the program was doing things for the first time.
-    pub in_first_pass: bool,
-    /// Why its rises are not held against it.
-    pub excuse: Option<Excuse>,
+    pub ruling: Ruling,
+    /// The most blocks that it had at once.
+    pub most_blocks: u64,
+    /// Whether its blocks are worth a search for pointers.
+    pub may_be_lost: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Excuse {
-    /// They were over early in the run.
-    StartUp,
-    /// They are objects, or memory that those pin, and came as a pool's do.
-    FillingPool,
-    /// The run ended before the program repeated itself.
-    FirstPass,
+/// A site's figures at the end of the run.
+pub fn closed(facts: &Facts, site: &Site) -> (Tally, Option<History>) {
+    let (mut tally, mut history) = (site.tally, facts.ledger.history_of(site));
+    let calls = facts.rows.get(site.row.index()).map_or(0, |row| row.calls);
+    tally.advance(history.as_mut(), calls.max(tally.cycle).saturating_add(1));
+    (tally, history)
+}
+
+/// A wait, or a call of the same API, that frees everything is a flush.
+fn teardown(facts: &Facts, site: &Site, history: &History) -> Option<Teardown> {
+    let is_wait = |name: &str| {
+        ["Finish", "Synchronize", "Wait", "Flush"].iter().any(|word| name.contains(word))
+    };
+    match history.cohorts.releaser()? {
+        (Releaser::Call(row), _) if row == site.row.0 => None,
+        (Releaser::Call(row), _) if is_wait(&facts.rows.get(usize::from(row))?.name) => None,
+        (Releaser::Application | Releaser::Worker, _) => None,
+        (_, true) => Some(Teardown::Exit),
+        (Releaser::Library, false) => Some(Teardown::Destructor),
+        (Releaser::Call(row), false) => Some(Teardown::Call(row.into())),
+    }
 }
 
 impl Member {
     /// None for a site that kept nothing.
-    pub fn judge(facts: &Facts, index: usize, site: Site) -> Option<Self> {
+    pub fn judge(facts: &Facts, id: SiteId, site: Site, bound: Bound) -> Option<Self> {
         let row = facts.rows.get(site.row.index())?;
-        let is_teardown = &|by: u32| {
-            let waits = |name: &str| {
-                ["Finish", "Synchronize", "Wait", "Flush"].iter().any(|word| name.contains(word))
-            };
-            by != u32::from(site.row.0)
-                && facts.rows.get(by as usize).is_some_and(|by| !waits(&by.name))
+        let (tally, history) = closed(facts, &site);
+        let evidence = Evidence {
+            tally: &tally,
+            history: history.as_ref(),
+            calls: row.calls.max(tally.peak_call),
+            threads: row.threads,
+            end: facts.end,
+            keeper: if site.is_applications() { Keeper::Application } else { Keeper::Library },
+            teardown: history.as_ref().and_then(|history| teardown(facts, &site, history)),
+            bound,
         };
-        let grace = if row.kind == Kind::Thread { row.calls / 16 } else { 0 };
-        let run = Run { calls: row.calls, threads: row.threads, grace, is_teardown };
-        let history = facts.ledger.history_of(&site);
-        let judgement = verdict::judge(site.tally, history, run)?;
-        let (mut in_fits, mut in_first_pass) = (false, false);
-        if let Some((growth, history)) = judgement.growth().zip(history.as_ref()) {
-            let (marks, rises) = (&history.rises(), judgement.tally.rises);
-            let is_total = site.total.index() == index;
-            let climb = Climb { growth, marks, rises, calls: row.calls, is_total };
-            in_fits = climb.came_in_fits();
-            in_first_pass = row.kind == Kind::Call && climb.is_a_first_pass(&facts.last_uses);
-        }
-        let Period { began, ended, .. } = judgement.rising;
-        let since = if row.kind == Kind::Call { facts.calls.saturating_sub(ended) } else { 0 };
-        let rested = since as f64 / (ended.saturating_sub(began) as f64 + SHORTEST_PERIOD);
-        Some(Self { index, site, judgement, rested, in_fits, in_first_pass, excuse: None })
+        Some(Self {
+            id,
+            site: Site { tally, ..site },
+            ruling: judge::judge(&evidence)?,
+            most_blocks: history.map_or(tally.blocks.into(), |history| history.most_blocks),
+            may_be_lost: judge::may_be_lost(&evidence),
+        })
     }
 
     pub fn growth(&self) -> Option<&Growth> {
-        self.judgement.growth()
+        self.ruling.growth.as_ref()
     }
 
     pub fn verdict(&self) -> Verdict {
-        self.judgement.shape.verdict()
-    }
-
-    /// Whether there are enough uneven rises for their mean to be trusted.
-    pub fn is_long_and_steady(&self, growth: &Growth) -> bool {
-        self.judgement.tally.rises >= 50 && growth.noise < growth.per_call / 10.0
+        self.ruling.verdict()
     }
 }

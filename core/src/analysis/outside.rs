@@ -1,9 +1,9 @@
 //! Growth of the whole process that the findings don't account for.
 
 use super::groups::Group;
+use crate::judge::thresholds::FEWEST_STEPS;
 use crate::report::{Finding, Resource, Totals, Warning};
 use crate::text::numbers::{grouped, size};
-use crate::verdict::MIN_RISES;
 
 /// What malloc adds to a block at most, in the common case.
 const BLOCK_OVERHEAD: f64 = 32.0;
@@ -35,8 +35,9 @@ pub fn growth(
         };
         // A curve does not say when its API was called, which matters most for one called seldom.
         let sites = groups.iter().filter(|group| resources.contains(&group.key.resource));
-        let tallies = sites.flat_map(|group| &group.members).map(|member| &member.judgement.tally);
-        let recent = tallies.filter(|t| t.rises < MIN_RISES && t.process_call >= first.calls);
+        let tallies = sites.flat_map(|group| &group.members).map(|member| &member.site.tally);
+        let recent =
+            tallies.filter(|t| f64::from(t.rises) < FEWEST_STEPS && t.process_call >= first.calls);
         f64::max(of.map(added).sum(), recent.map(|tally| tally.peak as f64).sum())
     };
     // A rise in every interval, beyond twice what the findings explain.

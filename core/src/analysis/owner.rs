@@ -5,9 +5,9 @@ use super::facts::Facts;
 use super::groups::{Group, pins};
 use super::member::Member;
 use crate::api::{Ecosystem, Family};
-use crate::format::site::Site;
 use crate::format::tally::Tally;
 use crate::handles;
+use crate::judge::thresholds::FEWEST_STEPS;
 use crate::report::{
     Finding, FindingKey, Frame, FrameRole, Kind, Owner, Reachability, Resource, Verdict,
 };
@@ -31,10 +31,6 @@ struct Case<'a> {
     facts: &'a Facts<'a>,
     groups: &'a [Group],
     findings: &'a [Finding],
-}
-
-fn held_by_application(site: &Site) -> bool {
-    site.flags & Site::HELD_BY_APPLICATION != 0
 }
 
 /// Whether objects could hold an API's memory in some way that the handle table doesn't know.
@@ -82,7 +78,7 @@ impl Case<'_> {
 
     /// Whether the application's own objects pile up here.
     fn is_forgotten(group: &Group) -> bool {
-        group.is_growing() && group.culprits().any(|member| held_by_application(&member.site))
+        group.is_growing() && group.culprits().any(|member| member.site.is_applications())
     }
 
     /// The forgotten objects that explain a finding, which may be the finding itself.
@@ -115,8 +111,7 @@ impl Case<'_> {
             Resource::Handle => ("created", "destroyed"),
             _ => ("made", "freed"),
         };
-        let Some(tally) =
-            group.culprits().find(|m| held_by_application(&m.site)).map(|m| m.judgement.tally)
+        let Some(tally) = group.culprits().find(|m| m.site.is_applications()).map(|m| m.site.tally)
         else {
             return String::new();
         };
@@ -131,7 +126,7 @@ impl Case<'_> {
             (None, 0) => format!("none {ended}"),
             (None, gone) => format!("only {} {ended}", grouped(gone)),
         };
-        let others = group.culprits().filter(|m| held_by_application(&m.site)).count() - 1;
+        let others = group.culprits().filter(|m| m.site.is_applications()).count() - 1;
         let elsewhere = format!("; the same at {}", count(others, "more place"));
         let elsewhere = if others > 0 { &elsewhere } else { "" };
         format!("{} {made}{at}, {fate}{elsewhere}", objects(&group.key, tally.born))
@@ -163,19 +158,21 @@ impl Case<'_> {
         let group = &self.groups[index];
         // A pool that a library keeps for reuse is still referenced.
         let is_lost = self.findings[index].reachability == Some(Reachability::Lost);
+        let is_batch = |member: &Member| member.site.tally.peak_call >= member.site.tally.cycle / 2;
         let piles_up = |other: &Group, member: &Member| match member.verdict() {
             Verdict::Growing => may_hold(&other.key, &group.key),
             Verdict::Inconclusive => pins(&other.key, &group.key),
-            _ => !is_lost && other.piled_up_until_the_end() && pins(&other.key, &group.key),
+            Verdict::Returned => !is_lost && is_batch(member) && pins(&other.key, &group.key),
+            _ => false,
         };
         let suspect = |other: &&Group| {
             other
                 .members
                 .iter()
-                .any(|member| held_by_application(&member.site) && piles_up(other, member))
+                .any(|member| member.site.is_applications() && piles_up(other, member))
         };
         if let Some(other) = self.groups.iter().find(suspect) {
-            let most = other.total.map_or(0, |total| total.tally.peak.max(total.tally.level));
+            let most = other.site.tally.peak.max(other.site.tally.level);
             return Some(format!(
                 "what the application got from {} piled up too, to {}, and may account for this; \
                  release each in its turn and run again",
@@ -185,8 +182,7 @@ impl Case<'_> {
         }
         let uncovered = |row: &&super::facts::RowFacts| {
             let family = Family::by_name(&row.family);
-            let repeated =
-                row.name == group.key.api || row.calls >= crate::verdict::MIN_RISES.into();
+            let repeated = row.name == group.key.api || row.calls as f64 >= FEWEST_STEPS;
             row.kind == Kind::Call
                 && row.family == group.key.library
                 && repeated
@@ -210,14 +206,14 @@ impl Case<'_> {
         let holder = library_name(holder.unwrap_or(&group.key.library));
         let held = match group.key.resource {
             Resource::Handle | Resource::Fd | Resource::Thread => {
-                let left = group.total.map_or(0, |total| total.tally.peak);
+                let left = group.site.tally.peak.max(group.site.tally.level);
                 format!("{} made inside the call are held by {holder}", objects(&group.key, left))
             }
             _ => format!("the memory is held by {holder}"),
         };
         let own = self.groups.iter().filter(|other| {
             other.key.resource == Resource::Handle
-                && held_by_application(&other.site)
+                && other.site.is_applications()
                 && other.key.library == group.key.library
                 && pins(&other.key, &group.key)
         });

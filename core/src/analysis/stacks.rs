@@ -7,7 +7,6 @@ use crate::format::records::Address;
 use crate::format::site::Backtrace;
 use crate::report::{Frame, FrameRole, Kind, Stack};
 use crate::symbols::{Module, ReturnAddress, Symbols};
-use crate::verdict;
 
 /// With these limits a report stays well under 1 MB, unless all stacks were asked for.
 const STACKS_PER_FINDING: usize = 8;
@@ -28,7 +27,7 @@ pub fn for_groups(facts: &Facts, groups: &[Group], all: bool) -> Vec<Vec<Stack>>
             let shown: Vec<&Member> = if all {
                 group.members.iter().collect()
             } else {
-                group.culprits().take(STACKS_PER_FINDING).collect()
+                group.suspects().take(STACKS_PER_FINDING).collect()
             };
             shown.into_iter().map(|member| Path::of(facts, member)).collect()
         })
@@ -104,12 +103,12 @@ impl<'a> Path<'a> {
             self.outer.iter().flat_map(|&at| symbols.frames(locate(facts, at), FrameRole::User)),
         );
         // A site that is only growing in sum with others shares the finding's verdict.
-        let culprit = group.culprits().any(|culprit| culprit.index == self.member.index);
+        let culprit = group.culprits().any(|culprit| culprit.id == self.member.id);
         Stack {
             frames,
             verdict: if culprit { crate::report::Verdict::Growing } else { self.member.verdict() },
             per_call: self.member.growth().map_or(0.0, |growth| growth.per_call),
-            kept: verdict::kept(&self.member.judgement.tally),
+            kept: self.member.ruling.kept,
             partial: self.partial,
         }
     }

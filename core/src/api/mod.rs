@@ -3,6 +3,7 @@
 mod custom;
 mod families;
 mod family;
+pub(crate) mod first_time;
 mod lookup;
 mod static_runtime;
 mod symbol;

@@ -5,9 +5,9 @@
 //! written before its table's `used` counts it, and an extent before that, so the file reads
 //! whenever the writer is killed.
 
+use super::history::History;
 use super::records::{Address, MAGIC, MAX_ROWS, Module, Note, Row, Sample, Stripe, Symbol, Text};
 use super::site::Site;
-use super::tally::History;
 use bytemuck::{Pod, Zeroable};
 
 pub const VERSION: u32 = 2;
@@ -81,7 +81,7 @@ tables! {
     5 b"TOTL" Sample, 128, 4096;
     6 b"CALL" Stripe, 2, MAX_STRIPES;
     7 b"SITE" Site, 256, 1_000_000;
-    8 b"HIST" History, 16, 250_000;
+    8 b"HIST" History, 16, 200_000;
     9 b"FRAM" Address, 2048, 16_000_000;
 }
 

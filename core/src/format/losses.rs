@@ -1,9 +1,9 @@
 //! What a header says that the ledger lacks, as warnings.
 
+use super::history::History;
 use super::layout::{Header, Stored};
 use super::records::{Address, Module, Note, Row, Symbol};
 use super::site::Site;
-use super::tally::History;
 use crate::report::Warning;
 use crate::text::numbers::grouped;
 

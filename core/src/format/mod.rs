@@ -3,12 +3,15 @@
 //! It is a header and some tagged tables, each of one kind of little-endian record. A reader skips
 //! tags that it doesn't know, and the tail of a record that has grown.
 //!
-//! [`records`] and [`site`] are the records, and [`tally`] is how a site changes. [`layout`] says
-//! where they are in the file. A [`snapshot`] is a ledger as it was read, whatever its version.
+//! [`records`] and [`site`] are the records, and [`tally`], [`history`] and [`cohorts`] are how a site
+//! changes. [`layout`] says where they are in the file. A [`snapshot`] is a ledger as it was read, whatever its version.
 
+pub mod cohorts;
 pub mod error;
+pub mod history;
 pub mod layout;
 pub mod losses;
+pub mod moment;
 pub mod read;
 pub mod records;
 pub mod site;

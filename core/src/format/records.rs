@@ -104,6 +104,7 @@ pub struct Sample {
 pub struct Stripe {
     /// GPU calls; library loads are counted in `calls` only.
     pub total: u64,
+    /// The first counts the calls that did not move the clock; it is 0 in version 1.
     pub reserved: [u64; 15],
     /// The row of call number `n` is at `n % RECENT_CALLS`, counting from 0.
     pub recent: [u16; RECENT_CALLS],

@@ -1,12 +1,12 @@
 //! A ledger as it was read, in this release's records.
 
 use super::error::Error;
+use super::history::History;
 use super::layout::{Directory, Header, Stored};
 use super::losses::{self, Event};
 use super::records::{Address, Description, Module, Note, Row, Sample, Stripe, Symbol, Text};
 use super::site::Site;
 use super::table::Records;
-use super::tally::History;
 use crate::report::Warning;
 use std::borrow::Cow;
 

@@ -1,64 +1,13 @@
-//! How a site's figures change as blocks come and go, in bounded space.
+//! How a site's figures change as blocks come and go.
 //!
-//! Time is the row's call number. *Cycle* `n` lasts from the start of call `n` to the start of
-//! the next, and its *level* is what the site holds when it ends, so an object that is created and
-//! released in turn never shows. A *rise* is a cycle that ends higher than every earlier one.
+//! *Cycle* `n` lasts from the start of the row's call `n` to the start of its next, and its *level*
+//! is what the site holds when it ends, so an object that is created and released in turn never
+//! shows. A *rise* is a cycle that ends higher than every earlier one.
 
+use super::cohorts::Cohort;
+use super::history::{History, Peak};
+use super::moment::{Amount, Moment, Releaser, Tick};
 use bytemuck::{Pod, Zeroable};
-
-pub const BUCKETS: usize = 48;
-const MARKS: usize = 24;
-const LATEST: usize = 10;
-
-/// A site is worth a [`History`] from this rise on; most never get there.
-pub const RISES_FOR_HISTORY: u32 = 3;
-
-/// Bytes (or a count), and the blocks that they are in.
-#[derive(Clone, Copy, Debug)]
-pub struct Amount {
-    pub size: u64,
-    pub blocks: u32,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Moment {
-    /// The row's call number. Threads can see it a few calls apart.
-    pub call: u64,
-    /// All GPU calls so far.
-    pub process_call: u64,
-    /// Names the call in flight, uniquely among threads.
-    pub serial: u32,
-    pub exiting: bool,
-}
-
-/// What gave a block back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Releaser {
-    /// A GPU call, by row.
-    Call(u16),
-    /// A vendor's thread.
-    Worker,
-    /// A vendor's code outside any call, such as a destructor.
-    Library,
-    Application,
-}
-
-/// One rise.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-pub struct Mark {
-    pub call: u64,
-    /// All GPU calls made by then.
-    pub process_call: u64,
-    pub level: u64,
-    pub blocks: u32,
-    /// How many calls had added to the site. Unlike `call`, it is exact across threads.
-    pub feeds: u32,
-    /// Which rise this is, from 1.
-    pub index: u32,
-    /// The longest wait for a rise since the mark before.
-    pub gap: u32,
-}
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -72,64 +21,55 @@ pub struct Tally {
     /// The level and call of the first rise.
     pub first_level: u64,
     pub first_call: u64,
-    /// Blocks ever added.
+    /// Blocks ever added, and the calls that added them.
     pub born: u64,
-    /// All GPU calls made by the latest birth.
+    pub calls: u64,
+    /// The latest birth, by all GPU calls and by the clock.
     pub process_call: u64,
+    pub last_birth: Tick,
     /// How much the level has fallen since the program began to exit.
     pub fall_at_exit: i64,
+    /// The first birth since the site was last empty, and how many calls have added to it since.
+    pub(super) streak_tick: Tick,
+    pub(super) streak_call: u64,
+    pub streak: u32,
+    pub(super) first_times_in_streak: u32,
     pub blocks: u32,
     pub rises: u32,
-    feeds: u32,
-    last_feeder: u32,
-}
-
-/// A stretch of `1 << shift` cycles.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-pub struct Bucket {
-    /// The level of its last cycle, and of its lowest.
-    pub level: u64,
-    pub low: u64,
-    /// What is still alive of the blocks born in it.
-    pub survivors: u64,
-}
-
-/// What has been given back since the latest rise.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-pub struct Releases {
-    pub total: u64,
-    pub by_library: u64,
-    /// The most that one call gave back, and that call's row.
-    pub largest: u64,
-    pub largest_row: u32,
-    current_serial: u32,
-    current: u64,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-pub struct History {
-    /// The first cycle whose births are in the buckets.
-    pub since: u64,
-    pub freed_by_workers: u64,
-    pub releases: Releases,
-    pub shift: u32,
-    /// `marks` has every `1 << mark_shift`-th rise.
-    mark_shift: u32,
-    mark_count: u32,
-    longest_gap: u32,
-    pub buckets: [Bucket; BUCKETS],
-    marks: [Mark; MARKS],
-    latest: [Mark; LATEST],
+    pub(super) last_serial: u32,
+    pub(super) reserved: u32,
 }
 
 impl Tally {
-    /// Whether moving on to `call` would make the rise from which a history is kept.
-    #[inline]
-    pub fn needs_history(&self, call: u64) -> bool {
-        call > self.cycle && self.level > self.peak && self.rises + 1 >= RISES_FOR_HISTORY
+    /// What the program had when it began to exit: destructors tidy up what it kept all along.
+    pub fn kept(&self) -> u64 {
+        self.level.saturating_add(self.fall_at_exit.max(0) as u64)
+    }
+
+    /// Whether the call at `now` is the first that adds to the site.
+    #[inline(always)]
+    pub fn is_first_call(&self, now: Moment) -> bool {
+        self.calls == 0 || (self.calls == 1 && self.last_serial == now.serial)
+    }
+
+    /// Whether a birth now would be the third call's to pile up, or may make the third rise.
+    /// Most sites never get there.
+    #[inline(always)]
+    pub fn needs_history(&self, now: Moment) -> bool {
+        let rises = self.rises + u32::from(now.call > self.cycle && self.level > self.peak);
+        self.last_serial != now.serial && (rises >= 2 || self.streak.min(self.blocks) >= 2)
+    }
+
+    /// Makes a zeroed history take up what has happened so far.
+    pub fn begin(&self, history: &mut History) {
+        let mut first = Cohort::default();
+        (first.first, first.last) = (self.streak_tick, self.last_birth);
+        (first.first_call, first.last_call) = (self.streak_call, self.cycle);
+        (first.size, first.blocks) = (self.level, self.blocks);
+        (first.calls, first.first_times) = (self.streak, self.first_times_in_streak);
+        history.cohorts.push(first);
+        history.curve.hold(self.first_level, self.first_call, self.peak_call);
+        history.curve.hold(self.peak, self.peak_call, self.cycle);
     }
 
     /// Ends the open cycle, if `call` begins a later one.
@@ -138,51 +78,56 @@ impl Tally {
         if call <= self.cycle {
             return;
         }
-        let risen = (self.level > self.peak).then(|| self.rise());
-        if let Some(history) = history {
-            if let Some(mark) = risen {
-                history.mark(mark);
+        let has_risen = self.level > self.peak;
+        if has_risen {
+            if self.rises == 0 {
+                (self.first_level, self.first_call) = (self.level, self.cycle);
             }
-            history.hold(self.level, self.cycle, call);
+            (self.peak, self.peak_call) = (self.level, self.cycle);
+            self.rises = self.rises.saturating_add(1);
+        }
+        if let Some(history) = history {
+            if has_risen {
+                let Self { last_birth: tick, cycle: call, level, blocks, .. } = *self;
+                history
+                    .note_peak(Peak { tick, call, level, blocks: blocks.into() }, self.first_level);
+            }
+            history.curve.hold(self.level, self.cycle, call);
         }
         self.cycle = call;
-    }
-
-    fn rise(&mut self) -> Mark {
-        let gap = u32::try_from(self.cycle.saturating_sub(self.peak_call)).unwrap_or(u32::MAX);
-        if self.rises == 0 {
-            (self.first_level, self.first_call) = (self.level, self.cycle);
-        }
-        (self.peak, self.peak_call) = (self.level, self.cycle);
-        self.rises = self.rises.saturating_add(1);
-        let Self { level, blocks, feeds, process_call, .. } = *self;
-        Mark { call: self.cycle, process_call, level, blocks, feeds, index: self.rises, gap }
     }
 
     #[inline]
     pub fn add(&mut self, mut history: Option<&mut History>, amount: Amount, now: Moment) {
         self.advance(history.as_deref_mut(), now.call);
+        let is_new_call = std::mem::replace(&mut self.last_serial, now.serial) != now.serial;
+        if self.level == 0 && self.blocks == 0 {
+            (self.streak_tick, self.streak_call) = (now.tick, now.call);
+            (self.streak, self.first_times_in_streak) = (0, 0);
+        }
+        if is_new_call || self.streak == 0 {
+            self.calls += u64::from(is_new_call);
+            self.streak = self.streak.saturating_add(1);
+            self.first_times_in_streak =
+                self.first_times_in_streak.saturating_add(now.is_first_time.into());
+        }
         self.level += amount.size;
         self.blocks = self.blocks.wrapping_add(amount.blocks);
         self.born += u64::from(amount.blocks);
-        self.process_call = now.process_call;
+        (self.process_call, self.last_birth) = (now.process_call, self.last_birth.max(now.tick));
         self.fall_at_exit -= if now.exiting { amount.size as i64 } else { 0 };
-        if self.last_feeder != now.serial {
-            self.last_feeder = now.serial;
-            self.feeds = self.feeds.wrapping_add(1);
-        }
-        if let Some(bucket) = history.and_then(|history| history.birthplace(now.call)) {
-            bucket.survivors += amount.size;
+        if let Some(history) = history {
+            history.cohorts.add(amount, now, is_new_call);
+            history.most_blocks = history.most_blocks.max(self.blocks.into());
         }
     }
 
-    /// Takes away a block that was born in cycle `birth`.
     #[inline]
     pub fn remove(
         &mut self,
         mut history: Option<&mut History>,
         amount: Amount,
-        birth: u64,
+        birth: Tick,
         now: Moment,
         releaser: Releaser,
     ) {
@@ -191,146 +136,7 @@ impl Tally {
         self.blocks = self.blocks.wrapping_sub(amount.blocks);
         self.fall_at_exit += if now.exiting { amount.size as i64 } else { 0 };
         if let Some(history) = history {
-            history.note_release(amount.size, now.serial, releaser);
-            if let Some(bucket) = history.birthplace(birth) {
-                bucket.survivors = bucket.survivors.saturating_sub(amount.size);
-            }
+            history.cohorts.remove(amount, birth, now, releaser);
         }
-    }
-}
-
-impl History {
-    /// Makes a zeroed history take up `tally`, just before it advances to `now`.
-    pub fn begin(&mut self, tally: &Tally, now: Moment) {
-        self.since = now.call;
-
-        let first = tally.first_call.min(tally.peak_call);
-        self.hold(0, 1, first);
-        self.hold(tally.first_level, first, tally.peak_call);
-        self.hold(tally.peak, tally.peak_call, tally.cycle);
-    }
-
-    /// The bucket that holds a cycle.
-    pub fn bucket_of(&self, call: u64) -> usize {
-        (call.saturating_sub(1) >> (self.shift & 63)) as usize
-    }
-
-    /// The cycles of a bucket, as the one before its first, and its last.
-    pub fn span_of(&self, bucket: usize) -> (u64, u64) {
-        let width = 1u64 << (self.shift & 63);
-        (width.saturating_mul(bucket as u64), width.saturating_mul(bucket as u64 + 1))
-    }
-
-    fn birthplace(&mut self, birth: u64) -> Option<&mut Bucket> {
-        let bucket = self.bucket_of(birth);
-        self.buckets.get_mut(bucket).filter(|_| birth >= self.since)
-    }
-
-    /// Records that cycles `from..to` all ended at `level`.
-    #[inline]
-    fn hold(&mut self, level: u64, from: u64, to: u64) {
-        while self.bucket_of(to) >= BUCKETS {
-            self.widen(from);
-        }
-        if from >= to {
-            return;
-        }
-        for index in self.bucket_of(from)..=self.bucket_of(to - 1) {
-            let untouched = self.span_of(index).0 >= from.saturating_sub(1);
-            let bucket = &mut self.buckets[index];
-            bucket.low = if untouched { level } else { bucket.low.min(level) };
-            bucket.level = level;
-        }
-    }
-
-    /// Merges the buckets in pairs. Cycles from `open` on have no level yet.
-    #[cold]
-    fn widen(&mut self, open: u64) {
-        for index in 0..BUCKETS / 2 {
-            let (mut merged, second) = (self.buckets[2 * index], self.buckets[2 * index + 1]);
-            merged.survivors = merged.survivors.saturating_add(second.survivors);
-            if self.span_of(2 * index + 1).0 < open.saturating_sub(1) {
-                (merged.level, merged.low) = (second.level, merged.low.min(second.low));
-            }
-            self.buckets[index] = merged;
-        }
-        self.buckets[BUCKETS / 2..].fill(Bucket::default());
-        self.shift = (self.shift & 63) + 1;
-    }
-
-    fn mark(&mut self, mark: Mark) {
-        self.releases = Releases::default();
-        self.latest[mark.index as usize % LATEST] = mark;
-        self.longest_gap = self.longest_gap.max(mark.gap);
-        let nth = mark.index.wrapping_sub(self.marks[0].index);
-        if self.mark_count > 0 && nth.trailing_zeros() < self.mark_shift {
-            return;
-        }
-        if self.mark_count as usize >= MARKS {
-            for index in 1..MARKS / 2 {
-                let gap = self.marks[2 * index].gap.max(self.marks[2 * index - 1].gap);
-                self.marks[index] = Mark { gap, ..self.marks[2 * index] };
-            }
-            self.longest_gap = self.longest_gap.max(self.marks[MARKS - 1].gap);
-            self.mark_count = (MARKS / 2) as u32;
-            self.mark_shift = self.mark_shift.saturating_add(1);
-        }
-        let gap = std::mem::take(&mut self.longest_gap);
-        self.marks[self.mark_count as usize] = Mark { gap, ..mark };
-        self.mark_count += 1;
-    }
-
-    fn note_release(&mut self, size: u64, serial: u32, releaser: Releaser) {
-        let releases = &mut self.releases;
-        releases.total += size;
-        match releaser {
-            Releaser::Call(row) => {
-                if std::mem::replace(&mut releases.current_serial, serial) != serial {
-                    releases.current = 0;
-                }
-                releases.current += size;
-                if releases.current > releases.largest {
-                    (releases.largest, releases.largest_row) = (releases.current, row.into());
-                }
-            }
-            Releaser::Library => releases.by_library += size,
-            Releaser::Worker => self.freed_by_workers += size,
-            Releaser::Application => {}
-        }
-    }
-
-    /// The rises on record, in order: evenly spread over all of them, then each of the latest.
-    /// Marks that a torn write has put out of order are left out.
-    pub fn rises(&self) -> Vec<Mark> {
-        let spread = self.marks.iter().take(self.mark_count as usize);
-        let mut all: Vec<Mark> = spread.chain(&self.latest).copied().collect();
-        all.sort_by_key(|mark| mark.index);
-        let mut rises: Vec<Mark> = Vec::new();
-        for mut mark in all.into_iter().filter(|mark| mark.index > 0) {
-            if let Some(last) = rises.last() {
-                if mark.index <= last.index || mark.call <= last.call || mark.level <= last.level {
-                    continue;
-                }
-                // The waits between two marks add up to their distance, which bounds the longest.
-                let spare =
-                    (mark.call - last.call).saturating_sub((mark.index - last.index).into());
-                let longest = u32::try_from(spare + 1).unwrap_or(u32::MAX);
-                let unmarked = mark.index - last.index > 1 && !self.is_spread(&mark);
-                let gap = if unmarked { self.gap_before(&mark) } else { mark.gap };
-                mark.gap = gap.min(longest);
-            }
-            rises.push(mark);
-        }
-        rises
-    }
-
-    fn is_spread(&self, mark: &Mark) -> bool {
-        self.marks.iter().take(self.mark_count as usize).any(|spread| spread.index == mark.index)
-    }
-
-    /// The longest wait in the stretch between two spread marks that holds `mark`.
-    fn gap_before(&self, mark: &Mark) -> u32 {
-        let mut spread = self.marks.iter().take(self.mark_count as usize);
-        spread.find(|next| next.index > mark.index).map_or(self.longest_gap, |next| next.gap)
     }
 }

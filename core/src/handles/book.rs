@@ -15,7 +15,7 @@ use crate::report::Resource;
 
 /// Every live handle and allocation in the process, with the charges made for it.
 pub struct Book<C> {
-    entries: Entries<C>,
+    pub(super) entries: Entries<C>,
     contexts: Contexts,
     virtual_memory: VirtualMemory<C>,
 }

@@ -8,6 +8,9 @@ use super::parent::ParentId;
 use super::rule::{Form, Kind};
 use super::{Accounts, Actor, Call};
 
+/// No heap is below the first megabyte.
+const LOWEST_POINTER: u64 = 1 << 20;
+
 /// An object's value with every bit flipped, so that no scan for pointers finds it in the book.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Hidden(u64);
@@ -91,6 +94,13 @@ impl<C> Default for Entries<C> {
 impl<C: Copy> Entries<C> {
     pub fn get(&self, key: Key) -> Option<&Entry<C>> {
         self.0.get(&key)
+    }
+
+    /// Those whose values are pointers: a small number could be found anywhere.
+    pub fn held_by_application(&self) -> impl Iterator<Item = (Hidden, [Option<C>; 2])> {
+        let held = self.0.iter().filter(|(_, entry)| entry.holder == Actor::Application);
+        let pointers = held.filter(|(key, _)| key.value.reveal() >= LOWEST_POINTER);
+        pointers.map(|(key, entry)| (key.value, entry.charges))
     }
 
     pub fn get_mut(&mut self, key: Key) -> Option<&mut Entry<C>> {

@@ -9,6 +9,7 @@ mod book;
 mod contexts;
 mod entries;
 mod evidence;
+pub(crate) mod live;
 mod parent;
 mod rule;
 mod size;

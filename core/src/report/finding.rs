@@ -44,7 +44,8 @@ pub struct Finding {
     /// What gave the growth back in the end: an API's name, or "exit".
     #[serde(default)]
     pub freed_by: Option<String>,
-    /// Whether anything pointed to the growing host blocks at exit.
+    /// Whether anything pointed to the growing blocks or objects at exit. Objects that the
+    /// application lost have it whatever their verdict.
     #[serde(default)]
     pub reachability: Option<Reachability>,
     /// How many calls would tell. Set when inconclusive.

@@ -2,21 +2,24 @@
 //!
 //! Fields may be added within a schema; none is removed or changes its meaning.
 
+pub(crate) mod caches;
 mod finding;
 mod names;
 mod process;
+mod totals;
 
 pub use finding::{
     Finding, FindingKey, Frame, FrameRole, Kind, Owner, Reachability, Resource, Stack, Verdict,
 };
 pub use process::{Ended, Process, Totals};
 
+use serde::ser::{SerializeStruct, Serializer};
 use serde::{Deserialize, Serialize};
 
 /// The newest report schema that this release reads, and the one it writes.
 pub const SCHEMA: u32 = 1;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Report {
     pub schema: u32,
     /// The version of gputrack that wrote the report.
@@ -102,6 +105,36 @@ impl Warning {
     /// Whether part of the run went unmeasured, so that no finding does not mean no growth.
     pub fn leaves_a_gap(&self) -> bool {
         [Self::HOST_NOT_MEASURED, Self::INCOMPLETE, Self::CALLS_NOT_SEEN].contains(&&*self.code)
+    }
+}
+
+/// Each finding is written with what follows from it.
+impl Serialize for Report {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Written<'a> {
+            #[serde(flatten)]
+            finding: &'a Finding,
+            total_bytes: u64,
+            remedy: Option<String>,
+        }
+        let Self { schema, gputrack, processes, platform, libraries, apis, findings, warnings } =
+            self;
+        let written = findings.iter().map(|finding| Written {
+            finding,
+            total_bytes: finding.total_bytes(findings),
+            remedy: finding.remedy(),
+        });
+        let mut report = serializer.serialize_struct("Report", 8)?;
+        report.serialize_field("schema", schema)?;
+        report.serialize_field("gputrack", gputrack)?;
+        report.serialize_field("processes", processes)?;
+        report.serialize_field("platform", platform)?;
+        report.serialize_field("libraries", libraries)?;
+        report.serialize_field("apis", apis)?;
+        report.serialize_field("findings", &written.collect::<Vec<_>>())?;
+        report.serialize_field("warnings", warnings)?;
+        report.end()
     }
 }
 

@@ -92,6 +92,13 @@ pub fn observation(finding: &Finding) -> String {
     if !finding.detail.is_empty() {
         text += &format!(", {}", detail(finding));
     }
+    if finding.verdict == Verdict::Growing && finding.total() > 0 {
+        let total = finding.total();
+        text += &format!(
+            "; {} in all",
+            if finding.key.resource.is_bytes() { size(total) } else { grouped(total) }
+        );
+    }
     if let Some(calls) = finding.calls_needed
         && !finding.detail.contains("would tell")
     {
@@ -115,12 +122,13 @@ fn ownership(finding: &Finding) -> String {
 
 /// What became of the growth.
 pub fn fate(finding: &Finding) -> Option<String> {
+    let them = if finding.key.resource == Resource::Host { "the blocks" } else { "them" };
     match (finding.freed_by.as_deref(), finding.reachability) {
         (Some("exit"), _) => Some("Freed only at exit.".to_owned()),
         (Some(api), _) => Some(format!("Freed only by {api}.")),
-        (None, Some(Reachability::Lost)) => Some("Lost: nothing points to the blocks.".to_owned()),
+        (None, Some(Reachability::Lost)) => Some(format!("Lost: nothing points to {them}.")),
         (None, Some(Reachability::StillReferenced)) => {
-            Some("Still referenced at exit: a list or a cache may hold the blocks.".to_owned())
+            Some(format!("Still referenced at exit: a list or a cache may hold {them}."))
         }
         (None, None) => None,
     }
@@ -156,7 +164,10 @@ pub fn names<'a>(mut processes: impl Iterator<Item = &'a Process>) -> String {
 
 /// The sentences that go under a growing finding.
 pub fn explanation(report: &Report, finding: &Finding) -> Vec<String> {
-    [spread(report, finding), Some(ownership(finding)), fate(finding)]
+    let total = finding.total_bytes(&report.findings);
+    let is_more = total > if finding.key.resource.is_bytes() { finding.total() } else { 0 };
+    let pinned = is_more.then(|| format!("With what it pins, that is {} in all.", size(total)));
+    [spread(report, finding), Some(ownership(finding)), fate(finding), pinned, finding.remedy()]
         .into_iter()
         .flatten()
         .collect()

@@ -3,6 +3,7 @@
 use super::overview::{self, Problem};
 use super::{Page, Style, footer, frames, numbers, phrases};
 use crate::report::{Finding, Report, Verdict};
+use std::collections::BTreeSet;
 
 const PROBLEMS_SHOWN: usize = 4;
 const ROWS_SHOWN: usize = 3;
@@ -21,8 +22,18 @@ pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> Stri
     let settled = overview::settled(report).into_iter().chain(&start_up).collect();
     for (mut findings, noun) in [(doubts, "more inconclusive finding"), (settled, "more finding")] {
         overview::largest_first(&mut findings);
-        findings.iter().take(ROWS_SHOWN).for_each(|finding| row(&mut page, finding));
+        for finding in findings.iter().take(ROWS_SHOWN) {
+            row(&mut page, finding);
+            if let Some(stack) =
+                finding.stacks.first().filter(|_| finding.verdict == Verdict::Inconclusive)
+            {
+                page.under(Style::Faint, &frames::outline(stack));
+            }
+        }
         left_out(&mut page, findings.len().saturating_sub(ROWS_SHOWN), noun);
+        let remedies: BTreeSet<_> =
+            findings.iter().filter_map(|finding| finding.remedy()).collect();
+        remedies.iter().for_each(|remedy| page.under(Style::Plain, remedy));
     }
     page.warnings(&report.warnings);
 

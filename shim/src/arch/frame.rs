@@ -80,6 +80,11 @@ impl Frame {
         unsafe { &mut *((base - offsets::FRAME) as *mut Self) }
     }
 
+    /// Where the frame at `base` keeps an argument register. Positions count from 1.
+    pub fn argument_at(base: usize, position: usize) -> usize {
+        base - offsets::FRAME + size_of::<usize>() * (position - 1)
+    }
+
     pub fn caller(&self) -> Registers {
         Registers {
             ip: code_address(self.return_address),

@@ -79,6 +79,11 @@ impl Modules {
         }
     }
 
+    pub fn vendors_spans(&self) -> impl Iterator<Item = Range<usize>> {
+        let vendors = self.loaded.iter().filter(|module| module.file.is_some_and(File::is_vendors));
+        vendors.map(|module| module.span.clone())
+    }
+
     /// The bindings of the function that starts at `address`; it can have several names.
     pub fn bindings_at(&self, address: usize) -> impl Iterator<Item = &'static Binding> {
         let wrapping = self.at(address).and_then(|module| module.wrapping.as_ref());

@@ -1,11 +1,13 @@
 //! At exit: the ledger becomes a report and a summary.
 
+mod lost_blocks;
+mod lost_objects;
 mod memory;
 mod reachability;
+mod targets;
 
 use crate::bind;
 use crate::record::ledger_file::{self, Names};
-use crate::record::thread::Thread;
 use crate::record::{ledger, sites, threads, totals};
 use crate::settings::{self, Settings};
 use crate::sys::{local, on_side_stack, shielded, signals, status, stderr};
@@ -14,6 +16,7 @@ use gputrack_core::report::{Ended, Report, Warning};
 use gputrack_core::{files, text};
 use std::ffi::c_void;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::PathBuf;
 
 /// Before the program's exit handlers and destructors.
@@ -30,12 +33,19 @@ pub extern "C" fn at_exit(_: *mut c_void) {
     let Some(settings) = settings::get().filter(|_| ledger_file::is_own()) else { return };
     // A library that has no `_init`, and was never asked for a symbol, is still unknown.
     bind::rescan(bind::Occasion::Later);
+    let mut workers_stacks = Vec::new();
     let undisturbed = shielded(|| {
         threads::with(|thread| {
             thread.charge_survivors();
             Some(())
         });
-        ledger::exists().then(|| on_side_stack(|| threads::close(Thread::charge_deferred)));
+        let close = || {
+            threads::close(|thread| {
+                thread.charge_deferred();
+                workers_stacks.extend(thread.own_charge.map(|_| thread.stack.clone()));
+            })
+        };
+        ledger::exists().then(|| on_side_stack(close));
         status::is_recording().then_some(())
     });
     local().busy.set(true);
@@ -45,7 +55,7 @@ pub extern "C" fn at_exit(_: *mut c_void) {
     }
     status::end();
     if ledger::exists() || crate::notes::all().next().is_some() {
-        let done = on_side_stack(|| finish(settings, undisturbed.is_some()));
+        let done = on_side_stack(|| finish(settings, undisturbed.is_some(), workers_stacks));
         if done.is_none() {
             // Not on the side stack: that may be what there was no memory for.
             stderr::write("gputrack: lack of memory or an internal error left no report");
@@ -58,7 +68,7 @@ pub extern "C" fn at_exit(_: *mut c_void) {
     }
 }
 
-fn finish(settings: &Settings, undisturbed: bool) {
+fn finish(settings: &Settings, undisturbed: bool, workers_stacks: Vec<Range<usize>>) {
     let Some(names) = ledger_file::names() else {
         // With no call seen there is no report to carry the reason.
         let unseen = crate::notes::all().find(|note| note.code == Warning::CALLS_NOT_SEEN);
@@ -73,9 +83,10 @@ fn finish(settings: &Settings, undisturbed: bool) {
     let read = || unsafe { ledger::snapshot() };
     if undisturbed
         && !settings.options.no_scan
-        && let Ok(growing) = read().map(|all| internal::growing_host_sites(&all))
+        && let Ok(sites) = read().map(|all| internal::host_sites_to_search(&all))
     {
-        reachability::record(&growing);
+        // SAFETY: as above, and that snapshot is gone.
+        unsafe { reachability::record(&sites, workers_stacks) };
     }
     let report = match read() {
         Ok(ledger) => internal::report(&ledger, Ended::Exit),

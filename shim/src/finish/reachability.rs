@@ -1,100 +1,73 @@
-//! Lost or still referenced: a conservative search for pointers to the blocks that pile up.
+//! Lost or still referenced: a conservative search for pointers to what piles up.
 //!
-//! Every private writable page that is in memory counts as a root, except the blocks themselves,
-//! which count once they are reached. Memory is read through the kernel, so it cannot fault.
+//! Every private writable page that is in memory counts as a root.
 
+use super::lost_blocks::{self, Blocks};
+use super::lost_objects::{Charges, Objects};
 use super::memory::Memory;
-use crate::record::{BLOCKS, ledger};
+use super::targets::Target;
+use crate::bind::modules;
+use crate::record::{BLOCKS, Charge, handles, ledger, mappings};
 use crate::sys::{pages, proc_file};
-use gputrack_core::internal::{Site, SiteId};
-use std::collections::BTreeMap;
+use gputrack_core::internal::{History, Site, SiteId};
+use gputrack_core::ledger::records::RESOURCES;
+use gputrack_core::report::Resource;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 const TIME_LIMIT: Duration = Duration::from_secs(2);
-const STRETCHES: usize = 1 << 16;
-const STRETCH: usize = 256;
-const UNREACHED: u16 = u16::MAX;
 const WORD: usize = size_of::<usize>();
 const CHUNK: usize = 256 << 10;
 
-struct Block {
-    /// Inverted, or this list would reference them all.
-    start: usize,
-    size: u32,
-    site: SiteId,
-    /// How far into it the nearest pointer that was found points, or [`UNREACHED`].
-    reached_at: u16,
-}
-
-impl Block {
-    fn range(&self) -> Range<usize> {
-        !self.start..!self.start + self.size.max(1) as usize
-    }
-}
-
 struct Search {
-    /// By address.
-    blocks: Vec<Block>,
-    /// Whether any block is in a stretch of addresses, folded; it spares most words a search.
-    occupied: Box<[bool; STRETCHES]>,
-    unvisited: Vec<usize>,
+    blocks: Blocks,
+    objects: Objects,
     memory: Memory,
     buffer: Vec<usize>,
     deadline: Instant,
 }
 
-/// Counts each site's lost and referenced blocks into the ledger. Out of time, it says nothing.
-pub fn record(sites: &[SiteId]) -> Option<()> {
-    let mut is_wanted = vec![false; sites.iter().max()?.index() + 1];
-    sites.iter().for_each(|site| is_wanted[site.index()] = true);
-    let mut blocks = Vec::with_capacity(BLOCKS.len());
-    BLOCKS.drain(|start, charge| {
-        if let Some(site) = charge.site().filter(|site| is_wanted.get(site.index()) == Some(&true))
-        {
-            let size = u32::try_from(charge.size()).unwrap_or(u32::MAX);
-            blocks.push(Block { start, size, site, reached_at: UNREACHED });
-        }
-    });
-    blocks.sort_unstable_by_key(|block| !block.start);
-    let memory = Memory::open()?;
-    let (buffer, deadline) = (vec![0; CHUNK / WORD], Instant::now() + TIME_LIMIT);
-    let mut occupied = bytemuck::zeroed_box::<[bool; STRETCHES]>();
-    for Range { start, end } in blocks.iter().map(Block::range) {
-        (start / STRETCH..=end / STRETCH)
-            .take(STRETCHES)
-            .for_each(|index| occupied[index % STRETCHES] = true);
+/// Counts into the ledger the lost and the referenced among these sites' blocks, and among the
+/// application's objects. Out of time, it says nothing.
+///
+/// # Safety
+/// Recording must have ended, and nothing else may be reading the ledger.
+pub unsafe fn record(sites: &[SiteId], workers_stacks: Vec<Range<usize>>) -> Option<()> {
+    // SAFETY: the caller's promise.
+    let site = |id: SiteId| unsafe { &mut *ledger::record::<Site>(id.index()) };
+    // What points to managed memory is often in managed memory, which is never read.
+    let is_managed = |id| RESOURCES.get(usize::from(site(id).resource)) == Some(&Resource::Managed);
+    let mut objects: Vec<(usize, Charges)> = handles::applications_objects();
+    objects.retain(|(_, charges)| !charges[1].and_then(Charge::site).is_some_and(is_managed));
+    if sites.is_empty() && objects.is_empty() {
+        return None;
     }
-    let mut search = Search { blocks, occupied, unvisited: Vec::new(), memory, buffer, deadline };
+
+    let mut search = Search::new(sites, objects, workers_stacks)?;
     for root in roots()? {
-        search.scan_root(root)?;
+        // With no block to look for, it is over once the last object is found.
+        if !(sites.is_empty() && search.objects.are_all_referenced()) {
+            search.scan_root(root)?;
+        }
     }
-    while let Some(index) = search.unvisited.pop() {
-        search.scan(search.blocks[index].range())?;
+    while let Some(block) = search.blocks.next_unvisited() {
+        search.read(block.start..block.end & !(WORD - 1), false)?;
     }
-    let usual = usual_offsets(&search.blocks);
-    for block in search.blocks {
-        let is_referenced = block.reached_at == 0
-            || usual.get(&block.site).is_some_and(|usual| usual.1 == block.reached_at);
-        // SAFETY: recording has stopped, so nobody else writes to sites.
-        let site = unsafe { &mut *ledger::record::<Site>(block.site.index()) };
-        *if is_referenced { &mut site.referenced } else { &mut site.lost } += 1;
+
+    for (charge, is_referenced) in search.blocks.results().chain(search.objects.results()) {
+        let Some(own) = charge.site() else { continue };
+        for id in [own, site(own).total] {
+            let site = site(id);
+            *if is_referenced { &mut site.referenced } else { &mut site.lost } += 1;
+            if let Some(history) = site.history.index().filter(|_| !is_referenced) {
+                // SAFETY: the caller's promise.
+                unsafe {
+                    (*ledger::record::<History>(history)).cohorts.of(charge.birth()).lost += 1
+                };
+            }
+        }
     }
     Some(())
-}
-
-/// For each site, how often its commonest offset was pointed to, and that offset. A container points
-/// to the same place in each of its blocks; stale pointers in freed memory point all over them.
-fn usual_offsets(blocks: &[Block]) -> BTreeMap<SiteId, (usize, u16)> {
-    let (mut counts, mut usual) = (BTreeMap::new(), BTreeMap::new());
-    for &Block { site, reached_at: offset, .. } in
-        blocks.iter().filter(|block| block.reached_at != UNREACHED)
-    {
-        let count = *counts.entry((site, offset)).and_modify(|count| *count += 1).or_insert(1);
-        let best = usual.entry(site).or_insert((0, 0));
-        *best = (count, offset).max(*best);
-    }
-    usual
 }
 
 /// Reading a device's mapping can hang, or move memory off the GPU.
@@ -114,7 +87,40 @@ fn roots() -> Option<Vec<Range<usize>>> {
 }
 
 impl Search {
-    /// The resident parts of `root` that lie between the blocks.
+    fn new(
+        sites: &[SiteId],
+        objects: Vec<(usize, Charges)>,
+        stacks: Vec<Range<usize>>,
+    ) -> Option<Self> {
+        let mut is_wanted = vec![false; sites.iter().max().map_or(0, |last| last.index() + 1)];
+        sites.iter().for_each(|site| is_wanted[site.index()] = true);
+        let libraries = modules::with(|modules| Some(modules.vendors_spans().collect::<Vec<_>>()))?;
+        let mut elsewhere: Vec<_> = [stacks, libraries, mappings::ranges()].concat();
+        // A library that a call loaded is among the mappings too.
+        elsewhere.sort_by_key(|range| range.start);
+        elsewhere.dedup_by(|next, last| next.end <= last.end);
+        let target =
+            |range: Range<usize>| Target { start: !range.start, size: range.len(), about: () };
+        let (mut blocks, mut vendors): (Vec<_>, Vec<_>) =
+            (Vec::new(), elsewhere.into_iter().map(target).collect());
+        BLOCKS.drain(|start, charge| {
+            if charge.site().is_some_and(|site| is_wanted.get(site.index()) == Some(&true)) {
+                blocks.push(lost_blocks::target(start, charge));
+            }
+            if !objects.is_empty() && charge.is_block() {
+                vendors.push(Target { start, size: charge.size() as usize, about: () });
+            }
+        });
+        Some(Self {
+            blocks: Blocks::new(blocks),
+            objects: Objects::new(objects, vendors),
+            memory: Memory::open()?,
+            buffer: vec![0; CHUNK / WORD],
+            deadline: Instant::now() + TIME_LIMIT,
+        })
+    }
+
+    /// The resident parts of `root`.
     fn scan_root(&mut self, root: Range<usize>) -> Option<()> {
         let page = pages::size();
         let mut resident = [0u8; 4096];
@@ -137,49 +143,18 @@ impl Search {
         Some(())
     }
 
-    fn scan(&mut self, range: Range<usize>) -> Option<()> {
-        self.read(range.start..range.end & !(WORD - 1), false)
-    }
-
     fn read(&mut self, range: Range<usize>, is_root: bool) -> Option<()> {
-        let (lowest, highest) = (self.blocks.first()?.start, !self.blocks.last()?.range().end);
         let own = self.buffer.as_ptr() as usize..self.buffer.as_ptr() as usize + CHUNK;
         for start in range.clone().step_by(CHUNK) {
             let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.buffer);
             let count = self.memory.read(start, &mut bytes[..(range.end - start).min(CHUNK)]);
-            for index in 0..count / WORD {
-                let (place, value) = (start + index * WORD, self.buffer[index]);
-                if self.occupied[value / STRETCH % STRETCHES]
-                    && (highest..=lowest).contains(&!value)
-                    && !own.contains(&place)
-                    && !(is_root && self.block_at(place).is_some())
-                {
-                    self.reach(value);
+            for (place, &word) in (start..).step_by(WORD).zip(&self.buffer[..count / WORD]) {
+                if word != 0 && !own.contains(&place) {
+                    self.blocks.see(word, is_root.then_some(place));
+                    self.objects.see(word, place);
                 }
             }
             (Instant::now() < self.deadline).then_some(())?;
-        }
-        Some(())
-    }
-
-    fn block_at(&self, address: usize) -> Option<usize> {
-        let index = self.blocks.partition_point(|block| !block.start <= address).checked_sub(1)?;
-        self.blocks[index].range().contains(&address).then_some(index)
-    }
-
-    fn reach(&mut self, pointer: usize) -> Option<()> {
-        let last = self.block_at(pointer)?;
-        let Range { start, end } = self.blocks[last].range();
-        // glibc's free lists point at the next chunk's header, which shares a block's last word.
-        if pointer != start && pointer.is_multiple_of(16) && pointer + WORD >= end {
-            return None;
-        }
-        // A block that realloc has shared out is here once for each share.
-        for index in (0..=last).rev() {
-            let block = Some(&mut self.blocks[index]).filter(|block| block.start == !start)?;
-            self.unvisited.extend((block.reached_at == UNREACHED).then_some(index));
-            block.reached_at =
-                block.reached_at.min((pointer - start).min(usize::from(UNREACHED - 1)) as u16);
         }
         Some(())
     }

@@ -1,8 +1,8 @@
 //! Gets ready to record, when the first GPU library turns up.
 
 use super::{
-    call_path, descriptors, handles, ledger, ledger_file, mappings, rows, site_index, survivors,
-    threads, totals,
+    call_path, descriptors, first_time, handles, ledger, ledger_file, mappings, rows, site_index,
+    survivors, threads, totals,
 };
 use crate::sys::sync;
 use crate::{elf, notes, settings, unwind};
@@ -12,6 +12,7 @@ pub fn activate() {
     // All that a forked child starts without.
     call_path::HINTS.register();
     descriptors::DESCRIPTORS.register();
+    first_time::SEEN.register();
     handles::BOOK.register();
     ledger::CLOCK.register();
     ledger::NOTED.register();

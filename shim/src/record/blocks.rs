@@ -176,10 +176,6 @@ impl Blocks {
         Some(remove_all(&mut map, block, first))
     }
 
-    pub fn len(&self) -> usize {
-        self.shards.iter().filter_map(Lock::lock).map(|map| map.len()).sum()
-    }
-
     /// Visits every share with its block's inverted address. It empties the table a shard at a
     /// time, so that its memory is free for the visitor's.
     pub fn drain(&self, mut visit: impl FnMut(usize, Charge)) {

@@ -1,13 +1,13 @@
 //! The receipt for something that is kept: all that is needed to take it off the ledger again.
 
-use gputrack_core::internal::{RowId, Site, SiteId, Stored};
+use gputrack_core::internal::{RowId, Site, SiteId, Stored, Tick};
 use std::num::NonZeroU64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Charge {
     /// The flags, the row, then the size.
     what: NonZeroU64,
-    /// The site, then the call that it was born in.
+    /// The site, then when it was born.
     when: u64,
 }
 
@@ -28,15 +28,15 @@ impl Charge {
 
     /// `is_block` is false for a part of a block that is counted elsewhere.
     #[inline(always)]
-    pub fn new(row: RowId, site: SiteId, size: u64, is_block: bool, birth: u64) -> Self {
+    pub fn new(row: RowId, site: SiteId, size: u64, is_block: bool, birth: Tick) -> Self {
         let what = ALWAYS | u64::from(row.0) << SIZE_BITS | size.min(Self::MAX_SIZE);
-        let when = u64::from(site.0) << BIRTH_BITS | birth & ((1 << BIRTH_BITS) - 1);
+        let when = u64::from(site.0) << BIRTH_BITS | birth.0 & ((1 << BIRTH_BITS) - 1);
         Self { what, when }.with(IS_BLOCK, is_block)
     }
 
     /// Bytes of a tracked block that no GPU call asked for.
     pub fn to_nobody(size: u64) -> Self {
-        Self::new(RowId::default(), NO_SITE, size, false, 0)
+        Self::new(RowId::default(), NO_SITE, size, false, Tick(0))
     }
 
     #[inline(always)]
@@ -69,8 +69,8 @@ impl Charge {
         self.has(IS_BLOCK)
     }
 
-    pub fn birth(self) -> u64 {
-        self.when & ((1 << BIRTH_BITS) - 1)
+    pub fn birth(self) -> Tick {
+        Tick(self.when & ((1 << BIRTH_BITS) - 1))
     }
 
     /// Whether its site's backtrace is this block's.

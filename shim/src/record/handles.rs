@@ -12,10 +12,21 @@ use crate::bind::bindings::Binding;
 use crate::sys::pages::Reader;
 use crate::sys::{Lock, PerProcess, status};
 use gputrack_core::handles::{Accounts, Actor, Book, Call, HandleType, Pending, Rule};
-use gputrack_core::internal::Event;
+use gputrack_core::internal::{self, Event};
 use gputrack_core::report::{Kind, Resource};
 
 pub static BOOK: PerProcess<Lock<Book<Charge>>> = PerProcess::new();
+
+/// Each as its inverted value, and its charges.
+pub fn applications_objects() -> Vec<(usize, [Option<Charge>; 2])> {
+    let mut objects = Vec::new();
+    if let Some(book) = BOOK.lock() {
+        internal::applications_objects(&book, |value, charges| {
+            objects.push((value as usize, charges))
+        });
+    }
+    objects
+}
 
 struct View<'a> {
     frame: &'a mut Frame,
@@ -30,6 +41,8 @@ struct Books<'a> {
     context: &'a Context,
     /// Where a nested call came from.
     nested: Option<Registers>,
+    has_charged: bool,
+    has_refunded: bool,
 }
 
 fn in_flight(frame: &mut Frame) -> &mut InFlight {
@@ -103,6 +116,7 @@ impl Accounts for Books<'_> {
         holder: Actor,
     ) -> Option<Charge> {
         let context = self.context;
+        self.has_charged = true;
         let mut path = match self.nested {
             Some(caller) => Path::trace(self.memory, context, caller),
             None => Path::of_call(self.memory, context),
@@ -116,6 +130,7 @@ impl Accounts for Books<'_> {
     }
 
     fn refund(&mut self, charge: Charge) {
+        self.has_refunded = true;
         Refunder::new(Some(self.context), 0).refund(charge);
     }
 
@@ -132,7 +147,13 @@ impl Accounts for Books<'_> {
 fn views<'a>(thread: &'a Thread, frame: &'a mut Frame, actor: Actor) -> (View<'a>, Books<'a>) {
     let InFlight { outermost, stack_bytes, .. } = *in_flight(frame);
     let (context, memory) = (thread.contexts.current(), &thread.memory);
-    let books = Books { memory, context, nested: (!outermost).then(|| frame.caller()) };
+    let books = Books {
+        memory,
+        context,
+        nested: (!outermost).then(|| frame.caller()),
+        has_charged: false,
+        has_refunded: false,
+    };
     (View { frame, memory, context, actor, stack_bytes }, books)
 }
 
@@ -173,6 +194,9 @@ pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut Frame) -> Option<()> 
     let (result, mut scope) = (frame.result as u64, thread.scope);
     let (view, mut books) = views(thread, frame, actor);
     BOOK.lock()?.after(rule, &view, result, pending, &mut scope, &mut books);
+    if outermost && books.has_refunded && !books.has_charged {
+        thread.counter.count_release();
+    }
     thread.scope = scope;
     Some(())
 }

@@ -28,6 +28,12 @@ pub fn any_tracked() -> bool {
     MAPPINGS.any.load(Relaxed)
 }
 
+pub fn ranges() -> Vec<Range<usize>> {
+    let ranges = MAPPINGS.ranges.lock();
+    let all = ranges.iter().flat_map(|ranges| ranges.iter());
+    all.map(|(&start, charge)| start..start + charge.size() as usize).collect()
+}
+
 fn insert(start: usize, charge: Charge) -> Option<()> {
     MAPPINGS.any.store(true, Relaxed);
     let stale = MAPPINGS.ranges.lock()?.insert(start, charge)?;

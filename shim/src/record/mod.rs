@@ -18,7 +18,8 @@ mod callers;
 mod charge;
 mod context;
 pub mod descriptors;
-mod handles;
+mod first_time;
+pub mod handles;
 pub mod host;
 mod in_flight;
 pub mod ledger;
@@ -36,4 +37,5 @@ pub mod totals;
 pub mod workers;
 
 pub use activation::activate;
+pub use charge::Charge;
 pub use survivors::BLOCKS;

@@ -32,6 +32,7 @@ pub struct Entry {
 #[derive(Clone, Copy)]
 pub struct Birth {
     pub thread_call: u64,
+    pub thread_tick: u64,
     pub row_call: u64,
     pub row: RowId,
 }

@@ -1,6 +1,6 @@
 //! The ledger's rows: one for each API that is called, each that starts threads, each library loaded.
 
-use super::{ledger, ledger_file};
+use super::{first_time, ledger, ledger_file};
 use crate::arch::THUNKS;
 use crate::bind::bindings::Binding;
 use crate::bind::files::File;
@@ -50,6 +50,7 @@ fn add_api(binding: &Binding) -> Option<RowId> {
     let mut keys = ROWS.keys.lock()?;
     ledger_file::create_once()?;
     let row = find_or_add(&mut keys, Key { name, family, kind: Kind::Call, file: function.file })?;
+    first_time::add_row(row, base_name(function.name()));
     ledger::push(&[Symbol { row: row.0.into(), name: ledger::text(function.name()) }]);
     Some(row)
 }

@@ -25,7 +25,7 @@ pub struct Known {
     pub site: SiteId,
     /// How often it has been found empty.
     pub empties: u32,
-    /// The rise from which to think about a stack again.
+    /// How many calls must have piled up to think about a stack again.
     pub ask_at: u32,
     /// [`modules::unloads`] when its addresses last meant what its frames say.
     unloads: u32,

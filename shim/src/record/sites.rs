@@ -3,19 +3,23 @@
 use super::call_path::{HINTS, Path};
 use super::charge::Charge;
 use super::context::Context;
-use super::ledger;
 use super::site_index::{Known, RowSites};
+use super::{first_time, ledger};
 use crate::bind;
 use crate::unwind::Stack;
 use gputrack_core::handles::Actor;
+use gputrack_core::internal::{Amount, History, Moment, Releaser, Tally};
 use gputrack_core::internal::{Backtrace, HistoryId, RowId, Site, SiteId};
-use gputrack_core::ledger::tally::{Amount, History, Moment, Releaser, Tally};
 use gputrack_core::report::{Kind, Resource};
 
 pub use super::site_index::{What, wait_for_all};
 
 const HISTORIES_FOR_TOTALS: usize = 4096;
-const STACKS_PER_SITE: u8 = 12;
+
+/// How many stacks a site may have in turn, and by what part its calls must grow between them. An
+/// application's helper often serves healthy callers too, so it takes more to meet a leaked object.
+const STACKS_OF_LIBRARIES: (u8, u32) = (12, 4);
+const STACKS_OF_APPLICATION: (u8, u32) = (64, 8);
 
 /// How often a site must have been found empty before its charges are deferred.
 const EMPTIES_TO_DEFER: u32 = 100;
@@ -26,6 +30,13 @@ pub struct Account {
     now: Moment,
     /// The return address of the GPU call.
     caller: usize,
+}
+
+/// How long ago something was born: in its row's calls, in all, and by the clock.
+pub struct Ago {
+    pub calls: u64,
+    pub process_calls: u64,
+    pub ticks: u64,
 }
 
 /// Who gives something back, and in which call.
@@ -68,16 +79,18 @@ impl Account {
     #[inline]
     pub fn open(context: &Context) -> Option<Self> {
         let caller = if context.kind == Kind::Call { context.caller.ip } else { 0 };
-        Self::of_row(context.row, context.serial, caller)
+        let is_first_time = first_time::is_first_time(context);
+        let mut account = Self::of_row(context.row, context.serial, caller)?;
+        account.now.is_first_time = is_first_time;
+        Some(account)
     }
 
-    /// For what was born so many calls ago: of its row, and in all.
-    pub fn backdated(row: RowId, serial: u32, (calls, all_calls): (u64, u64)) -> Option<Self> {
+    pub fn backdated(row: RowId, serial: u32, ago: Ago) -> Option<Self> {
         let mut account = Self::of_row(row, serial, 0)?;
         let now = &mut account.now;
-        (now.call, now.process_call) =
-            (now.call.saturating_sub(calls), now.process_call.saturating_sub(all_calls));
-        now.exiting = false;
+        now.call = now.call.saturating_sub(ago.calls);
+        now.process_call = now.process_call.saturating_sub(ago.process_calls);
+        (now.tick.0, now.exiting) = (now.tick.0.saturating_sub(ago.ticks), false);
         Some(account)
     }
 
@@ -90,17 +103,28 @@ impl Account {
         self.sites.find(what, path, self.caller, |known, _| known.site)
     }
 
-    /// Applies `change` to a site and to its total.
+    /// A site's figures, and its history if it has one.
     #[inline(always)]
-    fn update(&mut self, site: SiteId, change: impl Fn(&mut Tally, Option<&mut History>)) {
-        for (id, spare) in [(site, HISTORIES_FOR_TOTALS), (self.sites.site(site).total, 0)] {
+    fn figures(&mut self, site: SiteId) -> (&mut Tally, Option<&mut History>) {
+        let site = self.sites.site(site);
+        // SAFETY: a history belongs to one site, and shares its lock.
+        let history = site.history.index().map(|index| unsafe { &mut *ledger::record(index) });
+        (&mut site.tally, history)
+    }
+
+    /// Adds a charge to its site and to that one's total, for which a new site is new work.
+    #[inline(always)]
+    fn add(&mut self, site: SiteId, charge: Charge) {
+        let (now, &mut Site { total, tally, .. }) = (self.now, self.sites.site(site));
+        let for_total =
+            Moment { is_first_time: now.is_first_time || tally.is_first_call(now), ..now };
+        for (id, now, spare) in [(site, now, HISTORIES_FOR_TOTALS), (total, for_total, 0)] {
             let site = self.sites.site(id);
-            if site.history.index().is_none() && site.tally.needs_history(self.now.call) {
-                begin_history(site, self.now, spare);
+            if site.history.index().is_none() && site.tally.needs_history(now) {
+                begin_history(site, spare);
             }
-            // SAFETY: a history belongs to one site, and shares its lock.
-            let history = site.history.index().map(|index| unsafe { &mut *ledger::record(index) });
-            change(&mut site.tally, history);
+            let (tally, history) = self.figures(id);
+            tally.add(history, amount_of(charge), now);
         }
     }
 
@@ -114,14 +138,13 @@ impl Account {
                 }
             }
             // A leak repeats, so there is no need to unwind until blocks from two calls are kept.
-            if site.tally.rises >= known.ask_at {
+            if repeats(site) >= known.ask_at {
                 ask_for_stack(known, site, path);
             }
             known.site
         })?;
-        let now = self.now;
-        let charge = Charge::new(self.sites.row, site, size, what.is_block, now.call);
-        self.update(site, |tally, history| tally.add(history, amount_of(charge), now));
+        let charge = Charge::new(self.sites.row, site, size, what.is_block, self.now.tick);
+        self.add(site, charge);
         let has_stack = path.stack.is_some() && keep_stack(self.sites.site(site), path).is_some();
         Some(charge.with_stack(has_stack))
     }
@@ -129,25 +152,36 @@ impl Account {
     #[inline(always)]
     fn refund(&mut self, site: SiteId, charge: Charge, releaser: Releaser) {
         let (amount, now) = (amount_of(charge), self.now);
-        self.update(site, |tally, history| {
+        for id in [site, self.sites.site(site).total] {
+            let (tally, history) = self.figures(id);
             tally.remove(history, amount, charge.birth(), now, releaser);
-        });
+        }
         if charge.has_stack() {
             self.sites.site(site).stack.flags |= Backtrace::FREED;
         }
     }
 }
 
+/// How many calls have added to what earlier ones left.
+#[inline(always)]
+fn repeats(site: &Site) -> u32 {
+    site.tally.rises.max(site.tally.streak.saturating_sub(1))
+}
+
+fn stack_budget(site: &Site) -> (u8, u32) {
+    if site.is_applications() { STACKS_OF_APPLICATION } else { STACKS_OF_LIBRARIES }
+}
+
 /// Whether a site has no stack of a block that is still alive, and may have another.
 fn needs_stack(site: &Site) -> bool {
     let Backtrace { taken, flags, .. } = site.stack;
-    taken == 0 || (taken < STACKS_PER_SITE && flags & Backtrace::FREED != 0)
+    taken == 0 || (taken < stack_budget(site).0 && flags & Backtrace::FREED != 0)
 }
 
 /// It is asked for ever more rarely, so the unwinding at one site is bounded.
 #[cold]
 fn ask_for_stack(known: &mut Known, site: &Site, path: &Path) {
-    known.ask_at = site.tally.rises.saturating_add(site.tally.rises / 4 + 1);
+    known.ask_at = repeats(site).saturating_add(repeats(site) / stack_budget(site).1 + 1);
     if path.stack.is_none() && needs_stack(site) {
         HINTS.want_stack(path.key, true);
     }
@@ -157,7 +191,7 @@ fn ask_for_stack(known: &mut Known, site: &Site, path: &Path) {
 fn keep_stack(site: &mut Site, path: &mut Path) -> Option<()> {
     let Stack { frames, inner, partial } = *path.stack.take()?;
     HINTS.want_stack(path.key, false);
-    if !needs_stack(site) || (site.stack.taken > 0 && site.tally.rises < 2) {
+    if !needs_stack(site) || (site.stack.taken > 0 && repeats(site) < 2) {
         return None;
     }
     site.stack = Backtrace {
@@ -176,9 +210,8 @@ fn amount_of(charge: Charge) -> Amount {
 }
 
 #[cold]
-fn begin_history(site: &mut Site, now: Moment, spare: usize) {
-    let index =
-        ledger::push_with(spare, |_, history: &mut History| history.begin(&site.tally, now));
+fn begin_history(site: &mut Site, spare: usize) {
+    let index = ledger::push_with(spare, |_, history: &mut History| site.tally.begin(history));
     site.history = HistoryId::new(index);
 }
 
@@ -189,7 +222,7 @@ pub fn transfer(charge: Charge, holder: Actor) -> Option<Charge> {
     let to = account.sites.twin(from, holder)?;
     account.refund(from, charge, Releaser::Application);
     account.now.serial = account.now.call as u32;
-    let now = account.now;
-    account.update(to, |tally, history| tally.add(history, amount_of(charge), now));
-    Some(Charge::new(charge.row(), to, charge.size(), charge.is_block(), now.call))
+    let moved = Charge::new(charge.row(), to, charge.size(), charge.is_block(), account.now.tick);
+    account.add(to, moved);
+    Some(moved)
 }

@@ -12,7 +12,7 @@ use super::charge::Charge;
 use super::context::Context;
 use super::ledger::Counter;
 use super::nursery::{Birth, Entry, Nursery, Young};
-use super::sites::{Account, Refunder, What};
+use super::sites::{Account, Ago, Refunder, What};
 use crate::sys::PerProcess;
 use gputrack_core::report::Kind;
 use std::ops::Range;
@@ -42,6 +42,7 @@ pub fn charge_after_call(nursery: &mut Nursery, context: &Context, counter: &Cou
     if nursery.fresh > 0 {
         let birth = (context.kind == Kind::Call).then(|| Birth {
             thread_call: counter.total(),
+            thread_tick: counter.ticks(),
             row_call: counter.calls(context.row),
             row: context.row,
         });
@@ -104,11 +105,12 @@ pub fn charge_deferred(nursery: &mut Nursery, counter: &Counter, until: u64) {
         let Some((block, ticket, entry)) = nursery.at(place) else { continue };
         if YOUNG.find(block) == Some(ticket) {
             HINTS.set_short_lived(entry.path.key, false);
-            let Birth { row, row_call, thread_call } = entry.birth;
-            let ago = (
-                counter.calls(row).saturating_sub(row_call),
-                counter.total().saturating_sub(thread_call),
-            );
+            let Birth { row, row_call, thread_call, thread_tick } = entry.birth;
+            let ago = Ago {
+                calls: counter.calls(row).saturating_sub(row_call),
+                process_calls: counter.total().saturating_sub(thread_call),
+                ticks: counter.ticks().saturating_sub(thread_tick),
+            };
             let charge = Account::backdated(row, thread_call as u32, ago)
                 .and_then(|mut open| open.charge(What::HOST, entry.size as u64, &mut entry.path));
             let claim = || YOUNG.cancel(block, ticket);

@@ -1,8 +1,8 @@
 //! Version 1's header, and where it puts each section.
 
 use super::records::{Site, StackRecord};
+use super::tally::History;
 use crate::format::records::{self, Address, MAGIC, Module, Note, Row, Sample, Stripe, Symbol};
-use crate::format::tally::History;
 use bytemuck::{Pod, Zeroable};
 
 pub const VERSION: u32 = 1;

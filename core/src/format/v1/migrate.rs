@@ -1,13 +1,35 @@
 //! Between version 1's records and this release's.
 
+use super::evidence;
 use super::read::{Sections, SiteSections};
 use super::records::{self as old, StackRecord};
+use crate::format::records::{KINDS, MAX_ROWS};
 use crate::format::site::{Backtrace, HistoryId, RowId, Site, SiteId};
 use crate::format::snapshot::Snapshot;
 use crate::format::table::Records;
+use crate::format::tally::Tally;
+use crate::report::Kind;
 
 pub fn upgrade(ledger: Sections<'_>) -> Snapshot<'_> {
-    let mut sites: Vec<Site> = ledger.sites.sites.iter().map(upgrade_site).collect();
+    let (mut calls, mut all_calls) = (vec![0u64; MAX_ROWS], 0u64);
+    for stripe in ledger.stripes.iter() {
+        all_calls = all_calls.saturating_add(stripe.total);
+        calls.iter_mut().zip(stripe.calls).for_each(|(sum, more)| *sum = sum.saturating_add(more));
+    }
+    for (calls, row) in calls.iter_mut().zip(ledger.rows.iter()) {
+        if KINDS.get(row.kind as usize) == Some(&Kind::Thread) {
+            *calls = all_calls;
+        }
+    }
+    let (mut sites, mut histories) = (Vec::new(), Vec::new());
+    for site in ledger.sites.sites.iter().take(u16::MAX.into()) {
+        let old =
+            usize::from(site.history).checked_sub(1).and_then(|at| ledger.sites.histories.get(at));
+        let calls = calls.get(usize::from(site.row)).copied().unwrap_or(0);
+        let (tally, history) = evidence::upgrade(site.tally, old, calls);
+        sites.push(upgrade_site(site, tally, HistoryId::new(history.map(|_| histories.len()))));
+        histories.extend(history);
+    }
     // Of a site's stacks the latest whose block is still alive, else the latest.
     for StackRecord { first, site, inner, outer, flags } in ledger.sites.stacks.iter() {
         let Some(Site { stack, .. }) = sites.get_mut(usize::from(site)) else { continue };
@@ -28,19 +50,19 @@ pub fn upgrade(ledger: Sections<'_>) -> Snapshot<'_> {
         samples: ledger.samples,
         stripes: ledger.stripes,
         sites: Records::owned(&sites),
-        histories: ledger.sites.histories,
+        histories: Records::owned(&histories),
         frames: ledger.frames,
     }
 }
 
-fn upgrade_site(site: old::Site) -> Site {
-    let old::Site { resource, flags, handle_type, frames, lost, referenced, tally, .. } = site;
+fn upgrade_site(site: old::Site, tally: Tally, history: HistoryId) -> Site {
+    let old::Site { resource, flags, handle_type, frames, lost, referenced, .. } = site;
     Site {
         row: RowId(site.row),
         resource,
         flags,
         total: SiteId(site.total.into()),
-        history: HistoryId::new(usize::from(site.history).checked_sub(1)),
+        history,
         reserved: 0,
         stack: Backtrace::default(),
         handle_type,
@@ -52,22 +74,22 @@ fn upgrade_site(site: old::Site) -> Site {
 }
 
 /// As many sites as version 1 can number, for programs that were written against its records.
+/// They have no histories.
 pub fn downgrade<'a>(ledger: &Snapshot<'a>) -> SiteSections<'a> {
     let (mut sites, mut stacks) = (Vec::new(), Vec::new());
     for (index, site) in (0..u16::MAX).zip(ledger.sites.iter()) {
         let Site { resource, flags, handle_type, frames, lost, referenced, tally, .. } = site;
-        let history = site.history.index().and_then(|index| u16::try_from(index + 1).ok());
         sites.push(old::Site {
             row: site.row.0,
             resource,
             flags,
             total: site.total.0 as u16,
-            history: history.unwrap_or(0),
+            history: 0,
             handle_type,
             frames,
             lost,
             referenced,
-            tally,
+            tally: evidence::downgrade(&tally),
         });
         if let Backtrace { first, inner, outer, flags, taken: 1.. } = site.stack {
             stacks.push(StackRecord { first, site: index, inner, outer, flags: flags.into() });
@@ -75,7 +97,7 @@ pub fn downgrade<'a>(ledger: &Snapshot<'a>) -> SiteSections<'a> {
     }
     SiteSections {
         sites: Records::owned(&sites),
-        histories: ledger.histories.clone(),
+        histories: Records::owned(&[]),
         stacks: Records::owned(&stacks),
     }
 }

@@ -2,11 +2,11 @@
 
 use super::layout::{Header, Record, SECTIONS};
 use super::records::{Site, StackRecord};
+use super::tally::History;
 use crate::format::error::Error;
 use crate::format::records::{Address, Description, Module, Note, Row, Sample, Stripe, Symbol};
 use crate::format::snapshot::Strings;
 use crate::format::table::Records;
-use crate::format::tally::History;
 
 pub struct Sections<'a> {
     pub description: Description,

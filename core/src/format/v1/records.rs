@@ -1,7 +1,7 @@
 //! The records that only version 1 has.
 
+use super::tally::Tally;
 use crate::format::records::{Address, Text};
-use crate::format::tally::Tally;
 use bytemuck::{Pod, Zeroable};
 
 /// One place that allocates under one row, or the total of a row's places for one resource.

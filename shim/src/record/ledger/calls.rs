@@ -2,9 +2,8 @@
 
 use super::tables::{push_with, record, used};
 use crate::sys::PerProcess;
-use gputrack_core::internal::RowId;
+use gputrack_core::internal::{Moment, RowId, Tick};
 use gputrack_core::ledger::records::{KINDS, MAX_ROWS, RECENT_CALLS, Row, Stripe};
-use gputrack_core::ledger::tally::Moment;
 use gputrack_core::report::Kind;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64};
@@ -59,13 +58,17 @@ pub fn process_calls() -> u64 {
 #[inline(always)]
 pub fn moment(row: RowId, serial: u32) -> Moment {
     let mut now = Moment { serial, exiting: is_exiting(), ..Moment::default() };
+    let mut idle = 0;
     for counters in (0..used::<Stripe>()).map(counters) {
+        idle += counters.idle.load(Relaxed);
         now.call += counters.calls[row.index() % MAX_ROWS].load(Relaxed);
         now.process_call += counters.total.load(Relaxed);
     }
+    now.tick = Tick(now.process_call.saturating_sub(idle));
     // SAFETY: a row does not change once it is written.
     if KINDS.get(unsafe { (*record::<Row>(row.index())).kind } as usize) == Some(&Kind::Thread) {
-        now.call = now.process_call.max(1);
+        // A worker is always in the same "call" of its own.
+        (now.call, now.serial) = (now.process_call.max(1), now.process_call as u32 | 1 << 31);
     }
     now
 }
@@ -74,7 +77,9 @@ pub fn moment(row: RowId, serial: u32) -> Moment {
 #[repr(C)]
 struct Counters {
     total: AtomicU64,
-    reserved: [u64; 15],
+    /// The calls that did not move the clock.
+    idle: AtomicU64,
+    reserved: [u64; 14],
     recent: [AtomicU16; RECENT_CALLS],
     calls: [AtomicU64; MAX_ROWS],
 }
@@ -111,19 +116,36 @@ impl Counter {
     /// The same, for a thread that has counted before.
     #[inline(always)]
     pub fn count_known(&self, row: RowId) -> Option<u64> {
-        let (counters, shared) = (self.counters?, self.stripe == SHARED_STRIPE);
-        let add_one = |counter: &AtomicU64| {
-            if shared {
-                return counter.fetch_add(1, Relaxed);
-            }
-            let before = counter.load(Relaxed);
-            counter.store(before.wrapping_add(1), Relaxed);
-            before
-        };
-        add_one(&counters.calls[row.index() % MAX_ROWS]);
-        let before = add_one(&counters.total);
+        let counters = self.counters?;
+        self.add_one(&counters.calls[row.index() % MAX_ROWS]);
+        let before = self.add_one(&counters.total);
+        if is_exiting() {
+            self.add_one(&counters.idle);
+        }
         counters.recent[before as usize % RECENT_CALLS].store(row.0, Relaxed);
         Some(before)
+    }
+
+    /// Takes the call in flight off the clock, since it has only released an object.
+    #[inline(always)]
+    pub fn count_release(&self) {
+        self.counters.filter(|_| !is_exiting()).map(|counters| self.add_one(&counters.idle));
+    }
+
+    #[inline(always)]
+    fn add_one(&self, counter: &AtomicU64) -> u64 {
+        if self.stripe == SHARED_STRIPE {
+            return counter.fetch_add(1, Relaxed);
+        }
+        let before = counter.load(Relaxed);
+        counter.store(before.wrapping_add(1), Relaxed);
+        before
+    }
+
+    /// This stripe's part of the clock.
+    #[inline(always)]
+    pub fn ticks(&self) -> u64 {
+        self.total().saturating_sub(self.counters.map_or(0, |counters| counters.idle.load(Relaxed)))
     }
 
     #[inline(always)]

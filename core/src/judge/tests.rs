@@ -1,105 +1,11 @@
-//! Every known shape of memory use, played call by call through the ledger's own arithmetic.
+//! Every known shape of memory use gets its verdict and its rate.
 
-use super::*;
-use crate::format::tally::{Amount, Moment, Releaser};
-use bytemuck::Zeroable;
+use super::play::{Play, RESET, SELF};
+use super::{Reason, Teardown};
+use crate::format::moment::Releaser;
+use crate::report::Verdict;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use std::collections::VecDeque;
-
-const RESET: u16 = 7;
-const SELF: Releaser = Releaser::Call(0);
-
-/// A site, and its live blocks as (size, birth), oldest first.
-#[derive(Default)]
-struct Play {
-    tally: Tally,
-    history: Option<History>,
-    now: Moment,
-    live: VecDeque<(u64, u64)>,
-    threads: u64,
-    seed: u64,
-}
-
-impl Play {
-    /// Runs `each` for calls `1..=calls`, on top of `start_up` bytes kept by the first.
-    fn run(calls: u64, start_up: u64, seed: u64, mut each: impl FnMut(&mut Self, u64)) -> Self {
-        let mut play = Self { seed, threads: 1, ..Self::default() };
-        for call in 1..=calls {
-            play.now = Moment { call, process_call: call, serial: call as u32, exiting: false };
-            if call == 1 && start_up > 0 {
-                play.keep(start_up);
-                play.live.clear();
-            }
-            each(&mut play, call);
-        }
-        play
-    }
-
-    fn random(&mut self, below: u64) -> u64 {
-        self.seed = self.seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (self.seed >> 33) % below
-    }
-
-    fn prepare(&mut self) {
-        if self.history.is_none() && self.tally.needs_history(self.now.call) {
-            self.history.insert(History::zeroed()).begin(&self.tally, self.now);
-        }
-    }
-
-    fn keep(&mut self, size: u64) {
-        self.prepare();
-        self.tally.add(self.history.as_mut(), Amount { size, blocks: 1 }, self.now);
-        self.live.push_back((size, self.now.call));
-    }
-
-    fn keep_random(&mut self) {
-        let size = 1 + self.random(2000);
-        self.keep(size);
-    }
-
-    /// Keeps a block that is never freed.
-    fn leak(&mut self, size: u64) {
-        self.keep(size);
-        self.live.pop_back();
-    }
-
-    fn free(&mut self, index: usize, releaser: Releaser) {
-        let (size, birth) = self.live.remove(index).unwrap();
-        self.prepare();
-        let amount = Amount { size, blocks: 1 };
-        self.tally.remove(self.history.as_mut(), amount, birth, self.now, releaser);
-    }
-
-    fn free_down_to(&mut self, count: usize, releaser: Releaser) {
-        while self.live.len() > count {
-            self.free(0, releaser);
-        }
-    }
-
-    fn destroy_one_by_one(&mut self) {
-        while !self.live.is_empty() {
-            self.now.serial += 1;
-            self.free(0, Releaser::Call(RESET));
-        }
-    }
-
-    fn judge(&self) -> Option<Judgement> {
-        let is_teardown = &|row| row == u32::from(RESET);
-        let run = Run { calls: self.now.call, threads: self.threads, grace: 0, is_teardown };
-        judge(self.tally, self.history, run)
-    }
-
-    fn verdict(&self) -> Option<Verdict> {
-        self.judge().map(|judgement| judgement.shape.verdict())
-    }
-
-    #[track_caller]
-    fn growth(&self) -> Growth {
-        let judgement = self.judge().unwrap();
-        *judgement.growth().unwrap_or_else(|| panic!("not growing: {:?}", judgement.shape))
-    }
-}
 
 fn start_up() -> impl Strategy<Value = u64> {
     prop_oneof![Just(0), 1_000_000..50_000_000u64]
@@ -122,7 +28,7 @@ proptest! {
         let play = Play::run(calls, base, 0, |play, _| play.keep(size));
         let growth = play.growth();
         assert_eq!((growth.per_call, growth.blocks_per_call, growth.noise), (size as f64, 1.0, 0.0));
-        assert_eq!(play.judge().unwrap().one_time, base);
+        assert_eq!(play.judge().unwrap().one_time(), base);
     }
 
     #[test]
@@ -154,7 +60,7 @@ proptest! {
     fn a_leak_from_mid_run_has_its_own_rate(calls in 60..3000u64, share in 20..75u64, base in start_up()) {
         let play = Play::run(calls, base, 0, |play, call| if call > calls * share / 100 { play.keep(48) });
         assert_eq!(play.growth().per_call, 48.0);
-        assert_eq!(play.judge().unwrap().one_time, base);
+        assert_eq!(play.judge().unwrap().one_time(), base);
     }
 
     #[test]
@@ -266,7 +172,7 @@ proptest! {
     fn scattered_allocations_are_one_time(at in prop::collection::btree_set(2..1000u64, 1..6), base in start_up()) {
         let play = Play::run(1000, base, 0, |play, call| if at.contains(&call) { play.keep(1 << 20) });
         assert_eq!(play.verdict(), Some(Verdict::OneTime));
-        assert_eq!(play.judge().unwrap().one_time, base + ((at.len() as u64) << 20));
+        assert_eq!(play.judge().unwrap().one_time(), base + ((at.len() as u64) << 20));
     }
 
     #[test]
@@ -276,7 +182,7 @@ proptest! {
             if at.contains(&call) { play.keep(1 << 20) }
         });
         assert_eq!(play.growth().per_call, 16.0);
-        assert_eq!(play.judge().unwrap().one_time, base + ((at.len() as u64) << 20));
+        assert_eq!(play.judge().unwrap().one_time(), base + ((at.len() as u64) << 20));
     }
 
     #[test]
@@ -300,14 +206,16 @@ proptest! {
     #[test]
     fn handles_in_use_are_returned(count in 5..2000u64) {
         let mut play = Play::run(count, 0, 0, |play, _| play.keep(1));
-        play.destroy_one_by_one();
+        play.is_application = true;
+        play.free_down_to(0, Releaser::Call(RESET));
         assert_eq!(play.verdict(), Some(Verdict::Returned));
     }
 
     #[test]
     fn handles_left_among_returned_ones_grow(count in 100..2000u64) {
         let mut play = Play::run(count, 0, 0, |play, call| if call % 2 == 0 { play.leak(1) } else { play.keep(1) });
-        play.destroy_one_by_one();
+        play.is_application = true;
+        play.free_down_to(0, Releaser::Call(RESET));
         assert_near(play.growth().per_call, 0.5, 0.01);
     }
 
@@ -317,14 +225,15 @@ proptest! {
             play.keep(1);
             play.free_down_to(16, SELF);
         });
-        play.destroy_one_by_one();
-        assert_eq!((play.verdict(), play.judge().unwrap().tally.peak), (Some(Verdict::LevelledOff), 16));
+        play.is_application = true;
+        play.free_down_to(0, Releaser::Call(RESET));
+        assert_eq!((play.verdict(), play.tally.peak), (Some(Verdict::LevelledOff), 16));
     }
 
     #[test]
-    fn too_few_calls_are_inconclusive(calls in 2..8u64, base in start_up(), seed: u64) {
+    fn too_few_calls_are_inconclusive(calls in 3..8u64, base in start_up(), seed: u64) {
         let play = Play::run(calls, base, seed, |play, _| play.keep_random());
-        assert!(matches!(play.judge().unwrap().shape, Shape::Inconclusive { calls_needed: 20, .. }));
+        assert_eq!((play.verdict(), play.judge().unwrap().calls_needed), (Some(Verdict::Inconclusive), Some(20)));
     }
 
     #[test]
@@ -387,10 +296,54 @@ fn one_late_rise_does_not_revive_a_start_up() {
 }
 
 #[test]
-fn a_few_wildly_uneven_rises_are_inconclusive() {
+fn uneven_amounts_on_every_call_are_growth() {
     let sizes = [10, 9, 1, 12, 2, 9, 40, 3, 1, 25, 7];
     let play = Play::run(11, 0, 0, |play, call| play.keep(sizes[call as usize - 1] << 20));
-    assert_eq!(play.verdict(), Some(Verdict::Inconclusive));
+    assert_eq!(play.growth().total, 119 << 20);
+}
+
+#[test]
+fn only_repeated_work_can_leak() {
+    let reason = |new_until: u64, has_sizes, size| {
+        let mut play = Play::run(200, 0, 0, |play, call| {
+            play.now.is_first_time = call <= new_until;
+            play.keep(size);
+        });
+        play.bound.has_sizes = has_sizes;
+        play.judge().unwrap().reason
+    };
+    assert_eq!(
+        [200, 100].map(|until| reason(until, false, 1 << 30)),
+        [Reason::FirstTimes, Reason::Steady]
+    );
+    assert_eq!(
+        [1000, 1 << 30].map(|size| reason(200, true, size)),
+        [Reason::NewSizes, Reason::Steady]
+    );
+}
+
+#[test]
+fn lost_objects_are_a_leak_if_they_are_more_than_a_handful() {
+    let verdict = |objects: u64, are_lost: bool| {
+        let mut play = Play::run(objects, 0, 0, |play, _| play.leak(1));
+        play.is_application = true;
+        play.other_calls(1000);
+        are_lost.then(|| play.lose_the_leaked());
+        play.verdict() == Some(Verdict::Growing)
+    };
+    assert_eq!([verdict(8, true), verdict(9, true), verdict(500, false)], [false, true, false]);
+}
+
+#[test]
+fn a_librarys_records_of_open_objects_are_no_leak_unless_they_outnumber_them() {
+    let reason = |most: u64, verdict: Verdict| {
+        let mut play = Play::run(100, 0, 0, |play, _| play.keep(64));
+        play.bound.objects = Some((most, verdict));
+        play.judge().unwrap().reason
+    };
+    assert_eq!(reason(100, Verdict::LevelledOff), Reason::ForObjects);
+    assert_eq!(reason(100, Verdict::Returned), Reason::KeptForReuse);
+    assert_eq!(reason(50, Verdict::LevelledOff), Reason::Steady);
 }
 
 #[test]

@@ -1,0 +1,106 @@
+//! Judges every group, and tells the judge what is known to limit each site.
+//!
+//! The application's objects go first, since a library keeps something for each that is open.
+
+use super::facts::Facts;
+use super::groups::{self, Group, is_same_api, object_type, pins};
+use super::member::Member;
+use crate::api::first_time::Work;
+use crate::format::site::Site;
+use crate::judge::Bound;
+use crate::judge::thresholds::LARGE_CACHE;
+use crate::report::caches::Cache;
+use crate::report::{FindingKey, Resource, Verdict};
+
+/// Objects that calls of other APIs fill, and that can be used for long after the last of those.
+const CONTAINERS: [&str; 5] = ["graph", "kernel", "descriptor", "command buffer", "command list"];
+
+/// Objects that keep all sorts of others alive, but have no record in those others' APIs.
+const PARENTS: [&str; 5] = ["event", "queue", "context", "instance", "logical device"];
+
+const SMALL_CACHE: Bound =
+    Bound { objects: None, is_in_container: false, has_sizes: false, is_small_cache: true };
+
+/// The application's objects of one group.
+struct Holder {
+    key: FindingKey,
+    verdict: Verdict,
+    most: u64,
+}
+
+pub fn judge_all(facts: &Facts) -> Vec<Group> {
+    let mut groups = groups::gather(facts);
+    judge_with(facts, &mut groups, &[]);
+    // How large a cache is shows only once its growth has been measured.
+    let is_small_cache = |group: &&Group| {
+        let pinned = groups
+            .iter()
+            .filter(|other| group.key.resource == Resource::Handle && pins(&group.key, &other.key));
+        let bytes =
+            pinned.fold(group.grown_bytes(), |sum, other| other.grown_bytes().saturating_add(sum));
+        group.suspects().any(|member| is_in_cache(facts, &group.key, &member.site))
+            && bytes < LARGE_CACHE
+    };
+    let small: Vec<FindingKey> =
+        groups.iter().filter(is_small_cache).map(|group| group.key.clone()).collect();
+    if !small.is_empty() {
+        judge_with(facts, &mut groups, &small);
+    }
+    groups
+}
+
+fn is_in_cache(facts: &Facts, key: &FindingKey, site: &Site) -> bool {
+    let stack = site.stack;
+    let frames = facts
+        .ledger
+        .frames
+        .range(stack.first as usize, usize::from(stack.inner) + usize::from(stack.outer));
+    let files = frames.chain(site.frames).filter_map(|frame| facts.files.get(frame.module()?));
+    Cache::find(key, files.map(|file| &*file.path).collect::<Vec<_>>().into_iter()).is_some()
+}
+
+fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) {
+    let bound_of = |key: FindingKey, holders: &[Holder]| {
+        let is_cache = small_caches.contains(&key);
+        let is_pinned = small_caches
+            .iter()
+            .any(|cache| cache.resource == Resource::Handle && pins(cache, &key));
+        let for_library = if is_pinned { SMALL_CACHE } else { library_bound(&key, holders) };
+        move |site: &Site| match site.is_applications() {
+            _ if is_cache && is_in_cache(facts, &key, site) => SMALL_CACHE,
+            true => Bound::default(),
+            false => for_library,
+        }
+    };
+    let mut holders = Vec::new();
+    for group in groups.iter_mut().filter(|group| group.site.is_applications()) {
+        group.judge(facts, bound_of(group.key.clone(), &[]));
+        holders.extend(group.applications().map(Member::verdict).min().map(|verdict| Holder {
+            key: group.key.clone(),
+            verdict: if group.is_growing() { Verdict::Growing } else { verdict },
+            most:
+                group.applications().fold(0, |sum, member| member.most_blocks.saturating_add(sum)),
+        }));
+    }
+    for group in groups {
+        group.judge(facts, bound_of(group.key.clone(), &holders));
+    }
+}
+
+fn library_bound(key: &FindingKey, holders: &[Holder]) -> Bound {
+    let related = holders.iter().filter(|holder| {
+        is_same_api(&holder.key, key)
+            || (!PARENTS.contains(&object_type(&holder.key)) && pins(&holder.key, key))
+    });
+    let steady = || related.clone().filter(|holder| holder.verdict != Verdict::Growing);
+    Bound {
+        objects: steady().map(|holder| holder.verdict).min().map(|verdict| {
+            (steady().fold(0, |sum, holder| holder.most.saturating_add(sum)), verdict)
+        }),
+        is_in_container: steady().any(|holder| {
+            !is_same_api(&holder.key, key) && CONTAINERS.contains(&object_type(&holder.key))
+        }),
+        has_sizes: Work::of(&key.api).is_some_and(Work::is_unbounded),
+        is_small_cache: false,
+    }
+}

@@ -1,0 +1,226 @@
+//! When a site's live blocks were born, and how long the others lived, in bounded space.
+//!
+//! A *cohort* is the blocks born in one stretch of the clock. Cohorts with none alive are dropped
+//! and neighbours are merged, so the detail goes to where the survivors are, however much the
+//! program did before, between or after.
+//!
+//! A block that lives longer than any before it may have been freed by the program's teardown. It
+//! stays in its cohort as *released*, until the program has gone on for long enough to rule that out.
+
+use super::moment::{Amount, Moment, Releaser, Tick};
+use bytemuck::{Pod, Zeroable};
+
+pub const COHORTS: usize = 40;
+
+/// A program's last stretch, such as a final evaluation or its teardown, can last this part of
+/// the work before it.
+pub const EPILOGUE: u64 = 4;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Cohort {
+    /// Of its first and last birth.
+    pub first: Tick,
+    pub last: Tick,
+    pub first_call: u64,
+    pub last_call: u64,
+    pub size: u64,
+    pub released_size: u64,
+    pub blocks: u32,
+    pub released_blocks: u32,
+    /// The calls that added to it, and how many of them did their work for the first time.
+    pub calls: u32,
+    pub first_times: u32,
+    /// Its blocks that the search at exit found no pointer to.
+    pub lost: u32,
+    reserved: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Lives {
+    /// In ticks.
+    pub longest: u64,
+    pub sum: u64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Cohorts {
+    /// Of the blocks that died in the course of the work, and of the released ones.
+    pub dead: Lives,
+    released: Lives,
+    first_release: Tick,
+    /// A cohort takes births for this many ticks.
+    width: u64,
+    count: u32,
+    /// What released the oldest block: a row, or one of the next two. And whether during `exit`.
+    releaser: u16,
+    at_exit: u16,
+    list: [Cohort; COHORTS],
+}
+
+const LIBRARY: u16 = u16::MAX;
+const APPLICATION: u16 = u16::MAX - 1;
+
+impl Cohort {
+    fn is_empty(&self) -> bool {
+        self.size | self.released_size | u64::from(self.blocks | self.released_blocks) == 0
+    }
+
+    fn absorb(&mut self, next: &Self) {
+        (self.last, self.last_call) = (next.last, next.last_call);
+        self.size = self.size.saturating_add(next.size);
+        self.released_size = self.released_size.saturating_add(next.released_size);
+        self.blocks = self.blocks.saturating_add(next.blocks);
+        self.released_blocks = self.released_blocks.saturating_add(next.released_blocks);
+        self.calls = self.calls.saturating_add(next.calls);
+        self.first_times = self.first_times.saturating_add(next.first_times);
+    }
+}
+
+impl Lives {
+    #[inline(always)]
+    fn add(&mut self, other: Self) {
+        (self.longest, self.sum) =
+            (self.longest.max(other.longest), self.sum.saturating_add(other.sum));
+    }
+}
+
+impl Cohorts {
+    /// Oldest first.
+    pub fn all(&self) -> &[Cohort] {
+        &self.list[..COHORTS.min(self.count as usize)]
+    }
+
+    fn all_mut(&mut self) -> &mut [Cohort] {
+        &mut self.list[..COHORTS.min(self.count as usize)]
+    }
+
+    /// The cohort of a block that was born then.
+    #[inline(always)]
+    pub fn of(&mut self, birth: Tick) -> &mut Cohort {
+        let later = self.all().partition_point(|cohort| cohort.first <= birth);
+        &mut self.list[later.saturating_sub(1) % COHORTS]
+    }
+
+    /// It must be later than the others.
+    #[inline]
+    pub fn push(&mut self, cohort: Cohort) {
+        if self.all().last().is_some_and(Cohort::is_empty) {
+            self.count = self.all().len() as u32 - 1;
+        } else if self.all().len() == COHORTS {
+            self.make_room();
+        }
+        self.list[self.count as usize % COHORTS] = cohort;
+        self.count += 1;
+    }
+
+    /// `is_new_call` is false for the second and later blocks of a call.
+    #[inline]
+    pub fn add(&mut self, amount: Amount, now: Moment, is_new_call: bool) {
+        self.advance(now.tick);
+        let is_over = |cohort: &Cohort| {
+            now.tick > cohort.last
+                && (now.tick.since(cohort.first) >= self.width || cohort.is_empty())
+        };
+        if self.all().last().is_none_or(is_over) {
+            self.push(Cohort { first: now.tick, first_call: now.call, ..Cohort::default() });
+        }
+        let cohort = self.of(now.tick);
+        (cohort.last, cohort.last_call) =
+            (cohort.last.max(now.tick), cohort.last_call.max(now.call));
+        cohort.size += amount.size;
+        cohort.blocks = cohort.blocks.saturating_add(amount.blocks);
+        cohort.calls = cohort.calls.saturating_add(is_new_call.into());
+        cohort.first_times =
+            cohort.first_times.saturating_add((is_new_call && now.is_first_time).into());
+    }
+
+    #[inline]
+    pub fn remove(&mut self, amount: Amount, birth: Tick, now: Moment, releaser: Releaser) {
+        self.advance(now.tick);
+        let age = now.tick.since(birth) * u64::from(amount.blocks.min(1));
+        let (life, is_record) = (Lives { longest: age, sum: age }, age > self.dead.longest);
+        let cohort = self.of(birth);
+        cohort.size = cohort.size.saturating_sub(amount.size);
+        cohort.blocks = cohort.blocks.saturating_sub(amount.blocks);
+        // What a worker frees was in use until then.
+        if !is_record || releaser == Releaser::Worker {
+            return self.dead.add(life);
+        }
+        cohort.released_size = cohort.released_size.saturating_add(amount.size);
+        cohort.released_blocks = cohort.released_blocks.saturating_add(amount.blocks);
+        self.note_release(life, now, releaser);
+    }
+
+    pub(super) fn note_release(&mut self, life: Lives, now: Moment, releaser: Releaser) {
+        if self.released.longest == 0 {
+            self.first_release = now.tick;
+        }
+        if life.longest > self.released.longest {
+            self.at_exit = now.exiting.into();
+            self.releaser = match releaser {
+                Releaser::Call(row) => row,
+                Releaser::Application => APPLICATION,
+                Releaser::Library | Releaser::Worker => LIBRARY,
+            };
+        }
+        self.released.add(life);
+    }
+
+    /// What freed the released blocks, if there are any, and whether the process was exiting.
+    pub fn releaser(&self) -> Option<(Releaser, bool)> {
+        let releaser = match self.releaser {
+            LIBRARY => Releaser::Library,
+            APPLICATION => Releaser::Application,
+            row => Releaser::Call(row),
+        };
+        (self.released.longest > 0).then_some((releaser, self.at_exit != 0))
+    }
+
+    /// Takes the released blocks for dead, if the work has gone on since.
+    #[inline(always)]
+    pub fn advance(&mut self, now: Tick) {
+        if self.released.longest > 0
+            && now.since(self.first_release) > self.released.longest / EPILOGUE
+        {
+            self.bury();
+        }
+    }
+
+    /// Takes the released blocks for dead.
+    #[cold]
+    pub fn bury(&mut self) {
+        self.dead.add(std::mem::take(&mut self.released));
+        for cohort in self.all_mut() {
+            (cohort.released_size, cohort.released_blocks) = (0, 0);
+        }
+    }
+
+    /// Frees a quarter of the list at least, so that its cost is spread over many births.
+    #[cold]
+    fn make_room(&mut self) {
+        self.merge_within(0);
+        if self.all().len() <= COHORTS / 4 {
+            self.width /= 2;
+        }
+        while self.all().len() > COHORTS * 3 / 4 {
+            self.width = self.width.saturating_mul(2).max(2);
+            self.merge_within(self.width);
+        }
+    }
+
+    fn merge_within(&mut self, width: u64) {
+        let mut count = 0;
+        for index in 0..self.all().len() {
+            let cohort = self.list[index];
+            match self.list[..count].last_mut() {
+                _ if cohort.is_empty() => {}
+                Some(last) if cohort.last.since(last.first) < width => last.absorb(&cohort),
+                _ => (self.list[count], count) = (cohort, count + 1),
+            }
+        }
+        self.count = count as u32;
+    }
+}

@@ -1,0 +1,156 @@
+//! What a site of version 1 tells of the evidence that this release records.
+//!
+//! It has its record levels, and by the API's calls the bytes that survive. Its clock is all GPU
+//! calls, it knows of no first time, and it can't say which blocks are lost.
+
+use super::tally::{self as old, BUCKETS, Mark};
+use crate::format::cohorts::{Cohort, Lives};
+use crate::format::history::{History, Peak};
+use crate::format::moment::{Moment, Releaser, Tick};
+use crate::format::tally::Tally;
+use bytemuck::Zeroable;
+
+/// The site at the end of a run in which its row had so many calls.
+pub fn upgrade(
+    mut tally: old::Tally,
+    mut history: Option<old::History>,
+    calls: u64,
+) -> (Tally, Option<History>) {
+    tally.advance(history.as_mut(), calls.max(tally.cycle).saturating_add(1));
+    let old::Tally { level, cycle, peak, peak_call, first_level, first_call, born, .. } = tally;
+    let old::Tally { process_call, fall_at_exit, blocks, rises, feeds, .. } = tally;
+    let upgraded = Tally {
+        level,
+        cycle,
+        peak,
+        peak_call,
+        first_level,
+        first_call,
+        born,
+        calls: feeds.into(),
+        process_call,
+        last_birth: Tick(process_call),
+        fall_at_exit,
+        blocks,
+        rises,
+        ..Tally::default()
+    };
+    (upgraded, history.map(|history| upgrade_history(&tally, &history)))
+}
+
+fn upgrade_history(tally: &old::Tally, old: &old::History) -> History {
+    let (mut history, marks) = (History::zeroed(), old.rises());
+    history.curve.shift = old.shift.into();
+    history.curve.levels = old.buckets.map(|bucket| bucket.level);
+    for &Mark { call, process_call, level, blocks, .. } in &marks {
+        let peak = Peak { tick: Tick(process_call), call, level, blocks: blocks.into() };
+        history.note_peak(peak, tally.first_level);
+        history.most_blocks = history.most_blocks.max(peak.blocks);
+    }
+    let has_deaths = tally.born > tally.blocks.into();
+    let is_torn_down = tally.level < tally.peak / 4 * 3 && old.releases.total >= tally.peak / 4;
+    let releaser = if old.releases.by_library >= old.releases.total / 2 {
+        Releaser::Library
+    } else if old.freed_by_workers >= tally.peak / 4 {
+        Releaser::Application
+    } else {
+        Releaser::Call(old.releases.largest_row as u16)
+    };
+    let has_survivors = old.buckets.iter().filter(|bucket| bucket.survivors > 0).count() > 1;
+    if has_deaths && has_survivors {
+        from_survivors(tally, old, &marks).for_each(|cohort| history.cohorts.push(cohort));
+        // Lives were not measured. Survivors of the first half are taken for old.
+        let span =
+            tally.process_call.saturating_sub(marks.first().map_or(0, |first| first.process_call));
+        history.cohorts.dead = Lives { longest: span / 4, sum: u64::MAX };
+    } else if !has_deaths || (is_torn_down && tally.born <= 2 * history.most_blocks) {
+        from_rises(tally, &marks, has_deaths).for_each(|cohort| history.cohorts.push(cohort));
+        let now = Moment {
+            tick: Tick(tally.process_call),
+            exiting: tally.fall_at_exit > 0,
+            ..Moment::default()
+        };
+        let longest = if has_deaths { tally.process_call } else { 0 };
+        history.cohorts.note_release(Lives { longest, sum: 0 }, now, releaser);
+    }
+    history
+}
+
+/// Where no block died before the end, each rise is of blocks that survived.
+fn from_rises(
+    tally: &old::Tally,
+    marks: &[Mark],
+    is_released: bool,
+) -> impl Iterator<Item = Cohort> {
+    let start = Mark { call: tally.first_call, ..Mark::default() };
+    std::iter::once(start).chain(marks.iter().copied()).zip(marks).map(move |(from, to)| {
+        let rises = u64::from(to.index - from.index);
+        let mut cohort = Cohort::default();
+        (cohort.last, cohort.last_call) = (Tick(to.process_call), to.call);
+        let first = |from: u64, to: u64| from.saturating_add(to.saturating_sub(from) / rises);
+        (cohort.first, cohort.first_call) = match from.index {
+            0 => (Tick(to.process_call.saturating_sub(rises - 1)), from.call),
+            _ => (Tick(first(from.process_call, to.process_call)), first(from.call, to.call)),
+        };
+        cohort.calls = to.feeds.wrapping_sub(from.feeds);
+        let amount = (to.level.saturating_sub(from.level), to.blocks.saturating_sub(from.blocks));
+        match is_released {
+            true => (cohort.released_size, cohort.released_blocks) = amount,
+            false => (cohort.size, cohort.blocks) = amount,
+        }
+        cohort
+    })
+}
+
+/// The API's calls are taken to be evenly spread between the first mark and the last birth.
+fn from_survivors(
+    tally: &old::Tally,
+    old: &old::History,
+    marks: &[Mark],
+) -> impl Iterator<Item = Cohort> {
+    let start = marks.first().copied().unwrap_or_default();
+    let last = (0..BUCKETS).rfind(|&index| old.buckets[index].survivors > 0).unwrap_or(0);
+    let calls = old.span_of(last).1.min(tally.cycle).saturating_sub(start.call).max(1);
+    let pace = tally.process_call.saturating_sub(start.process_call) as f64 / calls as f64;
+    let tick = move |call: u64| {
+        Tick(
+            start
+                .process_call
+                .saturating_add((call.saturating_sub(start.call) as f64 * pace) as u64),
+        )
+    };
+    let all: f64 = old.buckets.iter().map(|bucket| bucket.survivors as f64).sum();
+    (0..BUCKETS).filter(|&index| old.buckets[index].survivors > 0).map(move |index| {
+        let (before, last) = old.span_of(index);
+        let mut cohort = Cohort::default();
+        (cohort.first_call, cohort.last_call) =
+            (before.saturating_add(1).max(old.since), last.min(tally.cycle));
+        (cohort.first, cohort.last) = (tick(cohort.first_call), tick(cohort.last_call));
+        cohort.size = old.buckets[index].survivors;
+        cohort.blocks = (cohort.size as f64 / all * f64::from(tally.blocks)).ceil() as u32;
+        cohort.calls = last.saturating_sub(before) as u32;
+        cohort
+    })
+}
+
+/// For programs that were written against version 1's records.
+pub fn downgrade(tally: &Tally) -> old::Tally {
+    let Tally { level, cycle, peak, peak_call, first_level, first_call, born, .. } = *tally;
+    let Tally { process_call, fall_at_exit, blocks, rises, .. } = *tally;
+    let (feeds, last_feeder) = (tally.calls as u32, tally.last_serial);
+    old::Tally {
+        level,
+        cycle,
+        peak,
+        peak_call,
+        first_level,
+        first_call,
+        born,
+        process_call,
+        fall_at_exit,
+        blocks,
+        rises,
+        feeds,
+        last_feeder,
+    }
+}

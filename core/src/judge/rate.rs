@@ -1,0 +1,83 @@
+//! How fast a site grows, per call of its API.
+
+use super::evidence::Evidence;
+use super::ruling::Growth;
+use super::survivors::{Series, Survivors};
+use super::trend::{self, Window};
+
+/// The growth of the survivors that were born from `from` on, or that lead up to then with no
+/// overdue silence. `young` ones are not measured, but have their share of the total.
+pub fn measure(series: &Series, from: f64, evidence: &Evidence) -> Option<Growth> {
+    let points = trend::points(series);
+    let mut start = points.partition_point(|point| point.time < from);
+    let patience = Window::new(&points[start..])?.patience();
+    while start > 0 && points[start].time - points[start - 1].time <= patience {
+        start -= 1;
+    }
+    let window = Window::new(&points[start..])?;
+    let mut parts: Vec<Survivors> =
+        series.parts.iter().filter(|part| part.last >= window.first).copied().collect();
+    leave_out_start_up(&mut parts);
+    let steps: f64 = points[start..].iter().map(|point| point.steps).sum();
+    // The first part may have begun with something else.
+    let (first, last) = (*parts.first()?, *parts.last()?);
+    let surplus = parts.iter().map(|part| part.steps).sum::<f64>() - steps;
+    let total =
+        parts.iter().map(|part| part.size).sum::<f64>() - surplus * first.size / first.steps;
+    let whole = &parts[usize::from(first.first < window.first && parts.len() > 1)..];
+
+    // Each part's amount took until the next began, which makes a regular rate exact.
+    let (measured, calls) = match whole {
+        [earliest, .., _] => (
+            &whole[..whole.len() - 1],
+            last.cohort.first_call.saturating_sub(earliest.cohort.first_call),
+        ),
+        _ => {
+            (whole, last.cohort.last_call.saturating_sub(last.cohort.first_call).saturating_add(1))
+        }
+    };
+    let sum = |of: fn(&Survivors) -> f64| measured.iter().map(of).sum::<f64>();
+    // Threads see the call number a few calls apart, but count exactly the calls that kept something.
+    let fed = sum(|part| part.cohort.calls.into());
+    let is_every_call =
+        evidence.threads > 1 && (fed - calls as f64).abs() <= evidence.threads as f64;
+    let calls = if is_every_call { fed } else { calls as f64 }.max(1.0);
+    let per_call = sum(|part| part.size) / calls;
+    let error = |pair: &[Survivors]| {
+        let took = pair[1].cohort.first_call.saturating_sub(pair[0].cohort.first_call) as f64;
+        pair[0].size - per_call * if is_every_call { pair[0].cohort.calls.into() } else { took }
+    };
+    let noise = whole.windows(2).map(|pair| error(pair).powi(2)).sum::<f64>().sqrt() / calls;
+    Some(Growth {
+        per_call,
+        blocks_per_call: sum(|part| part.blocks) / calls,
+        noise: if noise < per_call * 1e-9 { 0.0 } else { noise },
+        total: total.round() as u64,
+        began: if first.first < window.first {
+            first.cohort.last_call
+        } else {
+            first.cohort.first_call
+        },
+        ended: last.cohort.last_call,
+        has_stopped: series.end - window.last > window.patience(),
+        freed_by: None,
+    })
+}
+
+/// Where most steps are of one size, whatever a step has beyond that is a lazy initialisation.
+/// Where sizes vary, only the first part can be told to have one: by being more than all the rest.
+fn leave_out_start_up(parts: &mut [Survivors]) {
+    let per_step = |part: &Survivors| part.size / part.steps;
+    let mut by_size = parts.to_vec();
+    by_size.sort_by(|a, b| per_step(a).total_cmp(&per_step(b)));
+    let Some(&usual) = by_size.get(by_size.len() / 2) else { return };
+    let is_regular =
+        2 * parts.iter().filter(|part| per_step(part) == per_step(&usual)).count() > parts.len();
+    let rest: f64 = parts[1..].iter().map(|part| part.size).sum();
+    for (index, part) in parts.iter_mut().enumerate() {
+        if per_step(part) > per_step(&usual) && (is_regular || (index == 0 && part.size > rest)) {
+            part.size = per_step(&usual) * part.steps;
+            part.blocks = usual.blocks / usual.steps * part.steps;
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The blocks that never came back, by when they were born.
+
+use super::evidence::{Evidence, Keeper};
+use super::thresholds::MARGIN;
+use crate::format::cohorts::{Cohort, Cohorts};
+
+/// What is left of one cohort.
+#[derive(Clone, Copy, Debug)]
+pub struct Survivors {
+    pub cohort: Cohort,
+    /// Its first and last birth, by the clock that the site is timed by.
+    pub first: f64,
+    pub last: f64,
+    pub size: f64,
+    pub blocks: f64,
+    /// How many calls they can be from.
+    pub steps: f64,
+}
+
+/// Survivors, oldest first, and the latest time at which one of them could have been born.
+#[derive(Clone, Debug, Default)]
+pub struct Series {
+    pub parts: Vec<Survivors>,
+    pub end: f64,
+}
+
+/// A site's cohorts at the end of the work: what a teardown freed had survived until then.
+pub fn at_end_of_work(evidence: &Evidence) -> Option<Cohorts> {
+    let mut cohorts = evidence.history?.cohorts;
+    if evidence.keeper == Keeper::Application {
+        cohorts.advance(evidence.end);
+    }
+    let alive = || cohorts.all().iter().filter(|cohort| cohort.released_blocks > 0);
+    // Objects that were made with no work in between, and then released, were one batch.
+    let is_batch = alive().next().zip(alive().next_back()).is_some_and(|(first, last)| {
+        last.last.since(first.first) <= last.last_call.saturating_sub(first.first_call)
+    });
+    if evidence.teardown.is_none() || (is_batch && evidence.keeper == Keeper::Application) {
+        cohorts.bury();
+    }
+    Some(cohorts)
+}
+
+impl Series {
+    pub fn of(cohorts: &Cohorts, keeper: Keeper, evidence: &Evidence) -> Self {
+        let time =
+            |tick: u64, call: u64| if keeper == Keeper::Application { tick } else { call } as f64;
+        let part = |&cohort: &Cohort| {
+            let blocks = f64::from(cohort.blocks) + f64::from(cohort.released_blocks);
+            let first = time(cohort.first.0, cohort.first_call);
+            Survivors {
+                cohort,
+                first,
+                last: time(cohort.last.0, cohort.last_call).max(first),
+                size: cohort.size as f64 + cohort.released_size as f64,
+                blocks,
+                // A part of a block, which realloc or mremap added, is no block.
+                steps: f64::from(cohort.calls).min(blocks.max(1.0)),
+            }
+        };
+        let parts = cohorts.all().iter().map(part).filter(|part| part.size + part.blocks > 0.0);
+        Self { parts: parts.collect(), end: time(evidence.end.0, evidence.calls) }
+    }
+
+    pub fn sum(&self, of: impl Fn(&Survivors) -> f64) -> f64 {
+        self.parts.iter().map(of).sum()
+    }
+
+    pub fn steps(&self) -> f64 {
+        self.sum(|part| part.steps)
+    }
+
+    /// Keeps so many of each part's steps, with their share of its blocks.
+    fn keeping(&self, steps: impl Fn(&Survivors) -> f64) -> Self {
+        let scale = |part: &Survivors| {
+            let steps = steps(part).min(part.steps);
+            let share = steps / part.steps;
+            Survivors { size: part.size * share, blocks: part.blocks * share, steps, ..*part }
+        };
+        Self {
+            parts: self.parts.iter().map(scale).filter(|part| part.steps > 0.0).collect(),
+            ..*self
+        }
+    }
+
+    /// Without what calls kept the first time that they did some work.
+    pub fn repeated(&self) -> Self {
+        self.keeping(|part| part.cohort.calls.saturating_sub(part.cohort.first_times).into())
+    }
+
+    /// Those that nothing points to. Stale pointers hide some, so most stand for all.
+    pub fn lost(&self) -> Self {
+        let lost = |part: &Survivors| f64::from(part.cohort.lost);
+        let alive = self.sum(|part| part.cohort.blocks.into());
+        match self.sum(lost) {
+            0.0 => Self::default(),
+            most if 2.0 * most >= alive => self.keeping(|part| part.cohort.blocks.into()),
+            _ => self.keeping(lost),
+        }
+    }
+
+    /// Without those that may still be in use: the ones that are both young and among the newest,
+    /// as measured by the blocks that died. That takes care of queues, batches and evicting caches.
+    pub fn old(&self, cohorts: &Cohorts, evidence: &Evidence) -> Self {
+        let longest = cohorts.dead.longest as f64;
+        // By Little's law, this many blocks that live so long would make up the lives seen.
+        let depth = cohorts.dead.sum as f64 / longest.max(1.0);
+        let mut newer = self.sum(|part| part.blocks);
+        let mut is_old = |part: &&Survivors| {
+            newer -= part.blocks;
+            evidence.end.since(part.cohort.last) as f64 >= MARGIN * longest
+                || newer >= MARGIN * depth
+        };
+        let parts: Vec<Survivors> = self.parts.iter().take_while(&mut is_old).copied().collect();
+        let end = match self.parts.get(parts.len()) {
+            Some(young) => young.first,
+            None => self.end,
+        };
+        Self { parts, end }
+    }
+}

@@ -1,0 +1,64 @@
+//! What follows from a report's findings, and is written beside them: what each adds up to, and
+//! what to do about it. So a report of any release has these.
+
+use super::caches::Cache;
+use super::finding::{Finding, Owner, Reachability, Resource, Verdict};
+use std::cmp::Reverse;
+
+/// Mistakes that a finding's API and handle type give away.
+const MISTAKES: &[(&str, &str, &str)] = &[
+    ("clEnqueue", "event", "Call clReleaseEvent on each event, or pass NULL where none is needed."),
+    (
+        "cufftCreate",
+        "plan",
+        "cufftPlanMany and its kin make a plan of their own: after cufftCreate, use cufftMakePlanMany.",
+    ),
+];
+
+impl Finding {
+    /// What its own growth adds up to, in bytes or as a count. A doubt is about all that is kept.
+    pub fn total(&self) -> u64 {
+        let kept = self.curve.last().map_or(0, |point| point.1);
+        match self.verdict {
+            Verdict::Growing if kept > self.one_time => kept - self.one_time,
+            Verdict::Growing => (self.per_call * self.calls as f64) as u64,
+            Verdict::Inconclusive => self.one_time,
+            _ => 0,
+        }
+    }
+
+    /// The bytes of its growth, with all that it pins among `findings`.
+    pub fn total_bytes(&self, findings: &[Self]) -> u64 {
+        let is_pinned =
+            |other: &&Self| other.key != self.key && other.caused_by.as_ref() == Some(&self.key);
+        let pinned =
+            findings.iter().take_while(|_| self.verdict == Verdict::Growing).filter(is_pinned);
+        let all = pinned.chain([self]).filter(|finding| finding.key.resource.is_bytes());
+        all.map(Self::total).fold(0, u64::saturating_add)
+    }
+
+    /// What to do, where a known cache or mistake matches.
+    pub fn remedy(&self) -> Option<String> {
+        let frames = self.stacks.iter().flat_map(|stack| &stack.frames);
+        let cache = Cache::find(&self.key, frames.filter_map(|frame| frame.module.as_deref()));
+        let mistake = MISTAKES.iter().find(|(api, handle_type, _)| {
+            self.owner == Owner::Application
+                && self.key.resource == Resource::Handle
+                && self.key.api.starts_with(api)
+                && self.key.handle_type.as_deref() == Some(handle_type)
+        });
+        let is_held =
+            self.verdict <= Verdict::Inconclusive && self.reachability != Some(Reachability::Lost);
+        cache.filter(|_| is_held).map(Cache::remedy).or(mistake.map(|row| row.2.to_owned()))
+    }
+
+    /// Within a verdict, what costs most comes first, and a cause before what it pins.
+    pub fn rank(findings: &mut Vec<Self>) {
+        findings.sort_by(Self::report_order);
+        let totals: Vec<u64> =
+            findings.iter().map(|finding| finding.total_bytes(findings)).collect();
+        let mut ranked: Vec<_> = totals.into_iter().zip(std::mem::take(findings)).collect();
+        ranked.sort_by_key(|(total, finding)| (finding.verdict, Reverse(*total)));
+        findings.extend(ranked.into_iter().map(|(_, finding)| finding));
+    }
+}

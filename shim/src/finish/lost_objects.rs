@@ -1,0 +1,77 @@
+//! Which of the application's handles and device pointers it still has a copy of.
+//!
+//! A vendor's library has one of each, so its memory does not count.
+
+use super::targets::{Target, Targets};
+use crate::record::Charge;
+
+/// The charges for the handle and for its bytes.
+pub type Charges = [Option<Charge>; 2];
+
+pub struct Objects {
+    charges: Vec<Charges>,
+    is_referenced: Vec<bool>,
+    unreferenced: usize,
+    /// Values that count only if they are met exactly, and memory that can be pointed into.
+    exact: Targets<usize>,
+    ranges: Targets<usize>,
+    vendors: Targets<()>,
+}
+
+/// How CPython stores an integer below 2^60, which is how ctypes and the like hold a handle.
+fn as_python_digits(value: usize) -> usize {
+    value & 0x3fff_ffff | (value >> 30) << 32
+}
+
+impl Objects {
+    /// Each object has its value inverted.
+    pub fn new(objects: Vec<(usize, Charges)>, vendors: Vec<Target<()>>) -> Self {
+        let (mut exact, mut ranges) = (Vec::new(), Vec::new());
+        for (about, &(start, charges)) in objects.iter().enumerate() {
+            exact.push(Target { start: !as_python_digits(!start), size: 1, about });
+            match charges {
+                [None, Some(memory)] => {
+                    ranges.push(Target { start, size: memory.size() as usize, about })
+                }
+                _ => exact.push(Target { start, size: 1, about }),
+            }
+        }
+        Self {
+            is_referenced: vec![false; objects.len()],
+            unreferenced: objects.len(),
+            charges: objects.into_iter().map(|(_, charges)| charges).collect(),
+            exact: Targets::new(exact, 3),
+            ranges: Targets::new(ranges, 16),
+            vendors: Targets::new(vendors, 12),
+        }
+    }
+
+    pub fn are_all_referenced(&self) -> bool {
+        self.unreferenced == 0
+    }
+
+    #[inline(always)]
+    pub fn see(&mut self, word: usize, place: usize) {
+        for targets in [&self.exact, &self.ranges] {
+            let Some(last) = targets.at(word) else { continue };
+            // Objects of two kinds can have one value.
+            let start = targets.list[last].start;
+            for target in
+                targets.list[..=last].iter().rev().take_while(|target| target.start == start)
+            {
+                if !self.is_referenced[target.about] && self.vendors.at(place).is_none() {
+                    self.is_referenced[target.about] = true;
+                    self.unreferenced -= 1;
+                }
+            }
+        }
+    }
+
+    /// Each charge, and whether its object is referenced.
+    pub fn results(&self) -> impl Iterator<Item = (Charge, bool)> {
+        let objects = self.charges.iter().zip(&self.is_referenced);
+        objects.flat_map(|(charges, &found)| {
+            charges.iter().flatten().map(move |&charge| (charge, found))
+        })
+    }
+}
