@@ -51,6 +51,8 @@ pub struct Cohorts {
     pub dead: Lives,
     released: Lives,
     first_release: Tick,
+    /// When a block last died that was among the longer lived.
+    pub last_old_death: Tick,
     /// A cohort takes births for this many ticks.
     width: u64,
     count: u32,
@@ -142,6 +144,9 @@ impl Cohorts {
         self.advance(now.tick);
         let age = now.tick.since(birth) * u64::from(amount.blocks.min(1));
         let (life, is_record) = (Lives { longest: age, sum: age }, age > self.dead.longest);
+        if age > self.dead.longest / 2 {
+            self.last_old_death = now.tick;
+        }
         let cohort = self.of(birth);
         cohort.size = cohort.size.saturating_sub(amount.size);
         cohort.blocks = cohort.blocks.saturating_sub(amount.blocks);

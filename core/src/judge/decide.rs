@@ -104,6 +104,10 @@ impl<'a> Site<'a> {
         let most_blocks = history.map_or(0, |history| history.most_blocks);
         let has_turned_over =
             tally.born.saturating_sub(tally.blocks.into()) as f64 >= MARGIN * most_blocks as f64;
+        let is_refilling = repeated
+            .parts
+            .get(repeated.parts.len() / 2)
+            .is_some_and(|middle| self.cohorts.last_old_death < middle.cohort.first);
         let is_on_every_call = calls > 2
             && repeated.steps() >= calls as f64
             && repeated
@@ -122,7 +126,10 @@ impl<'a> Site<'a> {
             {
                 (Reason::MayBeInUse, None)
             }
-            _ if !has_turned_over && trend::find(&repeated).0 > Trend::JustStopped => {
+            _ if !has_turned_over
+                && is_refilling
+                && trend::find(&repeated).0 > Trend::JustStopped =>
+            {
                 (Reason::MayBeInUse, None)
             }
             _ if history.is_none() && f64::from(tally.rises) >= FEWEST_STEPS => {

@@ -3,20 +3,25 @@
 use super::evidence::Evidence;
 use super::ruling::Growth;
 use super::survivors::{Series, Survivors};
+use super::thresholds::{MARGIN, OVERDUE};
 use super::trend::{self, Window};
 
 /// The growth of the survivors that were born from `from` on, or that lead up to then with no
-/// overdue silence. `young` ones are not measured, but have their share of the total.
+/// overdue silence.
 pub fn measure(series: &Series, from: f64, evidence: &Evidence) -> Option<Growth> {
     let points = trend::points(series);
     let mut start = points.partition_point(|point| point.time < from);
-    let patience = Window::new(&points[start..])?.patience();
-    while start > 0 && points[start].time - points[start - 1].time <= patience {
+    let steady = Window::new(&points[start..])?;
+    let overdue = OVERDUE * (steady.last - steady.first) / steady.steps;
+    while let [.., before, next] = points[..=start]
+        && next.time - before.time <= overdue * before.steps.max(1.0)
+    {
         start -= 1;
     }
     let window = Window::new(&points[start..])?;
     let mut parts: Vec<Survivors> =
         series.parts.iter().filter(|part| part.last >= window.first).copied().collect();
+    let first_size = parts.first()?.size;
     leave_out_start_up(&mut parts);
     let steps: f64 = points[start..].iter().map(|point| point.steps).sum();
     // The first part may have begun with something else.
@@ -24,7 +29,8 @@ pub fn measure(series: &Series, from: f64, evidence: &Evidence) -> Option<Growth
     let surplus = parts.iter().map(|part| part.steps).sum::<f64>() - steps;
     let total =
         parts.iter().map(|part| part.size).sum::<f64>() - surplus * first.size / first.steps;
-    let whole = &parts[usize::from(first.first < window.first && parts.len() > 1)..];
+    let whole = &parts
+        [usize::from((first.first < window.first || first.size < first_size) && parts.len() > 1)..];
 
     // Each part's amount took until the next began, which makes a regular rate exact.
     let (measured, calls) = match whole {
@@ -65,7 +71,7 @@ pub fn measure(series: &Series, from: f64, evidence: &Evidence) -> Option<Growth
 }
 
 /// Where most steps are of one size, whatever a step has beyond that is a lazy initialisation.
-/// Where sizes vary, only the first part can be told to have one: by being more than all the rest.
+/// Where sizes vary, only the first part can be told to have one: by dwarfing the others.
 fn leave_out_start_up(parts: &mut [Survivors]) {
     let per_step = |part: &Survivors| part.size / part.steps;
     let mut by_size = parts.to_vec();
@@ -73,9 +79,11 @@ fn leave_out_start_up(parts: &mut [Survivors]) {
     let Some(&usual) = by_size.get(by_size.len() / 2) else { return };
     let is_regular =
         2 * parts.iter().filter(|part| per_step(part) == per_step(&usual)).count() > parts.len();
-    let rest: f64 = parts[1..].iter().map(|part| part.size).sum();
+    let largest = parts[1..].iter().map(|part| part.size).fold(0.0, f64::max);
     for (index, part) in parts.iter_mut().enumerate() {
-        if per_step(part) > per_step(&usual) && (is_regular || (index == 0 && part.size > rest)) {
+        if per_step(part) > per_step(&usual)
+            && (is_regular || (index == 0 && part.size > MARGIN * largest))
+        {
             part.size = per_step(&usual) * part.steps;
             part.blocks = usual.blocks / usual.steps * part.steps;
         }

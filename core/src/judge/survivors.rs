@@ -35,8 +35,13 @@ pub fn at_end_of_work(evidence: &Evidence) -> Option<Cohorts> {
     let is_batch = alive().next().zip(alive().next_back()).is_some_and(|(first, last)| {
         last.last.since(first.first) <= last.last_call.saturating_sub(first.first_call)
     });
-    if evidence.teardown.is_none() || (is_batch && evidence.keeper == Keeper::Application) {
+    if evidence.teardown.is_none() {
         cohorts.bury();
+    } else if is_batch && evidence.keeper == Keeper::Application {
+        // Its end says nothing of how long the rest may yet live.
+        let dead = cohorts.dead;
+        cohorts.bury();
+        cohorts.dead = dead;
     }
     Some(cohorts)
 }

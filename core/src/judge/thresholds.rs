@@ -8,7 +8,7 @@ pub const FEWEST_STEPS: f64 = 8.0;
 
 /// A doubt needs this many, unless every call kept something. Lazy initialisation is scattered
 /// over a run, and by chance a few of its steps look like a trend.
-pub const FEWEST_IN_DOUBT: f64 = 5.0;
+pub const FEWEST_IN_DOUBT: f64 = 6.0;
 
 /// Births are at separate moments if they are in different ones of this many parts of their span.
 /// So a pool that takes 100 objects at once has made one step, and 10 random steps mostly count as 8.

@@ -37,7 +37,7 @@ pub struct Window<'a> {
     points: &'a [Point],
     pub first: f64,
     pub last: f64,
-    steps: f64,
+    pub steps: f64,
     /// How many separate moments they are at.
     moments: f64,
 }
@@ -99,11 +99,10 @@ pub fn find(series: &Series) -> (Trend, f64) {
         let window = Window::new(&points[points.partition_point(|point| point.time < from)..])?;
         let (quiet, span) = (end - window.last, window.last - window.first);
         let odds = window.log_odds(origin, from, end).exp();
-        // Births that began with the site's first are one more step than a window can hold.
-        let (moments, first) = match window.first - whole.first <= window.patience() {
-            true if window.steps + 1.0 >= whole.steps => (whole.moments, whole.first),
-            _ => (window.moments, window.first),
-        };
+        // No window holds the very first birth, which counts if it leads up to the others.
+        let is_whole =
+            window.steps + 1.0 >= whole.steps && window.first - whole.first <= window.patience();
+        let moments = if is_whole { whole.moments } else { window.moments };
         let trend = if moments < FEWEST_IN_DOUBT
             || odds.is_nan()
             || odds <= 1.0
@@ -118,7 +117,7 @@ pub fn find(series: &Series) -> (Trend, f64) {
         } else {
             Trend::Unsure
         };
-        Some((trend, first))
+        Some((trend, window.first))
     });
     judged.max_by_key(|(trend, _)| *trend).unwrap_or((Trend::None, 0.0))
 }
