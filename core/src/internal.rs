@@ -3,9 +3,11 @@
 pub use crate::analysis::{growing_host_sites, report};
 pub use crate::format::layout::{Directory, Header, MAX_EXTENTS, MAX_STRIPES, PLANS, Plan, Stored};
 pub use crate::format::losses::Event;
+pub use crate::format::python_line::PythonLine;
 pub use crate::format::read::parse;
 pub use crate::format::site::{Backtrace, HistoryId, RowId, Site, SiteId};
 pub use crate::format::snapshot::Snapshot;
+pub use crate::python::Origin;
 
 /// Names a folder for the files of a process that cannot write to the usual one.
 pub const SPARE_OUT: &str = "GPUTRACK_SPARE_OUT";

@@ -26,6 +26,7 @@ pub mod internal;
 pub mod ledger;
 pub mod options;
 pub mod platform;
+mod python;
 pub mod report;
 mod symbols;
 pub mod text;

@@ -8,6 +8,7 @@
 //! hooks, finish      the libc functions that are exported; the report at exit
 //! record             calls, blocks, handles and the ledger
 //! unwind             the program's stacks
+//! python             a thread's Python frames
 //! bind               routes GPU functions through thunks, to callbacks that it is handed
 //! notes, settings    warnings that a forked child keeps; the user's options
 //! elf                loaded modules
@@ -28,6 +29,7 @@ mod elf;
 mod finish;
 mod hooks;
 mod notes;
+mod python;
 mod record;
 mod settings;
 mod start;

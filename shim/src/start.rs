@@ -4,7 +4,7 @@
 use crate::bind::{self, Callbacks};
 use crate::record::{self, call, loads};
 use crate::sys::{self, fork, on_side_stack, shielded, status, stderr};
-use crate::{arch, elf, finish, hooks, notes, settings};
+use crate::{arch, elf, finish, hooks, notes, python, settings};
 use gputrack_core::options;
 use gputrack_core::report::Warning;
 use std::ffi::c_void;
@@ -19,6 +19,7 @@ static CALLBACKS: Callbacks = Callbacks {
     is_in_call: loads::is_in_call,
     activated: record::activate,
     modules_changed: loads::modules_changed,
+    scanned: python::find,
     exports: hooks::EXPORTS,
     router: hooks::allocator_router,
 };

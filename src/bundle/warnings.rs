@@ -5,10 +5,11 @@ use super::variables;
 use gputrack_core::report::{Report, Warning};
 
 /// Codes whose messages have only gputrack's words, figures and libraries' versions.
-const QUOTE_NOTHING: [&str; 4] = [
+const QUOTE_NOTHING: [&str; 5] = [
     Warning::DETAIL_LOST,
     Warning::DRIVER_NAMES,
     Warning::OUTSIDE_GROWTH,
+    Warning::UNKNOWN_PYTHON,
     crate::input::VERSIONS_DIFFER,
 ];
 

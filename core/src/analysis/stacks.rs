@@ -3,8 +3,10 @@
 use super::facts::Facts;
 use super::groups::Group;
 use super::member::Member;
+use crate::format::python_line::PythonLine;
 use crate::format::records::Address;
 use crate::format::site::Backtrace;
+use crate::report::python_frames::{self, Line};
 use crate::report::{Frame, FrameRole, Kind, Stack};
 use crate::symbols::{Module, ReturnAddress, Symbols};
 use crate::verdict;
@@ -48,6 +50,12 @@ fn locate<'a>(facts: &'a Facts, address: Address) -> ReturnAddress<'a> {
     let file = address.module().and_then(|module| facts.files.get(module));
     let module = file.map(|file| Module { path: &file.path, build_id: file.build_id.as_deref() });
     ReturnAddress { module, offset: address.offset() }
+}
+
+fn python(Facts { ledger, .. }: &Facts, frame: Address) -> Option<Line<'static>> {
+    let PythonLine { file, function, line } =
+        ledger.python_lines.get(PythonLine::index_of(frame)?)?;
+    Some(Line { file: ledger.text(file).into(), line, function: ledger.text(function).into() })
 }
 
 /// Every finding's first stack goes before any finding's second.
@@ -100,9 +108,9 @@ impl<'a> Path<'a> {
                 ..Frame::default()
             });
         }
-        frames.extend(
-            self.outer.iter().flat_map(|&at| symbols.frames(locate(facts, at), FrameRole::User)),
-        );
+        let native = self.outer.iter().filter(|&&at| PythonLine::index_of(at).is_none());
+        frames.extend(native.flat_map(|&at| symbols.frames(locate(facts, at), FrameRole::User)));
+        python_frames::join(&mut frames, self.outer.iter().filter_map(|&at| python(facts, at)));
         // A site that is only growing in sum with others shares the finding's verdict.
         let culprit = group.culprits().any(|culprit| culprit.index == self.member.index);
         Stack {

@@ -5,6 +5,7 @@
 //! written before its table's `used` counts it, and an extent before that, so the file reads
 //! whenever the writer is killed.
 
+use super::python_line::PythonLine;
 use super::records::{Address, MAGIC, MAX_ROWS, Module, Note, Row, Sample, Stripe, Symbol, Text};
 use super::site::Site;
 use super::tally::History;
@@ -83,6 +84,7 @@ tables! {
     7 b"SITE" Site, 256, 1_000_000;
     8 b"HIST" History, 16, 250_000;
     9 b"FRAM" Address, 2048, 16_000_000;
+    10 b"PYLN" PythonLine, 128, 1_000_000;
 }
 
 impl Plan {

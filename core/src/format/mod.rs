@@ -9,6 +9,7 @@
 pub mod error;
 pub mod layout;
 pub mod losses;
+pub mod python_line;
 pub mod read;
 pub mod records;
 pub mod site;

@@ -3,6 +3,7 @@
 use super::error::Error;
 use super::layout::{Directory, Header, Stored};
 use super::losses::{self, Event};
+use super::python_line::PythonLine;
 use super::records::{Address, Description, Module, Note, Row, Sample, Stripe, Symbol, Text};
 use super::site::Site;
 use super::table::Records;
@@ -26,6 +27,7 @@ pub struct Snapshot<'a> {
     pub sites: Records<'a, Site>,
     pub histories: Records<'a, History>,
     pub frames: Records<'a, Address>,
+    pub python_lines: Records<'a, PythonLine>,
 }
 
 /// The table of text.
@@ -76,6 +78,10 @@ impl<'a> Snapshot<'a> {
             sites: reader.table()?,
             histories: reader.table()?,
             frames: reader.table()?,
+            python_lines: match header.directory::<PythonLine>() {
+                Some(_) => reader.table()?,
+                None => Records::owned(&[]),
+            },
             losses: losses::warnings(header, reader.unsaved),
         })
     }

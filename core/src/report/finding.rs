@@ -147,21 +147,18 @@ pub enum Reachability {
 }
 
 /// The call path of one block of a finding.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Stack {
-    /// Innermost first, beginning with the allocator's caller.
+    /// Innermost first, beginning with the allocator's caller. A Python frame is a user's frame
+    /// with a file, line and function, and no module or offset; JSON has those in `python`.
     pub frames: Vec<Frame>,
     /// The verdict of this path alone.
-    #[serde(default)]
     pub verdict: Verdict,
     /// This path's share of the finding's `per_call`.
-    #[serde(default)]
     pub per_call: f64,
     /// What this path still keeps at the end.
-    #[serde(default)]
     pub kept: u64,
     /// Whether frames may be missing between the first one and the API's.
-    #[serde(default)]
     pub partial: bool,
 }
 

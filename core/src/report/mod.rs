@@ -5,6 +5,7 @@
 mod finding;
 mod names;
 mod process;
+pub(crate) mod python_frames;
 
 pub use finding::{
     Finding, FindingKey, Frame, FrameRole, Kind, Owner, Reachability, Resource, Stack, Verdict,
@@ -94,6 +95,8 @@ impl Warning {
     pub const NO_LEDGER: &str = "no-ledger";
     /// A `GPUTRACK_*` value was ignored.
     pub const BAD_OPTION: &str = "bad-option";
+    /// The layout of this Python is not known, so stacks have native frames only.
+    pub const UNKNOWN_PYTHON: &str = "unknown-python";
 
     pub fn new(code: &str, message: impl Into<String>) -> Self {
         Self { code: code.to_owned(), message: message.into() }

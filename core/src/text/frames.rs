@@ -1,6 +1,7 @@
 //! Stacks in words.
 
 use crate::api::{base_name, static_function};
+use crate::python::Origin;
 use crate::report::{Frame, FrameRole, Stack};
 
 const LONGEST_NAME: usize = 60;
@@ -65,6 +66,9 @@ pub fn brief_name(frame: &Frame) -> Option<String> {
 
 /// The vendor's frames as library and offset, the user's as function, file and line.
 fn short(frame: &Frame) -> String {
+    if frame.python().is_some() {
+        return long(frame);
+    }
     match (frame.role, brief_name(frame), source(frame)) {
         (FrameRole::Api, Some(name), _) | (FrameRole::User, Some(name), None) => name,
         (FrameRole::User, Some(name), Some(at)) => format!("{name} ({at})"),
@@ -80,30 +84,56 @@ pub fn is_runtime(frame: &Frame) -> bool {
         .any(|name| module.starts_with(name))
 }
 
-/// The user's code that made the call. An unpatched static runtime lies between the two.
+/// The user's code that made the call: their own Python line, where the stack has Python frames.
 pub fn caller(stack: &Stack) -> Option<&Frame> {
+    python_caller(stack).or_else(|| native_caller(stack))
+}
+
+fn python_caller(stack: &Stack) -> Option<&Frame> {
+    let origin = |frame: &Frame| frame.python().map(|at| Origin::of(&at.file, &at.function));
+    let origins = stack.frames.iter().filter_map(|frame| Some((origin(frame)?, frame)));
+    origins.min_by_key(|&(origin, _)| origin).map(|(_, frame)| frame)
+}
+
+/// An unpatched static runtime lies between the call and its caller.
+fn native_caller(stack: &Stack) -> Option<&Frame> {
     let above = stack.frames.iter().position(|frame| frame.role == FrameRole::User)?;
     let frames = &stack.frames[above..];
     let is_entry = |frame: &Frame| frame.function.as_deref().and_then(static_function).is_some();
     frames.iter().position(is_entry).and_then(|entry| frames.get(entry + 1)).or(frames.first())
 }
 
+/// Whether a native caller is worth naming beside the Python line, as a framework's function is.
+fn adds_to_python(frame: &Frame) -> bool {
+    let is_glue = |path| library_name(path).starts_with("libffi");
+    let has_name = brief_name(frame).is_some();
+    has_name
+        && !frame.is_interpreters()
+        && frame.module.as_deref().is_some_and(|path| !is_glue(path))
+}
+
 /// One line: who allocated, under which call, called from where.
 pub fn outline(stack: &Stack) -> String {
     let with_role = |role| stack.frames.iter().filter(move |frame| frame.role == role);
     let allocator = with_role(FrameRole::Vendor).min_by_key(|frame| is_runtime(frame));
+    let python = python_caller(stack);
+    let native = native_caller(stack).filter(|frame| python.is_none() || adds_to_python(frame));
 
-    let frames = [allocator, with_role(FrameRole::Api).next(), caller(stack)];
+    let frames = [allocator, with_role(FrameRole::Api).next(), native, python];
     frames.into_iter().flatten().map(short).collect::<Vec<_>>().join(" < ")
 }
 
 /// The frames with their roles. Where the API's function has a frame of its own, that is the call.
+/// Python frames stand in for the interpreter's own.
 pub fn shown(stack: &Stack) -> impl Iterator<Item = (&Frame, FrameRole)> {
     let is_one_call = |inner: &Frame, outer: &Frame| {
         let names = [inner, outer].map(|frame| frame.function.as_deref().map(base_name));
         outer.role == FrameRole::Api && names[0] == names[1]
     };
-    stack.frames.chunk_by(is_one_call).map(|call| (&call[0], call[call.len() - 1].role))
+    let has_python = stack.frames.iter().any(|frame| frame.python().is_some());
+    let calls =
+        stack.frames.chunk_by(is_one_call).map(|call| (&call[0], call[call.len() - 1].role));
+    calls.filter(move |(frame, _)| !(has_python && frame.is_interpreters()))
 }
 
 /// One line per frame, innermost first.

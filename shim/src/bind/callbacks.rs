@@ -29,6 +29,8 @@ pub struct Callbacks {
     pub activated: fn(),
     /// The list of modules has been replaced.
     pub modules_changed: fn(&Changes),
+    /// Is shown all that is loaded, whenever that has changed.
+    pub scanned: fn(&[Dynamic]),
     /// The libc functions that the shim exports.
     pub exports: &'static [&'static [&'static Export]],
     /// For a module that is no GPU library, and lies in this span.

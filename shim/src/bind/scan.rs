@@ -115,6 +115,7 @@ impl Scan<'_> {
         self.patch_slots(&modules, &suspects);
         modules::publish(modules, changes.unloaded.len());
         (callbacks::get().modules_changed)(&changes);
+        (callbacks::get().scanned)(self.all);
     }
 
     /// A static runtime loads its driver with `dlopen`; that spares most files a look.

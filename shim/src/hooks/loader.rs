@@ -6,9 +6,10 @@ use super::export::exports;
 use crate::arch::Frame;
 use crate::bind::bindings::Binding;
 use crate::bind::{self, CLOSING, Occasion, modules};
+use crate::python;
 use crate::sys::shielded;
 use gputrack_core::report::Warning;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::SeqCst;
 
 exports! {
     dlsym: surround(looking_up);
@@ -32,7 +33,8 @@ extern "C" fn looking_up(_: &mut Frame) -> bool {
 }
 
 extern "C" fn closing(_: &mut Frame) -> bool {
-    CLOSING.fetch_add(1, Relaxed);
+    CLOSING.fetch_add(1, SeqCst);
+    shielded(python::wait_for_readers);
     true
 }
 
@@ -41,7 +43,7 @@ extern "C" fn closed(frame: &mut Frame) {
     if frame.result as i32 == 0 {
         bind::rescan(Occasion::Later);
     }
-    CLOSING.fetch_sub(1, Relaxed);
+    CLOSING.fetch_sub(1, SeqCst);
 }
 
 /// Programs find a GPU library's folder by asking where one of its functions is.

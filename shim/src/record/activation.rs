@@ -5,7 +5,7 @@ use super::{
     threads, totals,
 };
 use crate::sys::sync;
-use crate::{elf, notes, settings, unwind};
+use crate::{elf, notes, python, settings, unwind};
 use std::sync::atomic::Ordering::Relaxed;
 
 pub fn activate() {
@@ -15,9 +15,11 @@ pub fn activate() {
     handles::BOOK.register();
     ledger::CLOCK.register();
     ledger::NOTED.register();
+    ledger::PYTHON_LINES.register();
     ledger::TABLES.register();
     ledger_file::FILE.register();
     mappings::MAPPINGS.register();
+    python::READERS.register();
     rows::ROWS.register();
     site_index::INDEX.register();
     survivors::BLOCKS.register();

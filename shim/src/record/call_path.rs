@@ -4,7 +4,9 @@
 //! the stack stands. The second caller separates the users of `operator new` and other wrappers.
 
 use super::context::Context;
+use super::ledger;
 use crate::arch::Registers;
+use crate::python;
 use crate::sys::pages::Reader;
 use crate::sys::{PerProcess, on_side_stack};
 use crate::unwind::{self, Stack, second_caller};
@@ -132,8 +134,13 @@ fn take_stack(
     from: Registers,
 ) -> (u64, Option<Box<Stack>>) {
     let call = (context.kind == Kind::Call).then_some(context.caller);
-    let stack =
-        on_side_stack(|| unwind::capture(from, context.base, call, &memory.afresh())).flatten();
+    let stack = on_side_stack(|| {
+        let memory = memory.afresh();
+        let mut stack = unwind::capture(from, context.base, call, &memory)?;
+        stack.frames.extend(ledger::python_frames(python::stack(from.ip, &memory)));
+        Some(stack)
+    });
+    let stack = stack.flatten();
     let all = stack.as_ref().filter(|_| ALL_STACKS.load(Relaxed));
     (all.map_or(key, |stack| hash((key, stack.inner()))), stack)
 }

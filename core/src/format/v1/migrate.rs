@@ -30,6 +30,7 @@ pub fn upgrade(ledger: Sections<'_>) -> Snapshot<'_> {
         sites: Records::owned(&sites),
         histories: ledger.sites.histories,
         frames: ledger.frames,
+        python_lines: Records::owned(&[]),
     }
 }
 

@@ -1,0 +1,64 @@
+//! Whose code a Python file is. The shim and the views must agree on which line is the user's.
+
+/// The line that stands for a stack is the innermost of those whose origin comes first here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Own,
+    /// An installed package, its launcher, or code that was compiled from a string.
+    Package,
+    StandardLibrary,
+}
+
+const PACKAGE_FOLDERS: [&str; 2] = ["site-packages", "dist-packages"];
+/// What prompts and notebooks call the code that is typed into them.
+const TYPED_IN: [&str; 3] = ["<stdin", "<python-input-", "<ipython-input-"];
+
+impl Origin {
+    pub fn of(file: &str, function: &str) -> Self {
+        let (folders, name) = file.rsplit_once('/').unwrap_or(("", file));
+        let folders = || folders.split('/');
+        let is_generated = file.starts_with('<') && !TYPED_IN.iter().any(|s| file.starts_with(s));
+        let is_launcher =
+            folders().next_back() == Some("bin") && !name.contains('.') && function == "<module>";
+        if file.starts_with("<frozen ") {
+            Self::StandardLibrary
+        } else if is_generated || is_launcher || folders().any(|f| PACKAGE_FOLDERS.contains(&f)) {
+            Self::Package
+        } else if folders().zip(folders().skip(1)).any(is_standard_library) {
+            Self::StandardLibrary
+        } else {
+            Self::Own
+        }
+    }
+}
+
+/// `lib/python3.12`, `lib64/python3.13t` or `lib/python312.zip`.
+fn is_standard_library((parent, folder): (&str, &str)) -> bool {
+    ["lib", "lib64"].contains(&parent) && folder.starts_with("python3")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Origin::{self, *};
+
+    #[test]
+    fn a_files_place_says_whose_it_is() {
+        for (file, function, origin) in [
+            ("train.py", "step", Own),
+            ("/home/ann/python3.12/lib/train.py", "step", Own),
+            ("/home/ann/bin/train", "step", Own),
+            ("/home/ann/bin/train.py", "<module>", Own),
+            ("/tmp/ipykernel_7/123.py", "<module>", Own),
+            ("<ipython-input-3-5f0c>", "<module>", Own),
+            ("/venv/bin/serve", "<module>", Package),
+            ("/venv/lib/python3.12/site-packages/torch/nn/linear.py", "forward", Package),
+            ("/usr/lib/python3/dist-packages/pyopencl/__init__.py", "build", Package),
+            ("<string>", "__init__", Package),
+            ("/usr/lib64/python3.13t/asyncio/events.py", "_run", StandardLibrary),
+            ("/opt/lib/python312.zip/threading.py", "run", StandardLibrary),
+            ("<frozen runpy>", "_run_code", StandardLibrary),
+        ] {
+            assert_eq!(Origin::of(file, function), origin, "{file}");
+        }
+    }
+}

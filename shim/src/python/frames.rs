@@ -1,0 +1,122 @@
+//! Follows a thread's frames outwards, and says where each one is.
+
+use super::interpreter::with_innermost_frame;
+use super::layout::Position;
+use super::line_table::{CODE_UNIT, line_at};
+use super::objects::Objects;
+use crate::sys::pages::Reader;
+use gputrack_core::internal::Origin;
+
+/// How many frames are kept, and how many are walked in search of the user's own.
+const KEPT: usize = 64;
+const DEEPEST: usize = 2048;
+
+/// In characters. The first fits the ledger's longest text even at four bytes each.
+const LONGEST_FILE: usize = 1024;
+const LONGEST_FUNCTION: usize = 200;
+
+/// From this owner on, a frame only marks where C code entered the interpreter.
+const OWNED_BY_INTERPRETER: u8 = 3;
+/// The low bits of a reference on the interpreter's stack say how it is counted.
+const REFERENCE_TAGS: usize = 3;
+
+#[derive(Hash)]
+pub struct Line {
+    pub file: String,
+    pub function: String,
+    pub number: u32,
+}
+
+impl Line {
+    pub(super) fn origin(&self) -> Origin {
+        Origin::of(&self.file, &self.function)
+    }
+}
+
+/// What a frame itself holds. Its code has not been looked at.
+#[derive(Clone, Copy, Hash)]
+pub(super) struct Frame {
+    pub code: usize,
+    /// It tells code from other modules' code that had its address before.
+    globals: usize,
+    /// As its layout's [`Position`] has it.
+    instruction: usize,
+    copy: u32,
+}
+
+/// The thread's innermost Python frames. If the user's own is not among them, it follows them.
+/// `from` is the code that called the shim. It must run on the side stack.
+pub fn stack(from: usize, memory: &Reader) -> Vec<Line> {
+    let lines = with_innermost_frame(from, memory, |python, innermost| {
+        // Each reader remembers one page, and the frames are seldom on their code's.
+        let objects = Objects { python, memory: &Reader::default() };
+        let frames = chain(Objects { python, memory }, innermost);
+        let mut all = frames.filter_map(|frame| frame.line(objects));
+        let mut lines: Vec<Line> = all.by_ref().take(KEPT).collect();
+        let is_own = |line: &Line| line.origin() == Origin::Own;
+        if !lines.iter().any(is_own) {
+            lines.extend(all.find(is_own));
+        }
+        Some(lines)
+    });
+    lines.unwrap_or_default()
+}
+
+pub(super) fn chain(objects: Objects, innermost: usize) -> impl Iterator<Item = Frame> {
+    let caller = move |&frame: &usize| objects.field(frame, objects.python.layout.frame.caller);
+    let addresses = std::iter::successors(Some(innermost), caller).take_while(|&at| at != 0);
+    addresses.take(DEEPEST).filter_map(move |at| Frame::read(objects, at))
+}
+
+impl Frame {
+    /// None for one that runs no Python code.
+    fn read(objects: Objects, at: usize) -> Option<Self> {
+        let layout = &objects.python.layout.frame;
+        let pointer = |owner| {
+            objects.field::<u8>(at, owner).filter(|&owner| owner < OWNED_BY_INTERPRETER)?;
+            objects.field(at, layout.instruction)
+        };
+        let (instruction, copy) = match layout.position {
+            Position::Index { .. } => {
+                (objects.field::<i32>(at, layout.instruction)?.try_into().ok()?, 0)
+            }
+            Position::Pointer { owner } => (pointer(owner)?, 0),
+            Position::PointerIntoCopy { owner, index, .. } => {
+                (pointer(owner)?, objects.field(at, index)?)
+            }
+        };
+        let code = objects.field::<usize>(at, layout.code)? & !REFERENCE_TAGS;
+        Some(Self { code, globals: objects.field(at, layout.globals)?, instruction, copy })
+    }
+
+    /// How many bytes into its bytecode it is.
+    fn offset(&self, objects: Objects) -> Option<usize> {
+        let layout = objects.python.layout;
+        let bytecode = match layout.frame.position {
+            Position::Index { unit } => return Some(self.instruction * unit),
+            Position::Pointer { .. } => self.code + layout.code.size,
+            // Another thread may replace the array meanwhile, but not the copy. The array starts
+            // with its length.
+            Position::PointerIntoCopy { copies, .. } => {
+                objects.field(objects.field(self.code, copies)?, 8 + 8 * self.copy as usize)?
+            }
+        };
+        let length = objects.length(self.code)?;
+        self.instruction.checked_sub(bytecode).filter(|offset| offset / CODE_UNIT < length)
+    }
+
+    /// None where it has not begun, is at an instruction that has no line, or makes no sense.
+    pub fn line(&self, objects: Objects) -> Option<Line> {
+        let (code, layout) = (self.code, &objects.python.layout.code);
+        let offset =
+            objects.has_type(code, objects.python.code_type).then(|| self.offset(objects))??;
+        let first_line = objects.field(code, layout.first_line)?;
+        let [file, function, table] =
+            [layout.file, layout.function, layout.line_table].map(|at| objects.field(code, at));
+        Some(Line {
+            number: line_at(layout.format, objects.bytes(table?)?, first_line, offset)?,
+            file: objects.string(file?, LONGEST_FILE)?,
+            function: objects.string(function?, LONGEST_FUNCTION)?,
+        })
+    }
+}

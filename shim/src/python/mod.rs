@@ -1,0 +1,16 @@
+//! The Python frames of the calling thread, read from CPython's memory without taking the GIL.
+//!
+//! Only a thread itself changes its frames, and they keep their code alive, so both hold still
+//! while it is in the shim. All the same, every read is one that cannot fault, on the side stack.
+//!
+//! [`interpreter`] finds CPython among the modules, and its [`layout`]. [`frames`] follows a
+//! thread's chain of frames, whose names are in [`objects`] and whose lines in a [`line_table`].
+
+mod frames;
+mod interpreter;
+mod layout;
+mod line_table;
+mod objects;
+
+pub use frames::{Line, stack};
+pub use interpreter::{READERS, find, wait_for_readers};
