@@ -10,7 +10,7 @@ use crate::python;
 use crate::sys::pages::Reader;
 use crate::sys::{PerProcess, on_side_stack};
 use crate::unwind::{self, Stack, second_caller};
-use gputrack_core::report::Kind;
+use gputrack_core::report::{Kind, Resource};
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -98,10 +98,11 @@ impl Path {
     }
 
     /// The path of what the GPU call itself hands out. It is the application's call site that matters.
+    /// A buffer's handle and its memory have a path each, or one would take the other's stack.
     #[inline(always)]
-    pub fn of_call(memory: &Reader, context: &Context) -> Self {
+    pub fn of_call(memory: &Reader, context: &Context, resource: Resource) -> Self {
         Self::with_key(
-            hash((context.caller.ip, context.row)),
+            hash((context.caller.ip, context.row, resource)),
             [0; 2],
             memory,
             context,

@@ -105,7 +105,7 @@ impl Accounts for Books<'_> {
         let context = self.context;
         let mut path = match self.nested {
             Some(caller) => Path::trace(self.memory, context, caller),
-            None => Path::of_call(self.memory, context),
+            None => Path::of_call(self.memory, context, resource),
         };
         let what = What {
             handle_type: handle_type.map_or("", |of| of.name),
