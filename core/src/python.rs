@@ -34,7 +34,8 @@ impl Origin {
 
 /// `lib/python3.12`, `lib64/python3.13t` or `lib/python312.zip`.
 fn is_standard_library((parent, folder): (&str, &str)) -> bool {
-    ["lib", "lib64"].contains(&parent) && folder.starts_with("python3")
+    let is_version = |rest: &str| rest.starts_with(|c: char| c == '.' || c.is_ascii_digit());
+    ["lib", "lib64"].contains(&parent) && folder.strip_prefix("python3").is_some_and(is_version)
 }
 
 #[cfg(test)]
@@ -46,6 +47,7 @@ mod tests {
         for (file, function, origin) in [
             ("train.py", "step", Own),
             ("/home/ann/python3.12/lib/train.py", "step", Own),
+            ("/src/lib/python3_port/train.py", "step", Own),
             ("/home/ann/bin/train", "step", Own),
             ("/home/ann/bin/train.py", "<module>", Own),
             ("/tmp/ipykernel_7/123.py", "<module>", Own),

@@ -14,6 +14,7 @@ mod input;
 mod manual;
 mod many_processes;
 mod network_folder;
+mod python;
 mod run;
 mod schema;
 mod shim_path;

@@ -12,6 +12,7 @@
 //! | `GPUTRACK_TEST_SHIM` | a libgputrack.so to test in place of the embedded one |
 //! | `GPUTRACK_TEST_CC`, `GPUTRACK_TEST_CXX` | cross compilers, with `cargo test --target` |
 //! | `GPUTRACK_TEST_RUNNER` | a qemu-user command line that runs what they build |
+//! | `GPUTRACK_TEST_PYTHONS` | CPython installs to test, as folders with colons between them |
 
 // Each test binary uses its own part of this.
 #![allow(dead_code, unused_imports)]

@@ -6,7 +6,7 @@ use std::env;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-/// A virtual environment that scripts/install-test-deps makes.
+/// A Python environment that scripts/install-test-deps makes.
 pub fn wheels(name: &str) -> PathBuf {
     let cache = env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
     let cache = cache.unwrap_or_else(|| env::home_dir().unwrap().join(".cache"));
