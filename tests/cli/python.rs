@@ -5,6 +5,8 @@ use crate::schema::SCHEMA;
 use crate::tool::{POCL, assert_has, assert_lacks};
 use gputrack_core::options;
 use gputrack_core::report::{Ended, Report, Resource, Warning};
+use gputrack_core::text::frames;
+use gputrack_stubs::CUDA_LOSING_ONCE;
 use serde_json::{Value, json};
 use std::env;
 use std::path::{Path, PathBuf};
@@ -180,6 +182,19 @@ fn names_stay_text_in_every_output() {
     let contents = lab.run("tar").args("-xzOf bundle.tar.gz").native().succeeded().stdout;
     assert_has(&contents, "\"entraîné.py\"");
     ["zoé", "数据", "programs/python"].iter().for_each(|folder| assert_lacks(&contents, folder));
+}
+
+#[test]
+fn two_lines_that_share_a_native_path_are_two_sites() {
+    let lab = Lab::new();
+    for install in installs() {
+        let run = lab.run(install.join("bin/python3")).arg(source("python/events.py"));
+        let report = run.arg(lab.path(CUDA_LOSING_ONCE).join("libcudart.so")).report();
+        let stacks = &report.finding("cudaEventCreate", Resource::Handle).stacks;
+        let sites: Vec<_> = stacks.iter().map(|s| (frames::outline(s), s.kept)).collect();
+        let site = |line, kept| (format!("cudaEventCreate < <module> (events.py:{line})"), kept);
+        assert_eq!(sites, [site(14, 400), site(12, 200)], "{install:?}");
+    }
 }
 
 #[test]

@@ -59,6 +59,11 @@ pub fn wait_for_readers() -> Option<()> {
     if is_unused() { Some(()) } else { wait_until(is_unused) }
 }
 
+#[inline(always)]
+pub(super) fn is_loaded() -> bool {
+    !CURRENT.load(Relaxed).is_null()
+}
+
 /// Runs `work` on this thread's innermost frame, if it has one. `from` is the code that called the
 /// shim. It must run on the side stack.
 pub(super) fn with_innermost_frame<T>(

@@ -5,12 +5,15 @@
 //!
 //! [`interpreter`] finds CPython among the modules, and its [`layout`]. [`frames`] follows a
 //! thread's chain of frames, whose names are in [`objects`] and whose lines in a [`line_table`].
+//! [`mod@own_line`] is for when it is enough to tell lines apart.
 
 mod frames;
 mod interpreter;
 mod layout;
 mod line_table;
 mod objects;
+mod own_line;
 
 pub use frames::{Line, stack};
 pub use interpreter::{READERS, find, wait_for_readers};
+pub use own_line::own_line;

@@ -97,12 +97,14 @@ impl Path {
         self.stack = None;
     }
 
-    /// The path of what the GPU call itself hands out. It is the application's call site that matters.
+    /// The path of what the GPU call itself hands out. It is the application's call site that matters,
+    /// and in Python the user's line.
     /// A buffer's handle and its memory have a path each, or one would take the other's stack.
     #[inline(always)]
     pub fn of_call(memory: &Reader, context: &Context, resource: Resource) -> Self {
+        let line = python::own_line(context.caller.ip, memory);
         Self::with_key(
-            hash((context.caller.ip, context.row, resource)),
+            hash((context.caller.ip, context.row, resource, line)),
             [0; 2],
             memory,
             context,
