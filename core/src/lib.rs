@@ -27,6 +27,7 @@ mod judge;
 pub mod ledger;
 pub mod options;
 pub mod platform;
+mod python;
 pub mod report;
 mod symbols;
 pub mod text;

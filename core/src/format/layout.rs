@@ -6,6 +6,7 @@
 //! whenever the writer is killed.
 
 use super::history::History;
+use super::python_line::PythonLine;
 use super::records::{Address, MAGIC, MAX_ROWS, Module, Note, Row, Sample, Stripe, Symbol, Text};
 use super::site::Site;
 use bytemuck::{Pod, Zeroable};
@@ -83,6 +84,7 @@ tables! {
     7 b"SITE" Site, 256, 1_000_000;
     8 b"HIST" History, 16, 200_000;
     9 b"FRAM" Address, 2048, 16_000_000;
+    10 b"PYLN" PythonLine, 128, 1_000_000;
 }
 
 impl Plan {

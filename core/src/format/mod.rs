@@ -12,6 +12,7 @@ pub mod history;
 pub mod layout;
 pub mod losses;
 pub mod moment;
+pub mod python_line;
 pub mod read;
 pub mod records;
 pub mod site;

@@ -4,11 +4,13 @@
 //! the stack stands. The second caller separates the users of `operator new` and other wrappers.
 
 use super::context::Context;
+use super::ledger;
 use crate::arch::Registers;
+use crate::python;
 use crate::sys::pages::Reader;
 use crate::sys::{PerProcess, on_side_stack};
 use crate::unwind::{self, Stack, second_caller};
-use gputrack_core::report::Kind;
+use gputrack_core::report::{Kind, Resource};
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -95,11 +97,14 @@ impl Path {
         self.stack = None;
     }
 
-    /// The path of what the GPU call itself hands out. It is the application's call site that matters.
+    /// The path of what the GPU call itself hands out. It is the application's call site that matters,
+    /// and in Python the user's line.
+    /// A buffer's handle and its memory have a path each, or one would take the other's stack.
     #[inline(always)]
-    pub fn of_call(memory: &Reader, context: &Context) -> Self {
+    pub fn of_call(memory: &Reader, context: &Context, resource: Resource) -> Self {
+        let line = python::own_line(context.caller.ip, memory);
         Self::with_key(
-            hash((context.caller.ip, context.row)),
+            hash((context.caller.ip, context.row, resource, line)),
             [0; 2],
             memory,
             context,
@@ -132,8 +137,13 @@ fn take_stack(
     from: Registers,
 ) -> (u64, Option<Box<Stack>>) {
     let call = (context.kind == Kind::Call).then_some(context.caller);
-    let stack =
-        on_side_stack(|| unwind::capture(from, context.base, call, &memory.afresh())).flatten();
+    let stack = on_side_stack(|| {
+        let memory = memory.afresh();
+        let mut stack = unwind::capture(from, context.base, call, &memory)?;
+        stack.frames.extend(ledger::python_frames(python::stack(from.ip, &memory)));
+        Some(stack)
+    });
+    let stack = stack.flatten();
     let all = stack.as_ref().filter(|_| ALL_STACKS.load(Relaxed));
     (all.map_or(key, |stack| hash((key, stack.inner()))), stack)
 }

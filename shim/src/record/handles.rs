@@ -119,7 +119,7 @@ impl Accounts for Books<'_> {
         self.has_charged = true;
         let mut path = match self.nested {
             Some(caller) => Path::trace(self.memory, context, caller),
-            None => Path::of_call(self.memory, context),
+            None => Path::of_call(self.memory, context, resource),
         };
         let what = What {
             handle_type: handle_type.map_or("", |of| of.name),

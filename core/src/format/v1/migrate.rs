@@ -52,6 +52,7 @@ pub fn upgrade(ledger: Sections<'_>) -> Snapshot<'_> {
         sites: Records::owned(&sites),
         histories: Records::owned(&histories),
         frames: ledger.frames,
+        python_lines: Records::owned(&[]),
     }
 }
 
