@@ -137,9 +137,10 @@ impl Gate {
         page.line(style, &answer);
         page.gap();
         for (excuse, finding) in verdicts {
-            page.finding(
+            page.finding_among(
                 excuse.map_or((Style::Bad, "GROWING"), |why| (Style::Plain, why)),
                 finding,
+                &report.findings,
             );
             if excuse.is_none() {
                 phrases::explanation(report, finding)

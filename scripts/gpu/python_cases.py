@@ -49,7 +49,7 @@ def nccl_leaks(trial: Trial, report: Report) -> None:
 
 
 def plans_level_off(trial: Trial, report: Report) -> None:
-    plans = report.findings(library="cufft", resource="handle", verdict="levelled-off")
+    plans = report.findings(library="cufft", handle_type="plan", verdict="levelled-off")
     most = max((kept for finding in plans for _, kept in finding["curve"]), default=0)
     trial.measure("plans level off at", most, 16)
 

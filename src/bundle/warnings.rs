@@ -5,8 +5,9 @@ use super::variables;
 use gputrack_core::report::{Report, Warning};
 
 /// Codes whose messages have only gputrack's words, figures and libraries' versions.
-const QUOTE_NOTHING: [&str; 5] = [
+const QUOTE_NOTHING: [&str; 6] = [
     Warning::DETAIL_LOST,
+    Warning::SEARCH_CUT_SHORT,
     Warning::DRIVER_NAMES,
     Warning::OUTSIDE_GROWTH,
     Warning::UNKNOWN_PYTHON,

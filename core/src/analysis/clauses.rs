@@ -44,8 +44,11 @@ pub fn detail(group: &Group, lead: &Member, facts: &Facts) -> String {
             "rising, but blocks as old as these were freed before, as in a queue that lags"
                 .to_owned()
         }
+        Reason::SomeLost => format!("{rose}, and nothing points to some of what they kept"),
         Reason::SmallCache => format!("{rose}, in a known cache that is still filling"),
-        Reason::NewSizes => format!("{rose}, each with sizes that were new; repeat them"),
+        Reason::NewSizes => {
+            format!("{rose}, each with new sizes or new code; repeat the same work")
+        }
         Reason::KeptForReuse => {
             "rose while ever more objects were open, as a pool for them would".to_owned()
         }

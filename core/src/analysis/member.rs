@@ -61,7 +61,7 @@ impl Member {
             id,
             site: Site { tally, ..site },
             ruling: judge::judge(&evidence)?,
-            most_blocks: history.map_or(tally.blocks.into(), |history| history.most_blocks),
+            most_blocks: history.map_or(tally.blocks.into(), |history| history.cohorts.most_blocks),
             may_be_lost: judge::may_be_lost(&evidence),
         })
     }

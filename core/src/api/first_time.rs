@@ -11,6 +11,8 @@ pub enum Work {
     Sizes(usize, usize),
     /// A rank, and after it a pointer to so many lengths.
     Lengths(usize),
+    /// A pointer to a module's code, which is known by its first bytes.
+    Image(usize),
 }
 
 /// Each name is the start of some APIs' names, after their family's prefix. The first match counts.
@@ -28,6 +30,8 @@ const TABLE: &[(&[&str], &str, Work)] = &[
     (RUNTIMES, "FuncSet", Work::Kernel(1)),
     (RUNTIMES, "KernelGetFunction", Work::Kernel(2)),
     (RUNTIMES, "OccupancyMaxActiveBlocks", Work::Kernel(2)),
+    (RUNTIMES, "ModuleLoadData", Work::Image(2)),
+    (RUNTIMES, "ModuleLoadFatBinary", Work::Image(2)),
     (RUNTIMES, "SetDevice", Work::Device(1)),
     (RUNTIMES, "DevicePrimaryCtxRetain", Work::Device(2)),
     (FFTS, "Plan1d", Work::Sizes(2, 4)),
@@ -59,7 +63,7 @@ impl Work {
 
     /// Whether a program can go on finding new work of this kind for ever.
     pub fn is_unbounded(&self) -> bool {
-        matches!(self, Self::Sizes(..) | Self::Lengths(_))
+        matches!(self, Self::Sizes(..) | Self::Lengths(_) | Self::Image(_))
     }
 }
 

@@ -4,8 +4,8 @@
 //! and neighbours are merged, so the detail goes to where the survivors are, however much the
 //! program did before, between or after.
 //!
-//! A block that lives longer than any before it may have been freed by the program's teardown. It
-//! stays in its cohort as *released*, until the program has gone on for long enough to rule that out.
+//! A block that dies older than any before it, or before the site has filled and emptied twice, may
+//! have been freed by the program's teardown. It stays in its cohort as *released*, until the program has gone on for long enough to rule that out.
 
 use super::moment::{Amount, Moment, Releaser, Tick};
 use bytemuck::{Pod, Zeroable};
@@ -15,6 +15,9 @@ pub const COHORTS: usize = 40;
 /// A program's last stretch, such as a final evaluation or its teardown, can last this part of
 /// the work before it.
 pub const EPILOGUE: u64 = 4;
+
+/// What a site did once may be a phase of the program. What it did this often is its habit.
+pub const TURNOVERS: u64 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -42,6 +45,7 @@ pub struct Lives {
     /// In ticks.
     pub longest: u64,
     pub sum: u64,
+    pub count: u64,
 }
 
 #[repr(C)]
@@ -53,6 +57,8 @@ pub struct Cohorts {
     first_release: Tick,
     /// When a block last died that was among the longer lived.
     pub last_old_death: Tick,
+    /// The most blocks that were alive at once.
+    pub most_blocks: u64,
     /// A cohort takes births for this many ticks.
     width: u64,
     count: u32,
@@ -84,6 +90,7 @@ impl Cohort {
 impl Lives {
     #[inline(always)]
     fn add(&mut self, other: Self) {
+        self.count = self.count.saturating_add(other.count);
         (self.longest, self.sum) =
             (self.longest.max(other.longest), self.sum.saturating_add(other.sum));
     }
@@ -143,16 +150,15 @@ impl Cohorts {
     pub fn remove(&mut self, amount: Amount, birth: Tick, now: Moment, releaser: Releaser) {
         self.advance(now.tick);
         let age = now.tick.since(birth) * u64::from(amount.blocks.min(1));
-        let (life, is_record) = (Lives { longest: age, sum: age }, age > self.dead.longest);
-        if age > self.dead.longest / 2 {
-            self.last_old_death = now.tick;
-        }
+        let life = Lives { longest: age, sum: age, count: amount.blocks.into() };
+        let is_usual = age == 0
+            || (age <= self.dead.longest && self.dead.count >= TURNOVERS * self.most_blocks);
         let cohort = self.of(birth);
         cohort.size = cohort.size.saturating_sub(amount.size);
         cohort.blocks = cohort.blocks.saturating_sub(amount.blocks);
         // What a worker frees was in use until then.
-        if !is_record || releaser == Releaser::Worker {
-            return self.dead.add(life);
+        if is_usual || releaser == Releaser::Worker {
+            return self.note_deaths(life, now.tick);
         }
         cohort.released_size = cohort.released_size.saturating_add(amount.size);
         cohort.released_blocks = cohort.released_blocks.saturating_add(amount.blocks);
@@ -194,10 +200,18 @@ impl Cohorts {
         }
     }
 
+    #[inline(always)]
+    fn note_deaths(&mut self, lives: Lives, when: Tick) {
+        if lives.longest > self.dead.longest / 2 {
+            self.last_old_death = when;
+        }
+        self.dead.add(lives);
+    }
+
     /// Takes the released blocks for dead.
-    #[cold]
     pub fn bury(&mut self) {
-        self.dead.add(std::mem::take(&mut self.released));
+        let released = std::mem::take(&mut self.released);
+        self.note_deaths(released, self.first_release);
         for cohort in self.all_mut() {
             (cohort.released_size, cohort.released_blocks) = (0, 0);
         }

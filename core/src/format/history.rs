@@ -14,7 +14,6 @@ pub struct History {
     /// The latest record levels, oldest first, each a good deal above the one before.
     pub peaks: [Peak; PEAKS],
     pub curve: Curve,
-    pub most_blocks: u64,
 }
 
 #[repr(C)]

@@ -30,6 +30,11 @@ pub struct Moment {
     pub exiting: bool,
 }
 
+impl Moment {
+    /// The serial of a birth that is not to count as a call's.
+    pub const NO_CALL: u32 = 0;
+}
+
 /// Bytes (or a count), and the blocks that they are in.
 #[derive(Clone, Copy, Debug)]
 pub struct Amount {

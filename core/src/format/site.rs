@@ -55,7 +55,8 @@ pub struct Site {
     /// The total that it counts towards; a total names itself.
     pub total: SiteId,
     pub history: HistoryId,
-    pub reserved: u32,
+    /// For a total, the site that was added to last.
+    pub latest: SiteId,
     pub stack: Backtrace,
     pub handle_type: Text,
     /// Of its first block: the allocator's caller, that one's caller, and the API's caller.

@@ -100,7 +100,8 @@ impl Tally {
     #[inline]
     pub fn add(&mut self, mut history: Option<&mut History>, amount: Amount, now: Moment) {
         self.advance(history.as_deref_mut(), now.call);
-        let is_new_call = std::mem::replace(&mut self.last_serial, now.serial) != now.serial;
+        let is_new_call = now.serial != Moment::NO_CALL
+            && std::mem::replace(&mut self.last_serial, now.serial) != now.serial;
         if self.level == 0 && self.blocks == 0 {
             (self.streak_tick, self.streak_call) = (now.tick, now.call);
             (self.streak, self.first_times_in_streak) = (0, 0);
@@ -118,7 +119,7 @@ impl Tally {
         self.fall_at_exit -= if now.exiting { amount.size as i64 } else { 0 };
         if let Some(history) = history {
             history.cohorts.add(amount, now, is_new_call);
-            history.most_blocks = history.most_blocks.max(self.blocks.into());
+            history.cohorts.most_blocks = history.cohorts.most_blocks.max(self.blocks.into());
         }
     }
 

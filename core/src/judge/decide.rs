@@ -1,11 +1,12 @@
 //! The answers, in the order that they are tried.
 
 use super::evidence::{Bound, Evidence, Keeper};
+use super::peaks::{self, Climb};
+use super::rate;
 use super::ruling::{Growth, Reason, Ruling};
-use super::survivors::{self, Series};
-use super::thresholds::{FEWEST_STEPS, LARGE_CACHE, MARGIN};
+use super::survivors::{self, Series, Survivors};
+use super::thresholds::{FEWEST_STEPS, LARGE_CACHE, MARGIN, TURNOVERS};
 use super::trend::{self, Trend};
-use super::{peaks, rate};
 use crate::format::cohorts::Cohorts;
 use crate::report::Verdict;
 use bytemuck::Zeroable;
@@ -63,17 +64,17 @@ impl<'a> Site<'a> {
 
     /// Lost is a leak, whenever it happened. Its rate is that of all old survivors, if those are steady.
     fn lost(&self) -> Option<Growth> {
-        let lost =
-            Some(self.survivors.repeated().lost()).filter(|lost| lost.steps() > FEWEST_STEPS)?;
-        self.trend_of(&self.survivors.repeated())
+        let repeated = self.survivors.repeated();
+        (repeated.lost().steps() > FEWEST_STEPS).then_some(())?;
+        self.trend_of(&repeated)
             .1
-            .or_else(|| rate::measure(&lost, 0.0, self.evidence))
+            .or_else(|| rate::measure(&self.survivors.lost(), 0.0, self.evidence))
     }
 
-    /// The trend of the old ones among these survivors, and their growth if it is steady.
-    fn trend_of(&self, survivors: &Series) -> (Trend, Option<Growth>) {
-        let old = survivors.old(&self.cohorts, self.evidence);
-        let (trend, from) = trend::find(&old);
+    /// The trend of the old ones among some survivors. If it is steady, also the growth of them all.
+    fn trend_of(&self, some: &Series) -> (Trend, Option<Growth>) {
+        let (trend, from) = trend::find(&some.old(&self.cohorts, self.evidence));
+        let (survivors, old) = (&self.survivors, self.survivors.old(&self.cohorts, self.evidence));
         let growth =
             (trend == Trend::Steady).then(|| rate::measure(&old, from, self.evidence)).flatten();
         let finish = |growth: Growth| {
@@ -96,52 +97,55 @@ impl<'a> Site<'a> {
 
     /// What the site's own figures say, where that is growth or may be.
     fn rising(&self) -> Option<(Reason, Option<Growth>)> {
-        let (Evidence { tally, history, calls, .. }, repeated) =
-            (*self.evidence, self.survivors.repeated());
+        let repeated = self.survivors.repeated();
         let (trend, growth) = self.trend_of(&repeated);
         let climb = peaks::climb(self.evidence, self.kept);
-        // Until it has filled and emptied twice, a site's deaths are no proof that it does.
-        let most_blocks = history.map_or(0, |history| history.most_blocks);
-        let has_turned_over =
-            tally.born.saturating_sub(tally.blocks.into()) as f64 >= MARGIN * most_blocks as f64;
-        let is_refilling = repeated
-            .parts
-            .get(repeated.parts.len() / 2)
-            .is_some_and(|middle| self.cohorts.last_old_death < middle.cohort.first);
+        match (trend, &climb) {
+            (Trend::Steady, _) => return Some((Reason::Steady, growth)),
+            (_, Some(Climb { growth, is_more_blocks: false })) => {
+                return Some((Reason::Enlarged, Some(*growth)));
+            }
+            _ => {}
+        }
+        let doubt = self.doubt(trend, &repeated, climb.is_some());
+        doubt.map(|reason| (reason, None)).or_else(|| self.with_new_sizes())
+    }
+
+    /// What falls short of growth, but can't be called rest.
+    fn doubt(&self, trend: Trend, repeated: &Series, sets_records: bool) -> Option<Reason> {
+        let Evidence { tally, history, calls, .. } = *self.evidence;
+        let are_many = repeated.steps() >= FEWEST_STEPS;
+        let old = repeated.old(&self.cohorts, self.evidence);
+        let is_recent =
+            |(first, last): (&Survivors, &Survivors)| old.end - last.last < last.last - first.first;
         let is_on_every_call = calls > 2
-            && repeated.steps() >= calls as f64
-            && repeated
-                .parts
-                .last()
-                .is_some_and(|last| repeated.end - last.last < last.last - repeated.parts[0].first);
-        Some(match (trend, climb) {
-            (Trend::Steady, _) => (Reason::Steady, growth),
-            (_, Some(climb)) if !climb.is_more_blocks => (Reason::Enlarged, Some(climb.growth)),
-            (Trend::JustStopped, _) => (Reason::JustStopped, None),
-            (Trend::Unsure, _) if repeated.steps() >= FEWEST_STEPS => (Reason::Unsure, None),
-            (Trend::Unsure, _) => (Reason::TooFew, None),
-            _ if is_on_every_call => (Reason::TooFew, None),
-            (_, Some(_))
-                if tally.born > tally.blocks.into() && repeated.steps() >= FEWEST_STEPS =>
-            {
-                (Reason::MayBeInUse, None)
-            }
-            _ if !has_turned_over
-                && is_refilling
-                && trend::find(&repeated).0 > Trend::JustStopped =>
-            {
-                (Reason::MayBeInUse, None)
-            }
-            _ if history.is_none() && f64::from(tally.rises) >= FEWEST_STEPS => {
-                (Reason::NoHistory, None)
-            }
-            _ if self.evidence.bound.has_sizes => match self.trend_of(&self.survivors) {
-                (_, Some(growth)) if growth.total >= LARGE_CACHE => (Reason::Steady, Some(growth)),
-                (Trend::Steady, _) => (Reason::NewSizes, None),
-                _ => return None,
-            },
+            && old.steps() >= calls as f64
+            && old.parts.first().zip(old.parts.last()).is_some_and(is_recent);
+        // One fall is no proof that the next will come.
+        let middle = repeated.parts.get(repeated.parts.len() / 2);
+        let is_refilling = !self.has_turned_over()
+            && middle.is_some_and(|middle| self.cohorts.last_old_death < middle.cohort.first)
+            && trend::find(repeated).0 > Trend::None;
+        let is_lagging = sets_records && are_many && tally.born > tally.blocks.into();
+        Some(match trend {
+            Trend::JustStopped => Reason::JustStopped,
+            Trend::Unsure if are_many => Reason::Unsure,
+            Trend::Unsure => Reason::TooFew,
+            _ if is_on_every_call => Reason::TooFew,
+            _ if is_refilling || is_lagging => Reason::MayBeInUse,
+            _ if are_many && repeated.lost().steps() >= FEWEST_STEPS / MARGIN => Reason::SomeLost,
+            _ if history.is_none() && f64::from(tally.rises) >= FEWEST_STEPS => Reason::NoHistory,
             _ => return None,
         })
+    }
+
+    /// What a library keeps for each new size is a cache, and one that may have no bound.
+    fn with_new_sizes(&self) -> Option<(Reason, Option<Growth>)> {
+        let growth = self.evidence.bound.has_sizes.then(|| self.trend_of(&self.survivors).1)??;
+        Some((
+            if growth.total < LARGE_CACHE { Reason::NewSizes } else { Reason::Steady },
+            Some(growth),
+        ))
     }
 
     /// What a rise comes to, given what is known to limit the site.
@@ -150,13 +154,14 @@ impl<'a> Site<'a> {
         let blocks_per_call = tally.born as f64 / tally.calls.max(1) as f64;
         let calls =
             self.survivors.steps().min(self.survivors.sum(|part| part.blocks) / blocks_per_call);
-        let to_the_end = || {
-            self.trend_of(&Series::of(&self.cohorts, Keeper::Application, self.evidence).repeated())
+        let lasts_to_the_end = || {
+            let by_the_clock = Series::of(&self.cohorts, Keeper::Application, self.evidence);
+            trend::find(&by_the_clock.repeated()).0 == Trend::Steady
         };
         let reason = match self.evidence.bound {
             Bound { is_small_cache: true, .. } => Reason::SmallCache,
             Bound { objects: Some((most, verdict)), .. }
-                if calls <= most as f64 && reason != Reason::Enlarged =>
+                if calls <= MARGIN * most as f64 && reason != Reason::Enlarged =>
             {
                 match verdict {
                     Verdict::Inconclusive => Reason::WithObjects,
@@ -167,13 +172,18 @@ impl<'a> Site<'a> {
                 }
             }
             Bound { is_in_container: true, .. }
-                if reason == Reason::Steady && to_the_end().1.is_none() =>
+                if reason == Reason::Steady && !lasts_to_the_end() =>
             {
                 Reason::InContainer
             }
             _ => reason,
         };
         (reason, growth)
+    }
+
+    fn has_turned_over(&self) -> bool {
+        let deaths = self.evidence.tally.born.saturating_sub(self.evidence.tally.blocks.into());
+        deaths >= TURNOVERS.saturating_mul(self.cohorts.most_blocks).max(1)
     }
 
     fn has_come_back(&self) -> bool {
@@ -184,14 +194,12 @@ impl<'a> Site<'a> {
 
     /// What to call a site that does not grow.
     fn at_rest(&self) -> Reason {
-        let Evidence { tally, history, .. } = *self.evidence;
-        let most_blocks = history.map_or(0, |history| history.most_blocks);
-        let deaths = tally.born.saturating_sub(tally.blocks.into());
+        let tally = self.evidence.tally;
         let is_dense =
             2 * u64::from(tally.rises) > tally.peak_call.saturating_sub(tally.first_call) + 1;
         if f64::from(tally.rises) < FEWEST_STEPS && !(tally.rises >= 3 && is_dense) {
             if self.has_come_back() { Reason::CameBack } else { Reason::Once }
-        } else if deaths as f64 >= MARGIN * most_blocks as f64 {
+        } else if self.has_turned_over() {
             Reason::TurnsOver
         } else if self.has_come_back() {
             Reason::CameBack

@@ -20,6 +20,8 @@ pub enum Reason {
     JustStopped,
     /// It is rising, but blocks as old as these have been freed before.
     MayBeInUse,
+    /// A few are lost, and what points to the others may be stale.
+    SomeLost,
     SmallCache,
     NewSizes,
     /// It rose with the application's objects, and stayed when they went.
@@ -45,8 +47,8 @@ impl Reason {
         use Reason::*;
         match self {
             Steady | Lost | Enlarged => Verdict::Growing,
-            TooFew | Unsure | JustStopped | MayBeInUse | SmallCache | NewSizes | KeptForReuse
-            | InContainer | WithObjects | NoHistory => Verdict::Inconclusive,
+            TooFew | Unsure | JustStopped | MayBeInUse | SomeLost | SmallCache | NewSizes
+            | KeptForReuse | InContainer | WithObjects | NoHistory => Verdict::Inconclusive,
             Stopped | TurnsOver | ForObjects => Verdict::LevelledOff,
             CameBack => Verdict::Returned,
             FirstTimes | Once => Verdict::OneTime,

@@ -113,14 +113,13 @@ impl Series {
         let mut newer = self.sum(|part| part.blocks);
         let mut is_old = |part: &&Survivors| {
             newer -= part.blocks;
-            evidence.end.since(part.cohort.last) as f64 >= MARGIN * longest
+            evidence.tally.last_birth.since(part.cohort.last) as f64 >= MARGIN * longest
                 || newer >= MARGIN * depth
         };
         let parts: Vec<Survivors> = self.parts.iter().take_while(&mut is_old).copied().collect();
-        let end = match self.parts.get(parts.len()) {
-            Some(young) => young.first,
-            None => self.end,
-        };
+        // The time in which the young ones were born is no silence.
+        let young = self.parts.get(parts.len()).zip(self.parts.last());
+        let end = self.end - young.map_or(0.0, |(first, last)| last.last - first.first);
         Self { parts, end }
     }
 }

@@ -1,6 +1,6 @@
 //! Every number that a verdict depends on.
 
-pub use crate::format::cohorts::EPILOGUE;
+pub use crate::format::cohorts::{EPILOGUE, TURNOVERS};
 
 /// Growth needs survivors from this many separate moments. Set-up repeats itself a few times too:
 /// once for each stream, or each GPU.
@@ -15,7 +15,8 @@ pub const FEWEST_IN_DOUBT: f64 = 6.0;
 pub const MOMENTS: usize = 32;
 
 /// A survivor may still be in use until it is this many times as old as the longest life seen, or
-/// as deep as the site is seen to fill and empty. Records are broken, but seldom doubled.
+/// as deep as the site is seen to fill and empty. Records are broken, but seldom doubled. The same
+/// goes for a library's records of objects, against the most objects that were open.
 pub const MARGIN: f64 = 2.0;
 
 /// How much likelier a steady rate must make the births than one that falls as 1/t, as a pool's or

@@ -11,7 +11,7 @@ pub struct Cache {
     apis: &'static [&'static str],
     /// A part of the path of a file on the stack.
     file: &'static str,
-    /// What it holds: handles, or else host memory.
+    /// What it holds: handles, or else host memory that is no object's.
     holds_handles: bool,
     pub bound: &'static str,
     pub setting: &'static str,
@@ -94,6 +94,7 @@ impl Cache {
     ) -> Option<&'static Self> {
         CACHES.iter().find(|cache| {
             key.resource == if cache.holds_handles { Resource::Handle } else { Resource::Host }
+                && (cache.holds_handles || !key.api.ends_with("Create"))
                 && cache.apis.iter().any(|start| key.api.starts_with(start))
                 && files.clone().any(|path| path.contains(cache.file))
         })

@@ -86,6 +86,8 @@ impl Warning {
     pub const INCOMPLETE: &str = "incomplete";
     /// A table of names or stacks was full. The figures are whole.
     pub const DETAIL_LOST: &str = "detail-lost";
+    /// The search for lost objects ran out of time before it had met them all.
+    pub const SEARCH_CUT_SHORT: &str = "search-cut-short";
     /// Some GPU calls cannot be seen (dlmopen, IFUNC).
     pub const CALLS_NOT_SEEN: &str = "calls-not-seen";
     /// A statically linked runtime is reported under the driver's names.

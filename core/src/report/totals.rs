@@ -16,21 +16,32 @@ const MISTAKES: &[(&str, &str, &str)] = &[
 ];
 
 impl Finding {
-    /// What its own growth adds up to, in bytes or as a count. A doubt is about all that is kept.
+    /// What its own growth adds up to, in bytes or as a count. For a doubt, what the call
+    /// paths in doubt keep.
     pub fn total(&self) -> u64 {
         let kept = self.curve.last().map_or(0, |point| point.1);
         match self.verdict {
             Verdict::Growing if kept > self.one_time => kept - self.one_time,
             Verdict::Growing => (self.per_call * self.calls as f64) as u64,
-            Verdict::Inconclusive => self.one_time,
+            Verdict::Inconclusive => {
+                let in_doubt = self.stacks.iter().filter(|stack| stack.verdict == self.verdict);
+                in_doubt
+                    .map(|stack| stack.kept)
+                    .reduce(u64::saturating_add)
+                    .unwrap_or(self.one_time)
+            }
             _ => 0,
         }
     }
 
-    /// The bytes of its growth, with all that it pins among `findings`.
+    /// The bytes of its growth, with all that it pins among `findings`. Pinned mappings are left
+    /// out: they are mostly the address space of its device memory.
     pub fn total_bytes(&self, findings: &[Self]) -> u64 {
-        let is_pinned =
-            |other: &&Self| other.key != self.key && other.caused_by.as_ref() == Some(&self.key);
+        let is_pinned = |other: &&Self| {
+            other.key != self.key
+                && other.key.resource != Resource::Mapped
+                && other.caused_by.as_ref() == Some(&self.key)
+        };
         let pinned =
             findings.iter().take_while(|_| self.verdict == Verdict::Growing).filter(is_pinned);
         let all = pinned.chain([self]).filter(|finding| finding.key.resource.is_bytes());

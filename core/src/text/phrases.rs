@@ -92,19 +92,26 @@ pub fn observation(finding: &Finding) -> String {
     if !finding.detail.is_empty() {
         text += &format!(", {}", detail(finding));
     }
-    if finding.verdict == Verdict::Growing && finding.total() > 0 {
-        let total = finding.total();
-        text += &format!(
-            "; {} in all",
-            if finding.key.resource.is_bytes() { size(total) } else { grouped(total) }
-        );
-    }
     if let Some(calls) = finding.calls_needed
         && !finding.detail.contains("would tell")
     {
         text += &format!("; {} calls would tell", grouped(calls));
     }
     text
+}
+
+/// The same, with what the growth adds up to among `findings`.
+pub(crate) fn observation_in_all(finding: &Finding, findings: &[Finding]) -> String {
+    let (own, bytes) = (finding.total(), finding.total_bytes(findings));
+    observation(finding)
+        + &match finding.verdict {
+            Verdict::Growing if !finding.key.resource.is_bytes() && bytes > 0 => {
+                format!("; {} in all, pinning {}", grouped(own), size(bytes))
+            }
+            Verdict::Growing if bytes > 0 => format!("; {} in all", size(bytes)),
+            Verdict::Growing if own > 0 => format!("; {} in all", grouped(own)),
+            _ => String::new(),
+        }
 }
 
 /// Whose it is, and why.
@@ -164,10 +171,7 @@ pub fn names<'a>(mut processes: impl Iterator<Item = &'a Process>) -> String {
 
 /// The sentences that go under a growing finding.
 pub fn explanation(report: &Report, finding: &Finding) -> Vec<String> {
-    let total = finding.total_bytes(&report.findings);
-    let is_more = total > if finding.key.resource.is_bytes() { finding.total() } else { 0 };
-    let pinned = is_more.then(|| format!("With what it pins, that is {} in all.", size(total)));
-    [spread(report, finding), Some(ownership(finding)), fate(finding), pinned, finding.remedy()]
+    [spread(report, finding), Some(ownership(finding)), fate(finding), finding.remedy()]
         .into_iter()
         .flatten()
         .collect()

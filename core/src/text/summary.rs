@@ -63,7 +63,7 @@ pub(super) fn row(page: &mut Page, finding: &Finding) {
 }
 
 fn growth(page: &mut Page, report: &Report, problem: &Problem) {
-    row(page, problem.cause);
+    page.finding_among((Style::Bad, "GROWING"), problem.cause, &report.findings);
     for sentence in phrases::explanation(report, problem.cause) {
         page.under(Style::Plain, &sentence);
     }

@@ -17,6 +17,8 @@ pub struct Block {
 pub struct Blocks {
     targets: Targets<Block>,
     unvisited: Vec<usize>,
+    /// How many have had no pointer to their start yet.
+    pub unreached: usize,
 }
 
 pub fn target(start: usize, charge: Charge) -> Target<Block> {
@@ -25,7 +27,7 @@ pub fn target(start: usize, charge: Charge) -> Target<Block> {
 
 impl Blocks {
     pub fn new(list: Vec<Target<Block>>) -> Self {
-        Self { targets: Targets::new(list, 6), unvisited: Vec::new() }
+        Self { unreached: list.len(), targets: Targets::new(list, 6), unvisited: Vec::new() }
     }
 
     /// A block that has been reached, and not yet looked into.
@@ -56,6 +58,7 @@ impl Blocks {
             shares.take_while(|(_, share)| share.start == !start)
         {
             self.unvisited.extend((block.reached_at == UNREACHED).then_some(index));
+            self.unreached -= usize::from(block.reached_at != 0 && offset == 0);
             block.reached_at = block.reached_at.min(offset);
         }
     }

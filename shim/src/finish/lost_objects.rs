@@ -46,8 +46,22 @@ impl Objects {
         }
     }
 
-    pub fn are_all_referenced(&self) -> bool {
-        self.unreferenced == 0
+    /// Whether these words hold two objects of one site, as a container does and a record doesn't.
+    pub fn are_in_a_list(&self, words: &[usize]) -> bool {
+        let object = |&word: &usize| {
+            let mut hits = [&self.exact, &self.ranges].into_iter();
+            hits.find_map(|targets| Some(targets.list[targets.at(word)?].about))
+        };
+        let site = |object: usize| {
+            self.charges[object].iter().flatten().next().map(|charge| charge.site())
+        };
+        let found = words.iter().filter_map(object);
+        found.clone().any(|one| found.clone().any(|other| one != other && site(one) == site(other)))
+    }
+
+    /// How many have not been met yet.
+    pub fn unreferenced(&self) -> usize {
+        self.unreferenced
     }
 
     #[inline(always)]

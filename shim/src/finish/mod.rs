@@ -1,5 +1,6 @@
 //! At exit: the ledger becomes a report and a summary.
 
+mod freed_chunks;
 mod lost_blocks;
 mod lost_objects;
 mod memory;

@@ -2,6 +2,7 @@
 //!
 //! Every private writable page that is in memory counts as a root.
 
+use super::freed_chunks::Mark;
 use super::lost_blocks::{self, Blocks};
 use super::lost_objects::{Charges, Objects};
 use super::memory::Memory;
@@ -11,18 +12,24 @@ use crate::record::{BLOCKS, Charge, handles, ledger, mappings};
 use crate::sys::{pages, proc_file};
 use gputrack_core::internal::{History, Site, SiteId};
 use gputrack_core::ledger::records::RESOURCES;
-use gputrack_core::report::Resource;
+use gputrack_core::report::{Resource, Warning};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 const TIME_LIMIT: Duration = Duration::from_secs(2);
 const WORD: usize = size_of::<usize>();
 const CHUNK: usize = 256 << 10;
+const PAGES_AT_ONCE: usize = 4096;
+/// Where a pointer can be, also in CPython's digits. It spares most words a lookup.
+const ADDRESSES: Range<usize> = 1 << 16..1 << 54;
+/// So many lost objects are no leak.
+const A_HANDFUL: usize = 8;
 
 struct Search {
     blocks: Blocks,
     objects: Objects,
     memory: Memory,
+    mark: Option<Mark>,
     buffer: Vec<usize>,
     deadline: Instant,
 }
@@ -44,16 +51,13 @@ pub unsafe fn record(sites: &[SiteId], workers_stacks: Vec<Range<usize>>) -> Opt
     }
 
     let mut search = Search::new(sites, objects, workers_stacks)?;
-    for root in roots()? {
-        // With no block to look for, it is over once the last object is found.
-        if !(sites.is_empty() && search.objects.are_all_referenced()) {
-            search.scan_root(root)?;
+    if search.run().is_none() {
+        if search.objects.unreferenced() > A_HANDFUL {
+            let message = "the search for lost objects ran out of time, so a leak that had stopped may pass for a cache";
+            ledger::note(Warning::SEARCH_CUT_SHORT, message);
         }
+        return None;
     }
-    while let Some(block) = search.blocks.next_unvisited() {
-        search.read(block.start..block.end & !(WORD - 1), false)?;
-    }
-
     for (charge, is_referenced) in search.blocks.results().chain(search.objects.results()) {
         let Some(own) = charge.site() else { continue };
         for id in [own, site(own).total] {
@@ -115,32 +119,45 @@ impl Search {
             blocks: Blocks::new(blocks),
             objects: Objects::new(objects, vendors),
             memory: Memory::open()?,
+            mark: Mark::find(),
             buffer: vec![0; CHUNK / WORD],
             deadline: Instant::now() + TIME_LIMIT,
         })
     }
 
+    /// It is over early once everything has been met.
+    fn run(&mut self) -> Option<()> {
+        for root in roots()? {
+            for start in root.clone().step_by(PAGES_AT_ONCE * pages::size()) {
+                if self.blocks.unreached == 0 && self.objects.unreferenced() == 0 {
+                    return Some(());
+                }
+                self.scan_root(start..root.end.min(start + PAGES_AT_ONCE * pages::size()))?;
+                while let Some(block) = self.blocks.next_unvisited() {
+                    self.read(block.start..block.end & !(WORD - 1), false)?;
+                }
+            }
+        }
+        Some(())
+    }
+
     /// The resident parts of `root`.
     fn scan_root(&mut self, root: Range<usize>) -> Option<()> {
         let page = pages::size();
-        let mut resident = [0u8; 4096];
-        for start in root.clone().step_by(resident.len() * page) {
-            let length = (root.end - start).min(resident.len() * page);
-            // SAFETY: there is a byte for each page asked about.
-            if unsafe { libc::mincore(start as *mut _, length, resident.as_mut_ptr()) } != 0 {
-                resident.fill(1);
-            }
-            let mut at = start;
-            for run in resident[..length.div_ceil(page)].chunk_by(|a, b| a & 1 == b & 1) {
-                let end = at + run.len() * page;
-                if run[0] & 1 != 0 {
-                    self.read(at..end, true)?;
-                }
-                at = end;
-            }
-            (Instant::now() < self.deadline).then_some(())?;
+        let mut resident = [0u8; PAGES_AT_ONCE];
+        // SAFETY: there is a byte for each page asked about.
+        if unsafe { libc::mincore(root.start as *mut _, root.len(), resident.as_mut_ptr()) } != 0 {
+            resident.fill(1);
         }
-        Some(())
+        let mut at = root.start;
+        for run in resident[..root.len().div_ceil(page)].chunk_by(|a, b| a & 1 == b & 1) {
+            let end = at + run.len() * page;
+            if run[0] & 1 != 0 {
+                self.read(at..end, true)?;
+            }
+            at = end;
+        }
+        (Instant::now() < self.deadline).then_some(())
     }
 
     fn read(&mut self, range: Range<usize>, is_root: bool) -> Option<()> {
@@ -148,10 +165,19 @@ impl Search {
         for start in range.clone().step_by(CHUNK) {
             let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.buffer);
             let count = self.memory.read(start, &mut bytes[..(range.end - start).min(CHUNK)]);
-            for (place, &word) in (start..).step_by(WORD).zip(&self.buffer[..count / WORD]) {
-                if word != 0 && !own.contains(&place) {
+            let (words, mut stale_until) = (&self.buffer[..count / WORD], 0);
+            for (index, &word) in words.iter().enumerate() {
+                if let Some(length) = self.mark.and_then(|mark| mark.words_after(words, index)) {
+                    let chunk = &words[index..words.len().min(index + 1 + length)];
+                    stale_until =
+                        index + if self.objects.are_in_a_list(chunk) { 0 } else { chunk.len() };
+                }
+                let place = start + index * WORD;
+                if ADDRESSES.contains(&word) && !own.contains(&place) {
                     self.blocks.see(word, is_root.then_some(place));
-                    self.objects.see(word, place);
+                    if index >= stale_until {
+                        self.objects.see(word, place);
+                    }
                 }
             }
             (Instant::now() < self.deadline).then_some(())?;

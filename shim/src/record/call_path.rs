@@ -101,8 +101,15 @@ impl Path {
     /// and in Python the user's line.
     /// A buffer's handle and its memory have a path each, or one would take the other's stack.
     #[inline(always)]
-    pub fn of_call(memory: &Reader, context: &Context, resource: Resource) -> Self {
-        let line = python::own_line(context.caller.ip, memory);
+    pub fn of_call(
+        memory: &Reader,
+        context: &Context,
+        resource: Resource,
+        handle_type: &str,
+    ) -> Self {
+        // Frameworks make several of these for each operation, in less time than a line takes to find.
+        let is_cheap = matches!(handle_type, "event" | "descriptor");
+        let line = (!is_cheap).then(|| python::own_line(context.caller.ip, memory));
         Self::with_key(
             hash((context.caller.ip, context.row, resource, line)),
             [0; 2],

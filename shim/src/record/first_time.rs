@@ -16,6 +16,9 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 /// Beyond this, all work is taken for a repeat.
 const MOST_SEEN: usize = 1 << 16;
 
+/// Enough to reach past a header, and less than the smallest useful module has.
+const IMAGE_BYTES: usize = 256;
+
 #[derive(bytemuck::Zeroable)]
 pub struct Seen {
     by_row: [AtomicPtr<Work>; MAX_ROWS],
@@ -54,6 +57,10 @@ fn look_up(work: Work, context: &Context) -> Option<bool> {
             for (place, position) in integers.iter_mut().zip(first..=last) {
                 *place = integer(position)?;
             }
+        }
+        Work::Image(position) => {
+            let image = hash(memory.read::<[u8; IMAGE_BYTES]>(word(position)?)?);
+            integers[..2].copy_from_slice(&bytemuck::cast::<_, [u32; 2]>(image));
         }
         Work::Lengths(rank) => {
             for (index, place) in integers.iter_mut().enumerate().take(integer(rank)? as usize) {

@@ -117,15 +117,12 @@ impl Accounts for Books<'_> {
     ) -> Option<Charge> {
         let context = self.context;
         self.has_charged = true;
+        let handle_type = handle_type.map_or("", |of| of.name);
         let mut path = match self.nested {
             Some(caller) => Path::trace(self.memory, context, caller),
-            None => Path::of_call(self.memory, context, resource),
+            None => Path::of_call(self.memory, context, resource, handle_type),
         };
-        let what = What {
-            handle_type: handle_type.map_or("", |of| of.name),
-            holder,
-            ..What::of(resource)
-        };
+        let what = What { handle_type, holder, ..What::of(resource) };
         Account::open(context)?.charge(what, amount, &mut path)
     }
 

@@ -53,7 +53,7 @@ pub fn note(range: Range<usize>, caller: Registers) {
 pub fn note_library(span: Range<usize>) -> Option<()> {
     let charge = threads::with(|thread| {
         let context = thread.contexts.last()?;
-        let mut path = Path::of_call(&thread.memory, context, Resource::Mapped);
+        let mut path = Path::of_call(&thread.memory, context, Resource::Mapped, "");
         Account::open(context)?.charge(MAPPED, span.len() as u64, &mut path)
     })?;
     insert(span.start, charge)

@@ -112,12 +112,21 @@ impl Account {
         (&mut site.tally, history)
     }
 
-    /// Adds a charge to its site and to that one's total, for which a new site is new work.
+    /// Adds a charge to its site and to that one's total. For the total, work is repeated when it comes
+    /// back to a site: a loop does, and a program's first pass leaves each site for good.
     #[inline(always)]
     fn add(&mut self, site: SiteId, charge: Charge) {
-        let (now, &mut Site { total, tally, .. }) = (self.now, self.sites.site(site));
-        let for_total =
-            Moment { is_first_time: now.is_first_time || tally.is_first_call(now), ..now };
+        let (now, own) = (self.now, self.sites.site(site));
+        let (total, is_new, is_applications) =
+            (own.total, own.tally.is_first_call(now), own.is_applications());
+        let sum = self.sites.site(total);
+        let for_total = if sum.is_applications() && !is_applications {
+            // A runtime's object is the driver's first, for a moment.
+            Moment { serial: Moment::NO_CALL, ..now }
+        } else {
+            let is_same_site = std::mem::replace(&mut sum.latest, site) == site;
+            Moment { is_first_time: now.is_first_time || is_same_site || is_new, ..now }
+        };
         for (id, now, spare) in [(site, now, HISTORIES_FOR_TOTALS), (total, for_total, 0)] {
             let site = self.sites.site(id);
             if site.history.index().is_none() && site.tally.needs_history(now) {

@@ -45,7 +45,7 @@ fn upgrade_history(tally: &old::Tally, old: &old::History) -> History {
     for &Mark { call, process_call, level, blocks, .. } in &marks {
         let peak = Peak { tick: Tick(process_call), call, level, blocks: blocks.into() };
         history.note_peak(peak, tally.first_level);
-        history.most_blocks = history.most_blocks.max(peak.blocks);
+        history.cohorts.most_blocks = history.cohorts.most_blocks.max(peak.blocks);
     }
     let has_deaths = tally.born > tally.blocks.into();
     let is_torn_down = tally.level < tally.peak / 4 * 3 && old.releases.total >= tally.peak / 4;
@@ -62,8 +62,8 @@ fn upgrade_history(tally: &old::Tally, old: &old::History) -> History {
         // Lives were not measured. Survivors of the first half are taken for old.
         let span =
             tally.process_call.saturating_sub(marks.first().map_or(0, |first| first.process_call));
-        history.cohorts.dead = Lives { longest: span / 4, sum: u64::MAX };
-    } else if !has_deaths || (is_torn_down && tally.born <= 2 * history.most_blocks) {
+        history.cohorts.dead = Lives { longest: span / 4, sum: u64::MAX, count: 0 };
+    } else if !has_deaths || (is_torn_down && tally.born <= 2 * history.cohorts.most_blocks) {
         from_rises(tally, &marks, has_deaths).for_each(|cohort| history.cohorts.push(cohort));
         let now = Moment {
             tick: Tick(tally.process_call),
@@ -71,7 +71,7 @@ fn upgrade_history(tally: &old::Tally, old: &old::History) -> History {
             ..Moment::default()
         };
         let longest = if has_deaths { tally.process_call } else { 0 };
-        history.cohorts.note_release(Lives { longest, sum: 0 }, now, releaser);
+        history.cohorts.note_release(Lives { longest, sum: 0, count: 0 }, now, releaser);
     }
     history
 }

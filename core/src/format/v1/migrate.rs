@@ -64,7 +64,7 @@ fn upgrade_site(site: old::Site, tally: Tally, history: HistoryId) -> Site {
         flags,
         total: SiteId(site.total.into()),
         history,
-        reserved: 0,
+        latest: SiteId::default(),
         stack: Backtrace::default(),
         handle_type,
         frames,
