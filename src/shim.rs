@@ -28,7 +28,9 @@ pub fn path() -> Result<PathBuf> {
 /// One that the program can still load once it has become another user, where a folder allows it.
 pub(crate) fn path_for_all_users() -> Result<PathBuf> {
     let is_open = |folder: &Path| folder.metadata().is_ok_and(|found| found.mode() & 0o001 != 0);
-    let mut open = bases().filter(|base| base.ancestors().all(is_open));
+    // A cache that the user has named is where it goes in any case.
+    let candidates = if env::var_os("XDG_CACHE_HOME").is_some() { 1 } else { usize::MAX };
+    let mut open = bases().take(candidates).filter(|base| base.ancestors().all(is_open));
     open.find_map(|base| extract(&base, Readers::All).ok()).map_or_else(path, Ok)
 }
 

@@ -133,6 +133,7 @@ pub fn judge(mut tally: Tally, history: Option<History>, run: Run) -> Option<Jud
         end: Tick(tally.process_call),
         keeper: Keeper::Library,
         teardown,
+        is_one_by_one: false,
         bound: Bound::default(),
     })?;
     close(&mut tally, None, calls);

@@ -56,6 +56,9 @@ def scenario_of(seed: int) -> Scenario:
         shorten_tail(loop, actors[0])
         # Objects that are made with no work in between, and then released, are a batch.
         loop.work = max(loop.work, 1)
+        if shape == "after_peak":
+            # A peak on each thread in turn would be a series of batches, and the list one more.
+            loop.threads = 1
     for helper in range(1, 1 + bystanders):
         bystander = healthy(dice, dice.choice(list(STEPS_PER_OBJECT)), loop.steps)
         # Healthy structures share helpers too.

@@ -29,7 +29,7 @@ pub struct Args {
     /// Leave the code of statically linked runtimes as it is [env: GPUTRACK_NO_PATCH]
     #[arg(long)]
     no_patch: bool,
-    /// Skip the search for pointers to growing blocks at exit [env: GPUTRACK_NO_SCAN]
+    /// Skip the search for lost blocks and objects at exit [env: GPUTRACK_NO_SCAN]
     #[arg(long)]
     no_scan: bool,
     /// Keep each ledger beside its report [env: GPUTRACK_KEEP_LEDGER]

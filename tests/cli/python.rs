@@ -188,11 +188,11 @@ fn names_stay_text_in_every_output() {
 fn two_lines_that_share_a_native_path_are_two_sites() {
     let lab = Lab::new();
     for install in installs() {
-        let run = lab.run(install.join("bin/python3")).arg(source("python/events.py"));
+        let run = lab.run(install.join("bin/python3")).arg(source("python/streams.py"));
         let report = run.arg(lab.path(CUDA_LOSING_ONCE).join("libcudart.so")).report();
-        let stacks = &report.finding("cudaEventCreate", Resource::Handle).stacks;
+        let stacks = &report.finding("cudaStreamCreate", Resource::Handle).stacks;
         let sites: Vec<_> = stacks.iter().map(|s| (frames::outline(s), s.kept)).collect();
-        let site = |line, kept| (format!("cudaEventCreate < <module> (events.py:{line})"), kept);
+        let site = |line, kept| (format!("cudaStreamCreate < <module> (streams.py:{line})"), kept);
         assert_eq!(sites, [site(14, 400), site(12, 200)], "{install:?}");
     }
 }

@@ -2,44 +2,62 @@
 
 use crate::harness::{FindingChecks, Lab, ReportChecks};
 use crate::subjects::cuda_report;
-use gputrack_core::report::Resource::Handle;
-use gputrack_core::report::{Owner, Verdict};
-use gputrack_stubs::CUDA_LOSING_1200;
+use gputrack_core::report::Resource::{Device, Handle};
+use gputrack_core::report::{Owner, Reachability, Verdict};
+use gputrack_stubs::{CUDA_LOSING_1200, CUDA_LOSING_ONCE};
 
 #[test]
 fn a_pool_made_at_start_up_is_no_leak() {
-    let report = cuda_report("forget_stream:32 forget_device:3 everything:200");
+    let report = cuda_report("hold_stream:32 forget_device:3 everything:200");
     report.assert_clean();
     let streams = report.finding("cudaStreamCreate", Handle).assert_verdict(Verdict::LevelledOff);
     assert_eq!(streams.one_time, 32);
-    cuda_report("forget_event:32 free_null:2000").assert_clean();
+    cuda_report("hold_event:32 free_null:2000").assert_clean();
 }
 
-/// The steps are those of PyTorch's all_reduce, whose events come back to their pool every 100 ms.
 #[test]
-fn a_pool_that_fills_in_fits_is_not_called_a_leak() {
-    for runs in [[355, 354, 291, 0], [290, 289, 1260, 161], [792, 791, 1128, 2289]] {
-        let cycles = ["grow_event_pool", "use_spare_event"].iter().cycle().zip(runs);
-        let steps: Vec<String> = cycles.map(|(name, count)| format!("{name}:{count}")).collect();
-        let report = cuda_report(&steps.join(" "));
-        assert_eq!(report.growing().count(), 0, "{}", report.listing());
-        let events = report.finding("cudaEventCreate", Handle);
-        assert!(!events.assert_verdict(Verdict::Inconclusive).detail.contains("too few"));
+fn the_same_objects_are_a_leak_once_they_are_lost() {
+    let report = cuda_report("forget_event:32 forget_device:30 free_null:2000");
+    let events = report.finding("cudaEventCreate", Handle).assert_grows(1.0, 1.0);
+    assert_eq!(
+        events.assert_owner(Owner::Application).detail,
+        "until its last call, which was GPU call 33 of 2,063"
+    );
+    assert_eq!(events.reachability, Some(Reachability::Lost));
+    assert_eq!(report.finding("cudaMalloc", Device).assert_grows(1000.0, 1.0).total(), 30_000);
+}
+
+#[test]
+fn one_more_handle_on_each_step_is_growth_though_teardown_releases_them() {
+    let report = cuda_report("open_event_and_work:500 close_event:500");
+    let events = report.finding("cudaEventCreate", Handle).assert_grows(1.0, 1.0);
+    assert_eq!(events.freed_by.as_deref(), Some("cudaEventDestroy"));
+    cuda_report("open_event_and_work:500 close_event:500 free_null:1000").assert_clean();
+}
+
+/// The events of PyTorch's all_reduce come back to their pool every 100 ms.
+#[test]
+fn a_known_cache_is_in_doubt_while_it_fills_and_an_unknown_one_is_growth() {
+    for (name, verdict) in [("torch_cuda", Verdict::Inconclusive), ("other", Verdict::Growing)] {
+        let lab = Lab::new();
+        lab.library(
+            &format!("lib{name}.so"),
+            "stand_ins/event_pool.c",
+            &format!("-L{CUDA_LOSING_ONCE} -lcudart"),
+        );
+        let program =
+            lab.program("stand_ins/pool_user.c", &format!("-l{name} -L{CUDA_LOSING_ONCE}"));
+        let report = lab.run(program).arg("grow_pool:500").report();
+        let events = report.finding("cudaEventCreate", Handle).assert_verdict(verdict);
+        report.host("cudaEventCreate").assert_verdict(verdict);
+        let remedy = events.remedy().unwrap_or_default();
+        assert_eq!(remedy.contains("TORCH_NCCL_CUDA_EVENT_CACHE"), name == "torch_cuda");
+        assert!(!events.stacks.is_empty());
     }
 }
 
 #[test]
-fn calls_that_went_on_to_the_end_are_not_said_to_be_early() {
-    let detail = |steps: &str| cuda_report(steps).finding("cudaEventCreate", Handle).detail.clone();
-    let early = detail("forget_event:32 free_null:2000");
-    assert_eq!(early, "rose over 32 calls that were made early in the run");
-    let stragglers = "use_spare_event:1000 grow_event_pool:10 ".repeat(3);
-    let late = detail(&format!("grow_event_pool:200 {stragglers}use_spare_event:100"));
-    assert_eq!(late, "rose on 230 of 3,560 calls, mostly early in the run");
-}
-
-#[test]
-fn handles_forgotten_with_recurring_or_brief_pauses_are_a_leak() {
+fn handles_held_with_recurring_or_brief_pauses_are_a_leak() {
     let epochs = "grow_event_pool:300 use_spare_event:200 ".repeat(6);
     for steps in [epochs.trim(), "grow_event_pool:1000 use_spare_event:100 grow_event_pool:1000"] {
         let report = cuda_report(steps);
@@ -48,23 +66,13 @@ fn handles_forgotten_with_recurring_or_brief_pauses_are_a_leak() {
     }
 }
 
-/// As in a framework's script that runs a model once.
 #[test]
-fn a_program_that_has_not_repeated_itself_yet_is_not_accused() {
+fn kernels_that_are_loaded_once_each_are_start_up_and_hide_no_leak() {
     let lab = Lab::new();
-    let run = lab.with_foo("foo/shapes.c", "foo/first_step.c", "");
-    for (shape, calls, verdict) in [
-        ("lazy_loading", "10 even", Verdict::Inconclusive),
-        ("lazy_loading", "30 uneven", Verdict::Inconclusive),
-        ("lazy_loading", "20 even", Verdict::Growing),
-        ("lazy_loading", "300 uneven", Verdict::Growing),
-        ("steady", "10 even", Verdict::Growing),
-        ("steady", "20 uneven", Verdict::Growing),
-    ] {
-        let report = run.clone().arg(shape).args(calls).report();
-        let finding = report.host(&format!("foo_{shape}"));
-        assert_eq!(finding.verdict, verdict, "{calls}: {}", finding.line());
-    }
+    lab.library("libcudart.so", "stand_ins/lazy_runtime.c", "");
+    let run = lab.run(lab.program("stand_ins/test_suite.c", "-lcudart"));
+    run.clone().arg("1").report().host("cudaLaunchKernel").assert_verdict(Verdict::OneTime);
+    run.arg("2").env("LEAK", "1").report().host("cudaLaunchKernel").assert_grows(16.0, 1.0);
 }
 
 #[test]

@@ -68,6 +68,15 @@ fn caches_level_off() {
 }
 
 #[test]
+fn lost_blocks_are_a_leak_though_they_stopped_coming() {
+    let finding = after(1000, "early_phase");
+    assert_eq!(
+        (finding.assert_grows(500.0, 1.0).total(), &*finding.detail),
+        (50_000, "until call 100 of 1,000")
+    );
+}
+
+#[test]
 fn a_flushed_buffer_does_not_grow_wherever_the_run_ends() {
     let lab = Lab::new();
     let run = lab.repeat(SHAPES);

@@ -6,6 +6,7 @@ use super::facts::Facts;
 use super::groups::{self, Group, is_same_api, object_type, pins};
 use super::member::Member;
 use crate::api::first_time::Work;
+use crate::format::records::Address;
 use crate::format::site::Site;
 use crate::judge::Bound;
 use crate::judge::thresholds::LARGE_CACHE;
@@ -50,13 +51,11 @@ pub fn judge_all(facts: &Facts) -> Vec<Group> {
 }
 
 fn is_in_cache(facts: &Facts, key: &FindingKey, site: &Site) -> bool {
-    let stack = site.stack;
-    let frames = facts
-        .ledger
-        .frames
-        .range(stack.first as usize, usize::from(stack.inner) + usize::from(stack.outer));
-    let files = frames.chain(site.frames).filter_map(|frame| facts.files.get(frame.module()?));
-    Cache::find(key, files.map(|file| &*file.path).collect::<Vec<_>>().into_iter()).is_some()
+    let file = |frame: Address| Some(&*facts.files.get(frame.module()?)?.path);
+    let [first, second, caller] = site.frames;
+    let inner = facts.ledger.frames.range(site.stack.first as usize, site.stack.inner.into());
+    let below: Vec<&str> = inner.chain([first, second]).filter_map(file).collect();
+    Cache::find(key, file(caller), &below).is_some()
 }
 
 fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) {

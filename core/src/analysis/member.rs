@@ -42,6 +42,13 @@ fn teardown(facts: &Facts, site: &Site, history: &History) -> Option<Teardown> {
     }
 }
 
+/// As opposed to all at once, by a reset or by their parent's end.
+fn is_one_by_one(facts: &Facts, history: &History) -> bool {
+    let released = history.cohorts.all().iter().map(|cohort| u64::from(cohort.released_blocks));
+    let Some((Releaser::Call(row), _)) = history.cohorts.releaser() else { return false };
+    facts.rows.get(usize::from(row)).is_some_and(|row| row.calls >= released.sum())
+}
+
 impl Member {
     /// None for a site that kept nothing.
     pub fn judge(facts: &Facts, id: SiteId, site: Site, bound: Bound) -> Option<Self> {
@@ -55,6 +62,7 @@ impl Member {
             end: facts.end,
             keeper: if site.is_applications() { Keeper::Application } else { Keeper::Library },
             teardown: history.as_ref().and_then(|history| teardown(facts, &site, history)),
+            is_one_by_one: history.as_ref().is_some_and(|history| is_one_by_one(facts, history)),
             bound,
         };
         Some(Self {

@@ -12,9 +12,8 @@ use bytemuck::{Pod, Zeroable};
 
 pub const COHORTS: usize = 40;
 
-/// A program's last stretch, such as a final evaluation or its teardown, can last this part of
-/// the work before it.
-pub const EPILOGUE: u64 = 4;
+/// A teardown, with the calls that follow it, lasts at most this part of the work before it.
+pub const TEARDOWN: u64 = 4;
 
 /// What a site did once may be a phase of the program. What it did this often is its habit.
 pub const TURNOVERS: u64 = 2;
@@ -55,7 +54,8 @@ pub struct Cohorts {
     pub dead: Lives,
     released: Lives,
     first_release: Tick,
-    /// When a block last died that was among the longer lived.
+    /// When the first block died, and the latest that was among the longer lived.
+    first_death: Tick,
     pub last_old_death: Tick,
     /// The most blocks that were alive at once.
     pub most_blocks: u64,
@@ -180,6 +180,12 @@ impl Cohorts {
         self.released.add(life);
     }
 
+    /// Whether all that died in the course of the work did so in one go, such as a phase's end.
+    pub fn has_fallen_once(&self) -> bool {
+        self.dead.count > 0
+            && self.last_old_death.since(self.first_death) < self.dead.longest / TEARDOWN
+    }
+
     /// What freed the released blocks, if there are any, and whether the process was exiting.
     pub fn releaser(&self) -> Option<(Releaser, bool)> {
         let releaser = match self.releaser {
@@ -194,7 +200,7 @@ impl Cohorts {
     #[inline(always)]
     pub fn advance(&mut self, now: Tick) {
         if self.released.longest > 0
-            && now.since(self.first_release) > self.released.longest / EPILOGUE
+            && now.since(self.first_release) > self.released.longest / TEARDOWN
         {
             self.bury();
         }
@@ -202,6 +208,9 @@ impl Cohorts {
 
     #[inline(always)]
     fn note_deaths(&mut self, lives: Lives, when: Tick) {
+        if self.dead.count == 0 {
+            self.first_death = when;
+        }
         if lives.longest > self.dead.longest / 2 {
             self.last_old_death = when;
         }

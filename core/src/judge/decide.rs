@@ -4,8 +4,8 @@ use super::evidence::{Bound, Evidence, Keeper};
 use super::peaks::{self, Climb};
 use super::rate;
 use super::ruling::{Growth, Reason, Ruling};
-use super::survivors::{self, Series, Survivors};
-use super::thresholds::{FEWEST_STEPS, LARGE_CACHE, MARGIN, TURNOVERS};
+use super::survivors::{self, Series, Survivors, has_turned_over};
+use super::thresholds::{FEWEST_STEPS, LARGE_CACHE, MARGIN};
 use super::trend::{self, Trend};
 use crate::format::cohorts::Cohorts;
 use crate::report::Verdict;
@@ -121,9 +121,9 @@ impl<'a> Site<'a> {
         let is_on_every_call = calls > 2
             && old.steps() >= calls as f64
             && old.parts.first().zip(old.parts.last()).is_some_and(is_recent);
-        // One fall is no proof that the next will come.
+        // Falls that gave back less than it has held are no proof that the rest will go.
         let middle = repeated.parts.get(repeated.parts.len() / 2);
-        let is_refilling = !self.has_turned_over()
+        let is_refilling = !has_turned_over(&self.cohorts, self.evidence)
             && middle.is_some_and(|middle| self.cohorts.last_old_death < middle.cohort.first)
             && trend::find(repeated).0 > Trend::None;
         let is_lagging = sets_records && are_many && tally.born > tally.blocks.into();
@@ -181,11 +181,6 @@ impl<'a> Site<'a> {
         (reason, growth)
     }
 
-    fn has_turned_over(&self) -> bool {
-        let deaths = self.evidence.tally.born.saturating_sub(self.evidence.tally.blocks.into());
-        deaths >= TURNOVERS.saturating_mul(self.cohorts.most_blocks).max(1)
-    }
-
     fn has_come_back(&self) -> bool {
         let tally = self.evidence.tally;
         let fall = tally.peak.saturating_sub(tally.kept());
@@ -199,7 +194,7 @@ impl<'a> Site<'a> {
             2 * u64::from(tally.rises) > tally.peak_call.saturating_sub(tally.first_call) + 1;
         if f64::from(tally.rises) < FEWEST_STEPS && !(tally.rises >= 3 && is_dense) {
             if self.has_come_back() { Reason::CameBack } else { Reason::Once }
-        } else if self.has_turned_over() {
+        } else if has_turned_over(&self.cohorts, self.evidence) {
             Reason::TurnsOver
         } else if self.has_come_back() {
             Reason::CameBack

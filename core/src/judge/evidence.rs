@@ -17,6 +17,8 @@ pub struct Evidence<'a> {
     pub keeper: Keeper,
     /// What freed the history's released blocks, where that ends their parent and is no flush.
     pub teardown: Option<Teardown>,
+    /// Whether that took a call for each of them.
+    pub is_one_by_one: bool,
     pub bound: Bound,
 }
 

@@ -121,6 +121,18 @@ proptest! {
     }
 
     #[test]
+    fn a_larger_batch_before_it(leak in leak(), times: u8) {
+        let mut play = leak.begin(0);
+        for _ in 0..leak.losses * (2 + u64::from(times % 8)) {
+            play.call();
+            play.keep(100);
+        }
+        play.free_down_to(0, Releaser::Call(1));
+        leak.play(&mut play, Traffic::None, true);
+        assert_eq!(play.verdict(), GROWING);
+    }
+
+    #[test]
     fn healthy_traffic_at_its_site(leak in leak(), kind in 0..3usize, turnovers in 40..400u64, seed: u64) {
         let leak = Leak { losses: leak.losses + 8, ..leak };
         let length = (leak.steps() / turnovers).max(1) as usize;

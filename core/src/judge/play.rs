@@ -116,6 +116,7 @@ impl Play {
             end: self.now.tick,
             keeper: if self.is_application { Keeper::Application } else { Keeper::Library },
             teardown,
+            is_one_by_one: true,
             bound: self.bound,
         })
     }

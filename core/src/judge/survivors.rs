@@ -1,7 +1,7 @@
 //! The blocks that never came back, by when they were born.
 
 use super::evidence::{Evidence, Keeper};
-use super::thresholds::MARGIN;
+use super::thresholds::{MARGIN, TURNOVERS};
 use crate::format::cohorts::{Cohort, Cohorts};
 
 /// What is left of one cohort.
@@ -31,19 +31,25 @@ pub fn at_end_of_work(evidence: &Evidence) -> Option<Cohorts> {
         cohorts.advance(evidence.end);
     }
     let alive = || cohorts.all().iter().filter(|cohort| cohort.released_blocks > 0);
-    // Objects that were made with no work in between, and then released, were one batch.
+    // Objects that were made with no work in between, and then released in turn, were one batch.
     let is_batch = alive().next().zip(alive().next_back()).is_some_and(|(first, last)| {
         last.last.since(first.first) <= last.last_call.saturating_sub(first.first_call)
     });
     if evidence.teardown.is_none() {
         cohorts.bury();
-    } else if is_batch && evidence.keeper == Keeper::Application {
+    } else if is_batch && evidence.is_one_by_one && evidence.keeper == Keeper::Application {
         // Its end says nothing of how long the rest may yet live.
         let dead = cohorts.dead;
         cohorts.bury();
         cohorts.dead = dead;
     }
     Some(cohorts)
+}
+
+/// Whether the site has given back all that it ever held, several times over.
+pub fn has_turned_over(cohorts: &Cohorts, evidence: &Evidence) -> bool {
+    let deaths = evidence.tally.born.saturating_sub(evidence.tally.blocks.into());
+    deaths >= TURNOVERS.saturating_mul(cohorts.most_blocks).max(1)
 }
 
 impl Series {
@@ -107,7 +113,8 @@ impl Series {
     /// Without those that may still be in use: the ones that are both young and among the newest,
     /// as measured by the blocks that died. That takes care of queues, batches and evicting caches.
     pub fn old(&self, cohorts: &Cohorts, evidence: &Evidence) -> Self {
-        let longest = cohorts.dead.longest as f64;
+        let is_habit = !cohorts.has_fallen_once() || has_turned_over(cohorts, evidence);
+        let longest = if is_habit { cohorts.dead.longest as f64 } else { 0.0 };
         // By Little's law, this many blocks that live so long would make up the lives seen.
         let depth = cohorts.dead.sum as f64 / longest.max(1.0);
         let mut newer = self.sum(|part| part.blocks);

@@ -1,6 +1,7 @@
 //! Every number that a verdict depends on.
 
-pub use crate::format::cohorts::{EPILOGUE, TURNOVERS};
+// The shim applies this one while it records, and `TEARDOWN` beside it.
+pub use crate::format::cohorts::TURNOVERS;
 
 /// Growth needs survivors from this many separate moments. Set-up repeats itself a few times too:
 /// once for each stream, or each GPU.
@@ -28,6 +29,10 @@ pub const SLOWING: f64 = 0.75;
 
 /// A silence is overdue after this many mean waits. A random leak makes one so long 2 % of the time.
 pub const OVERDUE: f64 = 4.0;
+
+/// A program's last stretch, such as a final evaluation, can last this part of the loop before it.
+/// What rose steadily until then, and is still held, was still growing when the loop ended.
+pub const EPILOGUE: f64 = 0.5;
 
 /// A known cache that is still filling is growth from this size on, in bytes. Below it, it is
 /// smaller than what a CUDA process keeps at start-up.

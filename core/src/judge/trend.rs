@@ -65,8 +65,7 @@ impl<'a> Window<'a> {
 
     /// The longest silence that is no sign of an end.
     pub fn patience(&self) -> f64 {
-        let span = self.last - self.first;
-        (span / EPILOGUE as f64).max(OVERDUE * span / (self.moments - 1.0).max(FEWEST_STEPS))
+        OVERDUE * (self.last - self.first) / (self.moments - 1.0).max(FEWEST_STEPS)
     }
 
     /// Whether its second half has fewer steps than its first, by more than two standard errors too.
@@ -110,7 +109,7 @@ pub fn find(series: &Series) -> (Trend, f64) {
             || window.is_slowing()
         {
             Trend::None
-        } else if quiet > window.patience() {
+        } else if quiet > window.patience().max(EPILOGUE * span) {
             Trend::JustStopped
         } else if moments >= FEWEST_STEPS && odds >= ODDS {
             Trend::Steady

@@ -1,7 +1,7 @@
 //! The caches that libraries and frameworks are documented to keep.
 //!
-//! A row is matched by what the ledger itself holds, so it needs no symbols: the API, and a file
-//! that is on the call path.
+//! A row is matched by what the ledger itself holds, so it needs no symbols: the API, and the
+//! file that the call came from or that allocated.
 
 use super::finding::{FindingKey, Resource};
 
@@ -9,7 +9,7 @@ pub struct Cache {
     pub name: &'static str,
     /// Starts of the names of the APIs that fill it.
     apis: &'static [&'static str],
-    /// A part of the path of a file on the stack.
+    /// A part of the path of the file that calls the API for its handles, or that allocates its memory.
     file: &'static str,
     /// What it holds: handles, or else host memory that is no object's.
     holds_handles: bool,
@@ -58,6 +58,15 @@ pub const CACHES: &[Cache] = &[
         source: "https://github.com/pytorch/pytorch/blob/main/c10/cuda/CUDAStream.h",
     },
     Cache {
+        name: "PyTorch's pool of events for NCCL",
+        apis: &["cudaEventCreate"],
+        file: "/libtorch_cuda",
+        holds_handles: true,
+        bound: "as many as were ever in flight at once",
+        setting: "TORCH_NCCL_CUDA_EVENT_CACHE=0 turns it off",
+        source: "https://github.com/pytorch/pytorch/blob/main/torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp",
+    },
+    Cache {
         name: "PyTorch's cuBLAS handles and their workspaces",
         apis: &["cublasCreate", "cublasLtCreate"],
         file: "/libtorch_cuda",
@@ -87,16 +96,17 @@ pub const CACHES: &[Cache] = &[
 ];
 
 impl Cache {
-    /// `files` are the paths of the files on a call path of the finding.
-    pub fn find<'a>(
-        key: &FindingKey,
-        files: impl Iterator<Item = &'a str> + Clone,
-    ) -> Option<&'static Self> {
+    /// For a call path on which the file `caller` called the API, and the files `below` it allocated.
+    pub fn find(key: &FindingKey, caller: Option<&str>, below: &[&str]) -> Option<&'static Self> {
         CACHES.iter().find(|cache| {
-            key.resource == if cache.holds_handles { Resource::Handle } else { Resource::Host }
-                && (cache.holds_handles || !key.api.ends_with("Create"))
+            let (resource, files) = match cache.holds_handles {
+                true => (Resource::Handle, caller.as_slice()),
+                false if key.api.ends_with("Create") => return false,
+                false => (Resource::Host, below),
+            };
+            key.resource == resource
                 && cache.apis.iter().any(|start| key.api.starts_with(start))
-                && files.clone().any(|path| path.contains(cache.file))
+                && files.iter().any(|path| path.contains(cache.file))
         })
     }
 

@@ -2,7 +2,7 @@
 //! what to do about it. So a report of any release has these.
 
 use super::caches::Cache;
-use super::finding::{Finding, Owner, Reachability, Resource, Verdict};
+use super::finding::{Finding, FrameRole, Owner, Reachability, Resource, Verdict};
 use std::cmp::Reverse;
 
 /// Mistakes that a finding's API and handle type give away.
@@ -50,8 +50,20 @@ impl Finding {
 
     /// What to do, where a known cache or mistake matches.
     pub fn remedy(&self) -> Option<String> {
-        let frames = self.stacks.iter().flat_map(|stack| &stack.frames);
-        let cache = Cache::find(&self.key, frames.filter_map(|frame| frame.module.as_deref()));
+        let cache = self.stacks.iter().find_map(|stack| {
+            let files = |role| {
+                stack
+                    .frames
+                    .iter()
+                    .filter(move |frame| frame.role == role)
+                    .filter_map(|frame| frame.module.as_deref())
+            };
+            Cache::find(
+                &self.key,
+                files(FrameRole::User).next(),
+                &files(FrameRole::Vendor).collect::<Vec<_>>(),
+            )
+        });
         let mistake = MISTAKES.iter().find(|(api, handle_type, _)| {
             self.owner == Owner::Application
                 && self.key.resource == Resource::Handle

@@ -74,6 +74,14 @@ SHAPE(flushed) {
 }
 
 SHAPE(filling_cache) {
+    static void *volatile entries[100];
+    if (call < 100)
+        entries[call] = malloc(500);
+    (void)entries;
+}
+
+/* The cache's twin, which holds on to nothing. */
+SHAPE(early_phase) {
     if (call < 100)
         keep(500);
 }
@@ -98,17 +106,6 @@ SHAPE(freed_late) {
 SHAPE(scattered) {
     if (call == 3 || call == 170 || call == 420 || call == 777)
         keep(1 << 20);
-}
-
-API(nothing) {}
-
-/* A record for each kernel, and for many a module, by a path that is never taken again. */
-SHAPE(lazy_loading) {
-    keep(872);
-    volatile char new_height[16 + 16 * call];
-    new_height[0] = 0;
-    if (call % 3 != 0)
-        keep(random_size(call) * 1000 + new_height[0]);
 }
 
 #define PAIR(first, second)                                                                        \

@@ -45,9 +45,15 @@ CYCLE(forget_managed) { OK(cudaMallocManaged(&(void *){0}, 2000, cudaMemAttachGl
 CYCLE(forget_pinned) { OK(cudaMallocHost(&(void *){0}, 3000)); }
 CYCLE(forget_pooled) { OK(cudaMallocAsync(&(void *){0}, 4000, NULL)); }
 
+/* What a program sets up, and holds for good. */
+static void *held[10000];
+static int held_count;
+CYCLE(hold_event) { OK(cudaEventCreate((cudaEvent_t *)&held[held_count++])); }
+CYCLE(hold_stream) { OK(cudaStreamCreate((cudaStream_t *)&held[held_count++])); }
+
 CYCLE(allocate_weights) {
-    static int layer;
-    OK(cudaMalloc(&(void *){0}, 1000 + ++layer * 7 % 13 * 100));
+    int layer = held_count++;
+    OK(cudaMalloc(&held[layer], 1000 + layer * 7 % 13 * 100));
 }
 
 CYCLE(overwrite_plan) {
@@ -93,6 +99,10 @@ CYCLE(use_spare_event) {
     close_event();
 }
 CYCLE(grow_event_pool) {
-    forget_event();
+    hold_event();
     use_spare_event();
+}
+CYCLE(open_event_and_work) {
+    open_event();
+    free_null();
 }
