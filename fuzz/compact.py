@@ -1,4 +1,4 @@
-"""Copies a ledger from standard input to standard output without its unused room."""
+"""Copies a ledger of version 1 from standard input to standard output, less its unused room."""
 
 import struct
 import sys

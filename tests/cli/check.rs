@@ -2,7 +2,7 @@
 
 use crate::harness::Lab;
 use crate::made_up::{forgotten_handle, report, with_gap};
-use gputrack_core::report::Verdict;
+use gputrack_core::report::{Finding, Reachability, Report, Resource, Verdict, Warning};
 
 #[test]
 fn growth_fails_unless_an_option_excuses_it() {
@@ -36,6 +36,63 @@ fn inconclusive_findings_are_listed_and_pass() {
     short.findings[0].verdict = Verdict::Inconclusive;
     lab.save("now", &short);
     lab.gputrack("check now").exits(0).prints("inconclusive plan");
+}
+
+#[test]
+fn strict_also_fails_on_large_doubts_lost_objects_and_outside_growth() {
+    let lab = Lab::new();
+    let with = |change: &dyn Fn(&mut Finding)| {
+        let mut report = report(&[("plan", 3, 600.0)]);
+        change(&mut report.findings[0]);
+        report
+    };
+    let doubt = |bytes| with(&|f| (f.verdict, f.one_time) = (Verdict::Inconclusive, bytes));
+    let objects = |reachability| {
+        with(&|f| {
+            (f.verdict, f.key.resource, f.reachability) =
+                (Verdict::OneTime, Resource::Device, reachability)
+        })
+    };
+    let outside =
+        Report { warnings: vec![Warning::new(Warning::OUTSIDE_GROWTH, "heap")], ..objects(None) };
+    for (report, failure) in [
+        (doubt((1 << 20) - 1), None),
+        (doubt(1 << 20), Some("INCONCLUSIVE plan")),
+        (objects(None), None),
+        (objects(Some(Reachability::Lost)), Some("LOST plan")),
+        (outside, Some("FAILED, growth outside GPU calls")),
+    ] {
+        lab.save("now", &report);
+        lab.gputrack("check now").exits(0);
+        lab.gputrack("check now --strict")
+            .exits(failure.is_some().into())
+            .prints(failure.unwrap_or("passed"));
+    }
+    lab.command("check now").env("GPUTRACK_STRICT", "1").native().exits(1);
+    lab.command("check now").env("GPUTRACK_STRICT", "very").native().exits(2);
+}
+
+#[test]
+fn what_costs_most_comes_first_with_its_total() {
+    let lab = Lab::new();
+    let mut both = forgotten_handle();
+    both.findings.insert(0, report(&[("fast_but_brief", 10, 9000.0)]).findings.remove(0));
+    Finding::rank(&mut both.findings);
+    lab.save("now", &both);
+    lab.gputrack("check now")
+        .exits(1)
+        .prints("enqueue +1 event per call; 100 in all, pinning 293.0 KiB");
+    let json: serde_json::Value =
+        serde_json::from_str(&lab.gputrack("report now --format json").stdout).unwrap();
+    let ranked = json["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|f| (f["api"].as_str().unwrap(), f["total_bytes"].as_u64().unwrap()));
+    assert_eq!(
+        ranked.collect::<Vec<_>>(),
+        [("enqueue", 300_000), ("create", 300_000), ("fast_but_brief", 90_000)]
+    );
 }
 
 #[test]

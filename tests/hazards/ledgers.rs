@@ -2,16 +2,26 @@
 
 use crate::harness::{FindingChecks, ReportChecks};
 use gputrack_core::ledger::{Error, Ledger};
-use gputrack_core::report::{Ended, Owner, Report, Resource};
+use gputrack_core::report::{Ended, Finding, Owner, Reachability, Report, Resource};
 use gputrack_core::{assemble, text};
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Read;
 
 /// `free_null:1 plan_and_forget_event:200` of stand_ins/cuda.c on cuFFT 7.0.28, through
-/// fuzz/compact.py. A later version gets a sample of its own, and this one stays.
+/// fuzz/compact.py. Each version has a sample, which stays.
 fn version_1() -> Vec<u8> {
-    let (packed, mut bytes) = (include_bytes!("samples/version-1.ledger.gz"), Vec::new());
-    flate2::read::GzDecoder::new(&packed[..]).read_to_end(&mut bytes).unwrap();
+    unpacked(include_bytes!("samples/version-1.ledger.gz"))
+}
+
+/// The corpus's `pocl_clfft-leak`.
+fn version_2() -> Vec<u8> {
+    unpacked(include_bytes!("samples/version-2.ledger.gz"))
+}
+
+fn unpacked(packed: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    flate2::read::GzDecoder::new(packed).read_to_end(&mut bytes).unwrap();
     bytes
 }
 
@@ -30,27 +40,61 @@ fn a_ledger_of_version_1_opens_with_its_figures() {
     assert_eq!(plans.stacks[0].frames.last().unwrap().module.as_deref(), Some("/opt/app"));
 }
 
+/// The whole file as its shim left it, and the report that its release made of it.
+#[test]
+fn a_real_ledger_of_version_1_gives_the_figures_that_it_gave_then() {
+    let now = read(&unpacked(include_bytes!("samples/clfft-version-1.ledger.gz"))).unwrap();
+    let then =
+        gputrack_cli::input::parse(&unpacked(include_bytes!("samples/clfft-version-1.json.gz")))
+            .unwrap();
+    assert_eq!((&now.processes, &now.apis), (&then.processes, &then.apis));
+    let figures = |report: &Report| {
+        let figures = |f: &Finding| {
+            (f.key.clone(), (f.verdict, f.owner, f.per_call, f.one_time, f.curve.last().copied()))
+        };
+        report.findings.iter().map(figures).collect::<BTreeMap<_, _>>()
+    };
+    assert_eq!(figures(&now), figures(&then));
+    assert_eq!(now.growing().count(), 1);
+}
+
+#[test]
+fn a_ledger_of_version_2_opens_with_its_figures() {
+    let report = read(&version_2()).unwrap();
+    let leak = report.host("clfftBakePlan").assert_grows(600.0, 1.0).assert_owner(Owner::Library);
+    assert_eq!((leak.total(), leak.reachability), (600 * leak.calls, Some(Reachability::Lost)));
+}
+
 #[test]
 fn a_truncated_ledger_is_called_that() {
     let whole = version_1();
     for length in (8..whole.len()).step_by(97) {
         assert!(matches!(read(&whole[..length]), Err(Error::Truncated)), "{length}");
     }
+    // The end of a later one is room that no record has taken yet.
+    let whole = version_2();
+    for length in (8..whole.iter().rposition(|&byte| byte != 0).unwrap()).step_by(997) {
+        assert!(matches!(read(&whole[..length]), Err(Error::Truncated)), "{length}");
+    }
 }
 
 #[test]
 fn a_torn_or_damaged_ledger_gives_an_error_or_a_valid_report() {
-    let whole = version_1();
+    damage(&version_1(), 1000);
+    damage(&version_2(), 200);
+}
+
+fn damage(whole: &[u8], times: u32) {
     let in_use = |&place: &usize| whole[place..][..8] != [0; 8];
     let places: Vec<usize> = (0..whole.len() - 8).step_by(4).filter(in_use).collect();
     let mut readable = 0;
-    for seed in 0..1000 {
+    for seed in 0..times {
         let mut hasher = DefaultHasher::new();
         let mut below = |limit: usize| {
             seed.hash(&mut hasher);
             hasher.finish() as usize % limit
         };
-        let mut bytes = whole.clone();
+        let mut bytes = whole.to_vec();
         for _ in 0..=below(20) {
             let (place, other) = (places[below(places.len())], places[below(places.len())]);
             let stretch = place..whole.len().min(place + (4 << below(8)));
@@ -67,5 +111,5 @@ fn a_torn_or_damaged_ledger_gives_an_error_or_a_valid_report() {
             gputrack_cli::input::parse(&serde_json::to_vec(&report).unwrap()).unwrap();
         }
     }
-    assert!(readable > 500, "{readable}");
+    assert!(readable > times / 2, "{readable}");
 }

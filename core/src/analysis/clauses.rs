@@ -87,7 +87,8 @@ pub fn detail(group: &Group, lead: &Member, facts: &Facts) -> String {
 fn course(growth: &Growth, lead: &Member, group: &Group, facts: &Facts) -> String {
     let (calls, unit) = (facts.rows[group.row].calls, step(&group.key));
     let is_amortised = lead.ruling.reason == Reason::Enlarged && growth.noise > 0.0;
-    let is_late = growth.began > calls / 10 && growth.began > calls / lead.ruling.steps.max(1) + 1;
+    let is_late = growth.began > calls / 10
+        && growth.began > (calls / lead.ruling.steps.max(1)).saturating_add(1);
     let start = match (is_amortised, is_late) {
         (true, _) => "amortised, ".to_owned(),
         (_, true) => format!("steady from about {unit} {}, ", grouped(growth.began)),

@@ -152,7 +152,7 @@ impl Cohorts {
         let age = now.tick.since(birth) * u64::from(amount.blocks.min(1));
         let life = Lives { longest: age, sum: age, count: amount.blocks.into() };
         let is_usual = age == 0
-            || (age <= self.dead.longest && self.dead.count >= TURNOVERS * self.most_blocks);
+            || (age <= self.dead.longest && self.dead.count / TURNOVERS >= self.most_blocks);
         let cohort = self.of(birth);
         cohort.size = cohort.size.saturating_sub(amount.size);
         cohort.blocks = cohort.blocks.saturating_sub(amount.blocks);

@@ -82,7 +82,7 @@ impl<'a> Site<'a> {
             let young = survivors.sum(|part| part.size) - old.sum(|part| part.size);
             let ended = survivors.parts.last().map_or(growth.ended, |last| last.cohort.last_call);
             let later = young.min(growth.per_call * ended.saturating_sub(growth.ended) as f64);
-            let is_freed = 2 * self.evidence.tally.level < self.kept
+            let is_freed = self.evidence.tally.level < self.kept / 2
                 || 2.0 * old.sum(|part| part.cohort.released_size as f64) > growth.total as f64;
             let freed_by = self.evidence.teardown.filter(|_| is_freed);
             Growth {
@@ -184,14 +184,16 @@ impl<'a> Site<'a> {
     fn has_come_back(&self) -> bool {
         let tally = self.evidence.tally;
         let fall = tally.peak.saturating_sub(tally.kept());
-        tally.rises >= 3 && fall > 0 && 2 * fall >= tally.peak.saturating_sub(tally.first_level)
+        tally.rises >= 3
+            && fall > 0
+            && fall.saturating_mul(2) >= tally.peak.saturating_sub(tally.first_level)
     }
 
     /// What to call a site that does not grow.
     fn at_rest(&self) -> Reason {
         let tally = self.evidence.tally;
-        let is_dense =
-            2 * u64::from(tally.rises) > tally.peak_call.saturating_sub(tally.first_call) + 1;
+        let is_dense = 2 * u64::from(tally.rises)
+            > tally.peak_call.saturating_sub(tally.first_call).saturating_add(1);
         if f64::from(tally.rises) < FEWEST_STEPS && !(tally.rises >= 3 && is_dense) {
             if self.has_come_back() { Reason::CameBack } else { Reason::Once }
         } else if has_turned_over(&self.cohorts, self.evidence) {

@@ -33,7 +33,7 @@ pub fn climb(evidence: &Evidence, kept: u64) -> Option<Climb> {
         return None;
     }
     let total = tally.peak.saturating_sub(tally.first_level);
-    let rises_every_call = u64::from(tally.rises) + tally.first_call >= tally.peak_call;
+    let rises_every_call = tally.first_call.saturating_add(tally.rises.into()) >= tally.peak_call;
     let until = if rises_every_call { tally.peak_call } else { evidence.calls };
     let per_call = total as f64 / until.saturating_sub(tally.first_call).max(1) as f64;
     let growth = Growth {

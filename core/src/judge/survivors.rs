@@ -66,7 +66,7 @@ impl Series {
                 size: cohort.size as f64 + cohort.released_size as f64,
                 blocks,
                 // A part of a block, which realloc or mremap added, is no block.
-                steps: f64::from(cohort.calls).min(blocks.max(1.0)),
+                steps: f64::from(cohort.calls).min(blocks).max(1.0),
             }
         };
         let parts = cohorts.all().iter().map(part).filter(|part| part.size + part.blocks > 0.0);

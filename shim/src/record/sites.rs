@@ -10,6 +10,7 @@ use crate::unwind::Stack;
 use gputrack_core::handles::Actor;
 use gputrack_core::internal::{Amount, History, Moment, Releaser, Tally};
 use gputrack_core::internal::{Backtrace, HistoryId, RowId, Site, SiteId};
+use gputrack_core::ledger::records::Address;
 use gputrack_core::report::{Kind, Resource};
 
 pub use super::site_index::{What, wait_for_all};
@@ -117,10 +118,10 @@ impl Account {
     #[inline(always)]
     fn add(&mut self, site: SiteId, charge: Charge) {
         let (now, own) = (self.now, self.sites.site(site));
-        let (total, is_new, is_applications) =
-            (own.total, own.tally.is_first_call(now), own.is_applications());
+        let (total, is_new) = (own.total, own.tally.is_first_call(now));
+        let is_from_nested_call = own.frames[0] != Address::NONE;
         let sum = self.sites.site(total);
-        let for_total = if sum.is_applications() && !is_applications {
+        let for_total = if sum.is_applications() && is_from_nested_call {
             // A runtime's object is the driver's first, for a moment.
             Moment { serial: Moment::NO_CALL, ..now }
         } else {

@@ -108,6 +108,8 @@ SHAPE(scattered) {
         keep(1 << 20);
 }
 
+API(nothing) {}
+
 #define PAIR(first, second)                                                                        \
     SHAPE(first##_and_##second) {                                                                  \
         first(call);                                                                               \

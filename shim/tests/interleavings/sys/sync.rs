@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{self, SeqCst};
 
-pub const ROUNDS_AWAKE: u32 = 0;
+pub const ROUNDS_AWAKE: u32 = 1;
 
 pub fn pause(_: u32) {
     loom::thread::yield_now();
