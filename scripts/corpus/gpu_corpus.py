@@ -37,6 +37,7 @@ PLANTED = {
     "torch_image_server": (TORCH, "image_server {}"),
     "torch_training": (TORCH, "training {}"),
     "torch_timed_inference": (TORCH, "timed_inference {}"),
+    "torch_graph": (TORCH, "graph {}"),
     "jax_training": (JAX, "training {}"),
     "jax_server": (JAX, "server {}"),
     "cupy_fft_server": (CUPY, "fft_server {}"),

@@ -13,8 +13,15 @@ use crate::judge::thresholds::LARGE_CACHE;
 use crate::report::caches::Cache;
 use crate::report::{FindingKey, Resource, Verdict};
 
-/// Objects that calls of other APIs fill, and that can be used for long after the last of those.
-const CONTAINERS: [&str; 5] = ["graph", "kernel", "descriptor", "command buffer", "command list"];
+/// Objects that calls of other APIs fill, and that can be used for long after the last of those;
+/// and words in those APIs' names. Launches and copies under capture become a graph's nodes.
+const CONTAINERS: [(&str, &[&str]); 5] = [
+    ("graph", &["GraphAdd", "Launch", "Async"]),
+    ("kernel", &["SetKernel", "KernelSet"]),
+    ("descriptor", &["Set"]),
+    ("command buffer", &["Cmd", "Command"]),
+    ("command list", &["Append"]),
+];
 
 /// Objects that keep all sorts of others alive, but have no record in those others' APIs.
 const PARENTS: [&str; 5] = ["event", "queue", "context", "instance", "logical device"];
@@ -59,12 +66,15 @@ fn is_in_cache(facts: &Facts, key: &FindingKey, site: &Site) -> bool {
 }
 
 fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) {
+    let made = groups.iter().filter(|group| group.site.is_applications());
+    let containers: Vec<FindingKey> = made.map(|group| group.key.clone()).collect();
     let bound_of = |key: FindingKey, holders: &[Holder]| {
         let is_cache = small_caches.contains(&key);
         let is_pinned = small_caches
             .iter()
             .any(|cache| cache.resource == Resource::Handle && pins(cache, &key));
-        let for_library = if is_pinned { SMALL_CACHE } else { library_bound(&key, holders) };
+        let for_library =
+            if is_pinned { SMALL_CACHE } else { library_bound(&key, holders, &containers) };
         move |site: &Site| match site.is_applications() {
             _ if is_cache && is_in_cache(facts, &key, site) => SMALL_CACHE,
             true => Bound::default(),
@@ -86,7 +96,14 @@ fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) 
     }
 }
 
-fn library_bound(key: &FindingKey, holders: &[Holder]) -> Bound {
+fn fills(api: &FindingKey, container: &FindingKey) -> bool {
+    let mut words =
+        CONTAINERS.iter().filter(|row| row.0 == object_type(container)).flat_map(|row| row.1);
+    words.any(|word| api.api.contains(word)) && pins(container, api)
+}
+
+/// `containers` are all kinds of the application's objects, those that it has released too.
+fn library_bound(key: &FindingKey, holders: &[Holder], containers: &[FindingKey]) -> Bound {
     let related = holders.iter().filter(|holder| {
         is_same_api(&holder.key, key)
             || (!PARENTS.contains(&object_type(&holder.key)) && pins(&holder.key, key))
@@ -96,9 +113,7 @@ fn library_bound(key: &FindingKey, holders: &[Holder]) -> Bound {
         objects: steady().map(|holder| holder.verdict).min().map(|verdict| {
             (steady().fold(0, |sum, holder| holder.most.saturating_add(sum)), verdict)
         }),
-        is_in_container: steady().any(|holder| {
-            !is_same_api(&holder.key, key) && CONTAINERS.contains(&object_type(&holder.key))
-        }),
+        is_in_container: containers.iter().any(|container| fills(key, container)),
         has_sizes: Work::of(&key.api).is_some_and(Work::is_unbounded),
         is_small_cache: false,
     }

@@ -73,6 +73,20 @@ def image_server() -> None:
             use_large_tensor()
 
 
+def graph() -> None:
+    """Each captured launch is a node that the driver keeps, and after those there are no more."""
+    counter = torch.ones(64, device="cuda") + 1
+    captured = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(captured):
+        for _ in range(500):
+            counter += 1
+    for step in range(3000):
+        captured.replay()
+        if step % 100 == 99:
+            use_large_tensor()
+    torch.cuda.synchronize()
+
+
 def generate() -> None:
     """Prompts of changing length keep adding to cuBLASLt's bounded cache of heuristics."""
     import transformers

@@ -21,7 +21,8 @@ pub fn upgrade(
     let old::Tally { process_call, fall_at_exit, blocks, rises, feeds, .. } = tally;
     let upgraded = Tally {
         level,
-        cycle,
+        // Closing it again changes nothing.
+        cycle: cycle - 1,
         peak,
         peak_call,
         first_level,
