@@ -134,6 +134,7 @@ pub fn judge(mut tally: Tally, history: Option<History>, run: Run) -> Option<Jud
         keeper: Keeper::Library,
         teardown,
         is_one_by_one: false,
+        is_unsearched: false,
         bound: Bound::default(),
     })?;
     close(&mut tally, None, calls);

@@ -6,10 +6,10 @@ mod subjects;
 
 mod allocators;
 mod binding;
+mod deferred;
 mod demo;
 mod device_memory;
 mod handles;
-mod lingering;
 mod other_families;
 mod pools;
 mod reachability;

@@ -50,7 +50,10 @@ fn a_real_ledger_of_version_1_gives_the_figures_that_it_gave_then() {
     assert_eq!((&now.processes, &now.apis), (&then.processes, &then.apis));
     let figures = |report: &Report| {
         let figures = |f: &Finding| {
-            (f.key.clone(), (f.verdict, f.owner, f.per_call, f.one_time, f.curve.last().copied()))
+            (
+                f.key.clone(),
+                (f.verdict, f.owner, f.per_call, f.one_time + f.total(), f.curve.last().copied()),
+            )
         };
         report.findings.iter().map(figures).collect::<BTreeMap<_, _>>()
     };

@@ -98,3 +98,13 @@ fn a_library_at_a_freed_address_has_its_own_frames_and_sites() {
         assert_eq!(users, [("first_user".into(), kept), ("second_user".into(), kept)], "{plugin}");
     }
 }
+
+#[test]
+fn a_library_that_comes_back_at_another_address_keeps_its_sites() {
+    let lab = Lab::with_libfoo();
+    lab.library("libplugin.so", "hazards/replaced.c", "-lfoo -DSPARE=3");
+    let run = lab.watch(lab.program("hazards/loading.c", ""));
+    let report = undisturbed(&run.args("keep_foo:1 moving_plugin:50"));
+    let stacks = &report.host("foo_call_back").assert_grows(51.0, 3.0).stacks;
+    assert_eq!(stacks.iter().map(|stack| stack.kept).collect::<Vec<_>>(), [4000, 800, 150, 150]);
+}

@@ -108,7 +108,13 @@ fn library_bound(key: &FindingKey, holders: &[Holder], containers: &[FindingKey]
         is_same_api(&holder.key, key)
             || (!PARENTS.contains(&object_type(&holder.key)) && pins(&holder.key, key))
     });
-    let steady = || related.clone().filter(|holder| holder.verdict != Verdict::Growing);
+    // A buffer is two groups, of which one may show its growth and the other not.
+    let is_growing = |api: &FindingKey| {
+        holders
+            .iter()
+            .any(|holder| holder.verdict == Verdict::Growing && is_same_api(&holder.key, api))
+    };
+    let steady = || related.clone().filter(|holder| !is_growing(&holder.key));
     Bound {
         objects: steady().map(|holder| holder.verdict).min().map(|verdict| {
             (steady().fold(0, |sum, holder| holder.most.saturating_add(sum)), verdict)

@@ -45,6 +45,9 @@ pub fn detail(group: &Group, lead: &Member, facts: &Facts) -> String {
                 .to_owned()
         }
         Reason::SomeLost => format!("{rose}, and nothing points to some of what they kept"),
+        Reason::Unsearched => format!(
+            "{rose}, then stopped: a pool if the program still holds them, which was not checked"
+        ),
         Reason::SmallCache => format!("{rose}, in a known cache that is still filling"),
         Reason::NewSizes => {
             format!("{rose}, each with new sizes or new code; repeat the same work")

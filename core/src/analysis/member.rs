@@ -63,6 +63,9 @@ impl Member {
             keeper: if site.is_applications() { Keeper::Application } else { Keeper::Library },
             teardown: history.as_ref().and_then(|history| teardown(facts, &site, history)),
             is_one_by_one: history.as_ref().is_some_and(|history| is_one_by_one(facts, history)),
+            is_unsearched: site.is_applications()
+                && tally.blocks > 0
+                && site.lost | site.referenced == 0,
             bound,
         };
         Some(Self {

@@ -5,7 +5,7 @@ use super::peaks::{self, Climb};
 use super::rate;
 use super::ruling::{Growth, Reason, Ruling};
 use super::survivors::{self, Series, Survivors, has_turned_over};
-use super::thresholds::{FEWEST_STEPS, LARGE_CACHE, MARGIN};
+use super::thresholds::{FEWEST_STEPS, LARGE_CACHE, MARGIN, TURNOVERS};
 use super::trend::{self, Trend};
 use crate::format::cohorts::Cohorts;
 use crate::report::Verdict;
@@ -35,7 +35,8 @@ pub fn judge(evidence: &Evidence) -> Option<Ruling> {
         }
     };
     let steps = site.survivors.steps() as u64;
-    let calls_needed = (reason.verdict() == Verdict::Inconclusive).then(|| {
+    let more_would_tell = reason.verdict() == Verdict::Inconclusive && reason != Reason::Unsearched;
+    let calls_needed = more_would_tell.then(|| {
         let enough = evidence.calls.saturating_mul(ENOUGH_STEPS) / steps.max(1);
         if reason == Reason::TooFew { enough } else { enough.max(evidence.calls.saturating_mul(2)) }
     });
@@ -126,6 +127,7 @@ impl<'a> Site<'a> {
         let is_refilling = !has_turned_over(&self.cohorts, self.evidence)
             && middle.is_some_and(|middle| self.cohorts.last_old_death < middle.cohort.first)
             && trend::find(repeated).0 > Trend::None;
+        let was_steady = || trend::find(&Series { end: 0.0, ..old.clone() }).0 == Trend::Steady;
         let is_lagging = sets_records && are_many && tally.born > tally.blocks.into();
         Some(match trend {
             Trend::JustStopped => Reason::JustStopped,
@@ -134,6 +136,7 @@ impl<'a> Site<'a> {
             _ if is_on_every_call => Reason::TooFew,
             _ if is_refilling || is_lagging => Reason::MayBeInUse,
             _ if are_many && repeated.lost().steps() >= FEWEST_STEPS / MARGIN => Reason::SomeLost,
+            _ if self.evidence.is_unsearched && was_steady() => Reason::Unsearched,
             _ if history.is_none() && f64::from(tally.rises) >= FEWEST_STEPS => Reason::NoHistory,
             _ => return None,
         })
@@ -192,11 +195,14 @@ impl<'a> Site<'a> {
     /// What to call a site that does not grow.
     fn at_rest(&self) -> Reason {
         let tally = self.evidence.tally;
+        let keeps_emptying = u64::from(tally.streak) * TURNOVERS <= tally.calls;
         let is_dense = 2 * u64::from(tally.rises)
             > tally.peak_call.saturating_sub(tally.first_call).saturating_add(1);
         if f64::from(tally.rises) < FEWEST_STEPS && !(tally.rises >= 3 && is_dense) {
             if self.has_come_back() { Reason::CameBack } else { Reason::Once }
-        } else if has_turned_over(&self.cohorts, self.evidence) {
+        } else if has_turned_over(&self.cohorts, self.evidence)
+            && !(keeps_emptying && self.has_come_back())
+        {
             Reason::TurnsOver
         } else if self.has_come_back() {
             Reason::CameBack

@@ -19,6 +19,8 @@ pub struct Evidence<'a> {
     pub teardown: Option<Teardown>,
     /// Whether that took a call for each of them.
     pub is_one_by_one: bool,
+    /// Whether the application still holds objects here that were not searched for.
+    pub is_unsearched: bool,
     pub bound: Bound,
 }
 

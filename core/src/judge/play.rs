@@ -21,6 +21,7 @@ pub struct Play {
     pub leaked: Vec<(u64, Tick)>,
     pub threads: u64,
     pub is_application: bool,
+    pub is_unsearched: bool,
     pub bound: Bound,
     pub seed: u64,
 }
@@ -117,6 +118,7 @@ impl Play {
             keeper: if self.is_application { Keeper::Application } else { Keeper::Library },
             teardown,
             is_one_by_one: true,
+            is_unsearched: self.is_unsearched,
             bound: self.bound,
         })
     }

@@ -22,6 +22,8 @@ pub enum Reason {
     MayBeInUse,
     /// A few are lost, and what points to the others may be stale.
     SomeLost,
+    /// Objects came steadily and stopped, and no search has said whether they are lost.
+    Unsearched,
     SmallCache,
     NewSizes,
     /// It rose with the application's objects, and stayed when they went.
@@ -47,8 +49,10 @@ impl Reason {
         use Reason::*;
         match self {
             Steady | Lost | Enlarged => Verdict::Growing,
-            TooFew | Unsure | JustStopped | MayBeInUse | SomeLost | SmallCache | NewSizes
-            | KeptForReuse | InContainer | WithObjects | NoHistory => Verdict::Inconclusive,
+            TooFew | Unsure | JustStopped | MayBeInUse | SomeLost | Unsearched | SmallCache
+            | NewSizes | KeptForReuse | InContainer | WithObjects | NoHistory => {
+                Verdict::Inconclusive
+            }
             Stopped | TurnsOver | ForObjects => Verdict::LevelledOff,
             CameBack => Verdict::Returned,
             FirstTimes | Once => Verdict::OneTime,

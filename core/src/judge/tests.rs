@@ -335,6 +335,14 @@ fn lost_objects_are_a_leak_if_they_are_more_than_a_handful() {
 }
 
 #[test]
+fn without_a_search_objects_that_stopped_coming_are_in_doubt() {
+    let mut play = Play::run(100, 0, 0, |play, _| play.leak(1));
+    play.other_calls(10_000);
+    (play.is_application, play.is_unsearched) = (true, true);
+    assert_eq!(play.verdict(), Some(Verdict::Inconclusive));
+}
+
+#[test]
 fn a_librarys_records_of_open_objects_are_no_leak_unless_they_outnumber_them() {
     let reason = |most: u64, verdict: Verdict| {
         let mut play = Play::run(100, 0, 0, |play, _| play.keep(64));

@@ -72,12 +72,18 @@ impl Hints {
     }
 }
 
+/// The two parts can be taken apart again, for when the addresses change.
+#[inline(always)]
+fn key_of(addresses: [usize; 2], rest: impl std::hash::Hash) -> u64 {
+    hash((addresses[0], addresses[1])) ^ hash(rest)
+}
+
 /// A path's key and callers.
 #[inline(always)]
 pub fn identify(context: &Context, caller: Registers) -> (u64, [usize; 2]) {
     let second = second_caller(caller, context.base);
     let height = context.base.wrapping_sub(caller.sp);
-    (hash((caller.ip, second, height << 16 | context.row.index())), [caller.ip, second])
+    (key_of([caller.ip, second], height << 16 | context.row.index()), [caller.ip, second])
 }
 
 #[inline(always)]
@@ -111,7 +117,7 @@ impl Path {
         let is_cheap = matches!(handle_type, "event" | "descriptor");
         let line = (!is_cheap).then(|| python::own_line(context.caller.ip, memory));
         Self::with_key(
-            hash((context.caller.ip, context.row, resource, line)),
+            key_of([context.caller.ip, 0], (context.row, resource, line)),
             [0; 2],
             memory,
             context,

@@ -117,28 +117,29 @@ impl RowSites {
         Some(visit(known, site))
     }
 
-    /// Gives the key under which the path's site is now.
+    /// Gives the key under which the path's site is now. An address means another place once its
+    /// library is unloaded, and a place has another address when that is loaded again. So a site is
+    /// also known by its frames.
     #[cold]
     fn add_or_confirm(&mut self, key: u64, what: What, path: &Path, caller: usize) -> Option<u64> {
         let (unloads, frames) = (modules::unloads(), frames_of(path, caller));
-        // The frames that went into the key.
-        let own = |frames: [Address; 3]| {
-            if path.callers[0] == 0 { [frames[2]; 2] } else { [frames[0], frames[1]] }
+        let (addresses, places) = match path.callers {
+            [0, _] => ([caller, 0], [frames[2], Address::NONE]),
+            callers => (callers, [frames[0], frames[1]]),
         };
-        if let Some(mut known) = self.map.get(&key).copied() {
-            let (was, is) = (own(self.site(known.site).frames), own(frames));
-            // Another library has taken the place of the site's, whose entry waits for its return.
-            if was.iter().zip(is).any(|(was, is)| is.module().is_some() && *was != is) {
-                self.insert(hash((key, was)), known)?;
-                self.map.remove(&key);
-                let Some(earlier) = self.map.remove(&hash((key, is))) else {
-                    return self.add(key, what, frames);
-                };
-                known = earlier;
-            }
-            return self.insert(key, Known { unloads, ..known }).map(|()| key);
-        }
-        self.add(key, what, frames)
+        let rest = path.key ^ hash((addresses[0], addresses[1]));
+        let by_frames = hash((places, rest, what.resource, what.handle_type, what.holder as u8));
+        // A block can be charged after its library has gone.
+        let is_gone = places[0].module().is_none();
+        let known = self.map.get(&key).filter(|_| is_gone).or(self.map.get(&by_frames)).copied();
+        let known = match known {
+            Some(known) => Known { unloads, ..known },
+            None => match self.add(by_frames, what, frames)? {
+                added if added == by_frames => *self.map.get(&added)?,
+                rest => return Some(rest),
+            },
+        };
+        self.insert(key, known).map(|()| key)
     }
 
     fn add(&mut self, key: u64, what: What, frames: [Address; 3]) -> Option<u64> {

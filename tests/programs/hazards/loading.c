@@ -2,6 +2,7 @@
 #include "cycles.h"
 #include "foo/foo.h"
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 static void *open_library(const char *name) {
     void *library = dlopen(name, RTLD_LAZY);
@@ -30,6 +31,16 @@ CYCLE(indirect) { call_and_close("libfoo.so", "foo_indirect"); }
 CYCLE(both_plugins) {
     plugin();
     call_and_close("libother.so", "step");
+}
+
+/* A page where the plugin was makes the loader put it somewhere new each time. */
+CYCLE(moving_plugin) {
+    void *library = open_library("libplugin.so"), *step = dlsym(library, "step");
+    call(step);
+    OK(dlclose(library));
+    void *page = (void *)((size_t)step & -(size_t)65536);
+    for (char *at = page; at <= (char *)step; at += 4096)
+        mmap(at, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
 }
 
 CYCLE(next_numbered) {

@@ -19,7 +19,12 @@ pub fn upgrade(
     tally.advance(history.as_mut(), calls.max(tally.cycle).saturating_add(1));
     let old::Tally { level, cycle, peak, peak_call, first_level, first_call, born, .. } = tally;
     let old::Tally { process_call, fall_at_exit, blocks, rises, feeds, .. } = tally;
+    let has_emptied = history.is_none_or(|history| {
+        let done = &history.buckets[..history.bucket_of(calls).min(BUCKETS)];
+        done[done.len() / 2..].iter().any(|bucket| bucket.low == 0)
+    });
     let upgraded = Tally {
+        streak: if has_emptied { 0 } else { feeds },
         level,
         // Closing it again changes nothing.
         cycle: cycle - 1,
@@ -120,18 +125,25 @@ fn from_survivors(
                 .saturating_add((call.saturating_sub(start.call) as f64 * pace) as u64),
         )
     };
-    let all: f64 = old.buckets.iter().map(|bucket| bucket.survivors as f64).sum();
-    (0..BUCKETS).filter(|&index| old.buckets[index].survivors > 0).map(move |index| {
-        let (before, last) = old.span_of(index);
+    let cohort = move |first_call: u64, last_call: u64, size: u64| {
         let mut cohort = Cohort::default();
-        (cohort.first_call, cohort.last_call) =
-            (before.saturating_add(1).max(old.since), last.min(tally.cycle));
-        (cohort.first, cohort.last) = (tick(cohort.first_call), tick(cohort.last_call));
-        cohort.size = old.buckets[index].survivors;
-        cohort.blocks = (cohort.size as f64 / all * f64::from(tally.blocks)).ceil() as u32;
-        cohort.calls = last.saturating_sub(before) as u32;
+        (cohort.first_call, cohort.last_call, cohort.size) = (first_call, last_call, size);
+        (cohort.first, cohort.last) = (tick(first_call), tick(last_call));
+        cohort.blocks = (size as f64 / tally.level as f64 * f64::from(tally.blocks)).round() as u32;
+        cohort.calls = last_call.saturating_sub(first_call).saturating_add(1) as u32;
         cohort
-    })
+    };
+    let in_buckets = old.buckets.iter().fold(0, |sum, bucket| bucket.survivors.saturating_add(sum));
+    let earlier = cohort(
+        tally.first_call,
+        old.since.saturating_sub(1),
+        tally.level.saturating_sub(in_buckets),
+    );
+    let later = old.buckets.iter().enumerate().map(move |(index, bucket)| {
+        let (before, last) = old.span_of(index);
+        cohort(before.saturating_add(1).max(old.since), last.min(tally.cycle), bucket.survivors)
+    });
+    std::iter::once(earlier).chain(later).filter(|cohort| cohort.size > 0)
 }
 
 /// For programs that were written against version 1's records.
