@@ -87,7 +87,7 @@ fn growth_outside_calls_is_mentioned_and_charged_to_none() {
 fn what_functions_keep_on_their_only_call_is_not_growth_outside() {
     let each_keeps_megabytes = "one_byte steady random_sizes every_tenth from_mid_run doubling \
         doubling_by_copy freed_at_exit flushed filling_cache evicting_cache noisy_cache scattered \
-        lazy_loading steady_and_noisy_cache steady_and_flushed steady_and_scattered";
+        early_phase steady_and_noisy_cache steady_and_flushed steady_and_scattered";
     let report = foo_report("foo/shapes.c", 1, &("nothing ".repeat(5) + each_keeps_megabytes));
     assert_eq!(report.warning(Warning::OUTSIDE_GROWTH), None);
 }
