@@ -1,0 +1,82 @@
+//! Writes down the arguments of outermost calls, for `gputrack repro`.
+//!
+//! [`enter`] and [`leave`] stand in for the recording's own only in a run that asks for a trace,
+//! so no other run pays for it.
+
+mod memory;
+
+use crate::arch::Frame;
+use crate::bind::bindings::Binding;
+use crate::record::call;
+use crate::record::in_flight::InFlight;
+use crate::sys::{on_side_stack, pid, shielded};
+use gputrack_core::internal::trace::{self, Recipe, Recipes, Record};
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+struct Request {
+    folder: PathBuf,
+    recipes: Recipes,
+}
+
+static REQUEST: OnceLock<Request> = OnceLock::new();
+
+/// Whether this run is to be traced.
+pub fn start() -> bool {
+    let read = |folder: PathBuf| {
+        let recipes = serde_json::from_slice(&fs::read(folder.join(trace::RECIPES)).ok()?).ok()?;
+        REQUEST.set(Request { folder, recipes }).ok()
+    };
+    std::env::var_os(trace::FOLDER).and_then(|folder| read(folder.into())).is_some()
+}
+
+pub extern "C" fn enter(frame: &mut Frame) -> isize {
+    let stack_bytes = call::enter(frame);
+    if stack_bytes >= 0 {
+        note(frame, true);
+    }
+    stack_bytes
+}
+
+pub extern "C" fn leave(frame: &mut Frame) {
+    call::leave(frame);
+    note(frame, false);
+}
+
+fn note(frame: &mut Frame, is_early: bool) {
+    // SAFETY: `call::enter` stashes it for every call that it wants to see the end of.
+    let InFlight { outermost, stack_bytes, .. } = *unsafe { frame.stashed::<InFlight>() };
+    if !outermost {
+        return;
+    }
+    shielded(|| {
+        let Request { folder, recipes } = REQUEST.get()?;
+        let symbol = Binding::of(frame).function().name();
+        let recipe = recipes.get(trace::listed_name(symbol)).filter(|r| r.is_early == is_early)?;
+        on_side_stack(|| {
+            let mut line = serde_json::to_vec(&record(symbol, recipe, frame, stack_bytes)?).ok()?;
+            line.push(b'\n');
+            // Opened each time, so that the program has no descriptor of ours to close or inherit.
+            let path = trace::file(folder, pid());
+            let mut file = OpenOptions::new().create(true).append(true).open(path).ok()?;
+            (file.metadata().ok()?.len() < trace::MAX_BYTES).then(|| file.write_all(&line).ok())?
+        })
+    });
+}
+
+fn record(symbol: &str, recipe: &Recipe, frame: &Frame, stack_bytes: usize) -> Option<Record> {
+    let wanted = recipe.words.saturating_sub(frame.args.len()) * size_of::<u64>();
+    let on_stack = memory::bytes(frame.caller().sp, wanted.min(stack_bytes))?;
+    let in_registers = frame.args.iter().map(|&word| word as u64);
+    let words = Vec::from_iter(in_registers.chain(memory::words(&on_stack)).take(recipe.words));
+    let follow = |&(at, extent)| Some((at, memory::follow(&words, at, extent)?));
+    Some(Record {
+        symbol: symbol.to_owned(),
+        thread: rustix::thread::gettid().as_raw_nonzero().get() as u32,
+        result: if recipe.is_early { 0 } else { frame.result as u64 },
+        memory: recipe.reads.iter().filter_map(follow).collect(),
+        words,
+    })
+}
