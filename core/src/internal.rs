@@ -16,3 +16,7 @@ pub use crate::python::Origin;
 
 /// Names a folder for the files of a process that cannot write to the usual one.
 pub const SPARE_OUT: &str = "GPUTRACK_SPARE_OUT";
+
+pub mod trace {
+    pub use crate::trace::*;
+}

@@ -31,4 +31,5 @@ mod python;
 pub mod report;
 mod symbols;
 pub mod text;
+mod trace;
 pub mod verdict;

@@ -6,6 +6,7 @@
 //! Floors
 //! start              joins the floors, before the program's constructors
 //! hooks, finish      the libc functions that are exported; the report at exit
+//! trace              the arguments of calls, in the run that `gputrack repro` makes
 //! record             calls, blocks, handles and the ledger
 //! unwind             the program's stacks
 //! python             a thread's Python frames
@@ -34,6 +35,7 @@ mod record;
 mod settings;
 mod start;
 mod sys;
+mod trace;
 mod unwind;
 
 #[cfg(not(test))]

@@ -4,7 +4,7 @@
 use crate::bind::{self, Callbacks};
 use crate::record::{self, call, loads};
 use crate::sys::{self, fork, on_side_stack, shielded, status, stderr};
-use crate::{arch, elf, finish, hooks, notes, python, settings};
+use crate::{arch, elf, finish, hooks, notes, python, settings, trace};
 use gputrack_core::options;
 use gputrack_core::report::Warning;
 use std::ffi::c_void;
@@ -23,6 +23,8 @@ static CALLBACKS: Callbacks = Callbacks {
     exports: hooks::EXPORTS,
     router: hooks::allocator_router,
 };
+
+static TRACING: Callbacks = Callbacks { enter: trace::enter, leave: trace::leave, ..CALLBACKS };
 
 type Handler = extern "C" fn(*mut c_void);
 
@@ -79,7 +81,7 @@ fn start() {
     fork::claim_ownership();
     sys::heap::LISTS.register();
     arch::PERSONALITY.store(call::personality as *const () as usize, Relaxed);
-    bind::start(&CALLBACKS);
+    bind::start(if trace::start() { &TRACING } else { &CALLBACKS });
 
     for complaint in &settings::read().options.complaints {
         notes::add(Warning::BAD_OPTION, complaint);

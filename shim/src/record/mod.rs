@@ -21,7 +21,7 @@ pub mod descriptors;
 mod first_time;
 pub mod handles;
 pub mod host;
-mod in_flight;
+pub mod in_flight;
 pub mod ledger;
 pub mod ledger_file;
 pub mod loads;
