@@ -12,6 +12,7 @@ mod host;
 pub mod input;
 mod launch;
 mod output;
+mod repro;
 mod shim;
 mod suppress;
 pub mod views;

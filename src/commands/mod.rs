@@ -6,6 +6,7 @@ mod demo;
 mod diff;
 mod generate;
 mod report;
+mod repro;
 mod run;
 mod shim_path;
 mod suppress;
@@ -38,6 +39,8 @@ enum Command {
     Diff(diff::Args),
     /// Fail if anything grows: the gate for CI
     Check(check::Args),
+    /// Write a short C program that leaks as yours does, for the library's vendor
+    Repro(repro::Args),
     /// Pack a report for a library's vendor, without names or secrets
     Bundle(bundle::Args),
     /// Write valgrind or LeakSanitizer rules that hide start-up and never growth
@@ -57,6 +60,7 @@ impl Cli {
             Command::Report(args) => report::execute(&args),
             Command::Check(args) => check::execute(args),
             Command::Diff(args) => diff::execute(&args),
+            Command::Repro(args) => repro::execute(&args),
             Command::Bundle(args) => bundle::execute(&args),
             Command::Suppress(args) => suppress::execute(&args),
             Command::Generate(args) => generate::execute(&args, &Self::command()),

@@ -1,0 +1,255 @@
+//! Follows a trace from its start, and keeps track of what is alive.
+
+use super::arguments::{Arguments, little_endian};
+use super::call::{Call, Object, ObjectId, Value};
+use super::live::Live;
+use super::{History, shapes::Shapes};
+use crate::repro::table::{CType, Function, Habit, Name, Role, TABLE};
+use gputrack_core::internal::trace::Record;
+use std::io::{self, BufRead};
+
+#[derive(Default)]
+struct Reader {
+    history: History,
+    live: Live,
+    shapes: Shapes,
+    /// For each object, its handle and how many references the program holds.
+    held: Vec<(u64, u32)>,
+    /// What a call with no handle to it will close.
+    open: Vec<Open>,
+}
+
+struct Open {
+    id: ObjectId,
+    closer: &'static Function,
+    thread: u32,
+    /// The closer's first argument, where the opener has one of that name.
+    subject: Option<u64>,
+    /// Whether its thread's calls are part of it.
+    is_scope: bool,
+}
+
+/// A line that cannot be read is one that a kill or a full disk cut short.
+pub fn read(trace: impl BufRead) -> io::Result<History> {
+    let mut reader = Reader::default();
+    for line in trace.split(b'\n') {
+        if let Ok(record) = serde_json::from_slice::<Record>(&line?)
+            && let Some(function) = TABLE.function(&record.symbol)
+        {
+            reader.add(&Arguments { function, record: &record });
+        }
+    }
+    Ok(reader.history)
+}
+
+fn failure(arguments: &Arguments) -> Option<i32> {
+    let Arguments { function, record } = arguments;
+    if function.returns.noun().is_some() {
+        let status = || arguments.pointed_to(|role| matches!(role, Role::Status));
+        return (record.result == 0).then(|| status().map_or(-1, |status| status as i32));
+    }
+    let (status, pending) = (record.result as i32, TABLE.library(function.family).pending);
+    Some(status).filter(|_| !function.returns.is_void() && status != 0 && Some(status) != pending)
+}
+
+impl Reader {
+    fn add(&mut self, arguments: &Arguments) {
+        let mut call = self.inputs(arguments);
+        if call.failure.is_none() {
+            if self.only_counts_references(&mut call) {
+                return;
+            }
+            self.close(&mut call, arguments);
+            self.outputs(&mut call, arguments);
+        }
+        self.push(call);
+    }
+
+    fn inputs(&mut self, arguments: &Arguments) -> Call {
+        let Arguments { function, record } = *arguments;
+        let mut call = Call::new(function, record.thread, Vec::new());
+        if record.symbol != function.name {
+            call.symbol = record.symbol.clone().into();
+        }
+        for (position, parameter) in function.parameters.iter().enumerate() {
+            let value = match parameter.role {
+                Role::From(maker) => Ok(self.make_token(maker, record.thread)),
+                _ => arguments.value(position, &self.live),
+            };
+            let value = value.unwrap_or_else(|why| {
+                let flaw = format!("the argument `{}` of {} {why}", parameter.name, function.name);
+                call.flaw.get_or_insert(flaw.into());
+                Value::Null
+            });
+            value.add_inputs(&mut call.uses);
+            call.values.push(value);
+        }
+        let History { calls, objects, .. } = &self.history;
+        let inherited = call.uses.iter().find_map(|&id| calls[objects[id].maker].flaw.clone());
+        call.flaw = call.flaw.take().or(inherited);
+        call.failure = failure(arguments);
+        call
+    }
+
+    /// A token is good for one use, and may have come from another process. So each use gets a
+    /// call that makes a new one.
+    fn make_token(&mut self, maker: Name, thread: u32) -> Value {
+        let function = TABLE.function(maker).expect("the tables list a token's maker");
+        let mut call = Call::new(function, thread, Vec::new());
+        let id = self.make(&mut call, Some(function.parameters[0].c_type.pointee()), None);
+        call.values.push(Value::New(vec![id]));
+        self.push(call);
+        Value::Object { id, offset: 0 }
+    }
+
+    fn only_counts_references(&mut self, call: &mut Call) -> bool {
+        if let Some(retained) = call.value_as(|role| matches!(role, Role::Retains)) {
+            if let Value::Object { id, .. } = *retained {
+                self.held[id].1 += 1;
+            }
+            return true;
+        }
+        let Some(&(Value::Object { id, .. } | Value::Address(id))) =
+            call.value_as(|role| matches!(role, Role::Ends))
+        else {
+            return false;
+        };
+        let references = &mut self.held[id].1;
+        *references = references.saturating_sub(1);
+        let is_last = *references == 0 && self.history.objects[id].releaser.is_some();
+        call.ends = is_last.then_some(id);
+        !is_last
+    }
+
+    fn close(&mut self, call: &mut Call, arguments: &Arguments) {
+        if call.function.habit == Habit::Closes {
+            let fits = |open: &Open| {
+                open.closer.name == call.function.name
+                    && open.subject.is_none_or(|subject| subject == arguments.word(0))
+            };
+            let on_thread =
+                self.open.iter().rposition(|open| fits(open) && open.thread == call.thread);
+            match on_thread.or_else(|| self.open.iter().rposition(fits)) {
+                Some(at) => call.ends = Some(self.open.remove(at).id),
+                None => {
+                    call.flaw = Some(format!("{} ends nothing that was seen", call.symbol).into())
+                }
+            }
+            call.uses.extend(call.ends);
+        }
+        let scope = self.open.iter().rfind(|open| open.is_scope && open.thread == call.thread);
+        call.within = scope.map(|open| open.id);
+    }
+
+    fn outputs(&mut self, call: &mut Call, arguments: &Arguments) {
+        let function = call.function;
+        if function.returns.noun().is_some() {
+            let (releaser, handle) = (function.releasers.first().copied(), arguments.record.result);
+            call.returns = Some(self.hand_out(call, arguments, function.returns, releaser, handle));
+        }
+        let found = arguments.pointed_to(|role| matches!(role, Role::Found)).unwrap_or(u64::MAX);
+        for (position, parameter) in function.parameters.iter().enumerate() {
+            let c_type = match parameter.role {
+                Role::Out { .. } => parameter.c_type.pointee(),
+                Role::Answer { question, asked, element, .. }
+                    if arguments.word(question) == asked as u64 =>
+                {
+                    CType { is_const: false, base: element, stars: 0 }
+                }
+                _ => continue,
+            };
+            let Some(bytes) = arguments.memory(position) else { continue };
+            let handles = bytes.chunks_exact(c_type.size()).map(little_endian).take(found as usize);
+            let releaser = function.releasers.last().copied();
+            let ids =
+                handles.map(|handle| self.hand_out(call, arguments, c_type, releaser, handle));
+            let ids = Vec::from_iter(ids);
+            call.values[position] = if ids.is_empty() { Value::Output } else { Value::New(ids) };
+        }
+        self.begin(call, arguments);
+    }
+
+    fn begin(&mut self, call: &mut Call, arguments: &Arguments) {
+        let function = call.function;
+        let releaser = function.releasers.first().and_then(|name| TABLE.function(name));
+        let Some(closer) = releaser.filter(|releaser| releaser.habit == Habit::Closes) else {
+            return;
+        };
+        let id = call.makes.first().copied();
+        let id = id.unwrap_or_else(|| self.make(call, None, Some(closer.name)));
+        let first = closer.parameters.first();
+        let namesake =
+            first.and_then(|first| function.parameters.iter().position(|p| p.name == first.name));
+        self.open.push(Open {
+            id,
+            closer,
+            thread: call.thread,
+            subject: namesake.map(|position| arguments.word(position)),
+            is_scope: function.habit == Habit::None
+                && first.is_none_or(|first| first.c_type.noun() == Some("stream")),
+        });
+    }
+
+    fn hand_out(
+        &mut self,
+        call: &mut Call,
+        arguments: &Arguments,
+        c_type: CType,
+        releaser: Option<Name>,
+        handle: u64,
+    ) -> ObjectId {
+        let id = self.make(call, Some(c_type), releaser);
+        let noun = self.history.objects[id].noun;
+        // Asking again for a device or the primary context gives the one that is known already.
+        let is_shared = releaser
+            .and_then(|name| TABLE.function(name))
+            .is_none_or(|releaser| releaser.habit == Habit::Closes);
+        let is_known = self.live.id(noun, handle).is_some_and(|known| {
+            let maker = self.history.calls.get(self.history.objects[known].maker);
+            let is_alive = |&parent: &ObjectId| self.history.objects[parent].ended_by.is_none();
+            maker.is_none_or(|maker| maker.uses.iter().all(is_alive))
+        });
+        if !(is_shared && is_known) && (handle != 0 || c_type.base.underlying.is_some()) {
+            let size =
+                call.function.parameters.iter().position(|parameter| parameter.name == "size");
+            self.live.add(noun, handle, id, size.map_or(0, |size| arguments.word(size)));
+        }
+        self.held[id].0 = handle;
+        id
+    }
+
+    fn make(&mut self, call: &mut Call, c_type: Option<CType>, releaser: Option<Name>) -> ObjectId {
+        let id = self.history.objects.len();
+        self.history.objects.push(Object {
+            noun: c_type.and_then(CType::noun).unwrap_or_default(),
+            c_type,
+            maker: self.history.calls.len(),
+            releaser,
+            users: Vec::new(),
+            changes: Vec::new(),
+            ended_by: None,
+        });
+        self.held.push((0, 1));
+        call.makes.push(id);
+        id
+    }
+
+    fn push(&mut self, mut call: Call) {
+        let History { calls, objects, ambient } = &mut self.history;
+        if call.is_ambient() && call.flaw.is_none() && call.failure.is_none() {
+            ambient.entry((call.function.name, call.thread)).or_default().push(calls.len());
+        }
+        call.shape = self.shapes.add(&call);
+        for &id in call.uses.iter().chain(&call.within) {
+            objects[id].users.push(calls.len());
+        }
+        if let Some(id) = call.changes().filter(|_| call.flaw.is_none()) {
+            objects[id].changes.push(calls.len());
+        }
+        if let Some(id) = call.ends {
+            objects[id].ended_by = Some(calls.len());
+            self.live.remove(objects[id].noun, self.held[id].0, id);
+        }
+        calls.push(call);
+    }
+}

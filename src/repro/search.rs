@@ -1,0 +1,159 @@
+//! Looks for a plan that leaks as the program does. Guesses are safe, since each is measured.
+
+use super::history::History;
+use super::leak;
+use super::plan::Plan;
+use super::rounds::{Round, Rounds};
+use super::slice::{Reach, slice};
+use super::trial::{Bench, Outcome};
+use anyhow::{Result, bail};
+use gputrack_core::api::base_name;
+use gputrack_core::report::Finding;
+use gputrack_core::text::phrases;
+use std::collections::BTreeMap;
+
+/// Enough leaked blocks for a verdict.
+const FEWEST_CYCLES: u64 = 40;
+const MOST_CYCLES: u64 = 100_000;
+/// Sorts of round are tried this many at a time, and a batch that leaks is halved.
+const BATCH: usize = 64;
+const MOST_BATCHES: usize = 16;
+/// The wider cycles are tried for this many of the commonest sorts.
+const WIDENED: usize = 3;
+/// How many calls that fail are taken out of one plan before it is given up.
+const MOST_REPAIRS: usize = 8;
+
+pub struct Found {
+    pub plan: Plan,
+    pub finding: Finding,
+    pub cycles: u64,
+}
+
+pub struct Search<'a> {
+    pub history: &'a History,
+    pub leak: &'a Finding,
+    /// The function that every cycle must call.
+    pub api: &'a str,
+    pub variables: BTreeMap<String, String>,
+    pub bench: Bench<'a>,
+    pub setbacks: Setbacks,
+}
+
+/// The first of each kind, to explain a search that finds nothing.
+#[derive(Default)]
+pub struct Setbacks {
+    flaw: Option<String>,
+    failure: Option<String>,
+    slower: Option<f64>,
+    has_run: bool,
+}
+
+impl Search<'_> {
+    pub fn find(&mut self, rounds: &Rounds) -> Result<Found> {
+        let modes = &[false, true][..=usize::from(rounds.has_many_threads)];
+        let (commonest, others) = rounds.typical.split_at(1);
+        let narrow =
+            others.chunks(BATCH).take(MOST_BATCHES).map(|batch| (batch, Reach::NewObjects));
+        let wide =
+            [Reach::PassingObjects, Reach::Library, Reach::Thread].into_iter().flat_map(|reach| {
+                rounds.typical.chunks(1).take(WIDENED).map(move |round| (round, reach))
+            });
+        // Some leaks take many calls for each block, and some begin only late.
+        let whole_run = self.leak.calls.clamp(FEWEST_CYCLES, MOST_CYCLES);
+        let short = (FEWEST_CYCLES as f64 / self.leak.blocks_per_call.min(1.0)).round() as u64;
+        let short = short.clamp(FEWEST_CYCLES, whole_run);
+        let late = (2 * leak::onset(self.leak)).clamp(short, whole_run);
+        let first = [short, late].map(|cycles| ((commonest, Reach::NewObjects), cycles));
+        let then = narrow.chain(wide).map(|attempt| (attempt, short));
+        let last = [Reach::NewObjects, Reach::Thread].map(|reach| ((commonest, reach), whole_run));
+        for ((batch, reach), cycles) in first.into_iter().chain(then).chain(last) {
+            for &on_new_threads in modes {
+                if let Some(found) = self.among(batch, reach, on_new_threads, cycles)? {
+                    return Ok(found);
+                }
+            }
+        }
+        bail!("{}", self.explain())
+    }
+
+    fn among(
+        &mut self,
+        rounds: &[Round],
+        reach: Reach,
+        on_new_threads: bool,
+        cycles: u64,
+    ) -> Result<Option<Found>> {
+        let slices = rounds.iter().map(|&round| slice(self.history, round, reach, on_new_threads));
+        let plans = slices.filter_map(|plan| {
+            plan.map_err(|flaw| self.setbacks.flaw.get_or_insert(flaw.to_string()).len()).ok()
+        });
+        let Some(plan) = plans.reduce(|all, plan| all.join(&plan, self.history)) else {
+            return Ok(None);
+        };
+        let (plan, outcome) =
+            self.repaired(Plan { variables: self.variables.clone(), ..plan }, cycles)?;
+        match (outcome, rounds) {
+            (Outcome::Clean, _) | (Outcome::Failed { .. }, [_]) => Ok(None),
+            (Outcome::Leaks(finding), [_]) if leak::is_fast_enough(self.leak, &finding) => {
+                Ok(Some(Found { plan, finding: *finding, cycles }))
+            }
+            (Outcome::Leaks(finding), [_]) => {
+                self.setbacks.slower.get_or_insert(finding.per_call);
+                Ok(None)
+            }
+            (outcome, _) => {
+                for half in rounds.chunks(rounds.len().div_ceil(2)) {
+                    if let Some(found) = self.among(half, reach, on_new_threads, cycles)? {
+                        return Ok(Some(found));
+                    }
+                }
+                // The leak may need rounds of both halves, such as two sizes in turn.
+                Ok(match outcome {
+                    Outcome::Leaks(finding) if leak::is_fast_enough(self.leak, &finding) => {
+                        Some(Found { plan, finding: *finding, cycles })
+                    }
+                    _ => None,
+                })
+            }
+        }
+    }
+
+    /// Runs a plan, and again without each call that fails away from the program.
+    fn repaired(&mut self, mut plan: Plan, cycles: u64) -> Result<(Plan, Outcome)> {
+        let mut outcome = self.bench.measure(&plan, cycles)?;
+        for _ in 0..MOST_REPAIRS {
+            let Outcome::Failed { why, culprit } = &outcome else { break };
+            self.setbacks.failure.get_or_insert_with(|| why.clone());
+            let rest = culprit.map(|culprit| plan.without(&[culprit], self.history));
+            let Some(rest) = rest.filter(|rest| self.calls_api(rest)) else { break };
+            outcome = self.bench.measure(&rest, cycles)?;
+            plan = rest;
+        }
+        self.setbacks.has_run |= !matches!(outcome, Outcome::Failed { .. });
+        Ok((plan, outcome))
+    }
+
+    pub fn calls_api(&self, plan: &Plan) -> bool {
+        plan.cycle.iter().any(|&call| base_name(self.history.calls[call].function.name) == self.api)
+    }
+
+    fn explain(&self) -> String {
+        let Setbacks { flaw, failure, slower, has_run } = &self.setbacks;
+        let rate = |per_call| phrases::rate(&self.leak.key, per_call);
+        let cause = match (slower, flaw, failure) {
+            (Some(slower), ..) => {
+                format!("its calls alone keep {}, not {}", rate(*slower), rate(self.leak.per_call))
+            }
+            (_, Some(flaw), _) => flaw.clone(),
+            (_, _, Some(failure)) if !has_run => format!("its calls do not work alone: {failure}"),
+            _ => "its calls do not leak alone, so the leak may depend on data, on timing, on \
+                  arguments that keep changing, or on a call that gputrack cannot rebuild"
+                .to_owned(),
+        };
+        format!(
+            "cannot reproduce the leak under {}: {cause}. Send the vendor the report (`gputrack \
+             bundle`), with a program of your own if you can (--attach)",
+            self.leak.key.api
+        )
+    }
+}

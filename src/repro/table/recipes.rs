@@ -1,0 +1,47 @@
+//! What the shim must copy of each call, for the call to be written again.
+
+use super::Table;
+use super::model::{Count, Function, Parameter, Role};
+use gputrack_core::internal::trace::{Extent, Recipe, Recipes};
+
+impl Table {
+    pub fn recipes(&self) -> Recipes {
+        self.functions.values().map(|function| (function.name.into(), recipe(function))).collect()
+    }
+}
+
+fn recipe(function: &Function) -> Recipe {
+    let parameters = &function.parameters;
+    let has = |wanted: fn(&Role) -> bool| function.position(wanted).is_some();
+    let read = |parameter: &Parameter| Some((parameter.word, extent(function, parameter)?));
+    Recipe {
+        words: parameters.last().map_or(0, |last| last.word + 1),
+        is_early: has(|role| matches!(role, Role::Ends))
+            && !has(|role| matches!(role, Role::Out { .. })),
+        reads: parameters.iter().filter_map(read).collect(),
+    }
+}
+
+fn extent(function: &Function, parameter: &Parameter) -> Option<Extent> {
+    let word = |position: usize| function.parameters[position].word;
+    let bytes_each = parameter.c_type.pointee().size();
+    Some(match parameter.role {
+        Role::Ends if parameter.c_type.noun().is_none() => Extent::Bytes(bytes_each),
+        Role::Status | Role::Found => Extent::Bytes(bytes_each),
+        // A token may be a secret, and is made anew in any case.
+        Role::Out { .. } if bytes_each > size_of::<u64>() => return None,
+        Role::In(count) | Role::Out { count, .. } => match count {
+            Count::Fixed(count) => Extent::Bytes(count * bytes_each),
+            Count::Given(count) => Extent::Elements { count: word(count), bytes_each },
+        },
+        Role::After(count) | Role::Argument(count) | Role::Answer { size: count, .. } => {
+            Extent::Elements { count: word(count), bytes_each }
+        }
+        Role::Properties => Extent::Properties,
+        Role::Source { count, lengths } => {
+            Extent::Texts { count: word(count), lengths: word(lengths) }
+        }
+        Role::Kernel | Role::Options => Extent::Text,
+        _ => return None,
+    })
+}
