@@ -1,7 +1,8 @@
 //! The `gputrack` command: starts programs under the shim, and reads what they leave.
 //!
 //! `commands` has one file per subcommand. `launch` and `shim` start a program, `input` turns
-//! files into one report, `compare` and `gate` judge reports, and `views` shows them.
+//! files into one report, `compare` and `gate` judge reports, and `views` shows them. `repro`
+//! writes a reproducer, `sweep` compares versions, and `bundle` packs those for a vendor.
 
 mod bundle;
 mod commands;
@@ -11,10 +12,13 @@ mod gate;
 mod host;
 pub mod input;
 mod launch;
+mod logged;
 mod output;
 mod repro;
+mod shared_object;
 mod shim;
 mod suppress;
+mod sweep;
 pub mod views;
 
 use clap::Parser;

@@ -2,8 +2,10 @@
 //!
 //! `fields` lists what goes into that report. `variables`, `warnings` and `paths` do the same for
 //! what lies inside a field. `identity` and `secrets` then search the little free text that is left.
+//! `extras` adds a reproducer, a table of versions and attachments, and `wheels` their origins.
 
 mod contents;
+mod extras;
 mod fields;
 mod identity;
 mod paths;
@@ -11,7 +13,9 @@ mod redactor;
 mod secrets;
 mod variables;
 mod warnings;
+mod wheels;
 
+pub use extras::Request;
 pub use fields::Arguments;
 
 use crate::compare::compare;
@@ -33,33 +37,44 @@ pub struct Bundle {
     pub cautions: Vec<String>,
 }
 
-pub fn make(report: &Report, against: Option<&Report>, arguments: Arguments) -> Result<Bundle> {
+pub fn make(
+    report: &Report,
+    against: Option<&Report>,
+    arguments: Arguments,
+    request: &Request,
+) -> Result<Bundle> {
     let mut identity = Identity::of_this_user();
     against.into_iter().chain([report]).for_each(|report| identity.learn_from(report));
     let mut redactor = Redactor::new(identity);
-    let report = fields::copy(report, arguments, &mut redactor);
+    let (original, report) = (report, fields::copy(report, arguments, &mut redactor));
     let against = against.map(|old| fields::copy(old, arguments, &mut redactor));
+    let extras = extras::gather(request, original, &mut redactor)?;
 
-    let contents = contents::describe(&report, arguments);
-    let mut cautions = vendor::cautions(&report);
+    let mut contents = contents::describe(&report, arguments);
+    contents.splice(1..1, extras.contents);
+    let mut cautions = [vendor::cautions(&report), extras.cautions].concat();
     if arguments == Arguments::Included {
         cautions.push(contents::ARGUMENTS_CAUTION.to_owned());
     }
     let comparison = against.as_ref().map(|old| compare(old, &report));
     let files = [
-        ("report.md", vendor::report(&report, comparison.as_ref(), &contents)),
+        (
+            "report.md",
+            vendor::report_with(&report, comparison.as_ref(), &extras.evidence, &contents),
+        ),
         ("report.json", output::json(&report)?),
         ("report.html", html::report(&report)),
     ];
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
-    for (name, text) in files {
+    let files = files.map(|(name, text)| (name.to_owned(), text.into_bytes()));
+    for (name, bytes) in files.into_iter().chain(extras.files) {
         let mut header = tar::Header::new_ustar();
-        header.set_size(text.len() as u64);
+        header.set_size(bytes.len() as u64);
         header.set_mode(0o644);
         header.set_uid(0);
         header.set_gid(0);
         header.set_mtime(UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
-        archive.append_data(&mut header, format!("gputrack-report/{name}"), text.as_bytes())?;
+        archive.append_data(&mut header, format!("gputrack-report/{name}"), &bytes[..])?;
     }
     Ok(Bundle { archive: archive.into_inner()?.finish()?, contents, cautions })
 }

@@ -2,6 +2,7 @@
 
 use super::redactor::Redactor;
 use super::secrets::MASK;
+use crate::shim;
 use gputrack_core::text::frames::file_name;
 
 /// Variables that hold lists of files or folders.
@@ -37,8 +38,10 @@ const KEYWORDS: &str = "\
 pub fn value(name: &str, value: &str, redactor: &mut Redactor) -> Option<String> {
     if lists(PATHS, name) {
         let separators: &[char] = if name == "LD_PRELOAD" { &[':', ' '] } else { &[':'] };
-        let entries: Vec<_> = value.split(separators).map(|entry| path(entry, redactor)).collect();
-        Some(entries.join(":"))
+        // The vendor has no shim, and the program needs none.
+        let entries = value.split(separators).filter(|entry| file_name(entry) != shim::FILE_NAME);
+        let entries = Vec::from_iter(entries.map(|entry| path(entry, redactor)));
+        (!entries.is_empty()).then(|| entries.join(":"))
     } else if lists(SETTINGS, name) {
         Some(if is_setting(value) { value } else { MASK }.to_owned())
     } else {

@@ -1,6 +1,6 @@
 //! `gputrack bundle`.
 
-use crate::bundle::{self, Arguments};
+use crate::bundle::{self, Arguments, Request};
 use crate::{input, output};
 use anyhow::Result;
 use gputrack_core::text::{Page, Style};
@@ -11,9 +11,18 @@ use std::process::ExitCode;
 pub struct Args {
     /// A report, a ledger, or a folder of them
     path: PathBuf,
-    /// A run of the last good version
+    /// A run of another version, older or newer, that does not leak
     #[arg(long, value_name = "PATH")]
     against: Option<PathBuf>,
+    /// Include the reproducer that `gputrack repro` wrote to this folder
+    #[arg(long, value_name = "DIR")]
+    repro: Option<PathBuf>,
+    /// Include the table that `gputrack sweep` wrote to this folder
+    #[arg(long, value_name = "DIR")]
+    sweep: Option<PathBuf>,
+    /// Include this file as it is; may be repeated
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
     /// Include the program's arguments, in which not every secret can be recognised
     #[arg(long)]
     with_arguments: bool,
@@ -25,7 +34,13 @@ pub struct Args {
 pub fn execute(args: &Args) -> Result<ExitCode> {
     let against = args.against.as_deref().map(input::load).transpose()?;
     let arguments = if args.with_arguments { Arguments::Included } else { Arguments::LeftOut };
-    let bundle = bundle::make(&input::load(&args.path)?, against.as_ref(), arguments)?;
+    let request = Request {
+        repro: args.repro.as_deref(),
+        sweep: args.sweep.as_deref(),
+        attachments: &args.attach,
+        measured: args.path.metadata().and_then(|found| found.modified()).ok(),
+    };
+    let bundle = bundle::make(&input::load(&args.path)?, against.as_ref(), arguments, &request)?;
     output::save(&args.output, &bundle.archive)?;
 
     let mut page = Page::new(false);

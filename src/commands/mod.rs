@@ -10,6 +10,7 @@ mod repro;
 mod run;
 mod shim_path;
 mod suppress;
+mod sweep;
 
 use anyhow::Result;
 use clap::CommandFactory;
@@ -41,6 +42,8 @@ enum Command {
     Check(check::Args),
     /// Write a short C program that leaks as yours does, for the library's vendor
     Repro(repro::Args),
+    /// Run a program on several versions of a library, to find where a leak begins and ends
+    Sweep(sweep::Args),
     /// Pack a report for a library's vendor, without names or secrets
     Bundle(bundle::Args),
     /// Write valgrind or LeakSanitizer rules that hide start-up and never growth
@@ -61,6 +64,7 @@ impl Cli {
             Command::Check(args) => check::execute(args),
             Command::Diff(args) => diff::execute(&args),
             Command::Repro(args) => repro::execute(&args),
+            Command::Sweep(args) => sweep::execute(&args),
             Command::Bundle(args) => bundle::execute(&args),
             Command::Suppress(args) => suppress::execute(&args),
             Command::Generate(args) => generate::execute(&args, &Self::command()),

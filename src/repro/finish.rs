@@ -1,12 +1,13 @@
 //! Makes the file that is handed over, and measures that very file once more.
 
+use super::build;
 use super::c::{self, Gauge, Heading, Program};
-use super::process::{self, Ending};
 use super::search::Found;
 use super::summary::Summary;
 use super::table::TABLE;
 use super::trial::{Bench, Outcome};
 use super::{leak, makefile};
+use crate::logged::{self, Ending};
 use anyhow::{Result, bail};
 use gputrack_core::text::phrases;
 use std::fs;
@@ -63,6 +64,11 @@ pub fn finish(bench: &Bench, found: &Found, folder: &Path) -> Result<Summary> {
         library_title: title,
         per_call: finding.per_call,
         program_per_call: bench.leak.per_call,
+        libraries: program
+            .families
+            .iter()
+            .filter_map(|family| bench.stage.library(family).file.clone())
+            .collect(),
         cycle: program.cycle,
         needs_new_threads: plan.on_new_threads,
         holds_kernel_source: program.quotes_program,
@@ -74,19 +80,19 @@ pub fn finish(bench: &Bench, found: &Found, folder: &Path) -> Result<Summary> {
 /// What the program says of its growth without gputrack, if it sees any.
 fn own_measure(bench: &Bench, program: &Program, folder: &Path) -> Result<Option<String>> {
     let binary = folder.join(makefile::PROGRAM);
-    let _ = fs::remove_file(&binary);
     fs::write(folder.join(c::FILE), &program.source)?;
     fs::write(folder.join(makefile::FILE), makefile::write(bench.stage, &program.families))?;
-    if let Ending::Failed(_) = process::make(folder)? {
+    if let Ending::Failed(_) = build::make(folder)? {
         return Ok(None);
     }
     let mut command = Command::new(binary);
     let log = folder.join("alone.txt");
-    let Ending::Succeeded(printed) =
-        process::run(bench.stage.prepare(&mut command), &log, bench.stage.patience)?
+    let Ending::Succeeded =
+        logged::run(bench.stage.prepare(&mut command), &log, bench.stage.patience)?
     else {
         return Ok(None);
     };
+    let printed = logged::read(&log);
     let growth = printed.lines().find_map(|line| line.strip_prefix(c::GROWTH));
     let is_positive = |text: &&str| text.split(' ').next().and_then(|n| n.parse().ok()) > Some(0.0);
     Ok(growth.filter(is_positive).map(str::to_owned))

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use gputrack_core::api::base_name;
-use gputrack_core::report::{Finding, FrameRole, Kind, Library, Owner, Report, Resource, Verdict};
+use gputrack_core::report::{Finding, FrameRole, Kind, Library, Owner, Report, Verdict};
 use gputrack_core::text::{frames, phrases};
 use std::collections::BTreeSet;
 
@@ -17,12 +17,7 @@ pub fn choose<'a>(report: &'a Report, api: Option<&str>) -> Result<&'a Finding> 
     let vendors = Vec::from_iter(growing.iter().copied().filter(|f| f.owner != Owner::Application));
     let is_replayable = |finding: &&&Finding| finding.key.kind != Kind::Load;
     if let Some(&first) = vendors.iter().filter(is_replayable).min_by_key(|f| f.key.kind) {
-        // Of what one call keeps, host memory is what a plain C program can measure best.
-        let is_its_heap = |finding: &&Finding| {
-            let key = &finding.key;
-            (&key.api, key.kind, key.resource) == (&first.key.api, first.key.kind, Resource::Host)
-        };
-        return Ok(vendors.iter().copied().find(is_its_heap).unwrap_or(first));
+        return Ok(first);
     }
     if let Some(load) = vendors.first() {
         bail!(

@@ -2,6 +2,7 @@
 
 use super::stage::Stage;
 use super::table::Name;
+use crate::shared_object::stem;
 
 pub const FILE: &str = "Makefile";
 pub const PROGRAM: &str = "repro";
@@ -10,7 +11,7 @@ const FOLDERS: &str = "LIBDIRS ?=";
 pub fn write(stage: &Stage, families: &[Name]) -> String {
     let libraries = || families.iter().map(|family| stage.library(family));
     let mut folders = Vec::new();
-    for folder in libraries().flat_map(|library| &library.folders).filter_map(|f| f.to_str()) {
+    for folder in libraries().flat_map(|library| &library.folder).filter_map(|f| f.to_str()) {
         // Neither make nor a search path has a way to say these.
         let can_be_said = !folder.contains(|c: char| c.is_control() || ":\\".contains(c));
         let escaped = folder.replace('$', "$$").replace('#', "\\#");
@@ -38,8 +39,17 @@ endif
     )
 }
 
-/// The same for another machine, with none of this one's folders.
-pub fn without_folders(makefile: &str) -> String {
-    let lines = makefile.lines().map(|line| if line.starts_with(FOLDERS) { FOLDERS } else { line });
-    lines.flat_map(|line| [line, "\n"]).collect()
+/// The same for another machine: with none of this one's folders, and no wheel's private copies.
+pub fn portable(makefile: &str) -> String {
+    let flag = |word: &str| match word.strip_prefix("-l:lib") {
+        Some(name) if !name.starts_with(&format!("{}.so", stem(name))) => {
+            format!("-l{}", stem(name))
+        }
+        _ => word.to_owned(),
+    };
+    let line = |line: &str| match line.starts_with(FOLDERS) {
+        true => format!("{FOLDERS}\n"),
+        false => Vec::from_iter(line.split(' ').map(flag)).join(" ") + "\n",
+    };
+    makefile.lines().map(line).collect()
 }

@@ -5,13 +5,13 @@
 //! [`search`] has each plan written in [`c`] and put to [`trial`] until one shows the [`leak`];
 //! [`shrink`] takes from it what it can do without, and [`finish`] makes the file to hand over.
 
+mod build;
 mod c;
 mod finish;
 mod history;
 mod leak;
 mod makefile;
 mod plan;
-mod process;
 mod record;
 mod rounds;
 mod search;
@@ -23,7 +23,7 @@ mod table;
 mod trial;
 
 pub use c::FILE as SOURCE;
-pub use makefile::{FILE as MAKEFILE, PROGRAM, without_folders};
+pub use makefile::{FILE as MAKEFILE, PROGRAM, portable as portable_makefile};
 pub use summary::{FILE as SUMMARY, Summary};
 
 use crate::output;
@@ -53,7 +53,7 @@ pub struct Reproducer {
 
 /// `work` gets the trace and the candidates.
 pub fn make(command: &[OsString], api: Option<&str>, work: &Path) -> Result<Reproducer> {
-    process::check_compiler(&work.join("compiler"))?;
+    build::check_compiler(&work.join("compiler"))?;
     let (started, recorded) = (Instant::now(), work.join("program"));
     let mut report = record::run(command, &recorded)?;
     let leak = leak::choose(&report, api)?.clone();

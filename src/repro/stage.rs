@@ -2,13 +2,11 @@
 
 use super::leak;
 use super::table::{Name, TABLE};
+use crate::shared_object;
 use gputrack_core::report::{Finding, Library, Report};
 use gputrack_core::text::overview;
-use object::read::elf::{Dyn, ElfFile64};
-use object::{Endianness, Object, ObjectSymbol, ReadCache, elf};
 use std::collections::BTreeMap;
 use std::env;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -25,8 +23,9 @@ pub struct Stage {
 }
 
 pub struct Linked {
+    pub file: Option<String>,
     pub flag: String,
-    pub folders: Vec<PathBuf>,
+    pub folder: Option<PathBuf>,
     pub tells_version: bool,
 }
 
@@ -56,7 +55,7 @@ impl Stage {
     pub fn prepare<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         // The search path comes before the folders that were linked in, and the program may have
         // passed it over.
-        let own = self.libraries.values().flat_map(|linked| linked.folders.iter().cloned());
+        let own = self.libraries.values().filter_map(|linked| linked.folder.clone());
         match self
             .search_path
             .as_ref()
@@ -77,43 +76,37 @@ pub fn variables(report: &Report) -> BTreeMap<String, String> {
 
 fn link(family: Name, copies: &[&Library]) -> Linked {
     let known = TABLE.library(family);
-    let version = known.version.as_ref().map(|(function, _)| *function);
     let shared = copies.iter().find_map(|library| {
-        let (soname, tells_version) =
-            inspect(Path::new(&library.path), known.linker_name, version)?;
-        let folders = Path::new(&library.path).parent().map(Path::to_owned).into_iter().collect();
-        Some(Linked { flag: format!("-l:{soname}"), folders, tells_version })
+        let path = Path::new(&library.path);
+        let version = known.version.as_ref();
+        let tells_version = version.is_some_and(|(name, _)| shared_object::exports(path, name));
+        let name = name_to_link(path)?;
+        // A program or another library may only have a copy of it inside.
+        (tells_version || name.starts_with(&format!("lib{}", known.linker_name))).then(|| Linked {
+            file: Some(library.path.clone()),
+            flag: format!("-l:{name}"),
+            folder: path.parent().map(Path::to_owned),
+            tells_version,
+        })
     });
     // A runtime that was linked statically is replaced by the toolkit's shared one.
     shared.unwrap_or_else(|| {
-        let toolkits = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os);
-        let folders = toolkits
-            .map(PathBuf::from)
-            .chain(["/usr/local/cuda".into()])
-            .map(|top| top.join("lib64"));
-        let has_it = |folder: &PathBuf| {
-            !copies.is_empty() && folder.join(format!("lib{}.so", known.linker_name)).exists()
-        };
-        let flag = format!("-l{}", known.linker_name);
-        Linked { flag, folders: folders.filter(has_it).collect(), tells_version: false }
+        let toolkits =
+            ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+        let mut folders = toolkits.chain(["/usr/local/cuda".into()]).map(|top| top.join("lib64"));
+        let file = format!("lib{}.so", known.linker_name);
+        let folder = folders.find(|folder| !copies.is_empty() && folder.join(&file).exists());
+        Linked {
+            file: None,
+            flag: format!("-l{}", known.linker_name),
+            folder,
+            tells_version: false,
+        }
     })
 }
 
-/// The name to link a library by, and whether it exports a function. None for a program or
-/// another library that only has a copy of it inside.
-fn inspect(path: &Path, linker_name: &str, function: Option<&str>) -> Option<(String, bool)> {
-    let data = ReadCache::new(File::open(path).ok()?);
-    let file = ElfFile64::<Endianness, _>::parse(&data).ok()?;
-    let (endian, sections) = (file.endian(), file.elf_section_table());
-    let (entries, strings) = sections.dynamic(endian, &data).ok()??;
-    let strings = sections.strings(endian, &data, strings).ok()?;
-    let soname = entries.iter().find(|entry| entry.tag32(endian) == Some(elf::DT_SONAME));
-    let soname =
-        soname.and_then(|entry| str::from_utf8(strings.get(entry.val32(endian)?).ok()?).ok());
-    let name =
-        soname.filter(|name| path.with_file_name(name).exists()).or(path.file_name()?.to_str())?;
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._+-".contains(&byte));
-    let exports = |name| file.dynamic_symbols().any(|s| s.is_definition() && s.name() == Ok(name));
-    let is_it = name.starts_with(&format!("lib{linker_name}")) || function.is_some_and(exports);
-    (is_plain && is_it).then(|| (name.to_owned(), function.is_some_and(exports)))
+fn name_to_link(path: &Path) -> Option<String> {
+    let soname = shared_object::soname(path).filter(|name| path.with_file_name(name).exists());
+    let name = soname.or_else(|| Some(path.file_name()?.to_str()?.to_owned()))?;
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._+-".contains(&byte)).then_some(name)
 }

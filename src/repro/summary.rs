@@ -17,6 +17,8 @@ pub struct Summary {
     /// The reproducer's rate under gputrack, and the program's.
     pub per_call: f64,
     pub program_per_call: f64,
+    /// The files that it is linked with.
+    pub libraries: Vec<String>,
     /// The cycle's statements.
     pub cycle: String,
     pub needs_new_threads: bool,

@@ -1,13 +1,14 @@
 //! Builds a candidate, and runs it under the shim.
 
+use super::build;
 use super::c::{self, Heading};
 use super::history::{CallId, History};
 use super::leak;
 use super::makefile;
 use super::plan::Plan;
-use super::process::{self, Ending};
 use super::stage::Stage;
 use crate::launch::Run;
+use crate::logged::{self, Ending};
 use crate::output;
 use anyhow::Result;
 use gputrack_core::report::Finding;
@@ -76,13 +77,13 @@ impl Bench<'_> {
     /// Builds the folder's program and watches it.
     pub fn run(&self, folder: &Path, cycles: u64) -> Result<Outcome> {
         let failed = |why| Ok(Outcome::Failed { why, culprit: None });
-        if let Ending::Failed(why) = process::make(folder)? {
+        if let Ending::Failed(why) = build::make(folder)? {
             return failed(format!("it does not build: {why}"));
         }
         let run = Run::prepare(Some(folder.to_owned()))?;
         let mut command =
             run.command(&[folder.join(makefile::PROGRAM).into(), cycles.to_string().into()])?;
-        let ending = process::run(
+        let ending = logged::run(
             self.stage.prepare(&mut command),
             &folder.join("output.txt"),
             self.stage.patience,

@@ -1,10 +1,16 @@
 //! The Markdown that a user pastes into a vendor's tracker.
 
+mod evidence;
+
+pub(crate) use evidence::{Evidence, Reproducer, Wheel};
+
 use super::draft::Draft;
 use super::{diff, markdown};
 use crate::compare::Comparison;
-use gputrack_core::report::{Finding, Owner, Report};
+use gputrack_core::report::{Finding, Library, Owner, Report};
 use gputrack_core::text::{overview, phrases};
+use pep440_rs::Version;
+use std::cmp::Ordering;
 
 /// The finding to report: a library's before any other.
 fn lead(report: &Report) -> Option<&Finding> {
@@ -49,6 +55,15 @@ pub fn cautions(report: &Report) -> Vec<String> {
 
 /// `contents` says what the archive holds and what was taken out.
 pub fn report(report: &Report, against: Option<&Comparison>, contents: &[String]) -> String {
+    report_with(report, against, &Evidence::default(), contents)
+}
+
+pub(crate) fn report_with(
+    report: &Report,
+    against: Option<&Comparison>,
+    evidence: &Evidence,
+    contents: &[String],
+) -> String {
     let mut draft = Draft::default();
     let title = match lead(report) {
         Some(finding) => {
@@ -66,11 +81,12 @@ pub fn report(report: &Report, against: Option<&Comparison>, contents: &[String]
          are requested bytes. Offsets are return addresses, as virtual addresses in each file.",
         report.gputrack
     ));
+    evidence.write(&mut draft);
     let mut problems = overview::problems(report);
     problems.sort_by_key(|problem| problem.cause.owner != Owner::Library);
     problems.iter().for_each(|problem| markdown::problem(&mut draft, report, problem));
     if let Some(comparison) = against {
-        earlier_run(&mut draft, comparison);
+        other_run(&mut draft, comparison);
     }
     markdown::other_findings(&mut draft, report, 5);
     markdown::platform(&mut draft, report);
@@ -81,7 +97,7 @@ pub fn report(report: &Report, against: Option<&Comparison>, contents: &[String]
 }
 
 /// Calls the other run's version good only where it is seen not to have the growth.
-fn earlier_run(draft: &mut Draft, comparison: &Comparison) {
+fn other_run(draft: &mut Draft, comparison: &Comparison) {
     let reversed = crate::compare::compare(comparison.new, comparison.old);
     let is_absent = |finding: &&Finding| {
         let row =
@@ -89,10 +105,31 @@ fn earlier_run(draft: &mut Draft, comparison: &Comparison) {
         row.is_some_and(|row| row.change == crate::compare::Change::Fixed)
     };
     match lead(comparison.new).filter(is_absent) {
-        Some(finding) => {
-            draft.heading(2, &format!("Last good version: {}", release(comparison.old, finding)))
-        }
+        Some(finding) => draft.heading(2, &good_version(comparison, finding)),
         None => draft.heading(2, "Compared with another run"),
     }
     diff::tables(draft, comparison, false);
+}
+
+/// The library that changed may lie beneath the one that was called, as a driver does.
+fn good_version(comparison: &Comparison, finding: &Finding) -> String {
+    let frames = || finding.stacks.iter().flat_map(|stack| &stack.frames);
+    let is_involved = |library: &&Library| {
+        library.library == finding.key.library
+            || frames().any(|frame| frame.module.as_ref() == Some(&library.path))
+    };
+    let number = |library: &Library| library.version.as_ref()?.parse::<Version>().ok();
+    let mut involved = Vec::from_iter(comparison.new.libraries.iter().filter(is_involved));
+    involved.sort_by_key(|library| library.library != finding.key.library);
+    let changed = involved.into_iter().find_map(|leaky| {
+        let good = comparison.old.libraries.iter().find(|other| other.library == leaky.library)?;
+        match number(good)?.cmp(&number(leaky)?) {
+            Ordering::Less => Some(format!("Last good version: {}", overview::release(good))),
+            Ordering::Greater => Some(format!("Fixed in {}", overview::release(good))),
+            Ordering::Equal => None,
+        }
+    });
+    changed.unwrap_or_else(|| {
+        format!("Not seen in another run, on {}", release(comparison.old, finding))
+    })
 }

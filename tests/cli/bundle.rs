@@ -35,6 +35,7 @@ fn the_real_clfft_leak_is_ready_to_post() {
     ] {
         assert_has(&files[0], part);
     }
+    assert_lacks(&files[0], "LD_PRELOAD");
     let Report { processes, .. } = &report;
     for private in ["planted", &processes[0].directory, &format!("\"{}\"", processes[0].host)] {
         files.iter().for_each(|file| assert_lacks(file, private));
@@ -81,8 +82,15 @@ fn only_a_version_without_the_leak_is_called_good() {
         lab.gputrack(&format!("run -o {name} ./cuda plan:50")).exits(0);
     }
     lab.gputrack("bundle bad --against good -o leak.tar.gz").exits(0);
-    assert_has(&unpack(&lab)[0], "## Last good version: cuFFT 8.0.44");
+    assert_has(&unpack(&lab)[0], "## Fixed in cuFFT 8.0.44");
+    assert_lacks(&unpack(&lab)[0], "Last good");
+    let mut older = lab.load("good");
+    older.libraries.iter_mut().for_each(|library| library.version = Some("6.5.14".into()));
+    lab.save("older", &older);
+    lab.gputrack("bundle bad --against older -o leak.tar.gz").exits(0);
+    assert_has(&unpack(&lab)[0], "## Last good version: cuFFT 6.5.14");
     lab.gputrack("bundle bad --against also-bad -o leak.tar.gz").exits(0);
+    assert_lacks(&unpack(&lab)[0], "Fixed in");
     assert_lacks(&unpack(&lab)[0], "Last good");
 }
 

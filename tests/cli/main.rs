@@ -3,9 +3,11 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 mod made_up;
+mod releases;
 mod tool;
 
 mod bundle;
+mod bundle_extras;
 mod bundle_privacy;
 mod check;
 mod containers;
@@ -15,9 +17,13 @@ mod manual;
 mod many_processes;
 mod network_folder;
 mod python;
+mod repro;
+mod repro_refusals;
 mod run;
 mod schema;
 mod shim_path;
 mod summary;
 mod suppress;
+mod sweep;
+mod sweep_pip;
 mod views;

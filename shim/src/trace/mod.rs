@@ -15,6 +15,7 @@ use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 struct Request {
     folder: PathBuf,
@@ -22,6 +23,7 @@ struct Request {
 }
 
 static REQUEST: OnceLock<Request> = OnceLock::new();
+static IS_FULL: AtomicBool = AtomicBool::new(false);
 
 /// Whether this run is to be traced.
 pub fn start() -> bool {
@@ -48,7 +50,7 @@ pub extern "C" fn leave(frame: &mut Frame) {
 fn note(frame: &mut Frame, is_early: bool) {
     // SAFETY: `call::enter` stashes it for every call that it wants to see the end of.
     let InFlight { outermost, stack_bytes, .. } = *unsafe { frame.stashed::<InFlight>() };
-    if !outermost {
+    if !outermost || IS_FULL.load(Relaxed) {
         return;
     }
     shielded(|| {
@@ -61,7 +63,8 @@ fn note(frame: &mut Frame, is_early: bool) {
             // Opened each time, so that the program has no descriptor of ours to close or inherit.
             let path = trace::file(folder, pid());
             let mut file = OpenOptions::new().create(true).append(true).open(path).ok()?;
-            (file.metadata().ok()?.len() < trace::MAX_BYTES).then(|| file.write_all(&line).ok())?
+            IS_FULL.fetch_or(file.metadata().ok()?.len() >= trace::MAX_BYTES, Relaxed);
+            file.write_all(&line).ok()
         })
     });
 }

@@ -18,9 +18,9 @@ const HEAP: &str = "\
 #define mallinfo2 mallinfo
 #endif
 static double in_use(void) {
-    void *volatile blocks[64 * 8]; /* glibc counts its thread cache as in use, so keep that full. */
-    for (int i = 0; i < 64 * 8; i++) blocks[i] = malloc(24 + i / 8 * 16);
-    for (int i = 0; i < 64 * 8; i++) free(blocks[i]);
+    void *volatile blocks[64 * 32]; /* Fills glibc's thread cache, which counts as in use. */
+    for (int i = 0; i < 64 * 32; i++) blocks[i] = malloc(24 + i % 64 * 16);
+    for (int i = 0; i < 64 * 32; i++) free(blocks[i]);
     return (double)mallinfo2().uordblks + mallinfo2().hblkhd;
 }
 ";

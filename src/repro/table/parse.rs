@@ -109,7 +109,13 @@ impl Parser {
             end = offset + c_type.size();
             fields.push(Field { c_type, name, offset });
         }
-        self.add_type(name, None, end, Kind::Struct { fields, rest: number(rest) as usize });
+        let alignment = fields.iter().map(|field| field.c_type.size()).max().unwrap_or(1);
+        self.add_type(
+            name,
+            None,
+            end.next_multiple_of(alignment),
+            Kind::Struct { fields, rest: number(rest) as usize },
+        );
     }
 
     fn function(&mut self, row: Name) {

@@ -7,14 +7,14 @@ static const char *parts[] = {"/* confidential ?\?/ \"*/\n",
 static char data[BUFFER_SIZE] = "confidential";
 static cl_kernel kernel;
 
-static cl_program build(const char *options, cl_int expected) {
+static cl_program build(void) {
     cl_program program = clCreateProgramWithSource(work.context, 2, parts, NULL, NULL);
-    REQUIRE(clBuildProgram(program, 1, &device, options, NULL, NULL) == expected);
+    OK(clBuildProgram(program, 1, &device, "-DFACTOR=3", NULL, NULL));
     return program;
 }
 
 CYCLE(prepare) {
-    cl_program program = build("-DFACTOR=3", CL_SUCCESS);
+    cl_program program = build();
     REQUIRE(kernel = clCreateKernel(program, "secret_sauce", NULL));
     OK(clReleaseProgram(program));
     OK(clSetKernelArg(kernel, 0, sizeof work.buffer, &work.buffer));
@@ -66,3 +66,9 @@ CYCLE(by_type) {
 
 CYCLE(refused) { REQUIRE(!clCreateKernel(NULL, "none", NULL)); }
 CYCLE(finish) { OK(clReleaseKernel(kernel)); }
+
+CYCLE(own_kernel) {
+    static cl_program program;
+    program = program ? program : build();
+    OK(clReleaseKernel(clCreateKernel(program, "secret_sauce", NULL)));
+}
