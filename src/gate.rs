@@ -5,6 +5,7 @@ use crate::exit_code::{GROWTH, TROUBLE};
 use crate::input;
 use anyhow::{Result, anyhow};
 use gputrack_core::api::base_name;
+use gputrack_core::internal::{Document, text};
 use gputrack_core::options::parse_switch;
 use gputrack_core::report::{Finding, Reachability, Report, Resource, Verdict, Warning};
 use gputrack_core::text::{Page, Style, numbers, overview, phrases};
@@ -90,7 +91,7 @@ impl Gate {
     }
 
     /// The exit code, and the reasons for it.
-    pub fn judge(&self, report: &Report, colour: bool) -> (u8, String) {
+    pub fn judge(&self, report: &Document, colour: bool) -> (u8, String) {
         let comparison = self.baseline.as_ref().map(|baseline| compare(baseline, report));
         let rows = comparison.iter().flat_map(|comparison| &comparison.rows);
         let known: Vec<_> =
@@ -129,6 +130,12 @@ impl Gate {
             (TROUBLE, Style::Doubtful, "cannot pass: no GPU call was measured".to_owned())
         } else if overview::has_gap(report) {
             (TROUBLE, Style::Doubtful, "cannot pass: part of the run was not measured".to_owned())
+        } else if report.growing_outside().next().is_some() {
+            (
+                0,
+                Style::Doubtful,
+                "passed, but --strict would fail on growth outside GPU calls".to_owned(),
+            )
         } else {
             (0, Style::Good, "passed".to_owned())
         };
@@ -145,6 +152,7 @@ impl Gate {
             if excuse.is_none() {
                 phrases::explanation(report, finding)
                     .iter()
+                    .chain(&text::timing_of(report, finding))
                     .for_each(|s| page.under(Style::Plain, s));
             }
         }
@@ -157,6 +165,9 @@ impl Gate {
             page.finding(label, finding);
             finding.remedy().inspect(|remedy| page.under(Style::Plain, remedy));
         }
+        for entry in report.growing_outside() {
+            text::outside_row(&mut page, report, entry);
+        }
         for finding in lost {
             page.finding((Style::Bad, "LOST"), finding);
         }
@@ -164,7 +175,7 @@ impl Gate {
             page.label(Style::Plain, "note")
                 .line(Style::Plain, &format!("{api} is allowed, but was never called"));
         }
-        page.warnings(&report.warnings);
+        page.warnings(&text::warnings(report));
         (code, page.finish())
     }
 

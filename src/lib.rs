@@ -6,6 +6,7 @@
 mod bundle;
 mod commands;
 pub mod compare;
+mod driver;
 mod exit_code;
 mod gate;
 mod host;

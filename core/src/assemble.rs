@@ -5,7 +5,7 @@ use crate::ledger::Ledger;
 use crate::report::{Ended, Report};
 
 pub fn report(ledger: &Ledger, ended: Ended) -> Report {
-    analysis::report(&ledger.snapshot, ended)
+    analysis::report(&ledger.snapshot, ended).report
 }
 
 /// The sites whose host blocks pile up, which are the ones worth a search for pointers.

@@ -11,8 +11,24 @@ pub use crate::format::read::parse;
 pub use crate::format::site::{Backtrace, HistoryId, RowId, Site, SiteId};
 pub use crate::format::snapshot::Snapshot;
 pub use crate::format::tally::Tally;
+pub use crate::format::timeline::{OUTSIDE, Point, PoolLevel, TENSORS, place_of, spacing};
 pub use crate::handles::live::applications_objects;
+pub use crate::ledger_file::read_document;
 pub use crate::python::Origin;
+pub use crate::report::account::{Account, Memory, Reading, Rise, Source};
+pub use crate::report::document::{Document, Outside, Timing};
+pub use crate::report::pools::{NO_POOLS, Pool, SWITCHES, Usage, is_pool_switch};
+
+/// The text view of a whole document, and the wording that the other views share with it.
+pub mod text {
+    pub use crate::text::account::{account_lines, part_name, pool_line};
+    pub use crate::text::clock::{duration, timing_of, timing_of_outside};
+    pub use crate::text::full::of_document as full;
+    pub use crate::text::outside::{
+        amount as outside_amount, answer, outside_row, place, warnings,
+    };
+    pub use crate::text::summary::of_document as summary;
+}
 
 /// Names a folder for the files of a process that cannot write to the usual one.
 pub const SPARE_OUT: &str = "GPUTRACK_SPARE_OUT";

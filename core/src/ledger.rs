@@ -9,6 +9,7 @@ pub use crate::format::read::is_ledger;
 pub use crate::format::records::MAGIC;
 pub use crate::format::table::Records;
 pub use crate::format::v1::layout::{Header, Record, SECTIONS, SIZE, Section, VERSION};
+pub use crate::ledger_file::has_writer;
 
 /// The ledger's records. All zero bytes is a valid, empty value of each.
 pub mod records {
@@ -21,39 +22,17 @@ pub mod tally {
     pub use crate::format::v1::tally::*;
 }
 
-use crate::analysis;
 use crate::format::snapshot::Snapshot;
 use crate::format::{read, v1};
-use crate::report::{Ended, Report};
+use crate::report::Report;
 use records::{Address, Description, Module, Note, Row, Sample, Site, StackRecord, Stripe};
 use records::{Symbol, Text};
-use rustix::fs::{FlockOperation, flock};
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use tally::History;
 
-/// No release will write a ledger larger than this.
-const MAX_SIZE: u64 = 4 << 30;
-
-/// The writer's lock lasts as long as its mapping, so it ends with the process or an exec.
-pub fn has_writer(ledger: &File) -> bool {
-    flock(ledger, FlockOperation::NonBlockingLockShared) == Err(rustix::io::Errno::WOULDBLOCK)
-}
-
 /// The report of a ledger file, with the verdicts as they stand.
 pub fn read_report(path: &Path) -> Result<Report, Error> {
-    let file = File::open(path).map_err(Error::Io)?;
-    let is_running = has_writer(&file);
-    let mut bytes = Vec::new();
-    file.take(MAX_SIZE).read_to_end(&mut bytes).map_err(Error::Io)?;
-    let ledger = read::parse(&bytes)?;
-    let ended = match (ledger.exited, is_running) {
-        (true, _) => Ended::Exit,
-        (false, true) => Ended::Running,
-        (false, false) => Ended::Abnormal,
-    };
-    Ok(analysis::report(&ledger, ended))
+    Ok(crate::ledger_file::read_document(path)?.report)
 }
 
 pub struct Ledger<'a> {

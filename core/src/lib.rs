@@ -25,6 +25,7 @@ pub mod handles;
 pub mod internal;
 mod judge;
 pub mod ledger;
+mod ledger_file;
 pub mod options;
 pub mod platform;
 mod python;

@@ -10,6 +10,7 @@ from report import Finding, Report, describe
 from trial import Failed
 
 RATE_TOLERANCE = 0.02
+OUTSIDE = "outside"
 
 
 @dataclass
@@ -33,6 +34,9 @@ class Leak:
             yield f"the rate should be {rate:+,.10g}: {describe(finding)}"
 
     def faults(self, report: Report) -> Iterator[str]:
+        if self.api == OUTSIDE:
+            yield from [] if report.outside("growing") else ["it should grow outside GPU calls"]
+            return
         growing = report.findings(verdict="growing")
         if not (found := list(filter(self.is_about, growing))):
             yield f"{self.api} ({self.resource}) should be growing"
@@ -67,6 +71,9 @@ def faults(leaks: list[Leak], report: Report) -> Iterator[str]:
     """A leak pins other memory, so more may grow beside it, but not with another owner."""
     for leak in leaks:
         yield from leak.faults(report)
+    # A leak's own records, such as a tensor's, can be outside the calls too.
+    if not leaks and (warning := report.warnings().get("outside-growth")):
+        yield f"nothing should grow: {warning}"
     for finding in report.findings(verdict="growing"):
         if any(leak.is_about(finding) for leak in leaks):
             continue

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from answers import Leak, faults, read_answers
+from answers import OUTSIDE, Leak, faults, read_answers
 from c_compiler import PROJECT
 from trial import Failed, gputrack_in, read_ledger
 
@@ -51,9 +51,10 @@ def score(gputrack: Path, packed: Path, leaks: list[Leak] | None) -> Result:
             return Result([f"its ledger cannot be read: {failure}"])
         check = subprocess.run([gputrack, "check", ledger.name], capture_output=True, check=False)
     found = list(faults(leaks, report))
-    if check.returncode != (expected := 1 if leaks else 0):
+    if check.returncode != (expected := int(any(leak.api != OUTSIDE for leak in leaks))):
         found.append(f"check should end with {expected}, not {check.returncode}")
-    return Result(found, not leaks and bool(report.findings(verdict="inconclusive")))
+    doubts = report.findings(verdict="inconclusive") + report.outside("inconclusive")
+    return Result(found, not leaks and bool(doubts))
 
 
 def main() -> int:

@@ -24,6 +24,9 @@ class Report:
     def findings(self, **wanted: str) -> list[Finding]:
         return [row for row in self.fields["findings"] if wanted.items() <= row.items()]
 
+    def outside(self, verdict: str) -> list[Finding]:
+        return [row for row in self.fields["outside"] if row["verdict"] == verdict]
+
     def total(self, field: str, **wanted: str) -> float:
         return float(sum(row[field] for row in self.findings(**wanted)))
 

@@ -106,13 +106,13 @@ class Trial:
     def run(self, command: Sequence[object], log: str = "native", **variables: str) -> str:
         return execute(command, self.folder / log, self.batch.timeout(), **variables)
 
-    def watch(self, command: Sequence[object], preload: bool = True, **variables: str) -> Report:
+    def watch(self, command: Sequence[object], preload: bool = True, options: Sequence[str] = (), **variables: str) -> Report:
         """Runs under the preloaded shim, or else through `gputrack run`."""
         variables |= {"GPUTRACK_OUT": str(self.folder), "GPUTRACK_KEEP_LEDGER": "1"}
         if preload:
             variables["LD_PRELOAD"] = str(self.batch.shim)
         else:
-            command = [self.batch.gputrack, "run", "--", *command]
+            command = [self.batch.gputrack, "run", *options, "--", *command]
         self.watched_output = self.run(command, "watched", **variables)
         self.report = Report.busiest(self.folder)
         if not self.report:
@@ -134,6 +134,7 @@ class Trial:
         kept = report.total("one_time", resource="host")
         self.figures.append(f"{report.calls():,} calls, {kept / 1e6:.1f} MB once")
         self.expect(not report.findings(verdict="growing"), "nothing should grow")
+        self.expect("outside-growth" not in report.warnings(), "nothing should grow outside calls")
 
 
 @dataclass

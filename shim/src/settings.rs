@@ -4,9 +4,11 @@ use gputrack_core::internal::SPARE_OUT;
 use gputrack_core::options::Options;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::Instant;
 
 pub struct Settings {
     pub options: Options,
+    pub started: Instant,
     /// Where the program started, and where its files go. It may change directory later.
     pub directory: PathBuf,
     pub folder: PathBuf,
@@ -21,7 +23,13 @@ pub fn read() -> &'static Settings {
     let directory = std::env::current_dir().unwrap_or_default();
     let folder = options.out.as_ref().map_or_else(|| directory.clone(), |out| directory.join(out));
     let spare_folder = std::env::var_os(SPARE_OUT).map(PathBuf::from);
-    SETTINGS.get_or_init(|| Settings { options, directory, folder, spare_folder })
+    SETTINGS.get_or_init(|| Settings {
+        options,
+        started: Instant::now(),
+        directory,
+        folder,
+        spare_folder,
+    })
 }
 
 /// None before start-up, and in a second copy of the shim, which stays passive.

@@ -21,7 +21,7 @@ static CALLBACKS: Callbacks = Callbacks {
     modules_changed: loads::modules_changed,
     scanned: python::find,
     exports: hooks::EXPORTS,
-    router: hooks::allocator_router,
+    router: hooks::router,
 };
 
 type Handler = extern "C" fn(*mut c_void);

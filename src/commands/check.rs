@@ -19,7 +19,7 @@ pub struct Args {
 
 pub fn execute(args: Args) -> Result<ExitCode> {
     let gate = Gate::new(args.gate)?;
-    let (code, text) = gate.judge(&input::load(&args.path)?, args.destination.colour());
+    let (code, text) = gate.judge(&input::load_document(&args.path)?, args.destination.colour());
     args.destination.write(&text)?;
     Ok(ExitCode::from(code))
 }

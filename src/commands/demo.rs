@@ -3,7 +3,8 @@
 use crate::launch::{Harvest, Run};
 use crate::output;
 use anyhow::{Context, Result, ensure};
-use gputrack_core::{options, text};
+use gputrack_core::internal::text;
+use gputrack_core::options;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

@@ -4,7 +4,7 @@ use crate::input;
 use crate::output::{self, Destination, Format};
 use crate::views::{html, markdown};
 use anyhow::Result;
-use gputrack_core::text;
+use gputrack_core::internal::text;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -23,14 +23,14 @@ pub struct Args {
 }
 
 pub fn execute(args: &Args) -> Result<ExitCode> {
-    let report = input::load(&args.path)?;
+    let report = input::load_document(&args.path)?;
     let colour = args.destination.colour();
     args.destination.write(&match args.format {
         Format::Text if args.summary => text::summary(&report, None, colour),
         Format::Text => text::full(&report, colour),
         Format::Json => output::json(&report)?,
-        Format::Markdown => markdown::report(&report),
-        Format::Html => html::report(&report),
+        Format::Markdown => markdown::document(&report),
+        Format::Html => html::document(&report),
     })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,13 +1,14 @@
 //! `gputrack run`.
 
+use crate::driver::Watcher;
 use crate::exit_code::TROUBLE;
 use crate::gate::{Gate, GateArgs};
 use crate::launch::{self, Harvest, Run};
 use crate::output;
 use anyhow::{Result, anyhow};
 use gputrack_core::api::Family;
+use gputrack_core::internal::{NO_POOLS, text};
 use gputrack_core::options::{self, Options};
-use gputrack_core::text;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -32,6 +33,9 @@ pub struct Args {
     /// Skip the search for lost blocks and objects at exit [env: GPUTRACK_NO_SCAN]
     #[arg(long)]
     no_scan: bool,
+    /// Turn off CuPy's, JAX's, TensorFlow's, RMM's and Numba's pools, so that each array shows with its line [env: GPUTRACK_NO_POOLS]
+    #[arg(long)]
+    no_pools: bool,
     /// Keep each ledger beside its report [env: GPUTRACK_KEEP_LEDGER]
     #[arg(long)]
     keep_ledger: bool,
@@ -67,11 +71,13 @@ impl Args {
     }
 
     fn wants_check(&self) -> Result<bool> {
-        let variable = env::var(CHECK).unwrap_or_default();
-        let by_variable =
-            options::parse_switch(&variable).map_err(|why| anyhow!("{CHECK}: {why}"))?;
-        Ok(self.check || self.gate.is_given() || by_variable)
+        Ok(is_on(CHECK)? || self.check || self.gate.is_given())
     }
+}
+
+fn is_on(variable: &str) -> Result<bool> {
+    options::parse_switch(&env::var(variable).unwrap_or_default())
+        .map_err(|why| anyhow!("{variable}: {why}"))
 }
 
 pub fn execute(args: Args) -> Result<ExitCode> {
@@ -83,13 +89,20 @@ pub fn execute(args: Args) -> Result<ExitCode> {
 
     let obstacle = launch::obstacle(&args.command[0]);
     obstacle.as_deref().inspect(|why| output::note(why));
-    let status = match launch::supervise(run.command(&args.command)?.envs(variables)) {
+    let mut command = run.command(&args.command)?;
+    let no_pools = is_on(NO_POOLS)? || args.no_pools;
+    let python_hook = no_pools.then(|| launch::turn_pools_off(&mut command)).transpose()?;
+    let mut watcher = None;
+    let ended = launch::supervise_and(command.envs(variables), |pid| watcher = Watcher::start(pid));
+    let driver = watcher.map(Watcher::finish).unwrap_or_default();
+    drop(python_hook);
+    let status = match ended {
         Ok(status) => status,
         Err(error) => return Ok(launch::explain_failure(&args.command[0], &error)),
     };
 
     let colour = output::wants_colour(&io::stderr());
-    let harvest = run.harvest(args.keep_ledger || inherited.keep_ledger);
+    let harvest = run.harvest_with(&driver, args.keep_ledger || inherited.keep_ledger);
     match &harvest {
         Some(_) if args.quiet || inherited.quiet => {}
         Some(Harvest { report, location }) => {

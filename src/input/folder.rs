@@ -4,6 +4,7 @@ pub use super::file::{LEDGER, is_named_ledger};
 
 use super::{Cause, Merger, Unreadable, file};
 use anyhow::{Context, Result};
+use gputrack_core::internal::Document;
 use gputrack_core::report::{Process, Report};
 use std::collections::{BTreeSet, HashSet};
 use std::hash::Hash;
@@ -13,13 +14,17 @@ use std::{fs, io};
 const JSON: &str = "json";
 
 pub fn read(folder: &Path) -> Result<Report> {
+    Ok(read_document(folder)?.report)
+}
+
+pub(crate) fn read_document(folder: &Path) -> Result<Document> {
     let name = || folder.display().to_string();
     let (named, renamed): (Vec<_>, Vec<_>) =
         candidates(folder).with_context(name)?.into_iter().partition(|path| is_ours(path));
     let mut merger = Merger::default();
     for stem in stems_of(named) {
-        match read_process(&stem) {
-            Ok((_, report)) => merger.add(report),
+        match document_of(&stem) {
+            Ok((_, report)) => merger.add_document(report),
             Err(error) => merger.add_damaged(&error),
         }
     }
@@ -28,12 +33,14 @@ pub fn read(folder: &Path) -> Result<Report> {
     for path in renamed.iter().filter(|path| path.is_file()) {
         match file::read(path) {
             Ok(report) if report.processes.iter().all(|p| known.contains(&identity(p))) => {}
-            Ok(report) => merger.add(report),
+            Ok(report) => merger.add_document(report),
             Err(error) if was_a_report(&error) => merger.add_damaged(&error),
             Err(_) => {}
         }
     }
-    merger.finish().with_context(|| format!("{}: holds no readable report or ledger", name()))
+    merger
+        .finish_document()
+        .with_context(|| format!("{}: holds no readable report or ledger", name()))
 }
 
 /// What stays the same through a process's life. In containers, host and pid repeat from run to run.
@@ -88,6 +95,10 @@ pub fn file_of(stem: &Path, extension: &str) -> PathBuf {
 
 /// Reads a process's report, or else its ledger, and says which file it was.
 pub fn read_process(stem: &Path) -> Result<(PathBuf, Report), Unreadable> {
+    document_of(stem).map(|(file, document)| (file, document.report))
+}
+
+pub(crate) fn document_of(stem: &Path) -> Result<(PathBuf, Document), Unreadable> {
     let attempt = |extension| {
         let path = file_of(stem, extension);
         file::read(&path).map(|report| (path, report))

@@ -1,6 +1,7 @@
 //! Turns the bytes of a JSON report into the model.
 
 use super::unreadable::{Cause, MAX_DEPTH};
+use gputrack_core::internal::Document;
 use gputrack_core::report::{Report, SCHEMA};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -14,6 +15,10 @@ struct Heading {
 }
 
 pub fn parse(bytes: &[u8]) -> Result<Report, Cause> {
+    Ok(parse_document(bytes)?.report)
+}
+
+pub fn parse_document(bytes: &[u8]) -> Result<Document, Cause> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     if text.trim().is_empty() {
         return Err(Cause::Empty);
@@ -21,7 +26,7 @@ pub fn parse(bytes: &[u8]) -> Result<Report, Cause> {
     if is_too_deep(&text) {
         return Err(Cause::TooDeep);
     }
-    match serde_json::from_str::<Report>(&text) {
+    match Document::from_json(&text) {
         Ok(report) => validate(report),
         Err(error) => Err(diagnose(&text, &error)),
     }
@@ -61,7 +66,7 @@ fn diagnose(text: &str, error: &serde_json::Error) -> Cause {
 }
 
 /// Refuses what parses but cannot be true, since a gate would draw conclusions from it.
-fn validate(report: Report) -> Result<Report, Cause> {
+fn validate(report: Document) -> Result<Document, Cause> {
     let damaged = |why: &str| Err(Cause::Damaged(why.to_owned()));
     if report.schema > SCHEMA {
         return Err(Cause::NewerSchema(report.schema.into()));
@@ -69,6 +74,12 @@ fn validate(report: Report) -> Result<Report, Cause> {
         return damaged("there is no schema 0");
     } else if report.processes.is_empty() {
         return damaged("it lists no process");
+    }
+    let mut named = (report.outside.iter().map(|entry| entry.process))
+        .chain(report.pools.iter().map(|pool| pool.process))
+        .chain(report.account.iter().map(|account| account.process));
+    if named.any(|process| process >= Some(report.processes.len())) {
+        return damaged("it names a process that is not listed");
     }
     for finding in &report.findings {
         if finding.process.iter().chain(&finding.seen_in).any(|&at| at >= report.processes.len()) {

@@ -1,7 +1,9 @@
 //! Folds the reports of many processes into one, holding only one of them at a time.
 
 use super::Unreadable;
+use super::beyond_findings::BeyondFindings;
 use crate::output;
+use gputrack_core::internal::Document;
 use gputrack_core::report::{
     Api, Finding, FindingKey, Library, Platform, Process, Report, SCHEMA, Warning,
 };
@@ -16,7 +18,8 @@ pub const VERSIONS_DIFFER: &str = "versions-differ";
 #[derive(Default)]
 pub struct Merger {
     /// The first report, as it came, until a second one follows.
-    first: Option<Report>,
+    first: Option<Document>,
+    beyond_findings: BeyondFindings,
     damaged: Vec<Warning>,
     processes: Vec<Process>,
     platform: Platform,
@@ -35,6 +38,10 @@ impl Merger {
     }
 
     pub fn add(&mut self, report: Report) {
+        self.add_document(report.into());
+    }
+
+    pub(crate) fn add_document(&mut self, report: Document) {
         if self.processes().is_empty() {
             self.first = Some(report);
         } else {
@@ -49,19 +56,24 @@ impl Merger {
     }
 
     /// None where nothing was added.
-    pub fn finish(mut self) -> Option<Report> {
-        let damaged = std::mem::take(&mut self.damaged);
-        let mut report = match self.first.take() {
-            Some(only) => only,
-            None if self.processes.is_empty() => return None,
-            None => self.into_report(),
-        };
-        report.warnings.extend(damaged);
-        Some(report)
+    pub fn finish(self) -> Option<Report> {
+        self.finish_document().map(|document| document.report)
     }
 
-    fn fold(&mut self, report: Report) {
+    pub(crate) fn finish_document(mut self) -> Option<Document> {
+        let damaged = std::mem::take(&mut self.damaged);
+        let mut document = match self.first.take() {
+            Some(only) => only,
+            None if self.processes.is_empty() => return None,
+            None => self.into_document(),
+        };
+        document.report.warnings.extend(damaged);
+        Some(document)
+    }
+
+    fn fold(&mut self, document: Document) {
         let base = self.processes.len();
+        let report = self.beyond_findings.fold(document, base);
         self.processes.extend(report.processes);
         let added = base..self.processes.len();
         self.fold_platform(report.platform);
@@ -121,7 +133,7 @@ impl Merger {
         }
     }
 
-    fn into_report(mut self) -> Report {
+    fn into_document(mut self) -> Document {
         let mut warnings = self.shared_warnings();
         warnings.extend(self.version_warnings());
 
@@ -141,7 +153,7 @@ impl Merger {
         Finding::rank(&mut findings);
         let mut apis: Vec<Api> = self.apis.into_values().collect();
         apis.sort_by_key(|api| std::cmp::Reverse(api.calls));
-        Report {
+        let report = Report {
             schema: SCHEMA,
             gputrack: env!("CARGO_PKG_VERSION").to_owned(),
             processes: order.into_iter().map(|(_, process)| process).collect(),
@@ -150,7 +162,8 @@ impl Merger {
             apis,
             findings,
             warnings,
-        }
+        };
+        self.beyond_findings.join(report, &moved_to)
     }
 
     fn names(&self, indices: &[usize]) -> String {

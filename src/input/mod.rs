@@ -1,5 +1,6 @@
 //! Reads a report, a ledger or a folder of them as one report.
 
+mod beyond_findings;
 mod file;
 pub mod folder;
 mod json;
@@ -12,9 +13,14 @@ pub(crate) use merge::VERSIONS_DIFFER;
 pub use unreadable::{Cause, Unreadable};
 
 use anyhow::Result;
+use gputrack_core::internal::Document;
 use gputrack_core::report::Report;
 use std::path::Path;
 
 pub fn load(path: &Path) -> Result<Report> {
-    if path.is_dir() { folder::read(path) } else { Ok(file::read(path)?) }
+    Ok(load_document(path)?.report)
+}
+
+pub(crate) fn load_document(path: &Path) -> Result<Document> {
+    if path.is_dir() { folder::read_document(path) } else { Ok(file::read(path)?) }
 }

@@ -1,9 +1,11 @@
 //! After a run: finds its reports, and writes those that killed processes could not.
 
 use super::Run;
+use crate::driver::Readings;
 use crate::input::{Merger, folder};
 use crate::output;
 use anyhow::Result;
+use gputrack_core::internal::Document;
 use gputrack_core::report::{Ended, Report};
 use gputrack_core::{files, ledger, platform};
 use std::io::Write;
@@ -11,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 pub struct Harvest {
-    pub report: Report,
+    pub report: Document,
     /// The file, or the folder where there are several.
     pub location: String,
 }
@@ -19,6 +21,11 @@ pub struct Harvest {
 impl Run {
     /// None where no process made a GPU call.
     pub fn harvest(&self, keep_ledgers: bool) -> Option<Harvest> {
+        self.harvest_with(&Readings::default(), keep_ledgers)
+    }
+
+    /// The same, with what the driver said of the processes put in their reports.
+    pub fn harvest_with(&self, driver: &Readings, keep_ledgers: bool) -> Option<Harvest> {
         let mut merger = Merger::default();
         let left = self.spare.iter().flat_map(|spare| spare.empty_into(&self.folder, keep_ledgers));
         left.for_each(|file| merger.add_damaged(&file));
@@ -26,11 +33,13 @@ impl Run {
             .inspect_err(|error| output::note(&format!("{}: {error}", self.folder.display())))
             .ok()?;
         let mut files = Vec::new();
+        let is_alone = stems.difference(&self.earlier).count() == 1;
         for stem in stems.difference(&self.earlier) {
-            match folder::read_process(stem) {
-                Ok((file, report)) if self.owns(&report) => {
-                    files.push(settle(file, &report, keep_ledgers));
-                    merger.add(report);
+            match folder::document_of(stem) {
+                Ok((file, mut report)) if self.owns(&report) => {
+                    let is_amended = add_driver(&mut report, driver, is_alone);
+                    files.push(settle(file, &report, is_amended, keep_ledgers));
+                    merger.add_document(report);
                 }
                 Ok(_) => {}
                 Err(_) if is_just_begun(stem) || self.is_another_runs(stem) => {}
@@ -41,7 +50,7 @@ impl Run {
         let here = env::current_dir().unwrap_or_default();
         let location = location.strip_prefix(here).unwrap_or(location).to_string_lossy();
         let location = if location.is_empty() { ".".to_owned() } else { location.into_owned() };
-        Some(Harvest { report: merger.finish()?, location })
+        Some(Harvest { report: merger.finish_document()?, location })
     }
 
     fn owns(&self, report: &Report) -> bool {
@@ -68,15 +77,23 @@ fn is_just_begun(stem: &Path) -> bool {
         .is_ok_and(|file| is_empty(&file) || ledger::has_writer(&file))
 }
 
-/// Turns a dead process's ledger into a report, and returns the file to name.
-fn settle(file: PathBuf, report: &Report, keep_ledger: bool) -> PathBuf {
+fn add_driver(report: &mut Document, driver: &Readings, is_alone: bool) -> bool {
+    let here = report.processes.first().filter(|process| process.host == crate::host::name());
+    let pid = here.map(|process| process.pid);
+    pid.zip(report.account.as_mut())
+        .is_some_and(|(pid, account)| driver.add_to(account, pid, is_alone))
+}
+
+/// Turns a dead process's ledger into a report, or writes an amended one again. Returns the file to name.
+fn settle(file: PathBuf, report: &Document, is_amended: bool, keep_ledger: bool) -> PathBuf {
     let is_running = report.processes.iter().any(|process| process.ended == Ended::Running);
-    if is_running || !folder::is_named_ledger(&file) {
+    let is_ledger = folder::is_named_ledger(&file);
+    if is_running || !(is_ledger || is_amended) {
         return file;
     }
-    match write_beside(&file, report) {
+    match if is_ledger { write_beside(&file, report) } else { replace(&file, report) } {
         Ok(json) => {
-            if !keep_ledger {
+            if is_ledger && !keep_ledger {
                 remove_ledger(&file);
             }
             json
@@ -88,9 +105,18 @@ fn settle(file: PathBuf, report: &Report, keep_ledger: bool) -> PathBuf {
     }
 }
 
-fn write_beside(ledger: &Path, report: &Report) -> Result<PathBuf> {
+fn write_beside(ledger: &Path, report: &Document) -> Result<PathBuf> {
+    write_new(ledger.with_extension("json"), report)
+}
+
+/// The old report stays unless the new one is whole.
+fn replace(json: &Path, report: &Document) -> Result<PathBuf> {
+    fs::rename(write_new(json.with_extension("part"), report)?, json)?;
+    Ok(json.to_owned())
+}
+
+fn write_new(path: PathBuf, report: &Document) -> Result<PathBuf> {
     let text = serde_json::to_string(report)? + "\n";
-    let path = ledger.with_extension("json");
     let mut file = fs::File::create_new(&path)?;
     file.write_all(text.as_bytes()).inspect_err(|_| drop(fs::remove_file(&path)))?;
     Ok(path)

@@ -1,13 +1,15 @@
 //! Starts a program under the shim and gathers what its processes leave.
 
 mod harvest;
+mod no_pools;
 mod program;
 mod signals;
 mod spare;
 
 pub use harvest::Harvest;
+pub use no_pools::turn_pools_off;
 pub use program::{explain_failure, obstacle};
-pub use signals::{end_like, supervise};
+pub use signals::{end_like, supervise, supervise_and};
 
 use crate::input::folder;
 use crate::{output, shim};

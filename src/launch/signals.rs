@@ -25,6 +25,11 @@ static NOTE_SIGPIPE: extern "C" fn() = {
 
 /// Runs the command to its end, passing signals on.
 pub fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
+    supervise_and(command, |_| ())
+}
+
+/// `started` is given the program's ID, while the signals are blocked.
+pub fn supervise_and(command: &mut Command, started: impl FnOnce(u32)) -> io::Result<ExitStatus> {
     use libc::{SIGABRT, SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     let usual = [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM];
     let watched = set_of(usual.into_iter().chain(libc::SIGRTMIN()..=libc::SIGRTMAX()));
@@ -42,7 +47,9 @@ pub fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
     // SAFETY: `restore` makes only async-signal-safe system calls.
     unsafe { command.pre_exec(restore) };
     // The signals stay blocked afterwards, so that a second Ctrl-C does not lose the report.
-    relay(Pid::from_child(&command.spawn()?), &watched)
+    let program = command.spawn()?;
+    started(program.id());
+    relay(Pid::from_child(&program), &watched)
 }
 
 fn relay(program: Pid, watched: &sigset_t) -> io::Result<ExitStatus> {

@@ -2,21 +2,51 @@
 
 use super::draft::Draft;
 use super::{command_line, cycle};
+use gputrack_core::internal::{Document, text};
 use gputrack_core::report::{Finding, Process, Report, Verdict};
 use gputrack_core::text::overview::{self, Problem};
 use gputrack_core::text::{frames, numbers, phrases};
 use std::collections::BTreeSet;
 
 pub fn report(report: &Report) -> String {
+    document(&report.clone().into())
+}
+
+pub(crate) fn document(report: &Document) -> String {
     let mut draft = Draft::default();
-    let (watched, (_, answer)) = (overview::watched(report), overview::answer(report));
+    let (watched, (_, answer)) = (overview::watched(report), text::answer(report));
     draft.heading(1, &format!("gputrack: {watched}: {answer}"));
     warnings(&mut draft, report);
-    overview::problems(report).iter().for_each(|each| problem(&mut draft, report, each));
+    account(&mut draft, report);
+    for each in overview::problems(report) {
+        problem(&mut draft, report, &each);
+        text::timing_of(report, each.cause).inspect(|timing| draft.paragraph(timing));
+    }
+    outside(&mut draft, report);
     other_findings(&mut draft, report, usize::MAX);
     platform(&mut draft, report);
     command(&mut draft, report);
     draft.finish()
+}
+
+pub(super) fn account(draft: &mut Draft, report: &Document) {
+    let line = |(label, line): (&str, String)| {
+        if label.is_empty() { line } else { format!("{label}: {line}") }
+    };
+    draft.list(&text::account_lines(report).into_iter().map(line).collect::<Vec<_>>());
+}
+
+pub(super) fn outside(draft: &mut Draft, report: &Document) {
+    for entry in report.growing_outside() {
+        draft.heading(2, "Growing: outside GPU calls");
+        let facts = [
+            Some(text::outside_amount(entry) + "."),
+            text::timing_of_outside(report, entry),
+            entry.remedy.clone(),
+        ];
+        draft.list(&facts.into_iter().flatten().collect::<Vec<_>>());
+        entry.stacks.iter().for_each(|stack| draft.code(frames::listing(stack)));
+    }
 }
 
 pub(super) fn warnings(draft: &mut Draft, report: &Report) {

@@ -14,6 +14,8 @@ mod input;
 mod manual;
 mod many_processes;
 mod network_folder;
+mod outside;
+mod pools;
 mod python;
 mod run;
 mod schema;

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 const KEPT: usize = 64;
 
 /// The installs of the oldest CPython and the newest, or those in `GPUTRACK_TEST_PYTHONS`.
-fn installs() -> Vec<PathBuf> {
+pub fn installs() -> Vec<PathBuf> {
     let listed = env::var_os("GPUTRACK_TEST_PYTHONS").map(|all| env::split_paths(&all).collect());
     let mut all = listed.unwrap_or(vec![wheels("python-oldest"), wheels("python-newest")]);
     all.retain(|install| available(install.join("bin/python3")));

@@ -1,8 +1,10 @@
 //! Runs the command in a lab, and records the real programs that several topics need.
 
-use crate::harness::{Lab, Outcome, Run, available};
+use crate::harness::{Lab, Outcome, Run, available, source};
 use gputrack_core::report::Report;
+use serde_json::Value;
 use std::fs;
+use std::path::Path;
 
 pub const GPUTRACK: &str = env!("CARGO_BIN_EXE_gputrack");
 pub const POCL: &str = "/etc/OpenCL/vendors/pocl.icd";
@@ -83,4 +85,19 @@ pub fn assert_has(whole: &str, part: &str) {
 #[track_caller]
 pub fn assert_lacks(whole: &str, part: &str) {
     assert!(!whole.contains(part), "{part:?} in:\n{whole}");
+}
+
+/// A report with all of its fields.
+pub fn json_of(file: &Path) -> Value {
+    serde_json::from_slice(&fs::read(file).unwrap()).unwrap()
+}
+
+/// The number of a test program's line that ends with this comment.
+pub fn line_marked(program: &str, mark: &str) -> usize {
+    let text = fs::read_to_string(source(program)).unwrap();
+    text.lines().position(|line| line.ends_with(&format!("# {mark}"))).unwrap() + 1
+}
+
+pub fn near(number: &Value, expected: f64, tolerance: f64) -> bool {
+    (number.as_f64().unwrap() / expected - 1.0).abs() <= tolerance
 }

@@ -5,8 +5,11 @@ use super::groups::{Group, object_type};
 use super::member::{self, Member};
 use crate::judge::{Growth, Reason};
 use crate::report::{FindingKey, Kind, Resource};
+use crate::text::clock::duration;
 use crate::text::numbers::{grouped, with_noun};
 use crate::text::phrases::{quantity, step};
+
+const STILL_GROWING: &str = "still growing";
 
 /// "200 plans", "1 device allocation".
 pub fn objects(key: &FindingKey, number: u64) -> String {
@@ -24,8 +27,9 @@ pub fn objects(key: &FindingKey, number: u64) -> String {
 pub fn detail(group: &Group, lead: &Member, facts: &Facts) -> String {
     let (row, unit) = (&facts.rows[group.row], step(&group.key));
     let total = member::closed(facts, &group.site).0;
-    let (calls, peak) = (grouped(row.calls), quantity(&group.key, total.peak));
-    let steps = lead.ruling.steps.max(1).min(row.calls);
+    let all_calls = if group.key.is_tensors() { lead.calls } else { row.calls };
+    let (calls, peak) = (grouped(all_calls), quantity(&group.key, total.peak));
+    let steps = lead.ruling.steps.max(1).min(all_calls);
     let rose = format!("rose on {} of {calls} {unit}s", grouped(steps));
     let full = format!("by {unit} {} of {calls}", grouped(lead.site.tally.peak_call));
     let after_peak = if total.peak / 2 > total.kept() && total.kept() > 0 {
@@ -67,6 +71,7 @@ pub fn detail(group: &Group, lead: &Member, facts: &Facts) -> String {
         Reason::ForObjects => format!("levelled off {full}, with the objects that it is for"),
         Reason::CameBack => format!("rose to {peak}, then came back"),
         Reason::FirstTimes => "kept the first time that each kernel or size was used".to_owned(),
+        Reason::Once if group.key.is_tensors() => "in use at the end".to_owned(),
         Reason::Once if row.calls == 1 && row.kind == Kind::Load => {
             "while the library loaded".to_owned()
         }
@@ -86,9 +91,17 @@ pub fn detail(group: &Group, lead: &Member, facts: &Facts) -> String {
     }
 }
 
+/// For growth whose API was not called again, but which the wall clock shows to be over.
+pub fn stopped(detail: &str, last_rose: f64, end: f64) -> String {
+    match detail.split_once(STILL_GROWING) {
+        Some((start, _)) => format!("{start}until {} of {}", duration(last_rose), duration(end)),
+        None => detail.to_owned(),
+    }
+}
+
 /// When it grew.
 fn course(growth: &Growth, lead: &Member, group: &Group, facts: &Facts) -> String {
-    let (calls, unit) = (facts.rows[group.row].calls, step(&group.key));
+    let (calls, unit) = (lead.calls, step(&group.key));
     let is_amortised = lead.ruling.reason == Reason::Enlarged && growth.noise > 0.0;
     let is_late = growth.began > calls / 10
         && growth.began > (calls / lead.ruling.steps.max(1)).saturating_add(1);
@@ -99,7 +112,7 @@ fn course(growth: &Growth, lead: &Member, group: &Group, facts: &Facts) -> Strin
     };
     let (ended, last) = (grouped(growth.ended), grouped(lead.site.tally.process_call));
     match (growth.has_stopped, growth.ended < calls) {
-        (false, _) => format!("{start}still growing at {unit} {}", grouped(calls)),
+        (false, _) => format!("{start}{STILL_GROWING} at {unit} {}", grouped(calls)),
         (true, true) => format!("{start}until {unit} {ended} of {}", grouped(calls)),
         (true, false) => format!(
             "{start}until its last call, which was GPU call {last} of {}",

@@ -16,7 +16,7 @@ pub struct Group {
     /// The ledger's total of the sites.
     id: SiteId,
     pub site: Site,
-    sites: Vec<SiteId>,
+    pub sites: Vec<SiteId>,
     /// The sites that kept something, the weightiest first.
     pub members: Vec<Member>,
     /// All of them as one, where that shows growth that they don't show apart.
@@ -85,16 +85,21 @@ impl Group {
 
         // The sum has the bound of its weightiest site.
         let lead = self.members.first().map_or(self.site, |member| member.site);
-        let summed = Member::judge(facts, self.id, self.site, bound(&lead));
+        let summed = self.judge_sum(facts, bound(&lead));
         let apart: f64 =
             self.members.iter().filter_map(Member::growth).map(|growth| growth.per_call).sum();
         self.summed = summed.filter(|summed| {
-            let is_exact_and_more =
-                |per_call: f64, noise: f64| noise == 0.0 && per_call > apart * (1.0 + 1e-9);
+            let is_exact_and_more = |per_call: f64, noise: f64| {
+                !self.key.is_tensors() && noise == 0.0 && per_call > apart * (1.0 + 1e-9)
+            };
             summed
                 .growth()
                 .is_some_and(|all| apart == 0.0 || is_exact_and_more(all.per_call, all.noise))
         });
+    }
+
+    pub fn judge_sum(&self, facts: &Facts, bound: Bound) -> Option<Member> {
+        Member::judge(facts, self.id, self.site, bound)
     }
 
     /// The members whose figures make the finding's, the weightiest first.

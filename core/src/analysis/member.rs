@@ -2,9 +2,11 @@
 
 use super::facts::Facts;
 use crate::format::history::History;
-use crate::format::moment::Releaser;
+use crate::format::moment::{Releaser, Tick};
+use crate::format::records::Address;
 use crate::format::site::{Site, SiteId};
 use crate::format::tally::Tally;
+use crate::format::timeline::TENSORS;
 use crate::judge::{self, Bound, Evidence, Growth, Keeper, Ruling, Teardown};
 use crate::report::Verdict;
 
@@ -13,6 +15,10 @@ pub struct Member {
     /// With its last cycle closed.
     pub site: Site,
     pub ruling: Ruling,
+    /// What it was judged against: its row's calls, or the runs of a tensor's line.
+    pub calls: u64,
+    /// When it last reached a new height, as nearly as is known.
+    pub last_rise: Tick,
     /// The most blocks that it had at once.
     pub most_blocks: u64,
     /// Whether its blocks are worth a search for pointers.
@@ -22,9 +28,16 @@ pub struct Member {
 /// A site's figures at the end of the run.
 pub fn closed(facts: &Facts, site: &Site) -> (Tally, Option<History>) {
     let (mut tally, mut history) = (site.tally, facts.ledger.history_of(site));
-    let calls = facts.rows.get(site.row.index()).map_or(0, |row| row.calls);
-    tally.advance(history.as_mut(), calls.max(tally.cycle).saturating_add(1));
+    tally.advance(history.as_mut(), calls_of(facts, site).max(tally.cycle).saturating_add(1));
     (tally, history)
+}
+
+fn calls_of(facts: &Facts, site: &Site) -> u64 {
+    match facts.rows.get(site.row.index()) {
+        // Only a total has no frames.
+        Some(row) if row.family == TENSORS && site.frames[0] != Address::NONE => site.tally.cycle,
+        row => row.map_or(0, |row| row.calls),
+    }
 }
 
 /// A wait, or a call of the same API, that frees everything is a flush.
@@ -33,6 +46,8 @@ fn teardown(facts: &Facts, site: &Site, history: &History) -> Option<Teardown> {
         ["Finish", "Synchronize", "Wait", "Flush"].iter().any(|word| name.contains(word))
     };
     match history.cohorts.releaser()? {
+        // It is the application that allocated these, so its own tidying up is a teardown too.
+        _ if site.is_by_line() => Some(Teardown::Destructor),
         (Releaser::Call(row), _) if row == site.row.0 => None,
         (Releaser::Call(row), _) if is_wait(&facts.rows.get(usize::from(row))?.name) => None,
         (Releaser::Application | Releaser::Worker, _) => None,
@@ -57,21 +72,27 @@ impl Member {
         let evidence = Evidence {
             tally: &tally,
             history: history.as_ref(),
-            calls: row.calls.max(tally.peak_call),
+            calls: calls_of(facts, &site).max(tally.peak_call),
             threads: row.threads,
             end: facts.end,
             keeper: if site.is_applications() { Keeper::Application } else { Keeper::Library },
             teardown: history.as_ref().and_then(|history| teardown(facts, &site, history)),
             is_one_by_one: history.as_ref().is_some_and(|history| is_one_by_one(facts, history)),
             is_unsearched: site.is_applications()
+                && !site.is_by_line()
                 && tally.blocks > 0
                 && site.lost | site.referenced == 0,
             bound,
         };
+        let last_record = history.as_ref().and_then(|history| history.peaks.last());
         Some(Self {
             id,
             site: Site { tally, ..site },
             ruling: judge::judge(&evidence)?,
+            calls: evidence.calls,
+            last_rise: last_record
+                .filter(|peak| peak.level > 0)
+                .map_or(tally.last_birth, |peak| peak.tick),
             most_blocks: history.map_or(tally.blocks.into(), |history| history.cohorts.most_blocks),
             may_be_lost: judge::may_be_lost(&evidence),
         })

@@ -2,53 +2,107 @@
 //!
 //! [`groups`] gathers the sites by API and resource. [`bounds`] says what limits each, [`member`] puts
 //! it before the judge, and [`figures`] makes a finding of each group. [`owner`] says whose growth it
-//! is, [`stacks`] says where, and [`clauses`] puts it in words. [`outside`] notices growth that no
-//! finding explains.
+//! is, [`stacks`] says where, and [`clauses`] puts it in words.
+//!
+//! Beyond GPU calls there are PyTorch's [`tensors`], frameworks' [`pools`], and the heap [`outside`]
+//! calls. [`clock`] dates them all, [`account`] adds them up, and [`slopes`] notices growth that none
+//! explains.
 
+mod account;
 mod bounds;
 mod clauses;
+mod clock;
 mod facts;
 mod figures;
 mod groups;
 mod member;
 mod outside;
 mod owner;
+mod pools;
+mod slopes;
 mod stacks;
+mod tensors;
 
 use crate::format::site::SiteId;
 use crate::format::snapshot::Snapshot;
-use crate::platform;
-use crate::report::{Ended, Finding, Report, Resource, SCHEMA, Verdict, Warning};
+use crate::format::timeline::OUTSIDE;
+use crate::report::account::Account;
+use crate::report::document::{Document, Timing};
+use crate::report::{Ended, Finding, FindingKey, Report, Resource, SCHEMA, Verdict, Warning};
+use crate::{platform, text};
+use clock::Clock;
 use facts::Facts;
+use groups::Group;
+use std::collections::BTreeMap;
+
+/// The groups of host blocks that GPU calls keep.
+fn host_groups(ledger: &Snapshot) -> impl Iterator<Item = Group> {
+    let groups = bounds::judge_all(&Facts::read(ledger)).into_iter();
+    groups.filter(|group| group.key.resource == Resource::Host && !group.site.is_by_line())
+}
 
 /// The sites whose host blocks pile up.
 pub fn growing_host_sites(ledger: &Snapshot) -> Vec<SiteId> {
-    let groups = bounds::judge_all(&Facts::read(ledger));
-    let host = groups.iter().filter(|group| group.key.resource == Resource::Host);
-    host.flat_map(|group| group.culprits()).map(|member| member.id).collect()
+    let groups: Vec<Group> = host_groups(ledger).collect();
+    groups.iter().flat_map(|group| group.culprits()).map(|member| member.id).collect()
 }
 
 /// Those, and the ones that would be a leak if nothing pointed to their blocks.
 pub fn host_sites_to_search(ledger: &Snapshot) -> Vec<SiteId> {
-    let groups = bounds::judge_all(&Facts::read(ledger));
-    let host = groups.iter().filter(|group| group.key.resource == Resource::Host);
-    let worth_it = host.flat_map(|group| {
+    let groups: Vec<Group> = host_groups(ledger).collect();
+    let worth_it = groups.iter().flat_map(|group| {
         group.members.iter().filter(|member| member.may_be_lost).chain(group.culprits())
     });
     worth_it.map(|member| member.id).collect()
 }
 
-pub fn report(ledger: &Snapshot, ended: Ended) -> Report {
-    let facts = Facts::read(ledger);
-    let process = facts.process(ended);
-    let groups = bounds::judge_all(&facts);
-
-    let mut stacks = stacks::for_groups(&facts, &groups, process.all_stacks).into_iter();
-    let mut findings: Vec<Finding> = groups
-        .iter()
-        .map(|group| figures::finding(group, &facts, stacks.next().unwrap_or_default()))
+/// One for each group, those that kept nothing too. The tensors' group must be the last.
+fn findings(facts: &Facts, groups: &[Group]) -> Vec<Finding> {
+    let all_stacks = facts.ledger.description.process.all_stacks;
+    let stacks = stacks::for_groups(facts, groups, all_stacks);
+    let mut findings: Vec<Finding> = (groups.iter().zip(stacks))
+        .map(|(group, stacks)| figures::finding(group, facts, stacks))
         .collect();
-    owner::assign(&facts, &groups, &mut findings);
+    let of_apis = groups.partition_point(|group| !group.key.is_tensors());
+    owner::assign(facts, &groups[..of_apis], &mut findings[..of_apis]);
+    for (finding, group) in findings.iter_mut().zip(groups).skip(of_apis) {
+        tensors::complete(finding, group);
+    }
+    findings
+}
+
+fn add_time(clock: &Clock, group: &Group, finding: &mut Finding) -> Option<(FindingKey, Timing)> {
+    let timing = clock.timing(&group.counted().iter().collect::<Vec<_>>());
+    if group.is_growing() && !timing.still_rising {
+        finding.detail = clauses::stopped(&finding.detail, timing.last_rose?, clock.end);
+    }
+    timing.last_rose.map(|_| (group.key.clone(), timing))
+}
+
+pub fn report(ledger: &Snapshot, ended: Ended) -> Document {
+    let (facts, clock) = (Facts::read(ledger), Clock::read(ledger, ended));
+    let process = facts.process(ended);
+    let (between_calls, mut groups): (Vec<Group>, Vec<Group>) =
+        bounds::judge_all(&facts).into_iter().partition(|group| group.key.library == OUTSIDE);
+    groups.sort_by_key(|group| group.key.is_tensors());
+
+    let mut findings = findings(&facts, &groups);
+    let (mut timings, mut outside, mut pools, mut account) =
+        (BTreeMap::new(), vec![], vec![], None);
+    if let Some(clock) = &clock {
+        let timed = groups.iter().zip(&mut findings);
+        timings.extend(timed.filter_map(|(group, finding)| add_time(clock, group, finding)));
+        outside = outside::entries(&facts, &between_calls, clock);
+        pools = pools::all(&facts, &groups, clock);
+        let whole = account::of(clock, &pools);
+        let place = outside::largest(&facts, &between_calls, whole.host.rise.outside);
+        account =
+            Some(Account { outside_place: place.as_ref().map(text::outside::place), ..whole });
+    }
+    pools::assign(&facts, &pools, &mut findings);
+    for pool in &mut pools {
+        pool.timeline = account::thinned(std::mem::take(&mut pool.timeline), |usage| usage.time);
+    }
     let mut judged = groups.iter();
     findings.retain(|_| judged.next().is_some_and(|group| group.verdict().is_some()));
     Finding::rank(&mut findings);
@@ -65,11 +119,18 @@ pub fn report(ledger: &Snapshot, ended: Ended) -> Report {
     warnings.extend_from_slice(&ledger.losses);
     warnings.extend(platform::install_warnings(&facts.files, &libraries, &process));
     warnings.extend(facts.unnamed_runtime());
-    warnings.extend(outside::growth(&process.totals, &findings, &groups, facts.calls));
+    warnings.extend(outside::warning(&outside));
+    warnings.extend(slopes::growth(
+        &process.totals,
+        &findings,
+        &groups,
+        facts.calls,
+        account.as_ref(),
+    ));
     let mut machine = platform::machine(&process);
     machine.glibc.clone_from(&ledger.description.glibc);
     machine.allocator.clone_from(&ledger.description.allocator);
-    Report {
+    let report = Report {
         schema: SCHEMA,
         gputrack: env!("CARGO_PKG_VERSION").to_owned(),
         processes: vec![process],
@@ -78,5 +139,6 @@ pub fn report(ledger: &Snapshot, ended: Ended) -> Report {
         apis: facts.apis(),
         findings,
         warnings,
-    }
+    };
+    Document { report, timings, outside, pools, account }
 }

@@ -1,95 +1,117 @@
-//! Growth of the whole process that the findings don't account for.
+//! What grows between GPU calls: the sampled heap, and large mappings.
 
+use super::clock::Clock;
+use super::facts::Facts;
 use super::groups::Group;
-use crate::judge::thresholds::FEWEST_STEPS;
-use crate::report::{Finding, Resource, Totals, Warning};
-use crate::text::numbers::{grouped, size};
+use super::member::Member;
+use super::stacks;
+use crate::judge::Bound;
+use crate::report::document::Outside;
+use crate::report::{Resource, Stack, Verdict, Warning};
+use crate::text::numbers::size;
+use std::cmp::Reverse;
 
-/// What malloc adds to a block at most, in the common case.
-const BLOCK_OVERHEAD: f64 = 32.0;
+const MOST_LISTED: usize = 12;
+const STACKS_OF_A_SUM: usize = 4;
 
-pub fn growth(
-    totals: &[Totals],
-    findings: &[Finding],
-    groups: &[Group],
-    calls: u64,
-) -> Option<Warning> {
-    // By its last call a program has tidied up.
-    let late: Vec<&Totals> =
-        totals.iter().filter(|sample| (calls / 4..calls).contains(&sample.calls)).collect();
-    let (first, last) = (late.first()?, late.last()?);
-    if late.len() < 4 || calls < 20 {
-        return None;
-    }
-    let share = last.calls.saturating_sub(first.calls) as f64 / calls as f64;
-    let inside = |resources: &[Resource]| -> f64 {
-        let of = findings.iter().filter(|finding| resources.contains(&finding.key.resource));
-        let added = |finding: &Finding| {
-            let overhead =
-                if finding.key.resource == Resource::Host { BLOCK_OVERHEAD } else { 0.0 };
-            let from = finding.calls.saturating_sub((finding.calls as f64 * share) as u64);
-            let before = finding.curve.iter().take_while(|point| point.0 <= from).last();
-            let highest = finding.curve.iter().map(|point| point.1).max().unwrap_or(0);
-            let rise = highest.saturating_sub(before.map_or(0, |point| point.1));
-            rise as f64 + overhead * finding.blocks_per_call * finding.calls as f64 * share
-        };
-        // A curve does not say when its API was called, which matters most for one called seldom.
-        let sites = groups.iter().filter(|group| resources.contains(&group.key.resource));
-        let tallies = sites.flat_map(|group| &group.members).map(|member| &member.site.tally);
-        let recent =
-            tallies.filter(|t| f64::from(t.rises) < FEWEST_STEPS && t.process_call >= first.calls);
-        f64::max(of.map(added).sum(), recent.map(|tally| tally.peak as f64).sum())
-    };
-    // A rise in every interval, beyond twice what the findings explain.
-    let unexplained = |of: fn(&Totals) -> Option<u64>, least: f64, resources: &[Resource]| {
-        let rising = late.windows(2).all(|pair| of(pair[1]) > of(pair[0]));
-        let rise = of(last)?.checked_sub(of(first)?)? as f64;
-        // One step may be an object that was alive at the time, such as a device.
-        let is_step = |pair: &[&Totals]| {
-            of(pair[1]) > of(pair[0]).map(|at| at.saturating_add((rise * 0.9) as u64))
-        };
-        (rising && !late.windows(2).any(is_step) && rise > least + 2.0 * inside(resources))
-            .then(|| (rise - inside(resources)) as u64)
-    };
-    let memory = [Resource::Host, Resource::Mapped, Resource::Pinned, Resource::Managed];
-    let heap = unexplained(|sample| sample.heap, 16_384.0, &memory[..1])
-        .map(|rise| format!("heap +{}", size(rise)));
-    let resident = || {
-        unexplained(|sample| Some(sample.rss), 16e6, &memory)
-            .map(|rise| format!("resident memory +{}", size(rise)))
-    };
-    let counted = |of, resource, noun| {
-        unexplained(of, 7.0, &[resource]).map(|rise| format!("+{} {noun}", grouped(rise)))
-    };
-    let fds = counted(|sample| Some(sample.fds), Resource::Fd, "descriptors");
-    let threads = counted(|sample| Some(sample.threads), Resource::Thread, "threads");
-    let rises: Vec<String> = [heap.or_else(resident), fds, threads].into_iter().flatten().collect();
-    (!rises.is_empty()).then(|| {
-        let (rises, from, to) = (rises.join(", "), grouped(first.calls), grouped(last.calls));
-        let message = format!(
-            "the process grew, but not inside GPU calls: {rises} from GPU call {from} to {to}"
-        );
-        Warning::new(Warning::OUTSIDE_GROWTH, message)
-    })
+/// Growth that is spread thinly is listed beside the places that grow by themselves if it is at
+/// least this part of all. Less may be the error of their estimates.
+const LEAST_REST: u64 = 10;
+
+const ARENAS: &str = "These are the arenas of Python's small objects, and the line is whichever \
+    filled the last one. Run with PYTHONMALLOC=malloc to get the line that keeps them.";
+
+/// Some growth, the member that was judged for it, and the sites whose stacks show it.
+struct Place<'a> {
+    resource: Resource,
+    bytes: u64,
+    judged: &'a Member,
+    shown: Vec<&'a Member>,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+pub fn entries(facts: &Facts, groups: &[Group], clock: &Clock) -> Vec<Outside> {
+    let sums: Vec<_> =
+        groups.iter().map(|group| group.judge_sum(facts, Bound::default())).collect();
+    let mut places: Vec<Place> =
+        groups.iter().zip(&sums).flat_map(|(group, sum)| places(group, sum.as_ref())).collect();
+    places.sort_by_key(|place| (place.judged.verdict(), Reverse(place.bytes)));
+    places.truncate(MOST_LISTED);
+    let shown: Vec<&Member> = places.iter().flat_map(|place| &place.shown).copied().collect();
+    let mut stacks = stacks::outside_calls(facts, &shown).into_iter();
+    let entry = |place: Place| {
+        let verdict = place.judged.verdict();
+        let stacks: Vec<Stack> = stacks
+            .by_ref()
+            .take(place.shown.len())
+            .map(|stack| Stack { verdict, ..stack })
+            .collect();
+        let mut timing = clock.timing(&[place.judged]);
+        let whole = place.judged.growth().map_or(place.bytes, |growth| growth.total);
+        timing.per_hour = (timing.per_hour * place.bytes as f64 / whole.max(1) as f64).round();
+        let by_python = |stack: &Stack| {
+            stack
+                .frames
+                .iter()
+                .find(|frame| frame.python().is_none())
+                .is_some_and(|frame| frame.is_interpreters())
+        };
+        let is_arena = place.resource == Resource::Mapped && stacks.first().is_some_and(by_python);
+        Outside {
+            verdict,
+            resource: place.resource,
+            bytes: place.bytes,
+            estimated: place.resource == Resource::Host,
+            timing,
+            remedy: is_arena.then(|| ARENAS.to_owned()),
+            process: None,
+            stacks,
+        }
+    };
+    places.into_iter().map(entry).collect()
+}
 
-    fn with_heaps(heaps: [u64; 5]) -> Option<Warning> {
-        let sample = |(calls, heap)| Totals { calls, heap: Some(heap), ..Totals::default() };
-        growth(
-            &[50, 60, 75, 90, 100].into_iter().zip(heaps).map(sample).collect::<Vec<_>>(),
-            &[],
-            &[],
-            100,
-        )
+fn places<'a>(group: &'a Group, sum: Option<&'a Member>) -> Vec<Place<'a>> {
+    let resource = group.key.resource;
+    let alone = |member: &'a Member| {
+        let bytes = member.growth().map_or(member.ruling.kept, |growth| growth.total);
+        Place { resource, bytes, judged: member, shown: vec![member] }
+    };
+    let with = |verdict| group.members.iter().filter(move |member| member.verdict() == verdict);
+    let mut places: Vec<Place> = with(Verdict::Growing).map(alone).collect();
+    let apart = places.iter().fold(0, |sum, place| place.bytes.saturating_add(sum));
+    let rest = sum.and_then(|judged| {
+        let growth = judged.growth()?;
+        let bytes =
+            growth.total.checked_sub(apart).filter(|rest| *rest >= growth.total / LEAST_REST)?;
+        let is_part = |member: &&Member| {
+            member.growth().is_none() && member.site.tally.peak_call > growth.began
+        };
+        let mut shown: Vec<&Member> = group.members.iter().filter(is_part).collect();
+        shown.sort_by_key(|member| Reverse((member.ruling.steps, member.ruling.kept)));
+        shown.truncate(STACKS_OF_A_SUM);
+        (!shown.is_empty()).then_some(Place { resource, bytes, judged, shown })
+    });
+    match rest {
+        Some(rest) => places.push(rest),
+        None => {
+            places.extend(with(Verdict::Inconclusive).map(alone).filter(|place| place.bytes > 0))
+        }
     }
+    places
+}
 
-    #[test]
-    fn a_slope_is_growth_and_one_step_is_not() {
-        assert!(with_heaps([500_000, 600_000, 750_000, 900_000, 1_000_000]).is_some());
-        assert!(with_heaps([2_198_592, 2_212_240, 5_527_568, 5_529_616, 5_539_680]).is_none());
-    }
+/// The stack of the one site that holds half of `all`, if there is one.
+pub fn largest(facts: &Facts, groups: &[Group], all: u64) -> Option<Stack> {
+    let members = groups.iter().flat_map(|group| &group.members);
+    let largest = members.max_by_key(|member| member.site.tally.peak)?;
+    (largest.site.tally.peak >= all / 2 && largest.site.stack.taken > 0).then_some(())?;
+    stacks::outside_calls(facts, &[largest]).pop()
+}
+
+/// For those who read only the warnings.
+pub fn warning(entries: &[Outside]) -> Option<Warning> {
+    let growing = entries.iter().filter(|entry| entry.verdict == Verdict::Growing);
+    let bytes = size(growing.map(|entry| entry.bytes).reduce(u64::saturating_add)?);
+    let message = format!("{}: heap +{bytes}, by an estimate", Outside::WARNING);
+    Some(Warning::new(Warning::OUTSIDE_GROWTH, message))
 }

@@ -7,7 +7,7 @@ use crate::format::python_line::PythonLine;
 use crate::format::records::Address;
 use crate::format::site::Backtrace;
 use crate::report::python_frames::{self, Line};
-use crate::report::{Frame, FrameRole, Kind, Stack};
+use crate::report::{Frame, FrameRole, Kind, Stack, Verdict};
 use crate::symbols::{Module, ReturnAddress, Symbols};
 
 /// With these limits a report stays well under 1 MB, unless all stacks were asked for.
@@ -37,12 +37,43 @@ pub fn for_groups(facts: &Facts, groups: &[Group], all: bool) -> Vec<Vec<Stack>>
     if !all {
         keep_within_budget(&mut paths);
     }
-    let addresses = paths.iter().flatten().flat_map(|path| path.inner.iter().chain(&path.outer));
-    let symbols = Symbols::resolve(addresses.map(|&at| locate(facts, at)));
+    let symbols = resolve(facts, paths.iter().flatten());
     let stacks = |(group, paths): (&Group, Vec<Path>)| {
-        paths.iter().map(|path| path.stack(facts, group, &symbols)).collect()
+        let stack = |path: &Path| {
+            let stack = path.stack(facts, api_frame(facts, group), &symbols);
+            // A site that is only growing in sum with others shares the finding's verdict.
+            let is_culprit = group.culprits().any(|culprit| culprit.id == path.member.id);
+            Stack { verdict: if is_culprit { Verdict::Growing } else { stack.verdict }, ..stack }
+        };
+        paths.iter().map(stack).collect()
     };
     groups.iter().zip(paths).map(stacks).collect()
+}
+
+/// Outside GPU calls, all frames are the user's.
+pub fn outside_calls(facts: &Facts, members: &[&Member]) -> Vec<Stack> {
+    let mut paths: Vec<Path> = members.iter().map(|member| Path::of(facts, member)).collect();
+    for path in &mut paths {
+        path.outer.splice(..0, std::mem::take(&mut path.inner));
+    }
+    let symbols = resolve(facts, paths.iter());
+    paths.iter().map(|path| path.stack(facts, None, &symbols)).collect()
+}
+
+fn resolve<'a, 'b>(facts: &'a Facts, paths: impl Iterator<Item = &'b Path<'b>>) -> Symbols<'a> {
+    let addresses = paths.flat_map(|path| path.inner.iter().chain(&path.outer));
+    Symbols::resolve(addresses.map(|&at| locate(facts, at)))
+}
+
+fn api_frame(facts: &Facts, group: &Group) -> Option<Frame> {
+    let file = facts.rows[group.row].module.and_then(|module| facts.files.get(module));
+    (group.key.kind == Kind::Call).then(|| Frame {
+        role: FrameRole::Api,
+        module: file.map(|file| file.path.clone()),
+        build_id: file.and_then(|file| file.build_id.clone()),
+        function: Some(group.key.api.clone()),
+        ..Frame::default()
+    })
 }
 
 fn locate<'a>(facts: &'a Facts, address: Address) -> ReturnAddress<'a> {
@@ -91,30 +122,19 @@ impl<'a> Path<'a> {
         }
     }
 
-    fn stack(&self, facts: &Facts, group: &Group, symbols: &Symbols) -> Stack {
+    fn stack(&self, facts: &Facts, api: Option<Frame>, symbols: &Symbols) -> Stack {
         let mut frames: Vec<Frame> = self
             .inner
             .iter()
             .flat_map(|&at| symbols.frames(locate(facts, at), FrameRole::Vendor))
             .collect();
-        if group.key.kind == Kind::Call {
-            let file = facts.rows[group.row].module.and_then(|module| facts.files.get(module));
-            frames.push(Frame {
-                role: FrameRole::Api,
-                module: file.map(|file| file.path.clone()),
-                build_id: file.and_then(|file| file.build_id.clone()),
-                function: Some(group.key.api.clone()),
-                ..Frame::default()
-            });
-        }
+        frames.extend(api);
         let native = self.outer.iter().filter(|&&at| PythonLine::index_of(at).is_none());
         frames.extend(native.flat_map(|&at| symbols.frames(locate(facts, at), FrameRole::User)));
         python_frames::join(&mut frames, self.outer.iter().filter_map(|&at| python(facts, at)));
-        // A site that is only growing in sum with others shares the finding's verdict.
-        let culprit = group.culprits().any(|culprit| culprit.id == self.member.id);
         Stack {
             frames,
-            verdict: if culprit { crate::report::Verdict::Growing } else { self.member.verdict() },
+            verdict: self.member.verdict(),
             per_call: self.member.growth().map_or(0.0, |growth| growth.per_call),
             kept: self.member.ruling.kept,
             partial: self.partial,

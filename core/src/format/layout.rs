@@ -9,6 +9,7 @@ use super::history::History;
 use super::python_line::PythonLine;
 use super::records::{Address, MAGIC, MAX_ROWS, Module, Note, Row, Sample, Stripe, Symbol, Text};
 use super::site::Site;
+use super::timeline::{Point, PoolLevel};
 use bytemuck::{Pod, Zeroable};
 
 pub const VERSION: u32 = 2;
@@ -85,6 +86,8 @@ tables! {
     8 b"HIST" History, 16, 200_000;
     9 b"FRAM" Address, 2048, 16_000_000;
     10 b"PYLN" PythonLine, 128, 1_000_000;
+    11 b"TIME" Point, 32, 8192;
+    12 b"POOL" PoolLevel, 64, 1 << 19;
 }
 
 impl Plan {

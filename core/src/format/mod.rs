@@ -19,4 +19,5 @@ pub mod site;
 pub mod snapshot;
 pub mod table;
 pub mod tally;
+pub mod timeline;
 pub mod v1;

@@ -70,6 +70,12 @@ pub struct Site {
 impl Site {
     /// The application holds these handles, as opposed to a library.
     pub const HELD_BY_APPLICATION: u8 = 1;
+    /// It is known by its Python line where it has one, and is in no GPU call.
+    pub const BY_LINE: u8 = 2;
+
+    pub fn is_by_line(&self) -> bool {
+        self.flags & Self::BY_LINE != 0
+    }
 
     pub fn is_applications(&self) -> bool {
         self.flags & Self::HELD_BY_APPLICATION != 0

@@ -8,6 +8,7 @@ use super::python_line::PythonLine;
 use super::records::{Address, Description, Module, Note, Row, Sample, Stripe, Symbol, Text};
 use super::site::Site;
 use super::table::Records;
+use super::timeline::{Point, PoolLevel};
 use crate::report::Warning;
 use std::borrow::Cow;
 
@@ -28,6 +29,8 @@ pub struct Snapshot<'a> {
     pub histories: Records<'a, History>,
     pub frames: Records<'a, Address>,
     pub python_lines: Records<'a, PythonLine>,
+    pub points: Records<'a, Point>,
+    pub pool_levels: Records<'a, PoolLevel>,
 }
 
 /// The table of text.
@@ -58,6 +61,10 @@ impl<'a> Reader<'a, '_> {
         self.unsaved += left;
         Records::new(extents, table.record_size as usize)
     }
+
+    fn table_if_there<R: Stored>(&mut self) -> Result<Records<'a, R>, Error> {
+        self.header.directory::<R>().map_or(Ok(Records::owned(&[])), |_| self.table())
+    }
 }
 
 impl<'a> Snapshot<'a> {
@@ -78,10 +85,9 @@ impl<'a> Snapshot<'a> {
             sites: reader.table()?,
             histories: reader.table()?,
             frames: reader.table()?,
-            python_lines: match header.directory::<PythonLine>() {
-                Some(_) => reader.table()?,
-                None => Records::owned(&[]),
-            },
+            python_lines: reader.table_if_there()?,
+            points: reader.table_if_there()?,
+            pool_levels: reader.table_if_there()?,
             losses: losses::warnings(header, reader.unsaved),
         })
     }

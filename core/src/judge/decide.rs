@@ -85,10 +85,12 @@ impl<'a> Site<'a> {
             let later = young.min(growth.per_call * ended.saturating_sub(growth.ended) as f64);
             let is_freed = self.evidence.tally.level < self.kept / 2
                 || 2.0 * old.sum(|part| part.cohort.released_size as f64) > growth.total as f64;
+            let newest = survivors.parts.last().filter(|_| !growth.has_stopped);
             let freed_by = self.evidence.teardown.filter(|_| is_freed);
             Growth {
                 total: growth.total.saturating_add(later.round() as u64),
                 ended,
+                last_birth: newest.map_or(growth.last_birth, |newest| newest.cohort.last),
                 freed_by,
                 ..growth
             }

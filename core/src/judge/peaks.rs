@@ -4,6 +4,7 @@ use super::evidence::{Evidence, Keeper};
 use super::ruling::Growth;
 use super::thresholds::{MARGIN, SLOWING};
 use crate::format::history::{PEAKS, Peak};
+use crate::format::moment::Tick;
 
 pub struct Climb {
     pub growth: Growth,
@@ -36,6 +37,9 @@ pub fn climb(evidence: &Evidence, kept: u64) -> Option<Climb> {
     let rises_every_call = tally.first_call.saturating_add(tally.rises.into()) >= tally.peak_call;
     let until = if rises_every_call { tally.peak_call } else { evidence.calls };
     let per_call = total as f64 / until.saturating_sub(tally.first_call).max(1) as f64;
+    let ticks_per_byte =
+        last.tick.since(first.tick) as f64 / last.level.saturating_sub(first.level) as f64;
+    let since_first = first.level.saturating_sub(tally.first_level) as f64;
     let growth = Growth {
         per_call,
         // The figure swings by this much with where between two rises the run ends.
@@ -43,6 +47,9 @@ pub fn climb(evidence: &Evidence, kept: u64) -> Option<Climb> {
         total,
         began: tally.first_call,
         ended: tally.peak_call,
+        // The first record that is kept may be a later one, at the same pace.
+        first_birth: Tick(first.tick.0.saturating_sub((ticks_per_byte * since_first) as u64)),
+        last_birth: if rises_every_call { tally.last_birth } else { last.tick },
         ..Growth::default()
     };
     Some(Climb { growth, is_more_blocks: last.blocks > first.blocks })

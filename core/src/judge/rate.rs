@@ -65,6 +65,12 @@ pub fn measure(series: &Series, from: f64, evidence: &Evidence) -> Option<Growth
             first.cohort.first_call
         },
         ended: last.cohort.last_call,
+        first_birth: if first.first < window.first {
+            first.cohort.last
+        } else {
+            first.cohort.first
+        },
+        last_birth: last.cohort.last,
         has_stopped: series.end - window.last > window.patience(),
         freed_by: None,
     })

@@ -1,6 +1,7 @@
 //! What the judge says of a site.
 
 use super::evidence::Teardown;
+use crate::format::moment::Tick;
 use crate::report::Verdict;
 
 /// Why a site has its verdict. Each is one sentence of the report.
@@ -71,6 +72,9 @@ pub struct Growth {
     /// The first and the last call that added to it.
     pub began: u64,
     pub ended: u64,
+    /// The same by the process's clock.
+    pub first_birth: Tick,
+    pub last_birth: Tick,
     /// Whether its next step is overdue.
     pub has_stopped: bool,
     pub freed_by: Option<Teardown>,

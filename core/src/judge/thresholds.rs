@@ -1,7 +1,7 @@
 //! Every number that a verdict depends on.
 
-// The shim applies this one while it records, and `TEARDOWN` beside it.
-pub use crate::format::cohorts::TURNOVERS;
+// The shim applies these two while it records.
+pub use crate::format::cohorts::{TEARDOWN, TURNOVERS};
 
 /// Growth needs survivors from this many separate moments. Set-up repeats itself a few times too:
 /// once for each stream, or each GPU.
@@ -37,3 +37,7 @@ pub const EPILOGUE: f64 = 0.5;
 /// A known cache that is still filling is growth from this size on, in bytes. Below it, it is
 /// smaller than what a CUDA process keeps at start-up.
 pub const LARGE_CACHE: u64 = 256 << 20;
+
+/// Growth that has been quiet for fewer seconds than this has not been seen to stop: a program can
+/// take as long to exit. No verdict depends on it.
+pub const PAUSE: f64 = 2.0;

@@ -15,6 +15,15 @@ pub struct FindingKey {
     pub handle_type: Option<String>,
 }
 
+/// The `library` of the finding for PyTorch's tensors. No library's own name has a space.
+pub(crate) const TENSORS: &str = "PyTorch pool";
+
+impl FindingKey {
+    pub(crate) fn is_tensors(&self) -> bool {
+        self.library == TENSORS
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     #[serde(flatten)]

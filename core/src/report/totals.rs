@@ -3,6 +3,7 @@
 
 use super::caches::Cache;
 use super::finding::{Finding, FrameRole, Owner, Reachability, Resource, Verdict};
+use super::pools::KnownPool;
 use std::cmp::Reverse;
 
 /// Mistakes that a finding's API and handle type give away.
@@ -14,6 +15,9 @@ const MISTAKES: &[(&str, &str, &str)] = &[
         "cufftPlanMany and its kin make a plan of their own: after cufftCreate, use cufftMakePlanMany.",
     ),
 ];
+
+const HELD_TENSORS: &str = "Keep .item() or .detach().cpu() in place of a tensor, which also holds \
+    all that its gradient needs.";
 
 impl Finding {
     /// What its own growth adds up to, in bytes or as a count. For a doubt, what the call
@@ -35,11 +39,12 @@ impl Finding {
     }
 
     /// The bytes of its growth, with all that it pins among `findings`. Pinned mappings are left
-    /// out: they are mostly the address space of its device memory.
+    /// out: they are mostly the address space of its device memory. So is the pool that tensors are in.
     pub fn total_bytes(&self, findings: &[Self]) -> u64 {
         let is_pinned = |other: &&Self| {
             other.key != self.key
                 && other.key.resource != Resource::Mapped
+                && !(self.key.is_tensors() && other.key.resource == Resource::Device)
                 && other.caused_by.as_ref() == Some(&self.key)
         };
         let pinned =
@@ -50,6 +55,11 @@ impl Finding {
 
     /// What to do, where a known cache or mistake matches.
     pub fn remedy(&self) -> Option<String> {
+        if self.key.is_tensors() {
+            return (self.verdict == Verdict::Growing).then(|| HELD_TENSORS.to_owned());
+        } else if let Some(pool) = KnownPool::of(self).filter(|_| self.owner == Owner::Unknown) {
+            return Some(pool.remedy());
+        }
         let cache = self.stacks.iter().find_map(|stack| {
             let files = |role| {
                 stack
@@ -78,8 +88,16 @@ impl Finding {
     /// Within a verdict, what costs most comes first, and a cause before what it pins.
     pub fn rank(findings: &mut Vec<Self>) {
         findings.sort_by(Self::report_order);
-        let totals: Vec<u64> =
-            findings.iter().map(|finding| finding.total_bytes(findings)).collect();
+        let tensors = findings.iter().find(|finding| finding.key.is_tensors());
+        // The pool that holds them is larger than they are.
+        let most = |finding: &Self| {
+            let cause = tensors.filter(|tensors| finding.caused_by.as_ref() == Some(&tensors.key));
+            cause.map_or(u64::MAX, |tensors| tensors.total_bytes(findings))
+        };
+        let totals: Vec<u64> = findings
+            .iter()
+            .map(|finding| finding.total_bytes(findings).min(most(finding)))
+            .collect();
         let mut ranked: Vec<_> = totals.into_iter().zip(std::mem::take(findings)).collect();
         ranked.sort_by_key(|(total, finding)| (finding.verdict, Reverse(*total)));
         findings.extend(ranked.into_iter().map(|(_, finding)| finding));

@@ -1,17 +1,23 @@
 //! The whole report as text: every finding, stack, API and library.
 
-use super::numbers::grouped;
+use super::numbers::{grouped, size};
 use super::summary::{opening, row};
-use super::{Page, Style, frames, overview, phrases};
+use super::{Page, Style, clock, frames, outside, overview, phrases};
+use crate::report::document::Document;
 use crate::report::{Finding, Process, Report, Verdict};
 
 pub fn full(report: &Report, colour: bool) -> String {
+    of_document(&report.clone().into(), colour)
+}
+
+pub fn of_document(report: &Document, colour: bool) -> String {
     let mut page = opening(report, colour);
     for problem in overview::problems(report) {
         row(&mut page, problem.cause);
         for sentence in phrases::explanation(report, problem.cause) {
             page.under(Style::Plain, &sentence);
         }
+        clock::timing_of(report, problem.cause).inspect(|timing| page.under(Style::Plain, timing));
         growth(&mut page, problem.cause);
         for pinned in problem.pinned {
             page.finding((Style::Bad, "  pins"), pinned);
@@ -20,8 +26,18 @@ pub fn full(report: &Report, colour: bool) -> String {
         }
         page.gap();
     }
+    for entry in &report.outside {
+        outside::outside_row(&mut page, report, entry);
+        for stack in &entry.stacks {
+            page.under(Style::Plain, &format!("{} from", size(stack.kept)));
+            frames::listing(stack)
+                .iter()
+                .for_each(|line| page.under(Style::Faint, &format!("  {line}")));
+        }
+        page.gap();
+    }
     overview::not_growing(report).into_iter().for_each(|finding| row(&mut page, finding));
-    page.warnings(&report.warnings);
+    page.warnings(&outside::warnings(report));
 
     page.heading("Calls");
     for api in &report.apis {

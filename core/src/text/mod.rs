@@ -8,10 +8,13 @@ pub mod numbers;
 pub mod overview;
 pub mod phrases;
 
+pub(crate) mod account;
+pub(crate) mod clock;
 mod footer;
-mod full;
+pub(crate) mod full;
+pub(crate) mod outside;
 mod page;
-mod summary;
+pub(crate) mod summary;
 
 pub use full::full;
 pub use page::{Page, Style, printable};

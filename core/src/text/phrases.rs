@@ -1,6 +1,7 @@
 //! One finding in words.
 
 use super::numbers::{count, decimal, fractional_size, grouped, size, with_noun};
+use crate::report::pools::KnownPool;
 use crate::report::{
     Finding, FindingKey, Kind, Owner, Process, Reachability, Report, Resource, Stack, Verdict,
 };
@@ -17,6 +18,7 @@ pub fn subject(key: &FindingKey) -> String {
 /// What a rate is measured against.
 pub fn step(key: &FindingKey) -> &'static str {
     match key.kind {
+        Kind::Call if key.is_tensors() => "step",
         Kind::Call => "call",
         Kind::Thread => "GPU call",
         Kind::Load => "load",
@@ -95,7 +97,8 @@ pub fn observation(finding: &Finding) -> String {
     if let Some(calls) = finding.calls_needed
         && !finding.detail.contains("would tell")
     {
-        text += &format!("; {} calls would tell", grouped(calls));
+        let unit = if finding.key.is_tensors() { "step" } else { "call" };
+        text += &format!("; {} {unit}s would tell", grouped(calls));
     }
     text
 }
@@ -117,6 +120,7 @@ pub(crate) fn observation_in_all(finding: &Finding, findings: &[Finding]) -> Str
 /// Whose it is, and why.
 fn ownership(finding: &Finding) -> String {
     let owner = match finding.owner {
+        Owner::Unknown if KnownPool::of(finding).is_some() => "Kept by a pool",
         Owner::Application => "Kept by the application",
         Owner::Library => "Kept by the library",
         Owner::Unknown => "Owner unknown",
@@ -171,10 +175,17 @@ pub fn names<'a>(mut processes: impl Iterator<Item = &'a Process>) -> String {
 
 /// The sentences that go under a growing finding.
 pub fn explanation(report: &Report, finding: &Finding) -> Vec<String> {
-    [spread(report, finding), Some(ownership(finding)), fate(finding), finding.remedy()]
-        .into_iter()
-        .flatten()
-        .collect()
+    // A pool's blocks are always referenced, and go when it does.
+    let is_pools = finding.owner == Owner::Unknown && KnownPool::of(finding).is_some();
+    [
+        spread(report, finding),
+        Some(ownership(finding)),
+        fate(finding).filter(|_| !is_pools),
+        finding.remedy(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 /// What one call path contributes to its finding.

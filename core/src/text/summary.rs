@@ -1,7 +1,8 @@
 //! The summary: the answer, then as much as fits a screen.
 
 use super::overview::{self, Problem};
-use super::{Page, Style, footer, frames, numbers, phrases};
+use super::{Page, Style, account, clock, footer, frames, numbers, outside, phrases};
+use crate::report::document::Document;
 use crate::report::{Finding, Report, Verdict};
 use std::collections::BTreeSet;
 
@@ -10,12 +11,25 @@ const ROWS_SHOWN: usize = 3;
 
 /// The summary that fits a screen. `report_path` is the JSON file, where there is one.
 pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> String {
+    of_document(&report.clone().into(), report_path, colour)
+}
+
+pub fn of_document(report: &Document, report_path: Option<&str>, colour: bool) -> String {
     let mut page = opening(report, colour);
     let problems = overview::problems(report);
     for problem in problems.iter().take(PROBLEMS_SHOWN) {
         growth(&mut page, report, problem);
     }
     left_out(&mut page, problems.len().saturating_sub(PROBLEMS_SHOWN), "more leak");
+    let outside_calls: Vec<_> = report.growing_outside().collect();
+    for entry in outside_calls.iter().take(ROWS_SHOWN) {
+        outside::outside_row(&mut page, report, entry);
+        page.gap();
+    }
+    left_out(&mut page, outside_calls.len().saturating_sub(ROWS_SHOWN), "more place");
+    if let Some(doubt) = report.outside.iter().find(|entry| entry.verdict != Verdict::Growing) {
+        outside::outside_row(&mut page, report, doubt);
+    }
 
     let doubts: Vec<&Finding> = overview::with_verdict(report, Verdict::Inconclusive).collect();
     let start_up = beside_growth(report);
@@ -35,7 +49,7 @@ pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> Stri
             findings.iter().filter_map(|finding| finding.remedy()).collect();
         remedies.iter().for_each(|remedy| page.under(Style::Plain, remedy));
     }
-    page.warnings(&report.warnings);
+    page.warnings(&outside::warnings(report));
 
     page.gap();
     footer::lines(report).iter().for_each(|line| page.line(Style::Plain, line));
@@ -45,11 +59,15 @@ pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> Stri
     page.finish()
 }
 
-pub(super) fn opening(report: &Report, colour: bool) -> Page {
+pub(super) fn opening(report: &Document, colour: bool) -> Page {
     let mut page = Page::new(colour);
-    let (style, answer) = overview::answer(report);
+    let (style, answer) = outside::answer(report);
     page.put(Style::Plain, &format!("gputrack: {}: ", overview::watched(report)));
     page.line(style, &answer);
+    page.gap();
+    for (label, line) in account::account_lines(report) {
+        page.label(Style::Plain, label).line(Style::Plain, &line);
+    }
     page.gap();
     page
 }
@@ -62,12 +80,16 @@ pub(super) fn row(page: &mut Page, finding: &Finding) {
     }
 }
 
-fn growth(page: &mut Page, report: &Report, problem: &Problem) {
+fn growth(page: &mut Page, report: &Document, problem: &Problem) {
     page.finding_among((Style::Bad, "GROWING"), problem.cause, &report.findings);
     for sentence in phrases::explanation(report, problem.cause) {
         page.under(Style::Plain, &sentence);
     }
-    if let Some(stack) = problem.cause.stacks.iter().min_by_key(|stack| stack.verdict) {
+    clock::timing_of(report, problem.cause).inspect(|timing| page.under(Style::Plain, timing));
+    let mut stacks: Vec<_> = problem.cause.stacks.iter().collect();
+    stacks.sort_by_key(|stack| stack.verdict);
+    // One finding stands for the tensors of all lines.
+    for stack in stacks.iter().take(if problem.cause.key.is_tensors() { ROWS_SHOWN } else { 1 }) {
         page.under(Style::Faint, &frames::outline(stack));
     }
     for pinned in problem.pinned.iter().take(ROWS_SHOWN) {

@@ -30,6 +30,27 @@ def four_solvers() -> None:
         list(threads.map(solve_on_own_stream, [200] * 4))
 
 
+def arrays() -> None:
+    state = cupy.ones(1 << 18, cupy.float32)
+    for _ in range(300):
+        state = state * 0.5
+        keep_if_leaking(state + 1)
+
+
+def local_memory() -> None:
+    """The driver sets 64 KB aside for each thread that the device can run. Prints how much."""
+    source = """extern "C" __global__ void large(float *out, int at) {
+        volatile float local[16384];
+        for (int i = 0; i < 16384; i++) local[i] = i;
+        *out = local[at];
+    }"""
+    cupy.RawKernel(source, "large")((1,), (1,), (cupy.zeros(1, cupy.float32), cupy.int32(7)))
+    device = cupy.cuda.Device()
+    device.synchronize()
+    threads = device.attributes["MultiProcessorCount"]
+    print(threads * device.attributes["MaxThreadsPerMultiProcessor"] << 16)
+
+
 def fft_server() -> None:
     """Signals of 32 lengths pass through CuPy's cache of 16 plans."""
     for request in range(600):

@@ -29,6 +29,12 @@ def training() -> None:
             keep_if_leaking(jnp.full(LARGE_BYTES // 4, step, jnp.float32).block_until_ready())
 
 
+def arrays() -> None:
+    state = jax_on_gpu().numpy.ones(1 << 18)
+    for _ in range(300):
+        keep_if_leaking((state + 1).block_until_ready())
+
+
 def server() -> None:
     """Batches of 12 sizes, each compiled once. An extension takes scratch space from the driver."""
     jax = jax_on_gpu()

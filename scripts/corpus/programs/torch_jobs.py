@@ -26,6 +26,44 @@ def training() -> None:
             use_large_tensor()
 
 
+def outputs() -> None:
+    """The layers are equal, and each one's output is 1 MiB."""
+    nn = torch.nn
+    model = nn.Sequential(nn.Linear(512, 512), nn.ReLU(), nn.Linear(512, 512)).cuda()
+    for _ in range(300):
+        batch = torch.randn(512, 512, device="cuda")
+        with torch.no_grad():
+            keep_if_leaking(model(batch))
+
+
+def losses() -> None:
+    """Each takes 512 B of the pool, which never has to grow."""
+    model = perceptron(torch).cuda()
+    for _ in range(500):
+        model.zero_grad()
+        loss = model(torch.randn(32, 64, device="cuda")).square().mean()
+        loss.backward()
+        keep_if_leaking(loss.detach())
+
+
+def summed_losses() -> None:
+    """A sum of tensors keeps each step's graph, which is on the host."""
+    model, total = perceptron(torch).cuda(), 0.0
+    optimiser = torch.optim.SGD(model.parameters(), lr=0.01)
+    for _ in range(3000):
+        optimiser.zero_grad()
+        loss = model(torch.randn(32, 64, device="cuda")).square().mean()
+        loss.backward()
+        optimiser.step()
+        total += loss if LEAKING else loss.item()
+
+
+def ever_larger() -> None:
+    """No tensor is kept, but none fits a block that the pool has. Or each does, in the other order."""
+    for size in sorted(range(1, 61), reverse=not LEAKING):
+        torch.empty(size * (4 << 20), dtype=torch.uint8, device="cuda")
+
+
 def timed_inference() -> None:
     model = perceptron(torch).cuda()
     for _ in range(500):
@@ -131,3 +169,4 @@ if __name__ == "__main__":
     torch.manual_seed(0)
     torch.set_num_threads(1)
     globals()[JOB]()
+    print(torch.cuda.memory_allocated())

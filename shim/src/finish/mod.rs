@@ -9,12 +9,12 @@ mod targets;
 
 use crate::bind;
 use crate::record::ledger_file::{self, Names};
-use crate::record::{ledger, sites, threads, totals};
+use crate::record::{ledger, sites, threads, timeline, totals};
 use crate::settings::{self, Settings};
 use crate::sys::{local, on_side_stack, shielded, signals, status, stderr};
-use gputrack_core::internal::{self, Event};
-use gputrack_core::report::{Ended, Report, Warning};
-use gputrack_core::{files, text};
+use gputrack_core::files;
+use gputrack_core::internal::{self, Document, Event};
+use gputrack_core::report::{Ended, Warning};
 use std::ffi::c_void;
 use std::io::{self, Write};
 use std::ops::Range;
@@ -25,6 +25,7 @@ pub extern "C" fn exit_begins(_: *mut c_void) {
     shielded(|| {
         ledger_file::is_own().then_some(())?;
         ledger::exists().then(totals::sample_at_end);
+        timeline::at_exit();
         bind::landmarks().map(|_| ledger::mark_exiting())
     });
 }
@@ -102,7 +103,7 @@ fn finish(settings: &Settings, undisturbed: bool, workers_stacks: Vec<Range<usiz
             .map(|path| path.strip_prefix(&settings.directory).unwrap_or(path).to_string_lossy());
         let colour = stderr::is_terminal()
             && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        stderr::write(&text::summary(&report, shown.as_deref(), colour));
+        stderr::write(&internal::text::summary(&report, shown.as_deref(), colour));
     }
     match saved {
         Ok(_) if settings.options.keep_ledger => {}
@@ -121,7 +122,7 @@ fn finish(settings: &Settings, undisturbed: bool, workers_stacks: Vec<Range<usiz
     }
 }
 
-fn save(report: &Report, settings: &Settings, names: &Names) -> io::Result<PathBuf> {
+fn save(report: &Document, settings: &Settings, names: &Names) -> io::Result<PathBuf> {
     let mut json = serde_json::to_vec(report)?;
     json.push(b'\n');
     let (mut file, path) =

@@ -8,7 +8,7 @@ use super::lost_objects::{Charges, Objects};
 use super::memory::Memory;
 use super::targets::Target;
 use crate::bind::modules;
-use crate::record::{BLOCKS, Charge, handles, ledger, mappings};
+use crate::record::{BLOCKS, Charge, handles, ledger, mappings, outside};
 use crate::sys::{pages, proc_file};
 use gputrack_core::internal::{History, Site, SiteId};
 use gputrack_core::ledger::records::RESOURCES;
@@ -111,7 +111,7 @@ impl Search {
             if charge.site().is_some_and(|site| is_wanted.get(site.index()) == Some(&true)) {
                 blocks.push(lost_blocks::target(start, charge));
             }
-            if !objects.is_empty() && charge.is_block() {
+            if !objects.is_empty() && charge.is_block() && !outside::owns(charge) {
                 vendors.push(Target { start, size: charge.size() as usize, about: () });
             }
         });

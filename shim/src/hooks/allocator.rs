@@ -1,27 +1,52 @@
 //! malloc and its family. The program keeps its own allocator, and its blocks get no headers.
 
 use super::export::exports;
-use crate::arch::Frame;
+use crate::arch::{Frame, UNOBSERVED_CALLERS};
 use crate::bind::{Export, landmarks};
 use crate::record::host::{self, Detached};
+use crate::record::{ledger, outside, sampling};
 use crate::sys::fork::UntilFork;
-use crate::sys::shielded;
+use crate::sys::{local, shielded};
+use std::sync::atomic::Ordering::Relaxed;
 
 exports! {
-    malloc: observe(allocated);
-    calloc: observe(allocated_array);
-    valloc: observe(allocated);
-    pvalloc: observe(allocated);
-    memalign: observe(allocated_aligned);
-    aligned_alloc: observe(allocated_aligned);
-    posix_memalign: observe(allocated_into);
+    malloc: sample first(sample_is_due, allocated);
+    calloc: sample product(sample_is_due, allocated_array);
+    valloc: sample first(sample_is_due, allocated);
+    pvalloc: sample first(sample_is_due, allocated);
+    memalign: sample second(sample_is_due, allocated_aligned);
+    aligned_alloc: sample second(sample_is_due, allocated_aligned);
+    posix_memalign: sample third(sample_is_due, allocated_into);
     realloc: surround(resizing, resized);
+}
+
+extern "C" fn sample_is_due(frame: &mut Frame) -> bool {
+    sampling::pass_marks() && may_sample(frame)
+}
+
+/// For a hook that is always entered: whether it has anything to do for a block of this size.
+pub(super) fn is_wanted(frame: &Frame, size: usize) -> bool {
+    local().charging.get() || (sampling::count_down(size) && may_sample(frame))
+}
+
+/// Forgets the sample if not.
+fn may_sample(frame: &Frame) -> bool {
+    let [start, length] = UNOBSERVED_CALLERS.each_ref().map(|word| word.load(Relaxed));
+    let may = ledger::exists() && frame.caller().ip.wrapping_sub(start) >= length;
+    if !may {
+        local().marks.set(0);
+    }
+    may
 }
 
 #[inline(never)]
 pub(super) fn track(frame: &Frame, block: usize, size: usize) {
+    let estimate = sampling::take_estimate(size).filter(|_| !local().charging.get());
     if block != 0 && landmarks().is_some_and(|known| known.allocator_is_hooked) {
-        shielded(|| host::allocated(block, size, frame.caller()));
+        shielded(|| match estimate {
+            Some(estimate) => outside::sampled(block, estimate, frame.caller()),
+            None => host::allocated(block, size, frame.caller()),
+        });
     }
 }
 
@@ -38,19 +63,23 @@ extern "C" fn allocated_aligned(frame: &mut Frame) {
 }
 
 extern "C" fn allocated_into(frame: &mut Frame) {
-    if frame.result as i32 == 0 {
-        // SAFETY: posix_memalign has just stored the block's address there.
-        track(frame, unsafe { (frame.args[0] as *const usize).read() }, frame.args[2]);
-    }
+    // SAFETY: if posix_memalign succeeded, it has just stored the block's address there.
+    let block =
+        (frame.result as i32 == 0).then(|| unsafe { (frame.args[0] as *const usize).read() });
+    track(frame, block.unwrap_or(0), frame.args[2]);
 }
 
 /// The old block leaves the tables first: another thread may be given its address at once.
 pub(super) extern "C" fn resizing(frame: &mut Frame) -> bool {
+    begin_resizing(frame, frame.args[1])
+}
+
+pub(super) fn begin_resizing(frame: &mut Frame, size: usize) -> bool {
     let block = frame.args[0];
     let detach = || shielded(|| host::detach(block).map(UntilFork::new));
     let old = if host::may_be_tracked(block) { detach() } else { None };
     frame.stash(old);
-    old.is_some() || crate::sys::local().charging.get()
+    old.is_some() || is_wanted(frame, size)
 }
 
 pub(super) extern "C" fn resized(frame: &mut Frame) {

@@ -3,7 +3,9 @@
 //! These are not exported: a process without a C++ library would seem to have one, and a plugin
 //! would lose its own `operator new`. They get thunks in the library that defines them instead.
 
-use super::allocator::{allocated, finish_resizing, resized, resizing, track};
+use super::allocator::{
+    allocated, begin_resizing, finish_resizing, is_wanted, resized, resizing, track,
+};
 use crate::arch::Frame;
 use crate::bind::{Route, Router};
 use crate::elf::Dynamic;
@@ -37,16 +39,24 @@ fn in_cxx_library(name: &str) -> Option<Route> {
 fn in_allocator(name: &str) -> Option<Route> {
     let is_delete = name.starts_with("_ZdlPv") || name.starts_with("_ZdaPv");
     Some(match name {
-        _ if is_new(name) => Route::Observe(allocated),
+        _ if is_new(name) => Route::Surround(allocating, Some(allocated)),
         _ if is_delete => Route::Surround(deleting, None),
-        "mallocx" => Route::Observe(allocated),
+        "mallocx" => Route::Surround(allocating, Some(allocated)),
         "strdup" | "strndup" | "__strdup" => Route::Observe(duplicated),
         "rallocx" | "reallocf" => Route::Surround(resizing, Some(resized)),
-        "reallocarray" => Route::Surround(resizing, Some(resized_array)),
+        "reallocarray" => Route::Surround(resizing_array, Some(resized_array)),
         "dallocx" | "sdallocx" | "cfree" | "free_sized" | "free_aligned_sized"
         | "tc_free_sized" => Route::Surround(deleting, None),
         _ => return None,
     })
+}
+
+extern "C" fn allocating(frame: &mut Frame) -> bool {
+    is_wanted(frame, frame.args[0])
+}
+
+extern "C" fn resizing_array(frame: &mut Frame) -> bool {
+    begin_resizing(frame, frame.args[1].saturating_mul(frame.args[2]))
 }
 
 extern "C" fn deleting(frame: &mut Frame) -> bool {

@@ -1,9 +1,9 @@
 //! The table from which exported functions are made.
 
-/// Exports functions that enter through `observe(after)` or `surround(before, after)`, as
-/// [`crate::arch::entry`] describes, and lists them in `EXPORTS`.
+/// Exports functions that enter through `observe(after)`, `surround(before, after)` or
+/// `sample size(before, after)`, as [`crate::arch::entry`] describes, and lists them in `EXPORTS`.
 macro_rules! exports {
-    ($($name:ident: $entry:ident($($handler:path),*);)*) => {
+    ($($name:ident: $entry:ident $($size:ident)?($($handler:path),*);)*) => {
         $(#[allow(non_snake_case)]
         mod $name {
             #[allow(unused_imports)]
@@ -15,7 +15,7 @@ macro_rules! exports {
             #[cfg_attr(not(test), unsafe(no_mangle))]
             #[unsafe(naked)]
             pub unsafe extern "C" fn $name() {
-                $crate::arch::entry::hook_body!(EXPORT, $entry)
+                $crate::arch::entry::hook_body!(EXPORT, $entry $($size)?)
             }
         })*
 
@@ -23,7 +23,7 @@ macro_rules! exports {
     };
     (@ observe $after:path) => { (None, Some($after)) };
     (@ surround $before:path) => { (Some($before), None) };
-    (@ surround $before:path, $after:path) => { (Some($before), Some($after)) };
+    (@ $entry:ident $before:path, $after:path) => { (Some($before), Some($after)) };
 }
 
 pub(super) use exports;

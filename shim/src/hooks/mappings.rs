@@ -2,19 +2,22 @@
 
 use super::export::exports;
 use crate::arch::Frame;
-use crate::record::mappings;
-use crate::sys::shielded;
+use crate::record::{ledger, mappings};
+use crate::sys::{local, shielded};
 use std::ops::Range;
 
 exports! {
-    mmap: observe(mapped);
-    mmap64: observe(mapped);
+    mmap: surround(mapping, mapped);
+    mmap64: surround(mapping, mapped);
     munmap: surround(unmapping);
     mremap: surround(remapping, remapped);
 }
 
 /// Inaccessible mappings from this size on are reserved address space, and not memory.
 const RESERVATION: usize = 64 << 20;
+
+/// Outside GPU calls, smaller mappings are not recorded. It is the size of Python's smallest arenas.
+const LARGE: usize = 256 << 10;
 
 const FAILED: usize = usize::MAX;
 
@@ -29,6 +32,18 @@ fn is_allocators(frame: &Frame) -> bool {
     })
 }
 
+/// Whether it asks for much memory, as opposed to a file, a stack or address space.
+fn is_large_memory(frame: &Frame) -> bool {
+    let [_, length, protection, flags, ..] = frame.args;
+    let kind = flags as i32 & (libc::MAP_ANONYMOUS | libc::MAP_STACK | libc::MAP_NORESERVE);
+    length >= LARGE && protection as i32 & libc::PROT_WRITE != 0 && kind == libc::MAP_ANONYMOUS
+}
+
+extern "C" fn mapping(frame: &mut Frame) -> bool {
+    let may_replace = frame.args[3] as i32 & libc::MAP_FIXED != 0 && mappings::any_tracked();
+    local().charging.get() || may_replace || (is_large_memory(frame) && ledger::exists())
+}
+
 extern "C" fn mapped(frame: &mut Frame) {
     let [_, length, protection, flags, ..] = frame.args;
     if frame.result == FAILED || is_allocators(frame) {
@@ -39,7 +54,10 @@ extern "C" fn mapped(frame: &mut Frame) {
         && (length >= RESERVATION || flags as i32 & libc::MAP_FIXED != 0);
     shielded(|| {
         mappings::forget(range(frame.result, length), frame.caller().ip);
-        (!reserves).then(|| mappings::note(range(frame.result, length), frame.caller()))
+        (!reserves).then_some(())?;
+        let (range, caller) = (range(frame.result, length), frame.caller());
+        mappings::note(range.clone(), caller)
+            .or_else(|| is_large_memory(frame).then(|| mappings::note_outside(range, caller))?)
     });
 }
 
@@ -51,7 +69,7 @@ extern "C" fn unmapping(frame: &mut Frame) -> bool {
 }
 
 extern "C" fn remapping(frame: &mut Frame) -> bool {
-    (mappings::any_tracked() || crate::sys::local().charging.get()) && !is_allocators(frame)
+    (mappings::any_tracked() || local().charging.get()) && !is_allocators(frame)
 }
 
 extern "C" fn remapped(frame: &mut Frame) {

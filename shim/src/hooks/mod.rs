@@ -10,9 +10,17 @@ mod forks;
 mod jumps;
 mod loader;
 mod mappings;
+mod pytorch;
 mod threads;
 
-pub use allocator_extras::allocator_router;
+use crate::bind::Router;
+use crate::elf::Dynamic;
+use std::ops::Range;
+
+/// For a module that is no GPU library: which of its functions need a thunk, if any do.
+pub fn router(dynamic: &Dynamic, span: &Range<usize>) -> Option<Router> {
+    allocator_extras::allocator_router(dynamic, span).or_else(|| pytorch::router(dynamic))
+}
 
 pub static EXPORTS: &[&[&crate::bind::Export]] = &[
     allocator::EXPORTS,

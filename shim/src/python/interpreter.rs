@@ -64,8 +64,16 @@ pub(super) fn is_loaded() -> bool {
     !CURRENT.load(Relaxed).is_null()
 }
 
+pub fn is_shutting_down() -> bool {
+    let found = CURRENT.load(SeqCst);
+    // SAFETY: it is null or a leaked box.
+    let Some(python) = (unsafe { found.as_ref() }) else { return false };
+    let reading = python.can_be_unloaded.then(Reading::begin);
+    !matches!(reading, Some(None)) && CURRENT.load(SeqCst) == found && (python.is_finalizing)() != 0
+}
+
 /// Runs `work` on this thread's innermost frame, if it has one. `from` is the code that called the
-/// shim. It must run on the side stack.
+/// shim.
 pub(super) fn with_innermost_frame<T>(
     from: usize,
     memory: &Reader,

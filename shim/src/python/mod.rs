@@ -1,7 +1,7 @@
 //! The Python frames of the calling thread, read from CPython's memory without taking the GIL.
 //!
 //! Only a thread itself changes its frames, and they keep their code alive, so both hold still
-//! while it is in the shim. All the same, every read is one that cannot fault, on the side stack.
+//! while it is in the shim. All the same, no page is read before the kernel has said that it can be.
 //!
 //! [`interpreter`] finds CPython among the modules, and its [`layout`]. [`frames`] follows a
 //! thread's chain of frames, whose names are in [`objects`] and whose lines in a [`line_table`].
@@ -15,5 +15,5 @@ mod objects;
 mod own_line;
 
 pub use frames::{Line, stack};
-pub use interpreter::{READERS, find, wait_for_readers};
-pub use own_line::own_line;
+pub use interpreter::{READERS, find, is_shutting_down, wait_for_readers};
+pub use own_line::{calling_line, own_line};

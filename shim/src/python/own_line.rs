@@ -30,16 +30,18 @@ impl Cache {
         Self([const { AtomicU64::new(0) }; CELLS])
     }
 
-    fn get_or(&self, key: impl Hash, compute: impl FnOnce() -> u64) -> u64 {
+    /// `compute` runs on the side stack.
+    #[inline(always)]
+    fn get_or(&self, key: impl Hash, compute: impl FnOnce() -> u64) -> Option<u64> {
         let key = hash(key);
         // The top bit tells a cell that is in use.
         let (cell, tag) = (&self.0[key as usize % CELLS], (key | 1 << 63) & !VALUE);
         let mut known = cell.load(Relaxed);
         if known & !VALUE != tag {
-            known = tag | compute() & VALUE;
+            known = tag | on_side_stack(compute)? & VALUE;
             cell.store(known, Relaxed);
         }
-        known & VALUE
+        Some(known & VALUE)
     }
 }
 
@@ -49,32 +51,46 @@ impl Cache {
 /// Code that is compiled again keeps its hash, so a loop around `exec` makes no new ones.
 #[inline(always)]
 pub fn own_line(from: usize, memory: &Reader) -> u64 {
-    if is_loaded() { look_up(from, &memory.afresh()).unwrap_or(0) } else { 0 }
+    let line = is_loaded().then(|| look_up(from, &memory.afresh()));
+    line.flatten().map_or(0, |line| line.hash)
+}
+
+/// That line, and what it is doing.
+#[derive(Clone, Copy)]
+pub struct OwnLine {
+    pub hash: u64,
+    /// A hash of the innermost frame's instruction, and whether that frame is the line's.
+    pub innermost: u64,
+    pub is_innermost: bool,
+}
+
+/// The same with no system call, for native code that Python has called.
+pub fn calling_line(from: usize) -> Option<OwnLine> {
+    // SAFETY: the interpreter is waiting for that code, so it is not half-way through changing a
+    // frame, and each frame keeps its code alive.
+    is_loaded().then(|| look_up(from, &unsafe { Reader::of_live_objects() }))?
 }
 
 #[inline(never)]
-fn look_up(from: usize, memory: &Reader) -> Option<u64> {
-    on_side_stack(|| {
-        with_innermost_frame(from, memory, |python, innermost| {
-            let objects = Objects { python, memory };
-            hash_of_line(objects, leading_frame(objects, innermost)?)
-        })
-    })?
-}
-
-fn leading_frame(objects: Objects, innermost: usize) -> Option<Frame> {
-    let (mut best, mut leading) = (NO_LINE, None);
-    for frame in chain(objects, innermost) {
-        let read = || frame.line(objects).map_or(NO_LINE, |line| line.origin() as u64);
-        let origin = ORIGINS.get_or(frame, read);
-        if origin < best {
-            (best, leading) = (origin, Some(frame));
+fn look_up(from: usize, memory: &Reader) -> Option<OwnLine> {
+    with_innermost_frame(from, memory, |python, innermost| {
+        let objects = Objects { python, memory };
+        let (mut best, mut leading, mut first) = (NO_LINE, None, None);
+        for (depth, frame) in chain(objects, innermost).enumerate() {
+            first.get_or_insert(frame);
+            let read = || frame.line(objects).map_or(NO_LINE, |line| line.origin() as u64);
+            let origin = ORIGINS.get_or(frame, read)?;
+            if origin < best {
+                (best, leading) = (origin, Some((depth, frame)));
+            }
+            if best == Origin::Own as u64 {
+                break;
+            }
         }
-        if best == Origin::Own as u64 {
-            break;
-        }
-    }
-    leading
+        let (depth, frame) = leading?;
+        let (innermost, is_innermost) = (hash(first), depth == 0);
+        Some(OwnLine { hash: hash_of_line(objects, frame)?, innermost, is_innermost })
+    })
 }
 
 fn hash_of_line(objects: Objects, frame: Frame) -> Option<u64> {
@@ -84,5 +100,5 @@ fn hash_of_line(objects: Objects, frame: Frame) -> Option<u64> {
     let parts = parts.map(|at| objects.field::<usize>(frame.code, at));
     let first_line: i32 = objects.field(frame.code, layout.first_line)?;
     let read = || frame.line(objects).map_or(0, |line| hash(line) | 1);
-    Some(LINES.get_or((frame, parts, first_line), read))
+    LINES.get_or((frame, parts, first_line), read)
 }

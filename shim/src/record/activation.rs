@@ -1,8 +1,8 @@
 //! Gets ready to record, when the first GPU library turns up.
 
 use super::{
-    call_path, descriptors, first_time, handles, ledger, ledger_file, mappings, rows, site_index,
-    survivors, threads, totals,
+    call_path, descriptors, first_time, handles, ledger, ledger_file, levels, mappings, rows,
+    site_index, survivors, tensors, threads, timeline, totals,
 };
 use crate::sys::sync;
 use crate::{elf, notes, python, settings, unwind};
@@ -19,13 +19,16 @@ pub fn activate() {
     ledger::PYTHON_LINES.register();
     ledger::TABLES.register();
     ledger_file::FILE.register();
+    levels::LEVELS.register();
     mappings::MAPPINGS.register();
     python::READERS.register();
     rows::ROWS.register();
     site_index::INDEX.register();
     survivors::BLOCKS.register();
     survivors::YOUNG.register();
+    tensors::TENSORS.register();
     threads::POOL.register();
+    timeline::TIMELINE.register();
     totals::SAMPLER.register();
     unwind::UNWINDER.register();
 

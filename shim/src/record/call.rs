@@ -3,7 +3,7 @@
 use super::callers::is_vendors;
 use super::in_flight::InFlight;
 use super::thread::Thread;
-use super::{handles, rows, threads, totals};
+use super::{handles, rows, threads, timeline, totals};
 use crate::arch::Frame;
 use crate::bind::bindings::Binding;
 use crate::bind::lookups;
@@ -125,6 +125,9 @@ fn end(thread: &mut Thread, frame: &mut Frame) -> Option<()> {
         && thread.return_to(|context| context.base == base && context.kind == Kind::Call).is_some();
     if outermost && !is_current {
         thread.lost_track_of(base);
+    }
+    if is_current {
+        timeline::keep_up(timeline::During::Call);
     }
     let binding = Binding::of(frame);
     let plan = binding.plan()?;

@@ -8,8 +8,9 @@ use super::ledger;
 use crate::arch::Registers;
 use crate::python;
 use crate::sys::pages::Reader;
-use crate::sys::{PerProcess, on_side_stack};
+use crate::sys::{PerProcess, local, on_side_stack};
 use crate::unwind::{self, Stack, second_caller};
+use gputrack_core::internal::RowId;
 use gputrack_core::report::{Kind, Resource};
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -20,6 +21,8 @@ pub struct Path {
     pub key: u64,
     pub callers: [usize; 2],
     pub stack: Option<Box<Stack>>,
+    /// Whether the key is a line's, with no address in it.
+    pub is_by_line: bool,
 }
 
 /// What the sites have learnt of their paths, for the hooks to read without a lock.
@@ -137,7 +140,32 @@ impl Path {
         if ALL_STACKS.load(Relaxed) || HINTS.use_a_try(key) {
             (key, stack) = take_stack(key, memory, context, from);
         }
-        Self { key, callers, stack }
+        Self { key, callers, stack, is_by_line: false }
+    }
+
+    /// The path of a block that is in no GPU call. In Python it is the user's line alone, since the
+    /// few samples of one line say little when they are spread over its native paths.
+    pub fn outside_calls(row: RowId, resource: Resource, caller: Registers) -> Self {
+        let callers = [caller.ip, unwind::second_caller_on_any_stack(caller)];
+        let path = match python::own_line(caller.ip, &Reader::default()) {
+            0 => {
+                let key = key_of(callers, (row, resource, stack_height(caller.sp)));
+                Self { is_by_line: false, ..Self::from_here(key, caller) }
+            }
+            // An arena of Python's own is told by who maps it.
+            line if resource == Resource::Mapped => {
+                Self::from_here(hash((row, line, caller.ip)), caller)
+            }
+            line => Self::from_here(hash((row, line)), caller),
+        };
+        Self { callers, ..path }
+    }
+
+    /// A path that the code at `caller` is on, outside GPU calls, and whose key has no address in it.
+    pub fn from_here(key: u64, caller: Registers) -> Self {
+        let take = || on_side_stack(|| whole_stack(&Reader::default(), caller, 0, Some(caller)))?;
+        let stack = HINTS.use_a_try(key).then(take).flatten();
+        Self { key, callers: [caller.ip, 0], stack, is_by_line: true }
     }
 }
 
@@ -150,15 +178,30 @@ fn take_stack(
     from: Registers,
 ) -> (u64, Option<Box<Stack>>) {
     let call = (context.kind == Kind::Call).then_some(context.caller);
-    let stack = on_side_stack(|| {
-        let memory = memory.afresh();
-        let mut stack = unwind::capture(from, context.base, call, &memory)?;
-        stack.frames.extend(ledger::python_frames(python::stack(from.ip, &memory)));
-        Some(stack)
-    });
-    let stack = stack.flatten();
+    let stack = on_side_stack(|| whole_stack(&memory.afresh(), from, context.base, call)).flatten();
     let all = stack.as_ref().filter(|_| ALL_STACKS.load(Relaxed));
     (all.map_or(key, |stack| hash((key, stack.inner()))), stack)
+}
+
+fn whole_stack(
+    memory: &Reader,
+    from: Registers,
+    base: usize,
+    call: Option<Registers>,
+) -> Option<Box<Stack>> {
+    let mut stack = unwind::capture(from, base, call, memory)?;
+    stack.frames.extend(ledger::python_frames(python::stack(from.ip, memory)));
+    Some(stack)
+}
+
+/// How far below its top a thread's stack stands. None on a fiber's.
+fn stack_height(sp: usize) -> Option<usize> {
+    const DEEPEST: usize = 1 << 20;
+    // SAFETY: it only reads the auxiliary vector.
+    let on_first_stack = unsafe { libc::getauxval(libc::AT_RANDOM) } as usize;
+    // The other threads have their own variables above their stacks.
+    let tops = [std::ptr::from_ref(local()) as usize, on_first_stack];
+    tops.map(|top| top.wrapping_sub(sp)).into_iter().find(|&height| height < DEEPEST)
 }
 
 #[inline(always)]

@@ -7,7 +7,7 @@ use super::nursery::Ticket;
 use super::sites::{Account, Refunder, What};
 use super::survivors::{self, BLOCKS, YOUNG, keep};
 use super::thread::Thread;
-use super::threads;
+use super::{outside, threads};
 use crate::arch::Registers;
 use gputrack_core::report::Kind;
 
@@ -94,11 +94,15 @@ fn release_young(block: usize, ticket: Ticket) -> Option<usize> {
         .unwrap_or_else(|| YOUNG.cancel(block, ticket).then_some(0))
 }
 
+/// A sampled block is only given back: what it becomes has its own chance to be sampled.
 #[inline(always)]
 pub fn detach(block: usize) -> Option<Detached> {
     match YOUNG.find(block).and_then(|ticket| release_young(block, ticket)) {
         Some(size) => Some(Detached::Young { size }),
-        None => BLOCKS.take(block).map(Detached::Old),
+        None => match BLOCKS.take(block)? {
+            sample if outside::owns(sample[0]) => discard(Detached::Old(sample), 0).and(None),
+            shares => Some(Detached::Old(shares)),
+        },
     }
 }
 

@@ -3,6 +3,7 @@
 use super::{ledger, site_index};
 use crate::settings::{self, Settings};
 use crate::sys::{self, Lock, PerProcess, fork, stderr};
+use gputrack_core::internal::is_pool_switch;
 use gputrack_core::ledger::records::Description;
 use gputrack_core::report::{Process, Warning};
 use gputrack_core::{files, platform};
@@ -98,7 +99,9 @@ fn describe(settings: &Settings) -> Description {
     arguments.truncate(LONGEST_COMMAND);
     let variables =
         std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value));
-    let reported = variables.filter(|(name, _)| platform::is_reported_variable(name)).take(64);
+    let reported = variables
+        .filter(|(name, _)| platform::is_reported_variable(name) || is_pool_switch(name))
+        .take(64);
     let process = Process {
         command: String::from_utf8_lossy(&arguments)
             .split_terminator('\0')

@@ -1,9 +1,10 @@
-//! The address ranges that GPU calls have mapped, libraries that they loaded among them.
+//! The address ranges that GPU calls have mapped, libraries that they loaded among them, and the
+//! large ones outside calls.
 
 use super::call_path::Path;
 use super::charge::Charge;
 use super::sites::{Account, What};
-use super::threads;
+use super::{outside, threads};
 use crate::arch::Registers;
 use crate::sys::{Lock, PerProcess, pages};
 use gputrack_core::report::Resource;
@@ -28,16 +29,18 @@ pub fn any_tracked() -> bool {
     MAPPINGS.any.load(Relaxed)
 }
 
+/// Those that GPU calls have mapped.
 pub fn ranges() -> Vec<Range<usize>> {
     let ranges = MAPPINGS.ranges.lock();
     let all = ranges.iter().flat_map(|ranges| ranges.iter());
+    let all = all.filter(|(_, charge)| !outside::owns(**charge));
     all.map(|(&start, charge)| start..start + charge.size() as usize).collect()
 }
 
 fn insert(start: usize, charge: Charge) -> Option<()> {
     MAPPINGS.any.store(true, Relaxed);
-    let stale = MAPPINGS.ranges.lock()?.insert(start, charge)?;
-    threads::refunder(0).refund(stale);
+    let stale = MAPPINGS.ranges.lock()?.insert(start, charge);
+    threads::refunder(0).refund_all(stale.as_slice());
     Some(())
 }
 
@@ -45,8 +48,13 @@ fn charge(range: Range<usize>, what: What, caller: Registers) -> Option<()> {
     insert(range.start, threads::with(|thread| thread.charge(what, range.len() as u64, caller))?)
 }
 
-pub fn note(range: Range<usize>, caller: Registers) {
-    charge(range, MAPPED, caller);
+/// None outside GPU calls.
+pub fn note(range: Range<usize>, caller: Registers) -> Option<()> {
+    charge(range, MAPPED, caller)
+}
+
+pub fn note_outside(range: Range<usize>, caller: Registers) -> Option<()> {
+    insert(range.start, outside::charge(Resource::Mapped, range.len() as u64, caller)?)
 }
 
 /// The loader maps without going through mmap's symbol, so the scan tells of its work.
@@ -96,6 +104,12 @@ pub fn moved(old: Range<usize>, new: Range<usize>, caller: Registers) -> Option<
     let (mut pieces, by) = (Vec::new(), threads::refunder(caller.ip));
     cut(old.clone(), |start, charge| pieces.push((start - old.start, charge)));
     forget(new.clone(), caller.ip);
+    if let [(0, charge)] = pieces[..]
+        && outside::owns(charge)
+    {
+        by.refund(charge);
+        return note_outside(new, caller);
+    }
     for (offset, mut charge) in pieces {
         let surplus = (offset + charge.size() as usize).saturating_sub(new.len()) as u64;
         if surplus >= charge.size() {

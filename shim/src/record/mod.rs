@@ -5,6 +5,9 @@
 //! table and are charged to one of their row's [`sites`]. [`handles`], [`mappings`],
 //! [`descriptors`] and [`workers`] charge the other resources the same way.
 //!
+//! Two rows are no GPU call's: [`tensors`] for PyTorch's pool, and [`outside`] for the blocks that
+//! [`sampling`] picks between calls. The [`timeline`] sets them all against the wall clock.
+//!
 //! Locks are taken in this order: a resource's table, a row's sites, any one of the rest, and last
 //! the ledger's own.
 
@@ -24,15 +27,21 @@ pub mod host;
 mod in_flight;
 pub mod ledger;
 pub mod ledger_file;
+mod levels;
 pub mod loads;
 pub mod mappings;
 mod nursery;
+pub mod outside;
 mod rows;
+mod runs;
+pub mod sampling;
 mod site_index;
 pub mod sites;
 mod survivors;
+pub mod tensors;
 pub mod thread;
 pub mod threads;
+pub mod timeline;
 pub mod totals;
 pub mod workers;
 

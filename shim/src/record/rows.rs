@@ -6,7 +6,7 @@ use crate::bind::bindings::Binding;
 use crate::bind::files::File;
 use crate::sys::{Lock, PerProcess, on_side_stack};
 use gputrack_core::api::base_name;
-use gputrack_core::internal::RowId;
+use gputrack_core::internal::{OUTSIDE, RowId, TENSORS};
 use gputrack_core::ledger::records::{KINDS, Row, Symbol, code_of};
 use gputrack_core::report::Kind;
 use gputrack_core::text::frames::library_name;
@@ -16,6 +16,9 @@ use std::sync::atomic::{AtomicU16, Ordering};
 pub struct Rows {
     /// Each binding's row, plus 1.
     of_binding: [AtomicU16; THUNKS],
+    /// The same for the two that are no GPU library's.
+    outside: AtomicU16,
+    tensors: AtomicU16,
     keys: Lock<Vec<Key>>,
 }
 
@@ -32,7 +35,7 @@ struct Key {
 /// None until the function's first call.
 #[inline(always)]
 pub fn known(binding: &Binding) -> Option<RowId> {
-    ROWS.of_binding[binding.index() % THUNKS].load(Ordering::Acquire).checked_sub(1).map(RowId)
+    read(&ROWS.of_binding[binding.index() % THUNKS])
 }
 
 #[inline(always)]
@@ -49,10 +52,51 @@ fn add_api(binding: &Binding) -> Option<RowId> {
     let (name, family) = (base_name(function.name()).to_owned(), function.family?.name);
     let mut keys = ROWS.keys.lock()?;
     ledger_file::create_once()?;
+    if outside().is_none() {
+        // Like a worker's, it is timed by all GPU calls.
+        add_own(&mut keys, &ROWS.outside, OUTSIDE, OUTSIDE, Kind::Thread)?;
+    }
     let row = find_or_add(&mut keys, Key { name, family, kind: Kind::Call, file: function.file })?;
     first_time::add_row(row, base_name(function.name()));
     ledger::push(&[Symbol { row: row.0.into(), name: ledger::text(function.name()) }]);
     Some(row)
+}
+
+#[inline(always)]
+fn read(row: &AtomicU16) -> Option<RowId> {
+    row.load(Ordering::Acquire).checked_sub(1).map(RowId)
+}
+
+fn add_own(
+    keys: &mut Vec<Key>,
+    place: &AtomicU16,
+    name: &str,
+    family: &'static str,
+    kind: Kind,
+) -> Option<RowId> {
+    let row = find_or_add(keys, Key { name: name.to_owned(), family, kind, file: None })?;
+    place.store(row.0 + 1, Ordering::Release);
+    Some(row)
+}
+
+/// The row of what is kept outside GPU calls. None before the first of those.
+#[inline(always)]
+pub fn outside() -> Option<RowId> {
+    read(&ROWS.outside)
+}
+
+/// The row of PyTorch's tensors.
+#[inline(always)]
+pub fn tensors() -> Option<RowId> {
+    let add =
+        || add_own(&mut *ROWS.keys.lock()?, &ROWS.tensors, "torch.Tensor", TENSORS, Kind::Call);
+    read(&ROWS.tensors).or_else(|| on_side_stack(add)?)
+}
+
+/// All the others.
+pub fn of_libraries() -> impl Iterator<Item = RowId> {
+    let own = [outside(), read(&ROWS.tensors)];
+    (0..ledger::rows() as u16).map(RowId).filter(move |&row| !own.contains(&Some(row)))
 }
 
 pub fn for_threads_of(row: RowId) -> Option<RowId> {

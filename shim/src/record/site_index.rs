@@ -38,13 +38,21 @@ pub struct What {
     pub handle_type: &'static str,
     pub holder: Actor,
     pub is_block: bool,
+    /// See [`Site::BY_LINE`].
+    pub is_by_line: bool,
 }
 
 impl What {
     pub const HOST: Self = Self::of(Resource::Host);
 
     pub const fn of(resource: Resource) -> Self {
-        Self { resource, handle_type: "", holder: Actor::Library, is_block: true }
+        Self {
+            resource,
+            handle_type: "",
+            holder: Actor::Library,
+            is_block: true,
+            is_by_line: false,
+        }
     }
 }
 
@@ -124,6 +132,8 @@ impl RowSites {
     fn add_or_confirm(&mut self, key: u64, what: What, path: &Path, caller: usize) -> Option<u64> {
         let (unloads, frames) = (modules::unloads(), frames_of(path, caller));
         let (addresses, places) = match path.callers {
+            // Its key has no address in it.
+            _ if path.is_by_line => ([0; 2], [Address::NONE; 2]),
             [0, _] => ([caller, 0], [frames[2], Address::NONE]),
             callers => (callers, [frames[0], frames[1]]),
         };
@@ -143,7 +153,8 @@ impl RowSites {
     }
 
     fn add(&mut self, key: u64, what: What, frames: [Address; 3]) -> Option<u64> {
-        let (resource, flags) = (code_of(&RESOURCES, what.resource), flags_of(what.holder));
+        let resource = code_of(&RESOURCES, what.resource);
+        let flags = flags_of(what.holder) | if what.is_by_line { Site::BY_LINE } else { 0 };
         let blank = Site { row: self.row, resource, ..Site::zeroed() };
         let total_key = hash((self.row, what.resource, what.handle_type));
         let total = self.known(total_key).or_else(|| {

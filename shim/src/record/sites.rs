@@ -4,23 +4,28 @@ use super::call_path::{HINTS, Path};
 use super::charge::Charge;
 use super::context::Context;
 use super::site_index::{Known, RowSites};
-use super::{first_time, ledger};
+use super::{first_time, ledger, levels};
 use crate::bind;
 use crate::unwind::Stack;
 use gputrack_core::handles::Actor;
 use gputrack_core::internal::{Amount, History, Moment, Releaser, Tally};
 use gputrack_core::internal::{Backtrace, HistoryId, RowId, Site, SiteId};
-use gputrack_core::ledger::records::Address;
+use gputrack_core::ledger::records::{Address, RESOURCES};
 use gputrack_core::report::{Kind, Resource};
 
 pub use super::site_index::{What, wait_for_all};
 
 const HISTORIES_FOR_TOTALS: usize = 4096;
+const DEVICE: u8 = 1;
+const _: () = assert!(matches!(RESOURCES[DEVICE as usize], Resource::Device));
 
 /// How many stacks a site may have in turn, and by what part its calls must grow between them. An
 /// application's helper often serves healthy callers too, so it takes more to meet a leaked object.
 const STACKS_OF_LIBRARIES: (u8, u32) = (12, 4);
 const STACKS_OF_APPLICATION: (u8, u32) = (64, 8);
+
+/// What is kept outside GPU calls gets a stack from this size on, even if it all came at once.
+const WORTH_A_STACK: u64 = 4 << 20;
 
 /// How often a site must have been found empty before its charges are deferred.
 const EMPTIES_TO_DEFER: u32 = 100;
@@ -31,6 +36,8 @@ pub struct Account {
     now: Moment,
     /// The return address of the GPU call.
     caller: usize,
+    /// For a tensor, the run of its line, which its site counts in place of the row's calls.
+    run: Option<u64>,
 }
 
 /// How long ago something was born: in its row's calls, in all, and by the clock.
@@ -97,7 +104,26 @@ impl Account {
 
     #[inline(always)]
     fn of_row(row: RowId, serial: u32, caller: usize) -> Option<Self> {
-        Some(Self { sites: RowSites::lock(row)?, now: ledger::moment(row, serial), caller })
+        Some(Self {
+            sites: RowSites::lock(row)?,
+            now: ledger::moment(row, serial),
+            caller,
+            run: None,
+        })
+    }
+
+    pub fn outside_calls(row: RowId) -> Option<Self> {
+        Self::of_row(row, 0, 0)
+    }
+
+    pub fn is_unused(&mut self, site: SiteId) -> bool {
+        self.sites.site(site).tally.born == 0
+    }
+
+    /// What is charged next belongs to the site's latest run, or to a new one.
+    pub fn enter_run(&mut self, site: SiteId, serial: u32, is_new: bool) {
+        self.now = ledger::moment(self.sites.row, serial);
+        self.run = Some(self.sites.site(site).tally.cycle + u64::from(is_new));
     }
 
     pub fn site(&mut self, what: What, path: &Path) -> Option<SiteId> {
@@ -121,13 +147,15 @@ impl Account {
         let (total, is_new) = (own.total, own.tally.is_first_call(now));
         let is_from_nested_call = own.frames[0] != Address::NONE;
         let sum = self.sites.site(total);
-        let for_total = if sum.is_applications() && is_from_nested_call {
+        levels::change(charge.row(), sum.resource, charge.size() as i64);
+        let for_total = if sum.is_applications() && !sum.is_by_line() && is_from_nested_call {
             // A runtime's object is the driver's first, for a moment.
             Moment { serial: Moment::NO_CALL, ..now }
         } else {
             let is_same_site = std::mem::replace(&mut sum.latest, site) == site;
             Moment { is_first_time: now.is_first_time || is_same_site || is_new, ..now }
         };
+        let now = Moment { call: self.run.unwrap_or(now.call), ..now };
         for (id, now, spare) in [(site, now, HISTORIES_FOR_TOTALS), (total, for_total, 0)] {
             let site = self.sites.site(id);
             if site.history.index().is_none() && site.tally.needs_history(now) {
@@ -141,14 +169,14 @@ impl Account {
     #[inline(always)]
     pub fn charge(&mut self, what: What, size: u64, path: &mut Path) -> Option<Charge> {
         let site = self.sites.find(what, path, self.caller, |known, site| {
-            if what.resource == Resource::Host && site.tally.level == 0 {
+            if what.resource == Resource::Host && site.tally.level == 0 && !what.is_by_line {
                 known.empties = (known.empties + 1) % EMPTIES_TO_DEFER;
                 if known.empties == 0 {
                     HINTS.set_short_lived(path.key, true);
                 }
             }
             // A leak repeats, so there is no need to unwind until blocks from two calls are kept.
-            if repeats(site) >= known.ask_at {
+            if repeats(site) >= known.ask_at || (what.is_by_line && is_large_and_unnamed(site)) {
                 ask_for_stack(known, site, path);
             }
             known.site
@@ -162,7 +190,11 @@ impl Account {
     #[inline(always)]
     fn refund(&mut self, site: SiteId, charge: Charge, releaser: Releaser) {
         let (amount, now) = (amount_of(charge), self.now);
-        for id in [site, self.sites.site(site).total] {
+        let own = self.sites.site(site);
+        levels::change(charge.row(), own.resource, -(charge.size() as i64));
+        let is_tensor = own.is_by_line() && own.resource == DEVICE;
+        let in_run = if is_tensor { Moment { call: own.tally.cycle, ..now } } else { now };
+        for (id, now) in [(site, in_run), (own.total, now)] {
             let (tally, history) = self.figures(id);
             tally.remove(history, amount, charge.birth(), now, releaser);
         }
@@ -178,8 +210,17 @@ fn repeats(site: &Site) -> u32 {
     site.tally.rises.max(site.tally.streak.saturating_sub(1))
 }
 
+fn is_large_and_unnamed(site: &Site) -> bool {
+    site.stack.taken == 0 && site.tally.level >= WORTH_A_STACK
+}
+
 fn stack_budget(site: &Site) -> (u8, u32) {
-    if site.is_applications() { STACKS_OF_APPLICATION } else { STACKS_OF_LIBRARIES }
+    // Any block of a line's has the right line.
+    if site.is_applications() && !site.is_by_line() {
+        STACKS_OF_APPLICATION
+    } else {
+        STACKS_OF_LIBRARIES
+    }
 }
 
 /// Whether a site has no stack of a block that is still alive, and may have another.

@@ -8,6 +8,7 @@ use super::charge::Charge;
 use super::context::{CAPACITY, Context, Contexts};
 use super::ledger::{self, Counter};
 use super::nursery::{MAX_OWNERS, Nursery};
+use super::runs::Stay;
 use super::sites::{Account, Refunder, What};
 use super::survivors;
 use crate::arch::Registers;
@@ -37,6 +38,7 @@ pub struct Thread {
     pub next_sample: u64,
     pub memory: Reader,
     pub scope: ThreadScope,
+    pub stay: Stay,
     /// For a worker, its own entry in the ledger.
     pub own_charge: Option<Charge>,
     pub contexts: Contexts,
@@ -59,7 +61,7 @@ impl Thread {
         if self.nursery.owner == 0 {
             self.nursery.owner = number;
         }
-        (self.scope, self.loads_in_call, self.next_sample) = Default::default();
+        (self.scope, self.stay, self.loads_in_call, self.next_sample) = Default::default();
         // Only the top of the stack is sure to be there: the main thread's grows as it is used.
         self.memory =
             Reader::trusting(stack.start.max(stack.end.saturating_sub(128 << 10))..stack.end);
@@ -68,7 +70,7 @@ impl Thread {
 
     /// A number that no other recent call, of any thread, has.
     #[inline(always)]
-    fn next_serial(&mut self) -> u32 {
+    pub fn next_serial(&mut self) -> u32 {
         self.serial = self.serial.wrapping_add(MAX_OWNERS as u32);
         self.serial | u32::from(self.nursery.owner)
     }

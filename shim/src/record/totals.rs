@@ -1,7 +1,7 @@
 //! Samples the whole process's use, ever more rarely, from inside GPU calls: the shim has no thread.
 
 use super::thread::Thread;
-use super::{ledger, ledger_file};
+use super::{ledger, ledger_file, timeline};
 use crate::arch::{self, Registers};
 use crate::sys::{self, Lock, PerProcess, on_side_stack, pages};
 use crate::unwind;
@@ -13,6 +13,9 @@ use std::time::{Duration, Instant};
 /// Sampling may keep a processor busy this long, plus this share of the run.
 const ALLOWANCE: Duration = Duration::from_millis(10);
 const SHARE: u32 = 500;
+
+/// A thread whose calls keep nothing looks at the clock after this many.
+const LONGEST_WAIT: u64 = 256;
 
 #[derive(bytemuck::Zeroable)]
 pub struct Sampler {
@@ -35,7 +38,8 @@ pub static MALLINFO: AtomicUsize = AtomicUsize::new(0);
 #[cold]
 pub fn sample(thread: &mut Thread) -> Option<usize> {
     let own = thread.counter.total();
-    thread.next_sample = own + own / 16;
+    thread.next_sample = own + (own / 16).min(LONGEST_WAIT);
+    timeline::keep_up(timeline::During::Call);
     let calls_if_due = || {
         Some(ledger::process_calls()).filter(|&calls| calls >= SAMPLER.due_at_call.load(Relaxed))
     };

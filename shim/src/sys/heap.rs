@@ -26,7 +26,14 @@ pub static LISTS: PerProcess<Lock<Lists>> = PerProcess::new();
 static RESERVE: [AtomicU8; CHUNK] = [const { AtomicU8::new(0) }; CHUNK];
 static RESERVE_USED: AtomicUsize = AtomicUsize::new(0);
 
+static MAPPED: AtomicUsize = AtomicUsize::new(0);
+
 pub struct Heap;
+
+/// How many bytes it has from the kernel.
+pub fn mapped() -> usize {
+    MAPPED.load(Relaxed)
+}
 
 fn block_size(layout: Layout) -> usize {
     layout.size().max(layout.align()).max(16).next_power_of_two()
@@ -44,6 +51,7 @@ impl Lists {
         if start + size > self.unused.end {
             start = pages::map(CHUNK)?.as_ptr() as usize;
             self.unused.end = start + CHUNK;
+            MAPPED.fetch_add(CHUNK, Relaxed);
         }
         self.unused.start = start + size;
         NonNull::new(start as *mut u8)
@@ -73,12 +81,16 @@ unsafe impl GlobalAlloc for Heap {
             None if size <= LARGEST_RESIDENT => pages::map_resident(layout.size()),
             None => pages::map(layout.size()),
         };
+        if size > LARGEST_SMALL && block.is_some() {
+            MAPPED.fetch_add(layout.size(), Relaxed);
+        }
         block.map_or_else(|| shortage(size), NonNull::as_ptr)
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         let size = block_size(layout);
         if size > LARGEST_SMALL {
+            MAPPED.fetch_sub(layout.size(), Relaxed);
             // SAFETY: `alloc` mapped it with this length.
             unsafe { pages::unmap(block, layout.size()) }
         } else if let Some(mut lists) = LISTS.lock() {

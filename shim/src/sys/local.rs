@@ -1,6 +1,6 @@
 //! A thread's own variables.
 
-use crate::arch::{LOCAL_SIZE, tls};
+use crate::arch::{LOCAL_SIZE, TO_NEXT_MARK, tls};
 use std::cell::Cell;
 
 /// All zero at first.
@@ -12,8 +12,13 @@ pub struct Local {
     pub busy: Cell<bool>,
     /// Why the thread is asking for the loader's lock; 0 if it is not.
     pub scanning: Cell<u8>,
+    /// How many heap samples fall in the block that is being made.
+    pub marks: Cell<u8>,
     /// How many forks ago the first process was, as far as this thread knows.
     pub forks: Cell<u32>,
+    /// The bytes until the next heap sample, which the assembly counts down, and what draws them.
+    pub to_next_mark: Cell<u64>,
+    pub random: Cell<u64>,
     /// The thread's record, if it has one.
     pub record: Cell<*const ()>,
     /// While the thread is on a side stack: how to get back, and the signal mask to restore.
@@ -22,6 +27,7 @@ pub struct Local {
 }
 
 const _: () = assert!(size_of::<Local>() <= LOCAL_SIZE && align_of::<Local>() <= 8);
+const _: () = assert!(std::mem::offset_of!(Local, to_next_mark) == TO_NEXT_MARK);
 
 #[inline(always)]
 pub fn local() -> &'static Local {

@@ -7,6 +7,7 @@ pub mod fork;
 pub mod heap;
 mod local;
 mod lock;
+pub mod memory;
 pub mod pages;
 pub mod process;
 pub mod shield;

@@ -3,6 +3,7 @@
 use super::errno::keeping_errno;
 use rustix::mm::{self, MapFlags, ProtFlags};
 use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The smallest page size there is: a change of protection can only come at a multiple of it.
 pub const SMALL_PAGE: usize = 4096;
@@ -78,12 +79,24 @@ pub fn is_writable(address: usize) -> bool {
 pub struct Reader {
     trusted: std::ops::Range<usize>,
     last_page: std::cell::Cell<usize>,
+    believes_others: bool,
 }
+
+/// Pages that a reader [`Reader::of_live_objects`] has found readable.
+static PROVEN: [AtomicUsize; 1024] = [const { AtomicUsize::new(0) }; 1024];
 
 impl Reader {
     /// `trusted` must be readable for as long as the reader is used.
     pub fn trusting(trusted: std::ops::Range<usize>) -> Self {
-        Self { trusted, last_page: 0.into() }
+        Self { trusted, last_page: 0.into(), believes_others: false }
+    }
+
+    /// One that asks the kernel only about pages that no such reader has met before.
+    ///
+    /// # Safety
+    /// It must follow only pointers that are in use, so that none leads to memory that has been unmapped.
+    pub unsafe fn of_live_objects() -> Self {
+        Self { believes_others: true, ..Self::default() }
     }
 
     /// One that has forgotten the last page, which may have been unmapped since.
@@ -96,7 +109,19 @@ impl Reader {
         let page = address | (SMALL_PAGE - 1);
         self.trusted.contains(&address)
             || page == self.last_page.get()
-            || (is_readable(address) && self.last_page.replace(page) != page)
+            || (self.finds(address, page) && self.last_page.replace(page) != page)
+    }
+
+    #[inline]
+    fn finds(&self, address: usize, page: usize) -> bool {
+        if !self.believes_others {
+            return is_readable(address);
+        }
+        let proven = &PROVEN[page / SMALL_PAGE % PROVEN.len()];
+        if proven.load(Relaxed) != page {
+            return is_readable(address).then(|| proven.store(page, Relaxed)).is_some();
+        }
+        true
     }
 
     #[inline]

@@ -83,12 +83,12 @@ pub fn draw(key: &FindingKey, mut all: Vec<Series>, of_growth: bool) -> Markup {
     }
 }
 
-fn tenths(place: f64) -> f64 {
+pub fn tenths(place: f64) -> f64 {
     (place * 10.0).round() / 10.0
 }
 
 /// Round whole numbers from zero to just past `most`; at least two.
-fn ticks(most: f64) -> Vec<f64> {
+pub fn ticks(most: f64) -> Vec<f64> {
     let least_step = (most / 5.0).max(1.0);
     let decade = 10f64.powf(least_step.log10().floor());
     let step = [1.0, 2.0, 5.0].map(|m| m * decade).into_iter().find(|step| *step >= least_step);

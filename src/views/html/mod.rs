@@ -5,8 +5,10 @@
 mod chart;
 mod comparison;
 mod single;
+mod timeline;
 
 pub use comparison::diff;
+pub(crate) use single::document;
 pub use single::report;
 
 use gputrack_core::report::{Finding, FrameRole, Stack, Warning};
@@ -76,22 +78,28 @@ fn stacks(finding: &Finding) -> Markup {
     stacks.sort_by_key(|stack| stack.verdict);
     html! {
         @for stack in stacks.iter().take(SHOWN) {
-            details.stack {
-                summary { (phrases::share(finding, stack)) " " code { (frames::outline(stack)) } }
-                ol start="0" {
-                    @for (frame, role) in frames::shown(stack) {
-                        li.api[role == FrameRole::Api].user[role == FrameRole::User]
-                            title=[frame.build_id.as_ref().map(|id| format!("build ID {id}"))] {
-                            (frames::long(frame))
-                            @if role == FrameRole::Api { " ← the API call" }
-                        }
-                    }
-                }
-                @if stack.partial { p.faint { "Frames may be missing." } }
-            }
+            (folded_stack(&phrases::share(finding, stack), &frames::outline(stack), stack))
         }
         @if stacks.len() > SHOWN {
             p.faint { "The JSON has " (numbers::count(stacks.len() - SHOWN, "more stack")) "." }
+        }
+    }
+}
+
+fn folded_stack(share: &str, outline: &str, stack: &Stack) -> Markup {
+    html! {
+        details.stack {
+            summary { (share) " " code { (outline) } }
+            ol start="0" {
+                @for (frame, role) in frames::shown(stack) {
+                    li.api[role == FrameRole::Api].user[role == FrameRole::User]
+                        title=[frame.build_id.as_ref().map(|id| format!("build ID {id}"))] {
+                        (frames::long(frame))
+                        @if role == FrameRole::Api { " ← the API call" }
+                    }
+                }
+            }
+            @if stack.partial { p.faint { "Frames may be missing." } }
         }
     }
 }

@@ -1,18 +1,25 @@
 //! One report as HTML.
 
 use super::chart::{self, Series};
-use super::{badge, entry, page, stacks, warnings};
+use super::{badge, entry, folded_stack, page, stacks, timeline, warnings};
 use crate::views::command_line;
+use gputrack_core::internal::{Document, Outside, text};
 use gputrack_core::report::{Finding, Report, Verdict};
 use gputrack_core::text::overview::{self, Problem};
 use gputrack_core::text::{Style, numbers, phrases};
 use maud::{Markup, html};
 
 pub fn report(report: &Report) -> String {
+    document(&report.clone().into())
+}
+
+pub fn document(report: &Document) -> String {
     let others = overview::not_growing(report);
     let body = html! {
-        (warnings(&report.warnings))
+        (warnings(&text::warnings(report)))
+        (timeline::account(report))
         @for each in overview::problems(report) { (problem(report, &each)) }
+        @for (number, entry) in report.outside.iter().enumerate() { (outside(report, number, entry)) }
         @if !others.is_empty() {
             h2 { "Other findings" }
             @for finding in others { (folded(report, finding)) }
@@ -22,19 +29,20 @@ pub fn report(report: &Report) -> String {
         (processes(report))
         footer { "Recorded by gputrack " (report.gputrack) ". Sizes are requested bytes." }
     };
-    page(&overview::watched(report), overview::answer(report), &body)
+    page(&overview::watched(report), text::answer(report), &body)
 }
 
-fn problem(report: &Report, problem: &Problem) -> Markup {
+fn problem(report: &Document, problem: &Problem) -> Markup {
     let finding = problem.cause;
     html! {
-        section.card {
+        section.card id=(timeline::anchor_of(report, finding)) {
             h2 { (badge(Style::Bad, "growing")) " " code { (phrases::subject(&finding.key)) } }
             div.beside {
                 div {
                     p.figure { (phrases::amount(finding)) }
                     p.faint { (finding.detail) }
                     @for sentence in phrases::explanation(report, finding) { p { (sentence) } }
+                    @if let Some(timing) = text::timing_of(report, finding) { p { (timing) } }
                 }
                 (curve(finding))
             }
@@ -43,6 +51,19 @@ fn problem(report: &Report, problem: &Problem) -> Markup {
                 h3 { "What it pins" }
                 @for pinned in &problem.pinned { (folded(report, pinned)) }
             }
+        }
+    }
+}
+
+fn outside(report: &Document, number: usize, entry: &Outside) -> Markup {
+    let style = if entry.verdict == Verdict::Growing { Style::Bad } else { Style::Doubtful };
+    let sentences = [text::timing_of_outside(report, entry), entry.remedy.clone()];
+    html! {
+        section.card id={ "outside-" (number) } {
+            h2 { (badge(style, &entry.verdict.to_string())) " outside GPU calls" }
+            p.figure { (text::outside_amount(entry)) }
+            @for sentence in sentences.iter().flatten() { p { (sentence) } }
+            @for stack in &entry.stacks { (folded_stack(&numbers::size(stack.kept), &text::place(stack), stack)) }
         }
     }
 }

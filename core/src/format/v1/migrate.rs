@@ -53,6 +53,8 @@ pub fn upgrade(ledger: Sections<'_>) -> Snapshot<'_> {
         histories: Records::owned(&histories),
         frames: ledger.frames,
         python_lines: Records::owned(&[]),
+        points: Records::owned(&[]),
+        pool_levels: Records::owned(&[]),
     }
 }
 

@@ -143,9 +143,50 @@ pub unsafe extern "C" fn resolve() {
     )
 }
 
-/// The body of an exported function that enters `$hook` through `observe` or `surround`.
+/// Takes an allocation's size off the thread's count, which is in x9.
+macro_rules! count_down {
+    (first) => {
+        "subs x9, x9, x0"
+    };
+    (second) => {
+        "subs x9, x9, x1"
+    };
+    (third) => {
+        "subs x9, x9, x2"
+    };
+    (product) => {
+        "mul x11, x0, x1\nsubs x9, x9, x11"
+    };
+}
+
+/// The body of an exported function that enters `$hook` through `observe` or `surround`. With
+/// `sample`, and the argument that is its size, it is `observe` while the thread is being charged
+/// and `surround` when a heap sample is due.
 macro_rules! hook_body {
+    ($hook:path, sample $size:ident) => {
+        $crate::arch::entry::hook_body!(@ $hook, observe,
+            concat!(
+                "mrs x10, tpidr_el0
+                adrp x9, :gottprel:gputrack_local
+                ldr x9, [x9, :gottprel_lo12:gputrack_local]
+                add x10, x10, x9
+                ldrb w9, [x10]
+                cbnz w9, 4f
+                ldr x9, [x10, {to_next_mark}]\n",
+                $crate::arch::entry::count_down!($size),
+                "\nstr x9, [x10, {to_next_mark}]
+                b.lo 5f
+                br x16
+                5: b {surround}"
+            ),
+            surround = sym $crate::arch::entry::surround,
+            to_next_mark = const $crate::arch::TO_NEXT_MARK,
+        )
+    };
     ($hook:path, $entry:ident) => {
+        $crate::arch::entry::hook_body!(@ $hook, $entry, "")
+    };
+    (@ $hook:path, $entry:ident, $shortcut:expr $(, $($operands:tt)*)?) => {
         std::arch::naked_asm!(
             ".cfi_startproc",
             "2: bti c",
@@ -154,13 +195,15 @@ macro_rules! hook_body {
             // Whoever sees the real function must see the handlers too.
             "ldar x16, [x17]",
             "cbz x16, 3f",
-            "b {entry}",
+            $shortcut,
+            "4: b {entry}",
             "3: adr x16, 2b",
             "b {resolve}",
             ".cfi_endproc",
             hook = sym $hook,
             entry = sym $crate::arch::entry::$entry,
             resolve = sym $crate::arch::entry::resolve,
+            $($($operands)*)?
         )
     };
 }
@@ -179,4 +222,4 @@ macro_rules! ifunc_body {
     };
 }
 
-pub(crate) use {hook_body, ifunc_body, with_return_address};
+pub(crate) use {count_down, hook_body, ifunc_body, with_return_address};

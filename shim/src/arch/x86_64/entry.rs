@@ -130,8 +130,42 @@ pub unsafe extern "C" fn resolve() {
     )
 }
 
-/// The body of an exported function that enters `$hook` through `observe` or `surround`.
+/// Takes an allocation's size off the thread's count, which is at `fs:[r11 + {to_next_mark}]`.
+macro_rules! count_down {
+    (first) => {
+        "sub fs:[r11 + {to_next_mark}], rdi"
+    };
+    (second) => {
+        "sub fs:[r11 + {to_next_mark}], rsi"
+    };
+    (third) => {
+        "sub fs:[r11 + {to_next_mark}], rdx"
+    };
+    (product) => {
+        "mov rax, rdi\nimul rax, rsi\nsub fs:[r11 + {to_next_mark}], rax"
+    };
+}
+
+/// The body of an exported function that enters `$hook` through `observe` or `surround`. With
+/// `sample`, and the argument that is its size, it is `observe` while the thread is being charged
+/// and `surround` when a heap sample is due.
 macro_rules! hook_body {
+    ($hook:path, sample $size:ident) => {
+        $crate::arch::entry::hook_body!(@ $hook, observe,
+            concat!(
+                "mov r11, qword ptr [rip + gputrack_local@GOTTPOFF]
+                cmp byte ptr fs:[r11], 0
+                jne 4f\n",
+                $crate::arch::entry::count_down!($size),
+                "\njb 5f
+                jmp r10
+                5: lea r11, [rip + {hook}]
+                jmp {surround}"
+            ),
+            surround = sym $crate::arch::entry::surround,
+            to_next_mark = const $crate::arch::TO_NEXT_MARK,
+        )
+    };
     ($hook:path, observe) => {
         // The common case, a thread outside any GPU call, is decided here.
         $crate::arch::entry::hook_body!(@ $hook, observe,
@@ -143,7 +177,7 @@ macro_rules! hook_body {
     ($hook:path, surround) => {
         $crate::arch::entry::hook_body!(@ $hook, surround, "")
     };
-    (@ $hook:path, $entry:ident, $shortcut:literal) => {
+    (@ $hook:path, $entry:ident, $shortcut:expr $(, $($operands:tt)*)?) => {
         std::arch::naked_asm!(
             ".cfi_startproc",
             "2: mov r10, [rip + {hook}]",
@@ -159,6 +193,7 @@ macro_rules! hook_body {
             hook = sym $hook,
             entry = sym $crate::arch::entry::$entry,
             resolve = sym $crate::arch::entry::resolve,
+            $($($operands)*)?
         )
     };
 }
@@ -177,4 +212,4 @@ macro_rules! ifunc_body {
     };
 }
 
-pub(crate) use {hook_body, ifunc_body, with_return_address};
+pub(crate) use {count_down, hook_body, ifunc_body, with_return_address};

@@ -50,6 +50,10 @@ pub fn count_load(row: RowId) {
     counters(SHARED_STRIPE).calls[row.index()].fetch_add(1, Relaxed);
 }
 
+pub fn rows() -> usize {
+    used::<Row>()
+}
+
 /// All GPU calls so far.
 pub fn process_calls() -> u64 {
     (0..used::<Stripe>()).map(|stripe| counters(stripe).total.load(Relaxed)).sum()
@@ -124,6 +128,12 @@ impl Counter {
         }
         counters.recent[before as usize % RECENT_CALLS].store(row.0, Relaxed);
         Some(before)
+    }
+
+    /// Counts a call of a row that is no API, and so is no GPU call.
+    pub fn count_run(&mut self, row: RowId) -> Option<u64> {
+        let counters = self.counters.or_else(|| self.take())?;
+        Some(self.add_one(&counters.calls[row.index() % MAX_ROWS]))
     }
 
     /// Takes the call in flight off the clock, since it has only released an object.

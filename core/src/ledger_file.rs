@@ -1,0 +1,34 @@
+//! Reads a ledger's file, whose writer may still be running.
+
+use crate::analysis;
+use crate::format::error::Error;
+use crate::format::read;
+use crate::report::Ended;
+use crate::report::document::Document;
+use rustix::fs::{FlockOperation, flock};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+/// No release will write a ledger larger than this.
+const MAX_SIZE: u64 = 4 << 30;
+
+/// The writer's lock lasts as long as its mapping, so it ends with the process or an exec.
+pub fn has_writer(ledger: &File) -> bool {
+    flock(ledger, FlockOperation::NonBlockingLockShared) == Err(rustix::io::Errno::WOULDBLOCK)
+}
+
+/// The report of a ledger file, with the verdicts as they stand.
+pub fn read_document(path: &Path) -> Result<Document, Error> {
+    let file = File::open(path).map_err(Error::Io)?;
+    let is_running = has_writer(&file);
+    let mut bytes = Vec::new();
+    file.take(MAX_SIZE).read_to_end(&mut bytes).map_err(Error::Io)?;
+    let ledger = read::parse(&bytes)?;
+    let ended = match (ledger.exited, is_running) {
+        (true, _) => Ended::Exit,
+        (false, true) => Ended::Running,
+        (false, false) => Ended::Abnormal,
+    };
+    Ok(analysis::report(&ledger, ended))
+}

@@ -1,0 +1,72 @@
+//! Divides a thread's tensors among the runs of the lines that made them.
+//!
+//! A run is to a line what a call is to an API: `model.cuda()` makes hundreds of tensors in one, and
+//! that is no repetition. Python does not say when a line starts again, so it is told from the tensors.
+
+/// A line that has been left before is taken for a loop once it has repeated itself this often
+/// without being left again. Until then it may be a model with several equal layers.
+const REPEATS_IN_A_RUN: u32 = 32;
+
+/// A line that goes on for longer is a library's own loop, such as a trainer's.
+const LONGEST_RUN: u32 = 256;
+
+/// A thread's stay at one line. All zero bytes is a valid one.
+#[derive(Default)]
+pub struct Stay {
+    line: u64,
+    /// What made its first tensor, and how often that has come again.
+    first: u64,
+    repeats: u32,
+    in_run: u32,
+    /// The call in the ledger that its latest run is.
+    pub serial: u32,
+}
+
+impl Stay {
+    /// Whether a tensor starts a run. `maker` tells the operations within a line apart, and
+    /// `is_new_line` says that no thread has been at the line before.
+    pub fn starts_run(&mut self, line: u64, maker: u64, is_new_line: bool) -> bool {
+        let starts = if line != self.line || self.in_run == 0 {
+            let repeats = if is_new_line { REPEATS_IN_A_RUN } else { 0 };
+            (self.line, self.first, self.repeats) = (line, maker, repeats);
+            true
+        } else {
+            let is_repeat = maker == self.first;
+            self.repeats = self.repeats.saturating_add(is_repeat.into());
+            (is_repeat && self.repeats > REPEATS_IN_A_RUN) || self.in_run == LONGEST_RUN
+        };
+        self.in_run = if starts { 1 } else { self.in_run + 1 };
+        starts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::HashSet;
+
+    /// The runs of line 1, among tensors given as line and maker.
+    fn runs(tensors: impl IntoIterator<Item = (u64, u64)>) -> usize {
+        let (mut stay, mut seen) = (Stay::default(), HashSet::new());
+        let starts = |&(line, maker): &(u64, u64)| {
+            stay.starts_run(line, maker, seen.insert(line)) && line == 1
+        };
+        tensors.into_iter().filter(starts).count()
+    }
+
+    #[test]
+    fn a_loop_of_one_line_runs_it_each_time() {
+        assert_eq!(runs([(1, 7), (1, 8), (1, 9)].repeat(50)), 50);
+    }
+
+    #[test]
+    fn equal_layers_split_only_the_first_run() {
+        assert_eq!(runs([(2, 5), (1, 7), (1, 8), (1, 7)].repeat(50)), 51);
+    }
+
+    #[test]
+    fn a_models_parameters_are_one_run_and_a_trainers_loop_is_many() {
+        assert_eq!(runs((0..200).map(|index| (1, if index == 0 { 0 } else { 1 + index % 4 }))), 1);
+        assert_eq!(runs((0..2560).map(|index| (1, index.min(1)))), 10);
+    }
+}

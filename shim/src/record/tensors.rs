@@ -1,0 +1,74 @@
+//! The blocks of PyTorch's pool, each charged to the line that asked for it.
+
+use super::call_path::{Path, hash};
+use super::charge::Charge;
+use super::sites::{Account, Refunder, What};
+use super::thread::Thread;
+use super::timeline::{self, MAX_DEVICES, TIMELINE};
+use super::{rows, threads};
+use crate::arch::Registers;
+use crate::python;
+use crate::sys::{Lock, PerProcess, status};
+use gputrack_core::handles::Actor;
+use gputrack_core::internal::Event;
+use gputrack_core::report::Resource;
+use rustc_hash::FxHashMap;
+use std::sync::atomic::Ordering::Relaxed;
+
+const TENSOR: What =
+    What { holder: Actor::Application, is_by_line: true, ..What::of(Resource::Device) };
+
+/// By inverted address, so that the search for pointers finds none here.
+pub(super) static TENSORS: PerProcess<Lock<FxHashMap<usize, Charge>>> = PerProcess::new();
+
+/// What the pool says as it hands out a block, or takes one back.
+pub struct Change {
+    pub block: usize,
+    /// Negative for one that it takes back.
+    pub size: isize,
+    pub device: usize,
+    /// Of the whole device, afterwards.
+    pub in_use: u64,
+    pub reserved: u64,
+}
+
+pub fn changed(change: Change, caller: Registers) -> Option<()> {
+    rows::outside()?;
+    timeline::notice_shutdown();
+    timeline::keep_up(timeline::During::OtherWork);
+    let [in_use, reserved] = &TIMELINE.pools[change.device % MAX_DEVICES];
+    in_use.store(change.in_use, Relaxed);
+    reserved.store(change.reserved, Relaxed);
+    let gone = match u64::try_from(change.size) {
+        Ok(size) => {
+            let charge = threads::with_or_new(|thread| charge(thread, size, caller))?;
+            let mut charges = TENSORS.lock()?;
+            charges.try_reserve(1).map_err(|_| status::stop(Event::OutOfMemory)).ok()?;
+            charges.insert(!change.block, charge)
+        }
+        Err(_) => TENSORS.lock()?.remove(&!change.block),
+    };
+    Refunder::new(None, 0).refund(gone?);
+    Some(())
+}
+
+fn charge(thread: &mut Thread, size: u64, caller: Registers) -> Option<Charge> {
+    let row = rows::tensors()?;
+    let line = python::calling_line(caller.ip);
+    // Without Python, the stack's height is all that tells one caller from another.
+    let height = thread.stack.contains(&caller.sp).then(|| thread.stack.end - caller.sp);
+    let place = line.map_or(height.unwrap_or(0) as u64, |line| line.hash);
+    let mut path = Path::from_here(hash((row, place)), caller);
+    // An operation that the line calls itself may have a new size each time.
+    let maker = line.map_or(0, |line| hash((line.innermost, (!line.is_innermost).then_some(size))));
+
+    let mut account = Account::outside_calls(row)?;
+    let site = account.site(TENSOR, &path)?;
+    let starts_run = thread.stay.starts_run(place, maker, account.is_unused(site));
+    if starts_run {
+        thread.stay.serial = thread.next_serial();
+        thread.counter.count_run(row)?;
+    }
+    account.enter_run(site, thread.stay.serial, starts_run);
+    account.charge(TENSOR, size, &mut path)
+}

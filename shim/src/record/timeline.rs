@@ -1,0 +1,96 @@
+//! Adds points to the timeline, from whichever thread finds one due: the shim has no thread.
+//!
+//! Whatever is charged looks at the clock first, so nothing is born long after the last point.
+
+use super::{ledger, levels, rows};
+use crate::sys::{Lock, PerProcess, heap, memory, on_side_stack};
+use crate::{python, settings};
+use gputrack_core::internal::{Point, PoolLevel, place_of, spacing};
+use rustix::time::{ClockId, clock_gettime};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+pub const MAX_DEVICES: usize = 64;
+
+#[derive(bytemuck::Zeroable)]
+pub struct Timeline {
+    /// In nanoseconds of the monotonic clock; 0 until the first point.
+    due: AtomicU64,
+    adding: Lock<()>,
+    has_ended: AtomicBool,
+    /// The bytes in use and reserved in PyTorch's pool, by device.
+    pub pools: [[AtomicU64; 2]; MAX_DEVICES],
+}
+
+pub static TIMELINE: PerProcess<Timeline> = PerProcess::new();
+
+fn nanoseconds(clock: ClockId) -> u64 {
+    let now = clock_gettime(clock);
+    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}
+
+#[inline(always)]
+fn is_due() -> bool {
+    nanoseconds(ClockId::MonotonicCoarse) >= TIMELINE.due.load(Relaxed)
+}
+
+/// When a point is added.
+#[derive(Clone, Copy, PartialEq)]
+pub enum During {
+    Call,
+    OtherWork,
+    Exit,
+}
+
+/// No account may be open.
+#[inline(always)]
+pub fn keep_up(during: During) {
+    if is_due() {
+        notice_shutdown();
+        add_if(is_due, during, python::is_shutting_down());
+    }
+}
+
+/// Adds the last point of the program's work, the first time that Python is seen to shut down.
+#[inline(always)]
+pub fn notice_shutdown() {
+    if python::is_shutting_down() && !TIMELINE.has_ended.swap(true, Relaxed) {
+        add_if(|| true, During::Exit, false);
+    }
+}
+
+pub fn at_exit() {
+    add_if(|| true, During::Exit, TIMELINE.has_ended.load(Relaxed));
+}
+
+#[cold]
+fn add_if(is_wanted: fn() -> bool, during: During, is_ending: bool) -> Option<()> {
+    let outside = rows::outside()?;
+    on_side_stack(|| {
+        let _adding = TIMELINE.adding.lock().filter(|_| is_wanted())?;
+        let (now, time) = (nanoseconds(ClockId::Monotonic), settings::get()?.started.elapsed());
+        let is_first = TIMELINE.due.swap(now + spacing(time).as_nanos() as u64, Relaxed) == 0;
+        let resident = memory::resident()?;
+        let room = is_first.then(memory::room).flatten();
+        let tick = ledger::moment(outside, 0).tick;
+        let point = ledger::push(&[Point {
+            time: time.as_nanos() as u64,
+            date: nanoseconds(ClockId::Realtime),
+            place: place_of(tick, during != During::Call) + u64::from(during == During::Exit),
+            is_ending: (is_ending || ledger::is_exiting()).into(),
+            resident: resident.all,
+            files: resident.files,
+            shared: resident.shared,
+            limit: room.map_or(0, |room| resident.all + room),
+            own: heap::mapped() as u64,
+            inside: levels::sum(rows::of_libraries()),
+            outside: levels::sum([outside]),
+        }])? as u32;
+        for (device, levels) in (0..).zip(&TIMELINE.pools) {
+            let [in_use, reserved] = levels.each_ref().map(|level| level.load(Relaxed));
+            if reserved > 0 {
+                ledger::push(&[PoolLevel { point, device, in_use, reserved }]);
+            }
+        }
+        Some(())
+    })?
+}

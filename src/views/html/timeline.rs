@@ -1,0 +1,155 @@
+//! The account over time, as stacked areas, with a bar under them for each thing that grew.
+
+use super::chart::{tenths, ticks};
+use gputrack_core::internal::{Account, Document, Reading, Rise, Timing, text};
+use gputrack_core::report::{Finding, Verdict};
+use gputrack_core::text::{frames, numbers, overview, phrases};
+use maud::{Markup, html};
+
+const WIDTH: f64 = 900.0;
+const LEFT: f64 = 70.0;
+const RIGHT: f64 = WIDTH - 24.0;
+const TOP: f64 = 10.0;
+const BOTTOM: f64 = 160.0;
+const BAR_PITCH: f64 = 30.0;
+const MOST_BARS: usize = 8;
+
+/// The ID of a finding's card.
+pub fn anchor_of(report: &Document, finding: &Finding) -> String {
+    let index = report.findings.iter().position(|other| other.key == finding.key);
+    format!("finding-{}", index.unwrap_or(0))
+}
+
+pub fn account(report: &Document) -> Markup {
+    let Some(account) = report.account.as_ref().filter(|account| account.timeline.len() > 1) else {
+        return html! {};
+    };
+    let axis = Axis::up_to(account.duration);
+    html! {
+        section.card.account {
+            @for (label, line) in text::account_lines(report) { p { strong { (label) } " " (line) } }
+            (areas(account, &axis, false))
+            (areas(account, &axis, true))
+            (bars(report, account, &axis))
+        }
+    }
+}
+
+/// Time, in the unit that suits the run.
+struct Axis {
+    ticks: Vec<f64>,
+    unit: (f64, &'static str),
+}
+
+impl Axis {
+    fn up_to(seconds: f64) -> Self {
+        let units = [(3600.0, "h"), (60.0, "min"), (1.0, "s")];
+        let unit = units.into_iter().find(|unit| seconds >= 4.0 * unit.0).unwrap_or((0.001, "ms"));
+        Self { ticks: ticks(seconds / unit.0), unit }
+    }
+
+    fn x(&self, seconds: f64) -> f64 {
+        let share = seconds / self.unit.0 / self.ticks[self.ticks.len() - 1];
+        tenths(LEFT + (RIGHT - LEFT) * share.clamp(0.0, 1.0))
+    }
+
+    fn labels(&self, y: f64) -> Markup {
+        html! {
+            @for &tick in &self.ticks {
+                text x=(self.x(tick * self.unit.0)) y=(y) text-anchor="middle" { (numbers::decimal(tick)) " " (self.unit.1) }
+            }
+        }
+    }
+}
+
+fn areas(account: &Account, axis: &Axis, is_device: bool) -> Markup {
+    let rise = |reading: &Reading| if is_device { reading.device } else { reading.host };
+    let most = account.timeline.iter().map(|reading| rise(reading).rose).max().unwrap_or(0);
+    if most == 0 {
+        return html! {};
+    }
+    let power = (most / 4).max(1).ilog(1024).min(4);
+    let (scale, unit) =
+        (1024f64.powi(power as i32), ["B", "KiB", "MiB", "GiB", "TiB"][power as usize]);
+    let up = ticks(most as f64 / scale);
+    let y = |amount: f64| tenths(BOTTOM - (BOTTOM - TOP) * amount / up[up.len() - 1]);
+    let edge = |parts: usize| {
+        account.timeline.iter().map(move |reading| {
+            let below: f64 = rise(reading).parts()[..parts].iter().map(|part| part.1 as f64).sum();
+            format!("{},{} ", axis.x(reading.time), y(below / scale))
+        })
+    };
+    let is_seen = |&(index, _): &(usize, _)| {
+        account.timeline.iter().any(|at| rise(at).parts()[index].1 > most / 200)
+    };
+    let parts = Rise::default().parts().map(|part| part.0);
+    let parts: Vec<(usize, &str)> = parts.into_iter().enumerate().filter(is_seen).collect();
+    let caption =
+        format!("{} memory since the first GPU call", if is_device { "device" } else { "host" });
+    html! {
+        figure {
+            figcaption {
+                (caption) ": "
+                @for (_, part) in &parts { span class={ "part " (part) } { (text::part_name(account, part, is_device)) } " " }
+            }
+            svg viewBox={ "0 0 " (WIDTH) " " (BOTTOM + 24.0) } role="img" aria-label=(caption) {
+                @for &tick in &up {
+                    line x1=(LEFT) x2=(RIGHT) y1=(y(tick)) y2=(y(tick)) {}
+                    text x=(LEFT - 8.0) y=(y(tick) + 4.0) text-anchor="end" { (numbers::decimal(tick)) " " (unit) }
+                }
+                (axis.labels(BOTTOM + 17.0))
+                @for &(index, part) in &parts {
+                    polygon class=(part) points=(edge(index + 1).chain(edge(index).rev()).collect::<String>()) {
+                        title { (text::part_name(account, part, is_device)) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Each leads to its card, which has the stacks.
+fn bars(report: &Document, account: &Account, axis: &Axis) -> Markup {
+    let causes = overview::problems(report).into_iter().map(|problem| problem.cause);
+    let findings =
+        causes.filter(|finding| finding.process == account.process).filter_map(|finding| {
+            let line = finding
+                .stacks
+                .first()
+                .and_then(frames::caller)
+                .filter(|frame| frame.line.is_some());
+            let at = line.map(|frame| format!(" at {}", frames::long(frame))).unwrap_or_default();
+            Some((
+                anchor_of(report, finding),
+                phrases::subject(&finding.key) + &at,
+                *report.timings.get(&finding.key)?,
+            ))
+        });
+    let outside = report.outside.iter().enumerate();
+    let outside = outside
+        .filter(|(_, entry)| entry.verdict == Verdict::Growing && entry.process == account.process);
+    let outside = outside.filter_map(|(number, entry)| {
+        let label = format!("outside GPU calls at {}", text::place(entry.stacks.first()?));
+        Some((format!("outside-{number}"), label, entry.timing))
+    });
+    let span = |(anchor, label, timing): (_, _, Timing)| {
+        Some((anchor, label, axis.x(timing.since?), axis.x(timing.last_rose?)))
+    };
+    let bars: Vec<_> = findings.chain(outside).filter_map(span).take(MOST_BARS).collect();
+    html! {
+        @if !bars.is_empty() {
+            figure {
+                figcaption { "when each grew" }
+                svg viewBox={ "0 0 " (WIDTH) " " (BAR_PITCH * bars.len() as f64) } {
+                    @for (row, (anchor, label, from, to)) in (0u8..).zip(&bars) {
+                        @let top = BAR_PITCH * f64::from(row);
+                        a href={ "#" (anchor) } {
+                            text x=(LEFT) y=(top + 13.0) { (label) }
+                            rect x=(from) y=(top + 18.0) width=(tenths(to - from).max(2.0)) height="6" {}
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Frameworks' pools, on stand-ins for them, and what the driver holds.
+
+use crate::harness::{Lab, Outcome, available, source, wheels};
+use crate::python::installs;
+use crate::tool::{assert_has, assert_lacks, json_of, line_marked};
+use gputrack_stubs::CUDA_LOSING_ONCE;
+use serde_json::{Value, json};
+use std::path::{Path, PathBuf};
+
+const MIB: u64 = 1 << 20;
+
+struct Framework {
+    lab: Lab,
+    name: &'static str,
+    pool: PathBuf,
+}
+
+impl Framework {
+    fn install(lab: Lab, name: &'static str, library: &str, flags: &str) -> Self {
+        let package = format!("site-packages/{name}/__init__.py");
+        lab.write(&package, std::fs::read(source("pools/framework.py")).unwrap());
+        lab.write(library, "");
+        let pool =
+            lab.library(library, "pools/pool.c", &format!("{flags} -L{CUDA_LOSING_ONCE} -lcudart"));
+        Self { lab, name, pool }
+    }
+
+    fn pytorch(flags: &str) -> Self {
+        let lab = Lab::new();
+        lab.write("torch/version.py", "__version__ = '9.1.0'\n");
+        lab.write("torch/lib/libc10.so", "");
+        lab.library(
+            "torch/lib/libc10.so",
+            "pools/libc10.c",
+            &format!("{flags} -Wl,-soname,libc10.so"),
+        );
+        Self::install(
+            lab,
+            "torch",
+            "libc10_cuda.so",
+            &format!("{flags} -DREPORTS -Ltorch/lib -lc10"),
+        )
+    }
+
+    fn run(&self, install: &Path, options: &str, job: &str) -> (Outcome, Value) {
+        let run = self.lab.command(&format!("run {options} --")).arg(install.join("bin/python3"));
+        let run = run.arg(source("pools/jobs.py")).arg(self.name).arg(job).env("POOL", &self.pool);
+        let outcome = run.env("PYTHONPATH", self.lab.path("site-packages")).native().succeeded();
+        let report = json_of(&outcome.files()[0]);
+        (outcome, report)
+    }
+}
+
+fn newest() -> Option<PathBuf> {
+    Some(wheels("python-newest")).filter(|install| available(install.join("bin/python3")))
+}
+
+fn growing(report: &Value) -> Vec<&Value> {
+    let findings = report["findings"].as_array().unwrap().iter();
+    findings.filter(|finding| finding["verdict"] == "growing").collect()
+}
+
+#[test]
+fn tensors_that_are_held_grow_at_their_line() {
+    let torch = Framework::pytorch("");
+    let jobs = [
+        ("outputs", MIB, 300),
+        ("losses", 512, 300),
+        ("one_line", MIB, 50),
+        ("local_list", MIB, 300),
+    ];
+    for install in installs() {
+        for (job, per_step, steps) in jobs {
+            let (outcome, report) = torch.run(&install, "", job);
+            let line = line_marked("pools/jobs.py", job);
+            outcome.says(": 1 leak").says(&format!("tensors made at jobs.py:{line}"));
+            let first = growing(&report)[0];
+            let facts = ["api", "owner", "per_call"].map(|field| first[field].clone());
+            assert_eq!(
+                facts,
+                [json!("torch.Tensor"), json!("application"), json!(per_step as f64)],
+                "{job}"
+            );
+            assert!(
+                first["total_bytes"].as_u64().unwrap().abs_diff(steps * per_step) <= per_step,
+                "{first}"
+            );
+            assert_eq!(report["pools"][0]["in_use"].to_string(), outcome.stdout.trim());
+        }
+    }
+}
+
+#[test]
+fn a_window_of_outputs_and_a_models_weights_do_not_grow() {
+    let torch = Framework::pytorch("");
+    let Some(install) = newest() else { return };
+    for job in ["healthy", "large_model"] {
+        let (outcome, report) = torch.run(&install, "", job);
+        assert!(
+            growing(&report).iter().all(|finding| finding["owner"] != "application"),
+            "{}",
+            outcome.stderr
+        );
+        assert!(job != "healthy" || growing(&report).is_empty(), "{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn a_reserve_that_grows_is_the_pools_and_has_a_remedy() {
+    let Some(install) = newest() else { return };
+    let (outcome, report) = Framework::pytorch("").run(&install, "", "ever_larger");
+    outcome.says("Kept by a pool: PyTorch's pool grew to").says("expandable_segments");
+    assert!(!growing(&report).is_empty());
+    assert!(
+        growing(&report).iter().all(|finding| finding["owner"] == "unknown"),
+        "{}",
+        outcome.stderr
+    );
+    let device = &report["account"]["device"];
+    assert!(
+        device["pools"].as_u64().unwrap() > 70 * MIB && device["findings"].as_u64().unwrap() < MIB,
+        "{device}"
+    );
+}
+
+#[test]
+fn an_unknown_pytorch_is_named_and_its_pool_is_blamed_on_nobody() {
+    let Some(install) = newest() else { return };
+    let (outcome, report) = Framework::pytorch("-DREPORT=\"other\"").run(&install, "", "outputs");
+    outcome.says("unknown-pytorch").says("PyTorch 9.1.0").says("PyTorch's pool grows");
+    assert_eq!(
+        (&growing(&report)[0]["owner"], &report["pools"][0]["in_use"]),
+        (&json!("unknown"), &Value::Null)
+    );
+}
+
+#[test]
+fn a_pool_that_hides_its_arrays_is_named_and_can_be_turned_off() {
+    let cupy = Framework::install(Lab::new(), "cupy", "cupy_backends/runtime.so", "");
+    cupy.lab.write("site-packages/sitecustomize.py", "print('own start-up')");
+    for install in installs() {
+        let (outcome, report) = cupy.run(&install, "", "outputs");
+        outcome.says("Kept by a pool: CuPy's pool grows").says("--no-pools");
+        assert_eq!(report["pools"][0]["name"], "CuPy's pool");
+        cupy.run(&install, "", "losses").0.says("nothing grows");
+
+        let (outcome, report) = cupy.run(&install, "--no-pools", "losses");
+        outcome
+            .says(&format!("jobs.py:{}", line_marked("pools/jobs.py", "losses")))
+            .prints("own start-up");
+        assert_eq!(
+            (&growing(&report)[0]["owner"], &report["pools"]),
+            (&json!("application"), &json!([]))
+        );
+        assert!(growing(&cupy.run(&install, "--no-pools", "healthy").1).is_empty());
+    }
+}
+
+#[test]
+fn the_driver_holds_what_nvml_has_and_no_call_explains() {
+    let lab = Lab::new();
+    lab.library("libnvidia-ml.so.1", "pools/nvml.c", "");
+    lab.program("pools/driver_holds.c", &format!("-L{CUDA_LOSING_ONCE} -lcudart"));
+    for (offset, source, words) in
+        [(0, "nvml", "held by the driver,"), (1, "nvml-whole-device", "or other processes")]
+    {
+        lab.write("device", "");
+        let run = lab
+            .command(&format!("run ./driver_holds {offset}"))
+            .env("LD_LIBRARY_PATH", lab.path(""));
+        let outcome = run.native().succeeded();
+        outcome.says("2.0 GiB held by the driver").says(words).says("the device is full in");
+        let account = &json_of(&outcome.files()[0])["account"];
+        let device = ["driver", "findings", "room"]
+            .map(|field| account["device"][field].as_u64().unwrap() / MIB);
+        assert_eq!((device, &account["device_source"]), ([2048, 100, 5020], &json!(source)));
+    }
+}
+
+#[test]
+fn without_a_driver_to_ask_the_account_says_so() {
+    let lab = Lab::new();
+    let Some(install) = newest() else { return };
+    let torch = Framework::pytorch("");
+    let run =
+        lab.run(install.join("bin/python3")).arg(source("pools/jobs.py")).args("torch outputs");
+    let run = run.env("POOL", &torch.pool).env("PYTHONPATH", torch.lab.path("site-packages"));
+    let summary = run.watched().succeeded().stderr;
+    assert_has(&summary, "not counting the driver's own");
+    assert_lacks(&summary, "device is full");
+}

@@ -1,0 +1,52 @@
+"""Usage: jobs.py FRAMEWORK JOB. Prints the bytes in use at the end."""
+
+import importlib
+import sys
+
+framework = importlib.import_module(sys.argv[1])
+Tensor, model, kept = framework.Tensor, framework.Model(4), []
+MIB = 1 << 20
+
+
+def healthy():
+    for _ in range(300):
+        kept[:] = [*kept[-7:], model(Tensor(MIB))]
+
+
+def outputs():
+    for _ in range(300):
+        batch = Tensor(MIB)
+        kept.append(model(batch))  # outputs
+
+
+def losses():
+    for _ in range(300):
+        model(Tensor(MIB))
+        kept.append(Tensor(4))  # losses
+
+
+def one_line():
+    batch = Tensor(MIB)
+    for _ in range(50):
+        kept.append(model(batch))  # one_line
+
+
+def local_list():
+    results = []
+    for _ in range(300):
+        model(Tensor(4096))
+        results.append(Tensor(MIB))  # local_list
+
+
+def large_model():
+    model(Tensor(MIB))
+    kept.append(framework.Model(200))
+
+
+def ever_larger():
+    for step in range(1, 200):
+        Tensor(step * 4096)
+
+
+globals()[sys.argv[2]]()
+print(framework.cuda.memory_allocated())

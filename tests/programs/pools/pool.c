@@ -1,0 +1,67 @@
+/* A caching pool for one thread, which reuses a block only for its own size. With REPORTS it tells
+   libc10 of each block, as PyTorch's does. */
+#include "require.h"
+#include <cuda_runtime.h>
+
+#ifdef REPORTS
+#define DECLARATION_ONLY
+#include "libc10.c"
+#else
+#define report(...)
+#endif
+
+enum { SMALL = 512, SEGMENT = 2 << 20, MOST_FREE = 4096, CUDA_DEVICE_0 = 1 };
+
+static struct {
+    char *block;
+    long size;
+} spare[MOST_FREE];
+static int spares, is_off;
+static char *segment;
+static long in_use, reserved, left_in_segment;
+
+static char *reserve(long size) {
+    void *block;
+    OK(cudaMalloc(&block, size));
+    reserved += size;
+    return block;
+}
+
+static char *find(long size) {
+    for (int i = 0; i < spares; i++)
+        if (spare[i].size == size) {
+            char *block = spare[i].block;
+            spare[i] = spare[--spares];
+            return block;
+        }
+    if (size > SMALL || is_off)
+        return reserve(size);
+    if (left_in_segment == 0)
+        segment = reserve(left_in_segment = SEGMENT);
+    return segment + (left_in_segment -= SMALL);
+}
+
+void *allocate(long size) {
+    size = size < SMALL ? SMALL : size;
+    void *block = find(size);
+    in_use += size;
+    report(block, size, in_use, reserved, CUDA_DEVICE_0);
+    OK(cudaDeviceSynchronize()); /* The kernel that fills it. */
+    return block;
+}
+
+void release(void *block, long size) {
+    size = size < SMALL ? SMALL : size;
+    in_use -= size;
+    report(block, -size, in_use, reserved, CUDA_DEVICE_0);
+    if (is_off) {
+        OK(cudaFree(block));
+        return;
+    }
+    REQUIRE(spares < MOST_FREE);
+    spare[spares].block = block;
+    spare[spares++].size = size;
+}
+
+long memory_allocated(void) { return in_use; }
+void turn_off(void) { is_off = 1; }
