@@ -5,9 +5,11 @@ use crate::exit_code::{GROWTH, TROUBLE};
 use crate::input;
 use anyhow::{Result, anyhow};
 use gputrack_core::api::base_name;
-use gputrack_core::internal::{Document, text};
+use gputrack_core::internal::{Document, TENSORS, text};
 use gputrack_core::options::parse_switch;
-use gputrack_core::report::{Finding, Reachability, Report, Resource, Verdict, Warning};
+use gputrack_core::report::{
+    Finding, FindingKey, Reachability, Report, Resource, Verdict, Warning,
+};
 use gputrack_core::text::{Page, Style, numbers, overview, phrases};
 use std::env;
 use std::path::PathBuf;
@@ -96,7 +98,8 @@ impl Gate {
         let rows = comparison.iter().flat_map(|comparison| &comparison.rows);
         let known: Vec<_> =
             rows.filter(|row| !row.is_regression()).filter_map(|row| row.new.growth()).collect();
-        let mut verdicts: Vec<_> = report.growing().map(|f| (self.excuse(f, &known), f)).collect();
+        let mut verdicts: Vec<_> =
+            report.growing().map(|f| (self.excuse(f, report, &known), f)).collect();
         verdicts.sort_by_key(|(excuse, _)| excuse.is_some());
         let failures = verdicts.iter().filter(|(excuse, _)| excuse.is_none()).count();
 
@@ -180,15 +183,31 @@ impl Gate {
     }
 
     /// Why this growth does not fail the check, if it doesn't.
-    fn excuse(&self, finding: &Finding, in_baseline: &[&Finding]) -> Option<&'static str> {
-        let mut keys = finding.caused_by.iter().chain([&finding.key]);
+    fn excuse(
+        &self,
+        finding: &Finding,
+        report: &Report,
+        in_baseline: &[&Finding],
+    ) -> Option<&'static str> {
+        let keys = finding.caused_by.iter().chain([&finding.key]);
         let is_small = self.max_bytes_per_call.is_some_and(|limit| finding.per_call <= limit);
-        if keys.any(|key| self.allowed.contains(&key.api)) {
+        // Allowing a pool's API allows the tensors that it grew for.
+        let is_its_pool = |pool: &&Finding| {
+            finding.key.library == TENSORS
+                && pool.caused_by.as_ref() == Some(&finding.key)
+                && pool.key.resource == Resource::Device
+        };
+        let pool = report.growing().find(is_its_pool).map(|pool| &pool.key);
+        let is_known = |key: &FindingKey| in_baseline.iter().any(|known| known.key == *key);
+        let has_tensors = |old: &Report| old.apis.iter().any(|api| api.library == TENSORS);
+        if keys.chain(pool).any(|key| self.allowed.contains(&key.api)) {
             Some("allowed")
         } else if is_small && finding.key.resource.is_bytes() {
             Some("within limit")
         } else {
-            in_baseline.iter().any(|known| known.key == finding.key).then_some("in baseline")
+            // A baseline from an earlier release has the pool alone.
+            let pool = pool.filter(|_| !self.baseline.as_ref().is_some_and(has_tensors));
+            pool.into_iter().chain([&finding.key]).any(is_known).then_some("in baseline")
         }
     }
 }

@@ -17,6 +17,7 @@ pub use crate::ledger_file::read_document;
 pub use crate::python::Origin;
 pub use crate::report::account::{Account, Memory, Reading, Rise, Source};
 pub use crate::report::document::{Document, Outside, Timing};
+pub use crate::report::outside_finding::SAMPLE_INTERVAL;
 pub use crate::report::pools::{NO_POOLS, Pool, SWITCHES, Usage, is_pool_switch};
 
 /// The text view of a whole document, and the wording that the other views share with it.

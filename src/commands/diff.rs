@@ -24,7 +24,12 @@ pub struct Args {
 }
 
 pub fn execute(args: &Args) -> Result<ExitCode> {
-    let (old, new) = (input::load(&args.old)?, input::load(&args.new)?);
+    let (old, new) = (input::load_document(&args.old)?, input::load_document(&args.new)?);
+    // A report with no account is from before the heap between calls was sampled.
+    let (old, new) = match old.account.is_some() && new.account.is_some() {
+        true => (old.with_outside_as_finding(), new.with_outside_as_finding()),
+        false => (old.report, new.report),
+    };
     for (path, report) in [(&args.old, &old), (&args.new, &new)] {
         ensure!(overview::total_calls(report) > 0, "{}: no GPU call was measured", path.display());
     }

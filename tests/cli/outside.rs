@@ -116,6 +116,14 @@ fn every_command_knows_growth_outside_calls() {
     lab.gputrack("check leaking").exits(0).prints("--strict would fail").prints("small_blocks");
     lab.gputrack("check leaking --strict").exits(1).prints("FAILED, growth outside GPU calls");
     lab.gputrack("check healthy --strict").exits(0);
+    lab.gputrack("diff healthy leaking")
+        .exits(1)
+        .prints("new outside GPU calls no growth in 2,000");
+    lab.gputrack("diff leaking healthy").exits(0).prints("fixed outside GPU calls");
+    lab.gputrack("diff leaking leaking").exits(0).prints("same outside GPU calls");
+    let rules = lab.gputrack("suppress leaking --format lsan").succeeded().stdout;
+    assert_has(&rules, "cudaDeviceSynchronize");
+    assert_lacks(&rules, "small_blocks");
     for format in ["text", "markdown", "html"] {
         let page = lab.gputrack(&format!("report both --format {format}")).succeeded().stdout;
         ["outside GPU calls", "between_calls.c:", "per hour"]

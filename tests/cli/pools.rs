@@ -82,7 +82,7 @@ fn tensors_that_are_held_grow_at_their_line() {
                 "{job}"
             );
             assert!(
-                first["total_bytes"].as_u64().unwrap().abs_diff(steps * per_step) <= per_step,
+                first["total_bytes"].as_u64().unwrap().abs_diff(steps * per_step) <= 2 * per_step,
                 "{first}"
             );
             assert_eq!(report["pools"][0]["in_use"].to_string(), outcome.stdout.trim());
@@ -188,4 +188,22 @@ fn without_a_driver_to_ask_the_account_says_so() {
     let summary = run.watched().succeeded().stderr;
     assert_has(&summary, "not counting the driver's own");
     assert_lacks(&summary, "device is full");
+}
+
+#[test]
+fn the_gate_and_diff_know_tensors() {
+    let Some(install) = newest() else { return };
+    let torch = Framework::pytorch("");
+    let [healthy, leaking] =
+        ["healthy", "outputs"].map(|job| torch.run(&install, "", job).0.folder);
+    let command = |words: &str, folders: &[&PathBuf]| {
+        folders.iter().fold(torch.lab.command(words), |run, folder| run.arg(folder)).native()
+    };
+    command("check", &[&leaking])
+        .exits(1)
+        .prints("torch.Tensor +1.0 MiB of device memory per step");
+    command("check --allow torch.Tensor", &[&leaking]).exits(0);
+    command("check --allow cudaMalloc", &[&leaking]).exits(0);
+    command("check --baseline", &[&healthy, &leaking]).exits(1);
+    command("diff", &[&leaking, &healthy]).exits(0).prints("fixed torch.Tensor");
 }

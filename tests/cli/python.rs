@@ -170,8 +170,9 @@ fn names_stay_text_in_every_output() {
         assert_lacks(&rules, ".py");
     }
 
-    let (written, report) = (view("json"), lab.load("out"));
-    assert_eq!(serde_json::to_value(&report).unwrap(), written.parse::<Value>().unwrap());
+    let written = view("json");
+    lab.write("again.json", &written);
+    assert_eq!(lab.gputrack("report again.json --format json").stdout, written);
     if available("/usr/bin/jsonschema") {
         lab.write("schema", SCHEMA);
         lab.write("report", written);

@@ -22,8 +22,8 @@ fn real_reports_follow_the_schema_and_have_no_field_that_it_omits() {
     let lab = Lab::new();
     let mut schema: serde_json::Value = serde_json::from_str(SCHEMA).unwrap();
     for (name, part) in schema["$defs"].as_object_mut().unwrap() {
-        // A finding has a key's fields and more.
-        part["unevaluatedProperties"] = (name == "key").into();
+        // Other parts have these ones' fields and more.
+        part["unevaluatedProperties"] = ["key", "usage", "rise"].contains(&name.as_str()).into();
     }
     lab.write("schema", schema.to_string());
     lab.write("sample", SAMPLE);
@@ -32,6 +32,8 @@ fn real_reports_follow_the_schema_and_have_no_field_that_it_omits() {
         lab.command("run ./cuda plan:50 forget_event:50 forget_device:3").native().succeeded();
     lab.gputrack("run -o many ./cuda forget_plan:50").exits(0);
     lab.gputrack("run -o many --all-stacks ./cuda everything:50").exits(0);
+    lab.program("outside/between_calls.c", &format!("-rdynamic -L{CUDA_LOSING_1200} -lcudart"));
+    lab.gputrack("run -o many ./between_calls small_blocks").exits(0);
     lab.gputrack("report many --format json -o merged").exits(0);
     let validate = || lab.run("/usr/bin/jsonschema").arg("schema");
     validate().args("-i sample -i merged -i").arg(&alone.files()[0]).native().exits(0);

@@ -124,9 +124,7 @@ pub fn assign(facts: &Facts, pools: &[Pool], findings: &mut [Finding]) {
             findings.iter_mut().filter(|f| f.key == key || f.caused_by.as_ref() == Some(&key))
         {
             (finding.owner, finding.evidence) = (owner, Some(evidence.clone()));
-            if finding.key == key && finding.caused_by.is_none() {
-                finding.caused_by.clone_from(&cause);
-            }
+            finding.caused_by = cause.clone().or(finding.caused_by.take());
         }
     }
 }

@@ -1,12 +1,13 @@
 //! The process by the wall clock: what the system says that it uses, beside what is recorded.
 
 use super::moment::Tick;
+use crate::report;
 use bytemuck::{Pod, Zeroable};
 use std::time::Duration;
 
 /// The families of the two rows that are no GPU library's.
-pub const TENSORS: &str = crate::report::TENSORS;
-pub const OUTSIDE: &str = "outside GPU calls";
+pub const TENSORS: &str = report::TENSORS;
+pub const OUTSIDE: &str = report::OUTSIDE;
 
 /// One moment. All amounts are bytes.
 #[repr(C)]

@@ -15,8 +15,9 @@ pub struct FindingKey {
     pub handle_type: Option<String>,
 }
 
-/// The `library` of the finding for PyTorch's tensors. No library's own name has a space.
-pub(crate) const TENSORS: &str = "PyTorch pool";
+/// The `library` of PyTorch's tensors, and of what is outside calls. No library's own name has a space.
+pub const TENSORS: &str = "PyTorch pool";
+pub const OUTSIDE: &str = "outside GPU calls";
 
 impl FindingKey {
     pub(crate) fn is_tensors(&self) -> bool {

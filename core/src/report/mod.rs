@@ -8,14 +8,15 @@ pub(crate) mod document;
 mod finding;
 mod model;
 mod names;
+pub(crate) mod outside_finding;
 pub(crate) mod pools;
 mod process;
 pub(crate) mod python_frames;
 mod totals;
 
-pub(crate) use finding::TENSORS;
 pub use finding::{
     Finding, FindingKey, Frame, FrameRole, Kind, Owner, Reachability, Resource, Stack, Verdict,
 };
+pub(crate) use finding::{OUTSIDE, TENSORS};
 pub use model::{Api, Library, Platform, Report, SCHEMA, Warning};
 pub use process::{Ended, Process, Totals};

@@ -1,6 +1,6 @@
 //! The report as other programs are offered it.
 
-use super::finding::{Finding, Verdict};
+use super::finding::{Finding, OUTSIDE, TENSORS, Verdict};
 use super::process::Process;
 use serde::{Deserialize, Serialize};
 
@@ -103,6 +103,11 @@ impl Warning {
 }
 
 impl Report {
+    pub(crate) fn gpu_calls(&self) -> u64 {
+        let of_gpu = self.apis.iter().filter(|api| ![TENSORS, OUTSIDE].contains(&&*api.library));
+        of_gpu.fold(0, |sum, api| sum.saturating_add(api.calls))
+    }
+
     pub fn growing(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.verdict == Verdict::Growing)
     }

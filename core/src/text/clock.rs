@@ -31,7 +31,9 @@ pub fn timing_of(report: &Document, finding: &Finding) -> Option<String> {
     let is_its = |other: &&Finding| {
         other.key == finding.key || other.caused_by.as_ref() == Some(&finding.key)
     };
-    let full = report.growing().filter(is_its).filter_map(|other| {
+    // A driver's small records say nothing of when the memory that they describe is full.
+    let is_large = |other: &&Finding| other.total() >= finding.total_bytes(&report.findings) / 4;
+    let full = report.growing().filter(is_its).filter(is_large).filter_map(|other| {
         let (resource, timing) = (other.key.resource, report.timings.get(&other.key)?);
         Some((resource, report.full_in(resource, other.process, timing)?))
     });

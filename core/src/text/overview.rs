@@ -4,7 +4,7 @@ use super::numbers::count;
 use super::{Style, phrases};
 use crate::api::Family;
 use crate::report::{
-    Ended, Finding, FindingKey, Library, Platform, Report, Resource, TENSORS, Verdict, Warning,
+    Ended, Finding, FindingKey, Library, Platform, Report, Resource, Verdict, Warning,
 };
 use std::collections::{BTreeSet, HashMap};
 
@@ -73,8 +73,7 @@ pub fn has_gap(report: &Report) -> bool {
 }
 
 pub fn total_calls(report: &Report) -> u64 {
-    let of_gpu = report.apis.iter().filter(|api| api.library != TENSORS);
-    of_gpu.fold(0, |sum, api| sum.saturating_add(api.calls))
+    report.gpu_calls()
 }
 
 /// `./fft_loop (pid 4711)`, `./solver (4 processes)`.

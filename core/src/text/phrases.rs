@@ -3,13 +3,15 @@
 use super::numbers::{count, decimal, fractional_size, grouped, size, with_noun};
 use crate::report::pools::KnownPool;
 use crate::report::{
-    Finding, FindingKey, Kind, Owner, Process, Reachability, Report, Resource, Stack, Verdict,
+    Finding, FindingKey, Kind, OUTSIDE, Owner, Process, Reachability, Report, Resource, Stack,
+    Verdict,
 };
 
 /// What kept it: `cufftPlanMany`, `threads of cuInit`, `loading libcublas`.
 pub fn subject(key: &FindingKey) -> String {
     match key.kind {
         Kind::Call => key.api.clone(),
+        Kind::Thread if key.library == OUTSIDE => key.api.clone(),
         Kind::Thread => format!("threads of {}", key.api),
         Kind::Load => format!("loading {}", key.api),
     }

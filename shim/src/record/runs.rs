@@ -3,6 +3,8 @@
 //! A run is to a line what a call is to an API: `model.cuda()` makes hundreds of tensors in one, and
 //! that is no repetition. Python does not say when a line starts again, so it is told from the tensors.
 
+use gputrack_core::internal::Tick;
+
 /// A line that has been left before is taken for a loop once it has repeated itself this often
 /// without being left again. Until then it may be a model with several equal layers.
 const REPEATS_IN_A_RUN: u32 = 32;
@@ -18,22 +20,30 @@ pub struct Stay {
     first: u64,
     repeats: u32,
     in_run: u32,
-    /// The call in the ledger that its latest run is.
+    /// Whether no thread has been at the line before. It may never be left, so each repeat is a run.
+    /// That may be too many, so a first stay has a site of its own.
+    pub is_first: bool,
+    /// The call in the ledger that its latest run is, and when that began.
     pub serial: u32,
+    pub began: Tick,
 }
 
 impl Stay {
-    /// Whether a tensor starts a run. `maker` tells the operations within a line apart, and
-    /// `is_new_line` says that no thread has been at the line before.
-    pub fn starts_run(&mut self, line: u64, maker: u64, is_new_line: bool) -> bool {
+    /// Whether a tensor starts a run. `maker` tells the operations within a line apart.
+    pub fn starts_run(
+        &mut self,
+        line: u64,
+        maker: u64,
+        is_new_line: impl FnOnce() -> bool,
+    ) -> bool {
         let starts = if line != self.line || self.in_run == 0 {
-            let repeats = if is_new_line { REPEATS_IN_A_RUN } else { 0 };
-            (self.line, self.first, self.repeats) = (line, maker, repeats);
+            (self.line, self.first, self.repeats, self.is_first) = (line, maker, 0, is_new_line());
             true
         } else {
             let is_repeat = maker == self.first;
             self.repeats = self.repeats.saturating_add(is_repeat.into());
-            (is_repeat && self.repeats > REPEATS_IN_A_RUN) || self.in_run == LONGEST_RUN
+            let is_loop = self.is_first || self.repeats > REPEATS_IN_A_RUN;
+            (is_repeat && is_loop) || self.in_run == LONGEST_RUN
         };
         self.in_run = if starts { 1 } else { self.in_run + 1 };
         starts
@@ -49,7 +59,7 @@ mod tests {
     fn runs(tensors: impl IntoIterator<Item = (u64, u64)>) -> usize {
         let (mut stay, mut seen) = (Stay::default(), HashSet::new());
         let starts = |&(line, maker): &(u64, u64)| {
-            stay.starts_run(line, maker, seen.insert(line)) && line == 1
+            stay.starts_run(line, maker, || seen.insert(line)) && line == 1
         };
         tensors.into_iter().filter(starts).count()
     }

@@ -3,6 +3,7 @@
 use super::call_path::{HINTS, Path};
 use super::charge::Charge;
 use super::context::Context;
+use super::runs::Stay;
 use super::site_index::{Known, RowSites};
 use super::{first_time, ledger, levels};
 use crate::bind;
@@ -116,13 +117,13 @@ impl Account {
         Self::of_row(row, 0, 0)
     }
 
-    pub fn is_unused(&mut self, site: SiteId) -> bool {
-        self.sites.site(site).tally.born == 0
-    }
-
-    /// What is charged next belongs to the site's latest run, or to a new one.
-    pub fn enter_run(&mut self, site: SiteId, serial: u32, is_new: bool) {
-        self.now = ledger::moment(self.sites.row, serial);
+    /// What is charged next belongs to the site's latest run, or to a new one. A run's tensors are
+    /// all born when it begins, as a call's blocks are.
+    pub fn enter_run(&mut self, site: SiteId, stay: &mut Stay, is_new: bool) {
+        if is_new {
+            stay.began = self.now.tick;
+        }
+        (self.now.serial, self.now.tick) = (stay.serial, stay.began);
         self.run = Some(self.sites.site(site).tally.cycle + u64::from(is_new));
     }
 

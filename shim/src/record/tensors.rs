@@ -12,14 +12,27 @@ use crate::sys::{Lock, PerProcess, status};
 use gputrack_core::handles::Actor;
 use gputrack_core::internal::Event;
 use gputrack_core::report::Resource;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::atomic::Ordering::Relaxed;
 
 const TENSOR: What =
     What { holder: Actor::Application, is_by_line: true, ..What::of(Resource::Device) };
 
-/// By inverted address, so that the search for pointers finds none here.
-pub(super) static TENSORS: PerProcess<Lock<FxHashMap<usize, Charge>>> = PerProcess::new();
+#[derive(Default)]
+pub struct Tensors {
+    /// By inverted address, so that the search for pointers finds none here.
+    charges: FxHashMap<usize, Charge>,
+    lines: FxHashSet<u64>,
+}
+
+pub(super) static TENSORS: PerProcess<Lock<Tensors>> = PerProcess::new();
+
+impl Tensors {
+    /// Whether it is new.
+    fn note_line(&mut self, line: u64) -> bool {
+        self.lines.try_reserve(1).is_ok() && self.lines.insert(line)
+    }
+}
 
 /// What the pool says as it hands out a block, or takes one back.
 pub struct Change {
@@ -42,11 +55,11 @@ pub fn changed(change: Change, caller: Registers) -> Option<()> {
     let gone = match u64::try_from(change.size) {
         Ok(size) => {
             let charge = threads::with_or_new(|thread| charge(thread, size, caller))?;
-            let mut charges = TENSORS.lock()?;
+            let charges = &mut TENSORS.lock()?.charges;
             charges.try_reserve(1).map_err(|_| status::stop(Event::OutOfMemory)).ok()?;
             charges.insert(!change.block, charge)
         }
-        Err(_) => TENSORS.lock()?.remove(&!change.block),
+        Err(_) => TENSORS.lock()?.charges.remove(&!change.block),
     };
     Refunder::new(None, 0).refund(gone?);
     Some(())
@@ -58,17 +71,17 @@ fn charge(thread: &mut Thread, size: u64, caller: Registers) -> Option<Charge> {
     // Without Python, the stack's height is all that tells one caller from another.
     let height = thread.stack.contains(&caller.sp).then(|| thread.stack.end - caller.sp);
     let place = line.map_or(height.unwrap_or(0) as u64, |line| line.hash);
-    let mut path = Path::from_here(hash((row, place)), caller);
     // An operation that the line calls itself may have a new size each time.
     let maker = line.map_or(0, |line| hash((line.innermost, (!line.is_innermost).then_some(size))));
-
-    let mut account = Account::outside_calls(row)?;
-    let site = account.site(TENSOR, &path)?;
-    let starts_run = thread.stay.starts_run(place, maker, account.is_unused(site));
+    let is_new_line = || TENSORS.lock().is_some_and(|mut tensors| tensors.note_line(place));
+    let starts_run = thread.stay.starts_run(place, maker, is_new_line);
     if starts_run {
         thread.stay.serial = thread.next_serial();
         thread.counter.count_run(row)?;
     }
-    account.enter_run(site, thread.stay.serial, starts_run);
+    let mut path = Path::from_here(hash((row, place, thread.stay.is_first)), caller);
+    let mut account = Account::outside_calls(row)?;
+    let site = account.site(TENSOR, &path)?;
+    account.enter_run(site, &mut thread.stay, starts_run);
     account.charge(TENSOR, size, &mut path)
 }

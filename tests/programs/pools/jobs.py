@@ -26,9 +26,8 @@ def losses():
 
 
 def one_line():
-    batch = Tensor(MIB)
     for _ in range(50):
-        kept.append(model(batch))  # one_line
+        kept.append(Tensor(256 * Tensor(4096).size))  # one_line
 
 
 def local_list():
