@@ -71,14 +71,14 @@ def reserve(trial: Trial) -> None:
 def hidden_arrays(framework: str, name: str, trial: Trial) -> None:
     report = run_job(trial, framework, "arrays")
     trial.expect(name in [pool["name"] for pool in report.fields["pools"]], f"{name} is missing")
-    for finding in report.findings(verdict="growing"):
+    for finding in report.findings(verdict="growing", resource="device"):
         trial.expect(name in finding["evidence"], f"{finding['api']} should be put on {name}")
 
 
-def arrays_without_pool(framework: str, trial: Trial) -> None:
+def arrays_without_pool(framework: str, mib: int, trial: Trial) -> None:
     finding = first_growth(run_job(trial, framework, "arrays", "--no-pools"))
     trial.expect(finding["owner"] == "application", "it should be the application's")
-    trial.measure("MiB in all", round(finding["total_bytes"] / MIB), 300, 0.05)
+    trial.measure("MiB in all", round(finding["total_bytes"] / MIB), mib, 0.05)
     expect_line(trial, finding, "keep_if_leaking(")
 
 
@@ -96,9 +96,10 @@ def cases() -> Iterator[Case]:
         "torch_losses": partial(held_tensors, "losses", 512, "loss = model("),
         "torch_reserve": reserve,
         "jax_pool": partial(hidden_arrays, "jax", "JAX's pool"),
-        "jax_no_pools": partial(arrays_without_pool, "jax"),
+        # It maps each array by itself, in pages of 2 MiB.
+        "jax_no_pools": partial(arrays_without_pool, "jax", 600),
         "cupy_pool": partial(hidden_arrays, "cupy", "CuPy's pool"),
-        "cupy_no_pools": partial(arrays_without_pool, "cupy"),
+        "cupy_no_pools": partial(arrays_without_pool, "cupy", 300),
         "driver_local_memory": local_memory,
     }
     return (Case(f"whole_{name}", check) for name, check in checks.items())

@@ -106,7 +106,13 @@ class Trial:
     def run(self, command: Sequence[object], log: str = "native", **variables: str) -> str:
         return execute(command, self.folder / log, self.batch.timeout(), **variables)
 
-    def watch(self, command: Sequence[object], preload: bool = True, options: Sequence[str] = (), **variables: str) -> Report:
+    def watch(
+        self,
+        command: Sequence[object],
+        preload: bool = True,
+        options: Sequence[str] = (),
+        **variables: str,
+    ) -> Report:
         """Runs under the preloaded shim, or else through `gputrack run`."""
         variables |= {"GPUTRACK_OUT": str(self.folder), "GPUTRACK_KEEP_LEDGER": "1"}
         if preload:

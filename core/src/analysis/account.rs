@@ -1,6 +1,7 @@
 //! Sets what the system says that the process uses against what was recorded.
 
 use super::clock::{Clock, seconds};
+use super::resident::Division;
 use crate::format::timeline::Point;
 use crate::judge::thresholds::TEARDOWN;
 use crate::report::Resource;
@@ -10,18 +11,16 @@ use crate::report::pools::Pool;
 /// Enough for a chart.
 const MOST_READINGS: usize = 100;
 
-/// Places in a point's amounts.
-const HOST: usize = 0;
+/// Its place in a point's amounts.
 const DEVICE: usize = 1;
-const PINNED: usize = 2;
-const MAPPED: usize = 4;
 
 pub fn of(clock: &Clock, pools: &[Pool]) -> Account {
     let (points, first) = (&clock.points[..clock.in_work], &clock.points[0]);
+    let mut division = Division::since(*first);
     let read = |point: &Point| {
         let time = seconds(point.time);
         let in_pools = |resource| unused(pools, resource, time);
-        let host = host(point, first, in_pools(Resource::Pinned));
+        let host = division.next(point, in_pools(Resource::Pinned));
         Reading { time, host, device: device(point, in_pools(Resource::Device)) }
     };
     let readings: Vec<Reading> = points.iter().map(read).collect();
@@ -63,27 +62,4 @@ fn unused(pools: &[Pool], resource: Resource, time: f64) -> u64 {
 fn device(point: &Point, in_pools: u64) -> Rise {
     let (rose, pools) = (point.inside[DEVICE], in_pools.min(point.inside[DEVICE]));
     Rise { rose, pools, findings: rose - pools, ..Rise::default() }
-}
-
-/// Memory that was asked for need not be resident, a mapping's least of all. So the parts are
-/// taken in the order of how sure they are, each from what the others have left.
-fn host(point: &Point, first: &Point, in_pools: u64) -> Rise {
-    let rise = |of: &dyn Fn(&Point) -> u64| of(point).saturating_sub(of(first));
-    let rose = rise(&|point| point.resident);
-    let mut left = rose;
-    let mut take = |amount: u64| {
-        let taken = amount.min(left);
-        left -= taken;
-        taken
-    };
-    let (files, gputrack) = (take(rise(&|point| point.files)), take(rise(&|point| point.own)));
-    let pinned = rise(&|point| point.inside[PINNED]);
-    let heap = take(rise(&|point| point.outside[HOST]));
-    let pools = take(in_pools.min(pinned));
-    let findings = take(rise(&|point| point.inside[HOST]).saturating_add(pinned - pools));
-    let outside = heap + take(rise(&|point| point.outside[MAPPED]));
-    let driver = take(
-        rise(&|point| point.shared).saturating_sub(pinned).min(rise(&|point| point.inside[MAPPED])),
-    );
-    Rise { rose, findings, pools, driver, outside, files, gputrack, unexplained: left }
 }

@@ -45,7 +45,9 @@ impl Clock {
         let next = self.points.partition_point(|point| point.place < place);
         match (next.checked_sub(1).map(|at| &self.points[at]), self.points.get(next)) {
             (Some(before), Some(after)) if after.place > place => {
-                let most = spacing(Duration::from_nanos(before.time)).as_nanos() as u64;
+                let most =
+                    spacing(Duration::from_nanos(before.time.saturating_sub(self.points[0].time)))
+                        .as_nanos() as u64;
                 let span = after.time.saturating_sub(before.time).min(most) as f64;
                 let share = (place - before.place) as f64 / (after.place - before.place) as f64;
                 seconds(before.time.saturating_add((share * span) as u64))

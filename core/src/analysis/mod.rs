@@ -19,6 +19,7 @@ mod member;
 mod outside;
 mod owner;
 mod pools;
+mod resident;
 mod slopes;
 mod stacks;
 mod tensors;

@@ -49,7 +49,7 @@ pub fn place_of(tick: Tick, is_after_call: bool) -> u64 {
     tick.0.saturating_mul(2).saturating_add(is_after_call.into())
 }
 
-/// How long after a point the next is due. So a day takes some 800, and a point's time is never
+/// How long after a point the next is due, by the time since the first. So a day takes some 800, and a point's time is never
 /// more than 2 % off.
 pub fn spacing(time: Duration) -> Duration {
     (time / 64).max(Duration::from_millis(10))

@@ -16,13 +16,16 @@ pub fn duration(seconds: f64) -> String {
 
 /// `rate` is the amount per hour, and `full` the first memory to be full, with the seconds until then.
 fn sentence(timing: &Timing, rate: &str, full: Option<(Resource, f64)>) -> Option<String> {
-    let (since, last) = (duration(timing.since?), duration(timing.last_rose?));
+    let (since, took) = (duration(timing.since?), duration(timing.last_rose? - timing.since?));
     let forecast = full.map(|(resource, seconds)| {
         let memory = if resource == Resource::Device { "the device" } else { "memory" };
         format!(" At this rate {memory} is full in {}.", duration(seconds))
     });
     (timing.per_hour > 0.0).then(|| {
-        format!("Rose from {since} to {last}, by {rate} per hour.{}", forecast.unwrap_or_default())
+        format!(
+            "Rose for {took}, starting {since} into the run, by {rate} per hour.{}",
+            forecast.unwrap_or_default()
+        )
     })
 }
 

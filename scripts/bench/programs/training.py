@@ -1,4 +1,7 @@
-"""Usage: training.py STEPS. Prints the seconds that the steps of a small network took."""
+"""Usage: training.py [STEPS]. Prints the seconds that the steps of a small network took.
+
+Without STEPS, it does so for each number on its standard input.
+"""
 
 import sys
 import time
@@ -24,4 +27,5 @@ def train(steps: int) -> float:
 
 
 train(20)
-print(train(int(sys.argv[1])))
+for steps in sys.argv[1:] or sys.stdin:
+    print(train(int(steps)), flush=True)

@@ -63,6 +63,7 @@ fn begin(thread: &mut Thread, frame: &mut Frame) -> Option<usize> {
     let outermost = !local().charging.get() || !is_nested(thread, frame);
     if outermost {
         let row = rows::of(binding)?;
+        timeline::notice_shutdown();
         if thread.counter.count(row)? >= thread.next_sample {
             totals::sample(thread);
         }

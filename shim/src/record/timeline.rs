@@ -8,6 +8,7 @@ use crate::{python, settings};
 use gputrack_core::internal::{Point, PoolLevel, place_of, spacing};
 use rustix::time::{ClockId, clock_gettime};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 pub const MAX_DEVICES: usize = 64;
 
@@ -15,7 +16,8 @@ pub const MAX_DEVICES: usize = 64;
 pub struct Timeline {
     /// In nanoseconds of the monotonic clock; 0 until the first point.
     due: AtomicU64,
-    adding: Lock<()>,
+    /// The time of the first point. Whoever adds one holds it.
+    first: Lock<Option<Duration>>,
     has_ended: AtomicBool,
     /// The bytes in use and reserved in PyTorch's pool, by device.
     pub pools: [[AtomicU64; 2]; MAX_DEVICES],
@@ -66,9 +68,11 @@ pub fn at_exit() {
 fn add_if(is_wanted: fn() -> bool, during: During, is_ending: bool) -> Option<()> {
     let outside = rows::outside()?;
     on_side_stack(|| {
-        let _adding = TIMELINE.adding.lock().filter(|_| is_wanted())?;
+        let mut first = TIMELINE.first.lock().filter(|_| is_wanted())?;
         let (now, time) = (nanoseconds(ClockId::Monotonic), settings::get()?.started.elapsed());
-        let is_first = TIMELINE.due.swap(now + spacing(time).as_nanos() as u64, Relaxed) == 0;
+        let began = first.get_or_insert(time);
+        let due = now + spacing(time - *began).as_nanos() as u64;
+        let is_first = TIMELINE.due.swap(due, Relaxed) == 0;
         let resident = memory::resident()?;
         let room = is_first.then(memory::room).flatten();
         let tick = ledger::moment(outside, 0).tick;
