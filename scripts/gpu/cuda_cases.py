@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+import owner_cases
 from toolkit import Build, tool
 from trial import Case, Failed, Trial
 
@@ -139,3 +140,4 @@ def cases() -> Iterator[Case]:
         yield Case(f"{cycle}-sanitizer", check, Build(library=library))
     for name, library in PROBES:
         yield Case(f"probe_{name}", partial(probe, name), Build(library=library))
+    yield from owner_cases.cases()

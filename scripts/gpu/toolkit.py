@@ -6,7 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
-HEADERS = {"cublas": "cublas_v2.h", "cusolver": "cusolverDn.h"}
+# Where scripts/fetch-vendor-headers puts those that the toolkit lacks.
+VENDOR_HEADERS = PROGRAMS.parents[2] / "target" / "vendor-headers"
+HEADERS = {
+    "cublas": "cublas_v2.h",
+    "cusolver": "cusolverDn.h",
+    "nppial": "npp.h",
+    "nppisu": "npp.h",
+    "nvidia-ml": "nvml.h",
+    "nvcuvid": "ffnvcodec",
+    "nvidia-encode": "ffnvcodec",
+}
 
 
 class Missing(Exception):
@@ -24,12 +34,15 @@ def find(pattern: str) -> Path:
     """Looks in the toolkit, then in Python's NVIDIA wheels, then in the system's folders."""
     toolkit = tool("nvcc").parent.parent
     wheels = [wheel for entry in sys.path for wheel in sorted(Path(entry).glob("nvidia/*"))]
+    wheels += [Path(entry) / "cutensor" for entry in sys.path]
     system = [Path("/usr"), Path("/usr/local/nvidia")]
     for root in [toolkit, *toolkit.glob("targets/*"), *wheels, *system]:
         for folder in ["include", "lib64", "lib", "lib64/stubs", "lib/stubs", "lib/*-linux-gnu"]:
             for path in sorted(root.glob(f"{folder}/{pattern}")):
                 if path.exists() and ("stubs" not in folder or path.name == "libcuda.so"):
                     return path
+    if (VENDOR_HEADERS / pattern).exists():
+        return VENDOR_HEADERS / pattern
     raise Missing(f"no {pattern}")
 
 
@@ -62,10 +75,11 @@ class Build:
     def library_flags(self, library: str) -> list[str]:
         # After the toolkit's own headers, so that a wheel's copies don't replace them.
         headers = find(HEADERS.get(library, f"{library}.h")).parent
-        flags = [f"-DWITH_{library.upper()}", f"-Xcompiler=-idirafter{headers}"]
+        flags = [f"-DWITH_{library.upper().replace('-', '_')}", f"-Xcompiler=-idirafter{headers}"]
         if self.static_library:
             folder = find(f"lib{library}_static.a").parent
-            return [*flags, f"-L{folder}", f"-l{library}_static", "-lculibos"]
+            core = ["-lnppc_static"] if library.startswith("npp") else []
+            return [*flags, f"-L{folder}", f"-l{library}_static", *core, "-lculibos"]
         path = find(f"lib{library}.so*")
         flags += [f"-L{path.parent}", f"-l:{path.name}", "-Xlinker=--allow-shlib-undefined"]
         if path.parent.name != "stubs":

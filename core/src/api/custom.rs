@@ -3,6 +3,9 @@
 use super::families;
 use super::family::{Ecosystem, Family, library_stem};
 
+/// Built-in families that scripts for an older release add, which must go on working.
+const ONCE_CUSTOM: &[&str] = &["cutensor", "nvjpeg", "rocblas", "hipblaslt", "rocsparse", "rccl"];
+
 impl Family {
     /// Parses a user's `libfoo:prefix`. The family is named `foo`, and is never freed.
     pub fn custom(entry: &str) -> Result<&'static Family, String> {
@@ -18,8 +21,12 @@ impl Family {
         if prefix.is_empty() || !prefix.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_') {
             return Err(refuse("does not end with the start of a function's name"));
         }
-        if Family::by_name(name).is_some() {
-            return Err(format!("{name} is built in, so \"{}\" is not needed", entry.trim()));
+        if let Some(built_in) = Family::by_name(name) {
+            return if ONCE_CUSTOM.contains(&name) {
+                Ok(built_in)
+            } else {
+                Err(format!("{name} is built in, so \"{}\" is not needed", entry.trim()))
+            };
         }
         let leak = |text: String| &*text.leak();
         let name = leak(name.to_owned());

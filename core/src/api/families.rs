@@ -1,6 +1,6 @@
 //! The table of built-in families. A new GPU library is a row here.
 
-use super::family::Ecosystem::{self, Cuda, Hip, LevelZero, OpenCl, Vulkan};
+use super::family::Ecosystem::{self, Cuda, Hip, LevelZero, OpenCl, Other, Vulkan};
 use super::family::{Family, library_stem};
 
 /// Words of stack arguments. Runtimes are called most often; maths routines take more arguments.
@@ -21,15 +21,42 @@ pub static FAMILIES: &[Family] = &[
     row("nvrtc",      "NVRTC",        Cuda,      RUNTIME, &["libnvrtc", "libnvrtc.alt"],     &["nvrtc"]),
     row("nvjitlink",  "nvJitLink",    Cuda,      RUNTIME, &["libnvJitLink"],                 &["nvJitLink"]),
     row("nccl",       "NCCL",         Cuda,      RUNTIME, &["libnccl"],                      &["nccl"]),
+    row("cutensor",   "cuTENSOR",     Cuda,      MATHS,   &["libcutensor", "libcutensorMg"], &["cutensor"]),
+    row("npp",        "NPP",          Cuda,      MATHS,   NPP_LIBRARIES,                     &["npp", "nppi", "npps*"]),
+    row("nvjpeg",     "nvJPEG",       Cuda,      RUNTIME, &["libnvjpeg"],                    &["nvjpeg"]),
+    row("nvdec",      "NVDEC",        Cuda,      RUNTIME, &["libnvcuvid"],                   &["cuvid"]),
+    row("nvenc",      "NVENC",        Cuda,      RUNTIME, &["libnvidia-encode"],             &["nvEnc", "NvEncodeAPI"]),
+    row("tensorrt",   "TensorRT",     Cuda,      RUNTIME, TENSORRT_LIBRARIES,                TENSORRT_FUNCTIONS),
+    row("nvml",       "NVML",         Other,     RUNTIME, &["libnvidia-ml"],                 &["nvml"]),
     row("opencl",     "OpenCL",       OpenCl,    RUNTIME, &["libOpenCL", "liboclgrind-rt"],  &["cl"]),
     row("clfft",      "clFFT",        OpenCl,    MATHS,   &["libclFFT"],                     &["clfft"]),
     row("clblast",    "CLBlast",      OpenCl,    MATHS,   &["libclblast"],                   &["CLBlast", "clblast::"]),
     row("hip",        "HIP",          Hip,       RUNTIME, &["libamdhip64"],                  &["hip"]),
     row("hipfft",     "hipFFT",       Hip,       MATHS,   &["libhipfft"],                    &["hipfft"]),
     row("rocfft",     "rocFFT",       Hip,       MATHS,   &["librocfft"],                    &["rocfft_*"]),
+    row("rocblas",    "rocBLAS",      Hip,       MATHS,   &["librocblas"],                   &["rocblas_*"]),
+    row("hipblaslt",  "hipBLASLt",    Hip,       MATHS,   &["libhipblaslt"],                 &["hipblasLt"]),
+    row("rocsparse",  "rocSPARSE",    Hip,       MATHS,   &["librocsparse"],                 &["rocsparse_*"]),
+    row("miopen",     "MIOpen",       Hip,       MATHS,   &["libMIOpen"],                    &["miopen"]),
+    row("rccl",       "RCCL",         Hip,       RUNTIME, &["librccl"],                      &["nccl"]),
     row("level-zero", "Level Zero",   LevelZero, RUNTIME, &["libze_loader"],                 &["ze", "zes", "zet", "zex"]),
     row("vulkan",     "Vulkan",       Vulkan,    RUNTIME, &["libvulkan"],                    &["vk"]),
+    row("opengl",     "OpenGL",       Other,     RUNTIME, OPENGL_LIBRARIES,                  &["gl", "egl"]),
+    row("openmp",     "OpenMP offload", Other,   RUNTIME, &["libomptarget"],                 &["__tgt_*", "omp_target_*"]),
+    row("unified-runtime", "Unified Runtime", Other, RUNTIME, &["libur_loader"],             &["ur"]),
 ];
+
+#[rustfmt::skip]
+const NPP_LIBRARIES: &[&str] = &[
+    "libnppc", "libnppial", "libnppicc", "libnppidei", "libnppif", "libnppig", "libnppim",
+    "libnppist", "libnppisu", "libnppitc", "libnpps",
+];
+const OPENGL_LIBRARIES: &[&str] =
+    &["libEGL", "libGL", "libGLX", "libOpenGL", "libGLESv2", "libGLESv1_CM"];
+const TENSORRT_LIBRARIES: &[&str] = &["libnvinfer", "libnvinfer_*", "libnvonnxparser"];
+/// The rest of its API is virtual functions.
+const TENSORRT_FUNCTIONS: &[&str] =
+    &["createInfer", "createNvOnnxParser*", "initLibNvInferPlugins*", "getPluginRegistry*"];
 
 /// How the names of OpenCL drivers start, for those that don't export `clIcdGetPlatformIDsKHR`.
 const OPENCL_DRIVERS: &[&str] =

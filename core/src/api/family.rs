@@ -10,7 +10,7 @@ pub enum Ecosystem {
     Hip,
     LevelZero,
     Vulkan,
-    /// A family that the user added.
+    /// A family that stands alone, as each that the user added does.
     Other,
 }
 

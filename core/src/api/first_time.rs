@@ -21,6 +21,7 @@ const TABLE: &[(&[&str], &str, Work)] = &[
     (RUNTIMES, "LaunchKernel", Work::Kernel(1)),
     (RUNTIMES, "LaunchCooperativeKernel", Work::Kernel(1)),
     (RUNTIMES, "ModuleLaunchKernel", Work::Kernel(1)),
+    (&["hipExt", "hipHcc"], "ModuleLaunchKernel", Work::Kernel(1)),
     (RUNTIMES, "GetKernel", Work::Kernel(2)),
     (RUNTIMES, "GetFuncBySymbol", Work::Kernel(2)),
     (RUNTIMES, "GetSymbol", Work::Kernel(2)),

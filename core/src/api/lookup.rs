@@ -28,10 +28,33 @@ pub fn lookup(symbol: &str) -> Option<Lookup> {
         "zeDriverGetExtensionFunctionAddress"      => ("level-zero", 2, Some(3), None),
         "vkGetInstanceProcAddr"                    => ("vulkan",     2, None,    None),
         "vkGetDeviceProcAddr"                      => ("vulkan",     2, None,    None),
+        "eglGetProcAddress"                        => ("opengl",     1, None,    None),
+        "glXGetProcAddress"                        => ("opengl",     1, None,    None),
+        "glXGetProcAddressARB"                     => ("opengl",     1, None,    None),
         _ => return None,
     };
     Some(Lookup { name_arg, out_arg, version_arg, family })
 }
+
+/// For a function that fills the table that its first argument points to: the name of each word.
+pub fn function_table(symbol: &str) -> Option<impl Iterator<Item = &'static str>> {
+    (symbol == "NvEncodeAPICreateInstance").then(|| NVENC_TABLE.split(' '))
+}
+
+/// `NV_ENCODE_API_FUNCTION_LIST`.
+pub(crate) const NVENC_TABLE: &str = "version nvEncOpenEncodeSession nvEncGetEncodeGUIDCount \
+    nvEncGetEncodeProfileGUIDCount nvEncGetEncodeProfileGUIDs nvEncGetEncodeGUIDs \
+    nvEncGetInputFormatCount nvEncGetInputFormats nvEncGetEncodeCaps nvEncGetEncodePresetCount \
+    nvEncGetEncodePresetGUIDs nvEncGetEncodePresetConfig nvEncInitializeEncoder \
+    nvEncCreateInputBuffer nvEncDestroyInputBuffer nvEncCreateBitstreamBuffer \
+    nvEncDestroyBitstreamBuffer nvEncEncodePicture nvEncLockBitstream nvEncUnlockBitstream \
+    nvEncLockInputBuffer nvEncUnlockInputBuffer nvEncGetEncodeStats nvEncGetSequenceParams \
+    nvEncRegisterAsyncEvent nvEncUnregisterAsyncEvent nvEncMapInputResource \
+    nvEncUnmapInputResource nvEncDestroyEncoder nvEncInvalidateRefFrames nvEncOpenEncodeSessionEx \
+    nvEncRegisterResource nvEncUnregisterResource nvEncReconfigureEncoder reserved1 \
+    nvEncCreateMVBuffer nvEncDestroyMVBuffer nvEncRunMotionEstimationOnly nvEncGetLastErrorString \
+    nvEncSetIOCudaStreams nvEncGetEncodePresetConfigEx nvEncGetSequenceParamEx \
+    nvEncRestoreEncoderState nvEncLookaheadPicture";
 
 /// The exported symbol whose ABI a lookup of `name` at `version` answers with: `cuMemAlloc_v2`.
 /// Version 0 stands for a lookup that names none, and gets the newest.

@@ -4,7 +4,7 @@ mod custom;
 mod families;
 mod family;
 pub(crate) mod first_time;
-mod lookup;
+pub(crate) mod lookup;
 mod static_runtime;
 mod symbol;
 

@@ -1,7 +1,7 @@
 //! Recognises the CUDA runtime and cuFFT where they are linked into another file.
 //!
 //! There, a prefix would also match the user's own `cudaCheck`, so the names are listed: they are
-//! the exports of CUDA 11.8, 12.9 and 13.2, sorted bytewise, one to a line.
+//! the exports of CUDA 11.8, 12.9, 13.2 and 13.5, sorted bytewise, one to a line.
 
 use super::{Family, base_name};
 

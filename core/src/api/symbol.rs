@@ -20,6 +20,12 @@ pub fn base_name(symbol: &str) -> &str {
     if let Some(mangled) = symbol.strip_prefix("_ZN7clblast") {
         return clblast_routine(mangled).unwrap_or(symbol);
     }
+    // A few of HIP's functions are declared outside `extern "C"`.
+    if let Some(name) = symbol.strip_prefix("_Z").and_then(source_name)
+        && name.starts_with("hip")
+    {
+        return name;
+    }
     let name = without_stream_suffix(symbol);
     if let Some(inner) = name.strip_prefix("__") {
         // From CUDA 13 on, `<<<...>>>` compiles to these two.
@@ -48,8 +54,12 @@ fn without_number<'a>(name: &'a str, mark: &str) -> Option<&'a str> {
 }
 
 /// Reads the `4Gemm` of `4GemmIfEE...`.
-fn clblast_routine(mangled: &str) -> Option<&'static str> {
+fn source_name(mangled: &str) -> Option<&str> {
     let (length, rest) = mangled.split_at(mangled.find(|c: char| !c.is_ascii_digit())?);
-    let name = rest.get(..length.parse().ok()?)?;
+    rest.get(..length.parse().ok()?)
+}
+
+fn clblast_routine(mangled: &str) -> Option<&'static str> {
+    let name = source_name(mangled)?;
     CLBLAST_ROUTINES.iter().copied().find(|full| full.strip_prefix("clblast::") == Some(name))
 }

@@ -1,6 +1,6 @@
 //! Reads a call's arguments, and the structures that they point to.
 
-use super::Call;
+use super::{Actor, Call};
 
 pub(super) fn arg(call: &impl Call, position: u8) -> u64 {
     call.arg(position.into())
@@ -17,6 +17,14 @@ pub(super) fn field(call: &impl Call, position: u8, offset: u64) -> Option<u64> 
 
 pub(super) fn field32(call: &impl Call, position: u8, offset: u64) -> Option<u32> {
     call.read_u32(address(call, position, offset)?)
+}
+
+/// Who holds what a call hands out through `position`: the application, if that is its own argument.
+pub(super) fn holder(call: &impl Call, position: u8) -> Actor {
+    match call.actor() {
+        Actor::Library if call.is_outer_argument(arg(call, position)) => Actor::Application,
+        actor => actor,
+    }
 }
 
 fn address(call: &impl Call, position: u8, offset: u64) -> Option<u64> {

@@ -1,10 +1,11 @@
-//! Which context each thread has current, worked out from the calls it made, and which streams
-//! are being captured. Asking the driver would be a GPU call of our own.
+//! Which context each thread has current, worked out from the calls it made. Asking the driver
+//! would be a GPU call of our own.
 
 use rustc_hash::FxHashMap;
 
 use super::Accounts;
-use super::entries::{Hidden, has_room};
+use super::entries::has_room;
+use super::key::Hidden;
 use super::parent::{ParentId, Platform};
 
 /// A thread's current contexts. All zero bytes is the initial value.
@@ -13,7 +14,12 @@ pub struct ThreadScope {
     /// Indexed by `Platform`.
     stacks: [ContextStack; 2],
     /// Stands for this thread's default stream, once that has been captured.
-    default_stream: ParentId,
+    pub(super) default_stream: ParentId,
+    /// That of the current OpenGL context.
+    pub(super) share_group: ParentId,
+    /// The NCCL group that it has open, and how many times it has started that.
+    pub(super) group: ParentId,
+    pub(super) group_depth: u32,
 }
 
 /// `ParentId::NONE` is the primary context of `device`, which the runtime picks when none is current.
@@ -62,17 +68,10 @@ struct Primary {
     retains: u32,
 }
 
-struct Capture {
-    parent: ParentId,
-    to_graph: bool,
-}
-
 #[derive(Default)]
 pub(super) struct Contexts {
     last_parent: ParentId,
     primaries: FxHashMap<ParentId, Primary>,
-    /// By the stream that began each.
-    captures: FxHashMap<Hidden, Capture>,
 }
 
 impl Contexts {
@@ -106,53 +105,4 @@ impl Contexts {
             },
         )
     }
-
-    /// Other streams join a capture through events, on any thread. Rather than follow every event,
-    /// the book takes all streams as captured while any is.
-    pub fn is_capturing(&self) -> bool {
-        !self.captures.is_empty()
-    }
-
-    pub fn begin_capture(
-        &mut self,
-        stream: u64,
-        platform: Platform,
-        to_graph: bool,
-        scope: &mut ThreadScope,
-        accounts: &mut impl Accounts,
-    ) {
-        if scope.default_stream == ParentId::NONE {
-            scope.default_stream = self.new_parent();
-        }
-        if has_room(&mut self.captures, accounts) {
-            let capture = Capture { parent: scope.current(platform), to_graph };
-            self.captures.insert(capture_key(stream, scope), capture);
-        }
-    }
-
-    pub fn captures_to_graph(&self, stream: u64, scope: &ThreadScope) -> bool {
-        self.captures.get(&capture_key(stream, scope)).is_some_and(|capture| capture.to_graph)
-    }
-
-    pub fn end_capture(&mut self, stream: u64, scope: &ThreadScope) {
-        self.captures.remove(&capture_key(stream, scope));
-    }
-
-    /// Destroying a stream ends its capture too.
-    #[inline]
-    pub fn forget_stream(&mut self, value: Hidden) {
-        if self.is_capturing() {
-            self.captures.remove(&value);
-        }
-    }
-
-    pub fn end_captures_in(&mut self, parent: ParentId) {
-        self.captures.retain(|_, capture| capture.parent != parent);
-    }
-}
-
-/// Values up to 2 name a default stream, which is a different one on each thread. Its key lies
-/// at the top of the address space, where no real stream does.
-fn capture_key(stream: u64, scope: &ThreadScope) -> Hidden {
-    Hidden::new(if stream <= 2 { !u64::from(scope.default_stream.number()) } else { stream })
 }

@@ -5,40 +5,12 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 
 use super::parent::ParentId;
-use super::rule::{Form, Kind};
-use super::{Accounts, Actor, Call};
+use super::key::{Hidden, Key};
+use super::kind::Form;
+use super::{Accounts, Actor};
 
 /// No heap is below the first megabyte.
 const LOWEST_POINTER: u64 = 1 << 20;
-
-/// An object's value with every bit flipped, so that no scan for pointers finds it in the book.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Hidden(u64);
-
-impl Hidden {
-    pub fn new(value: u64) -> Self {
-        Self(!value)
-    }
-    pub fn reveal(self) -> u64 {
-        !self.0
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Key {
-    pub value: Hidden,
-    /// The kind's address, mixed with the copy of the library where values are its own.
-    pub namespace: u64,
-}
-
-impl Key {
-    #[inline]
-    pub fn new(kind: &'static Kind, value: u64, call: &impl Call) -> Self {
-        let instance = if kind.form == Form::Pointer { 0 } else { call.library_instance() };
-        let address = std::ptr::from_ref(kind.namespace()).addr() as u64;
-        Self { value: Hidden::new(value), namespace: address ^ (u64::from(instance) << 32) }
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Entry<C> {
@@ -47,12 +19,13 @@ pub(super) struct Entry<C> {
     /// Indexed by `Actor`. The holder's is never zero.
     references: [u32; 2],
     holder: Actor,
+    form: Form,
     pub parent: ParentId,
 }
 
 impl<C: Copy> Entry<C> {
-    pub fn new(charges: [Option<C>; 2], holder: Actor, parent: ParentId) -> Self {
-        let mut entry = Self { charges, references: [0; 2], holder, parent };
+    pub fn new(charges: [Option<C>; 2], holder: Actor, form: Form, parent: ParentId) -> Self {
+        let mut entry = Self { charges, references: [0; 2], holder, form, parent };
         entry.retain(holder);
         entry
     }
@@ -83,47 +56,70 @@ pub(super) enum Released<C> {
     Object { key: Key, entry: Entry<C> },
 }
 
-pub(super) struct Entries<C>(FxHashMap<Key, Entry<C>>);
+pub(super) struct Entries<C> {
+    live: FxHashMap<Key, Entry<C>>,
+    /// Objects of a repeatable form, while a later one with their value is in `live`. None is empty.
+    covered: FxHashMap<Key, Vec<Entry<C>>>,
+}
 
 impl<C> Default for Entries<C> {
     fn default() -> Self {
-        Self(FxHashMap::default())
+        Self { live: FxHashMap::default(), covered: FxHashMap::default() }
     }
 }
 
 impl<C: Copy> Entries<C> {
     pub fn get(&self, key: Key) -> Option<&Entry<C>> {
-        self.0.get(&key)
+        self.live.get(&key)
     }
 
     /// Those whose values are pointers: a small number could be found anywhere.
     pub fn held_by_application(&self) -> impl Iterator<Item = (Hidden, [Option<C>; 2])> {
-        let held = self.0.iter().filter(|(_, entry)| entry.holder == Actor::Application);
-        let pointers = held.filter(|(key, _)| key.value.reveal() >= LOWEST_POINTER);
-        pointers.map(|(key, entry)| (key.value, entry.charges))
+        let covered = self.covered.iter().flat_map(|(key, all)| all.iter().map(move |e| (key, e)));
+        let held = self.live.iter().chain(covered).filter(|(key, entry)| {
+            entry.holder == Actor::Application
+                && entry.form != Form::Name
+                && key.value.reveal() >= LOWEST_POINTER
+        });
+        held.map(|(key, entry)| (key.value, entry.charges))
     }
 
     pub fn get_mut(&mut self, key: Key) -> Option<&mut Entry<C>> {
-        self.0.get_mut(&key)
+        self.live.get_mut(&key)
     }
 
-    /// Refunds the object, whatever its counts.
+    /// Refunds every object with this value, whatever its counts.
     pub fn remove(&mut self, key: Key, accounts: &mut impl Accounts<Charge = C>) {
-        if let Some(entry) = self.0.remove(&key) {
+        while let Some(entry) = self.take(key) {
             entry.refund(accounts);
         }
     }
 
+    /// Not for objects of a repeatable form, which have no parent.
     pub fn remove_where(
         &mut self,
         ends: impl Fn(&Key, &Entry<C>) -> bool,
         accounts: &mut impl Accounts<Charge = C>,
     ) {
-        self.0.extract_if(|key, entry| ends(key, entry)).for_each(|(_, end)| end.refund(accounts));
+        let ended = self.live.extract_if(|key, entry| ends(key, entry));
+        ended.for_each(|(_, entry)| entry.refund(accounts));
     }
 
-    /// An object in the book under the same value is replaced: either a nested call reported
-    /// this same object, or the old one ended unseen.
+    /// Takes the latest object with this value out of the book. Its charges stand.
+    #[inline]
+    pub fn take(&mut self, key: Key) -> Option<Entry<C>> {
+        if let Some(earlier) = self.covered.get_mut(&key) {
+            let next = earlier.pop()?;
+            if earlier.is_empty() {
+                self.covered.remove(&key);
+            }
+            return Some(std::mem::replace(self.live.get_mut(&key)?, next));
+        }
+        self.live.remove(&key)
+    }
+
+    /// Unless the form is repeatable, an object in the book under the same value is replaced: either
+    /// a nested call reported this same object, or the old one ended unseen.
     #[inline]
     pub fn insert<A: Accounts<Charge = C>>(
         &mut self,
@@ -132,10 +128,19 @@ impl<C: Copy> Entries<C> {
         charge: impl FnOnce(&mut A) -> Entry<C>,
     ) {
         use std::collections::hash_map::Entry::{Occupied, Vacant};
-        if !has_room(&mut self.0, accounts) {
+        if !has_room(&mut self.live, accounts) {
             return;
         }
-        match self.0.entry(key) {
+        match self.live.entry(key) {
+            Occupied(mut old) if old.get().form == Form::Repeatable => {
+                if has_room(&mut self.covered, accounts) {
+                    let earlier = self.covered.entry(key).or_default();
+                    match earlier.try_reserve(1) {
+                        Ok(()) => earlier.push(old.insert(charge(accounts))),
+                        Err(_) => accounts.out_of_memory(),
+                    }
+                }
+            }
             Occupied(mut old) => {
                 old.get().refund(accounts);
                 old.insert(charge(accounts));
@@ -155,13 +160,13 @@ impl<C: Copy> Entries<C> {
         actor: Actor,
         accounts: &mut impl Accounts<Charge = C>,
     ) -> Option<Released<C>> {
-        let entry = self.0.get_mut(&key)?;
+        let entry = self.live.get_mut(&key)?;
         let holder = entry.holder;
         let side = if entry.references[actor as usize] > 0 { actor } else { holder };
         if side == holder && entry.references[side as usize] == 1 {
             let application = entry.references[Actor::Application as usize];
             if holder == Actor::Application || application == 0 {
-                return self.0.remove(&key).map(|entry| Released::Object { key, entry });
+                return self.take(key).map(|entry| Released::Object { key, entry });
             }
             entry.hand_to(Actor::Application, accounts);
         }
@@ -173,7 +178,7 @@ impl<C: Copy> Entries<C> {
     pub fn restore(&mut self, released: Released<C>, accounts: &mut impl Accounts<Charge = C>) {
         match released {
             Released::Reference { key, side, holder } => {
-                if let Some(entry) = self.0.get_mut(&key) {
+                if let Some(entry) = self.live.get_mut(&key) {
                     entry.retain(side);
                     if side == holder {
                         entry.hand_to(holder, accounts);
@@ -181,8 +186,8 @@ impl<C: Copy> Entries<C> {
                 }
             }
             Released::Object { key, entry } => {
-                if !self.0.contains_key(&key) && has_room(&mut self.0, accounts) {
-                    self.0.insert(key, entry);
+                if entry.form == Form::Repeatable || !self.live.contains_key(&key) {
+                    self.insert(key, accounts, |_| entry);
                 } else {
                     entry.refund(accounts);
                 }

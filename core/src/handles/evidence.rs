@@ -1,26 +1,40 @@
 //! What the table can vouch for when a verdict names an owner.
 
-use super::rule::{Op, VirtualOp};
+use super::brackets::BRACKETS;
+use super::rule::{GraphOp, Op, VirtualOp};
 use super::table::{self, rule};
 use crate::api::{Ecosystem, Family};
 use crate::report::Resource;
 
-/// A function with one of these in its name may make something for its caller to release.
+/// A function with one of these in its name may give its caller something to undo.
 #[rustfmt::skip]
-const CREATING_WORDS: &[&str] = &[
-    "Create", "create", "Alloc", "alloc", "Import", "Register", "Retain", "Clone", "Instantiate",
-    "AddressReserve", "IpcOpen", "ModuleLoad", "LibraryLoad", "CommInit", "clEnqueue",
+const DUTY_WORDS: &[&str] = &[
+    "Create", "create", "Alloc", "alloc", "Import", "Export", "Register", "Retain", "Clone",
+    "Instantiate", "Reserve", "Open", "Map", "Acquire", "Attach", "Bind", "Lock", "Begin", "Start",
+    "Push", "Enable", "Init", "ModuleLoad", "LibraryLoad", "GraphAdd", "Enqueue", "ProgramLink",
+    "Partition", "FindSolutions", "LoadSolution",
 ];
 
-/// Whether the table knows every handle that `api` could involve.
+/// Whether the table knows every duty that `api` could involve.
 pub fn covers(family: &Family, api: &str) -> bool {
-    table::of(family).is_some_and(|table| table.is_complete) && !is_unknown_creator(family, api)
+    table::of(family).is_some_and(|table| table.is_complete) && !has_unknown_duty(family, api)
 }
 
-pub(super) fn is_unknown_creator(family: &Family, api: &str) -> bool {
-    mentions(api, CREATING_WORDS)
-        && rule(family, api).is_none()
-        && !table::of(family).is_some_and(|table| table::lists(table.creates_nothing, api))
+pub(super) fn has_unknown_duty(family: &Family, api: &str) -> bool {
+    mentions(api, DUTY_WORDS) && !is_accounted_for(family, api)
+}
+
+/// Whether a function has a row, or a stated reason to have none.
+pub(super) fn is_accounted_for(family: &Family, api: &str) -> bool {
+    let reasons = table::of(family).into_iter().flat_map(|table| table.no_duty);
+    rule(family, api).is_some()
+        || BRACKETS.iter().any(|bracket| bracket.has(api))
+        || reasons.flat_map(|(names, _)| names.split(' ')).any(|part| api.contains(part))
+}
+
+/// Whether the memory that `api` hands out is a graph's, and so keeps the graph's records alive.
+pub fn launches_graph(family: &Family, api: &str) -> bool {
+    rule(family, api).is_some_and(|rule| matches!(rule.op, Op::Graph(_, GraphOp::Launch)))
 }
 
 /// Whether memory that `api` allocated is expected to stay while a handle of that type lives,
@@ -33,7 +47,7 @@ pub fn pins(holder: &Family, handle_type: &str, family: &Family, api: &str) -> b
         return false;
     }
     // Whatever was made in a context may be kept for as long as the context is.
-    if matches!(handle_type, "context" | "instance" | "logical device") {
+    if matches!(handle_type, "context" | "UR context" | "instance" | "logical device") {
         return true;
     }
     if same_family && creates(family, api, handle_type) {
@@ -46,6 +60,7 @@ pub fn pins(holder: &Family, handle_type: &str, family: &Family, api: &str) -> b
             mentions(api, cuda_words(handle_type))
         }
         Ecosystem::LevelZero | Ecosystem::Vulkan => is_named_after(api, handle_type),
+        Ecosystem::Other if table::of(family).is_some() => mentions(api, other_words(handle_type)),
         // A library's main handle is in nearly all its calls; the lesser ones only in their own.
         _ => match handle_type {
             "descriptor" => mentions(api, &["Desc", "desc", "Backend", "Set", "set_", "analysis"]),
@@ -101,17 +116,36 @@ fn cuda_words(handle_type: &str) -> &'static [&'static str] {
     match handle_type {
         "stream" => &["Stream"],
         "event" => &["Event"],
+        "node" => &["Graph"],
         // Launches and copies under capture become a graph's nodes.
-        "graph" => &["Graph", "Capture", "Launch", "Async"],
+        "graph" | "capture" => &["Graph", "Capture", "Launch", "Async"],
         "executable graph" => &["Graph"],
         "module" | "library" => &["Module", "Library", "Kernel", "Func"],
         "link state" => &["Link"],
         "array" => &["Array"],
+        "graphics resource" | "graphics mapping" => &["Graphics"],
         "pool" => &["Pool"],
         "external memory" => &["ExternalMemory"],
         "device" | "allocation" => &["MemSetAccess", "MemAddress", "Multicast", "IpcGetMem"],
         "pinned" => &["MemSetAccess", "HostGet"],
         "managed" => &["Prefetch", "Advise", "AttachMem"],
+        _ => &[],
+    }
+}
+
+/// The same for OpenGL and the Unified Runtime. Drivers finish making an object at its first use.
+fn other_words(handle_type: &str) -> &'static [&'static str] {
+    match handle_type {
+        "texture" => &["Tex", "Mipmap", "Draw"],
+        "buffer" => &["Buffer", "Draw"],
+        "framebuffer" | "renderbuffer" => &["Framebuffer", "Renderbuffer"],
+        "vertex array" => &["Vertex"],
+        "shader" | "program" => &["Shader", "Program", "Draw", "Dispatch"],
+        "query object" => &["Query"],
+        "surface" => &["MakeCurrent"],
+        "UR event" | "UR queue" => &["Enqueue", "Queue"],
+        "UR buffer" | "UR mapping" => &["Mem"],
+        "UR program" | "UR kernel" => &["Program", "Kernel"],
         _ => &[],
     }
 }
@@ -132,7 +166,7 @@ fn pins_in_opencl(holder: &Family, handle_type: &str, family: &Family, api: &str
     let words: &[&str] = match handle_type {
         "event" => &["Event", "Queue", "Flush", "Finish", "Buffer", "Image", "MemObject"],
         "queue" => &["Queue", "Flush", "Finish"],
-        "buffer" | "image" | "pipe" | "device" => &["Buffer", "Image", "MemObject"],
+        "buffer" | "image" | "pipe" | "device" | "mapping" => &["Buffer", "Image", "MemObject"],
         "kernel" => &["Kernel", "Program"],
         "program" => &["Program"],
         "plan" => &["Queue", "Program"],

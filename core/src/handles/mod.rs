@@ -3,15 +3,28 @@
 //! `table` lists what each vendor function creates, retains or releases, as a [`Rule`]. The
 //! [`Book`] applies rules to calls and tells [`Accounts`] of each gain and loss. [`covers`] and
 //! [`pins`] answer the verdicts' questions about the table.
+//!
+//! Most objects are `entries`. What does not fit there has a module of its own: `contexts`,
+//! `captures` and `graphs`, `promises` of objects that come late, OpenGL's `share_groups`, and
+//! `virtual_memory`.
 
 mod arguments;
-mod book;
+pub(crate) mod book;
+mod captures;
 mod contexts;
 mod entries;
-mod evidence;
+pub(crate) mod brackets;
+pub(crate) mod evidence;
+mod graphs;
+mod key;
+mod kind;
 pub(crate) mod live;
+pub(crate) mod pairs;
 mod parent;
-mod rule;
+mod place;
+mod promises;
+pub(crate) mod rule;
+mod share_groups;
 mod size;
 mod table;
 mod virtual_memory;
@@ -70,6 +83,9 @@ pub trait Accounts {
     fn transfer(&mut self, charge: Self::Charge, holder: Actor) -> Self::Charge;
     /// The book could not grow, so a handle went unrecorded.
     fn out_of_memory(&mut self);
+    /// The call has handed out a file descriptor, which `holder` must close.
+    #[doc(hidden)]
+    fn hand_out_descriptor(&mut self, _descriptor: i32, _holder: Actor) {}
 }
 
 #[cfg(test)]

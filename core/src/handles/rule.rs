@@ -1,95 +1,14 @@
-//! The vocabulary of the table: kinds of object, and what a function can do to them.
+//! The vocabulary of the table: what a function can do to objects.
 //!
 //! Positions count integer-class arguments from 1, as [`Call::arg`] does.
 
-use super::arguments::{arg, arg32};
+use super::Call;
+use super::arguments::arg;
+pub(super) use super::kind::{Form, GraphKinds, Kind, Life};
 use super::parent::Platform;
+pub(super) use super::place::Place;
 use super::size::Size;
-use super::{Call, HandleType};
 use crate::report::Resource;
-
-/// A kind of object. Each is a `static`, whose address tells it from the others.
-#[derive(Debug)]
-pub(super) struct Kind {
-    /// None for plain memory, which is counted in bytes only.
-    pub handle: Option<HandleType>,
-    /// The kind whose release function also takes this one.
-    pub released_as: Option<&'static Kind>,
-    pub life: Life,
-    pub form: Form,
-}
-
-/// What ends an object's life, besides its own release.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Life {
-    Own,
-    /// The context that was current when it was made.
-    Context(Platform),
-    /// As `Context` if a library made it: the runtime may drop those on a reset, by private means.
-    ContextIfInternal(Platform),
-    /// Nothing, but its release ends the objects made within it.
-    Parent,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Form {
-    /// 64 bits, unique in the process. Zero is no object.
-    Pointer,
-    /// 32 bits, unique in one copy of a library. Zero is an object.
-    Int,
-    /// 64 bits, unique in one copy of a library. Zero is no object.
-    Serial,
-}
-
-impl Kind {
-    pub const fn handle(name: &'static str) -> Self {
-        Self { handle: Some(HandleType { name }), ..Self::memory() }
-    }
-    pub const fn memory() -> Self {
-        Self { handle: None, released_as: None, life: Life::Own, form: Form::Pointer }
-    }
-    pub const fn released_as(self, kind: &'static Kind) -> Self {
-        Self { released_as: Some(kind), ..self }
-    }
-    pub const fn life(self, life: Life) -> Self {
-        Self { life, ..self }
-    }
-    pub const fn form(self, form: Form) -> Self {
-        Self { form, ..self }
-    }
-    /// The kind under which this one's values are filed.
-    pub fn namespace(&'static self) -> &'static Kind {
-        self.released_as.unwrap_or(self)
-    }
-}
-
-/// Where a call has an object's value.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Place {
-    Returned,
-    Arg(u8),
-    /// The argument points to it.
-    At(u8),
-    /// The 32-bit ABI of the driver's oldest functions.
-    Arg32(u8),
-    At32(u8),
-}
-
-impl Place {
-    /// None for a null or unreadable object.
-    #[inline]
-    pub fn read(self, form: Form, call: &impl Call, result: u64) -> Option<u64> {
-        let pointer = |position| Some(arg(call, position)).filter(|&address| address != 0);
-        let value = match (self, form) {
-            (Self::Returned, _) => result,
-            (Self::Arg32(n), _) | (Self::Arg(n), Form::Int) => arg32(call, n).into(),
-            (Self::At32(n), _) | (Self::At(n), Form::Int) => call.read_u32(pointer(n)?)?.into(),
-            (Self::Arg(n), _) => arg(call, n),
-            (Self::At(n), _) => call.read_u64(pointer(n)?)?,
-        };
-        (value != 0 || form == Form::Int).then_some(value)
-    }
-}
 
 /// How a function says that it worked.
 #[derive(Clone, Copy, Debug)]
@@ -99,6 +18,8 @@ pub(super) enum Success {
     ZeroOr(u32),
     NotNegative,
     NotNull,
+    /// Any 32 bits but zero.
+    True,
     /// It returns nothing.
     Always,
 }
@@ -110,6 +31,7 @@ impl Success {
             Self::ZeroOr(status) => result as u32 == 0 || result as u32 == status,
             Self::NotNegative => result as i32 >= 0,
             Self::NotNull => result != 0,
+            Self::True => result as u32 != 0,
             Self::Always => true,
         }
     }
@@ -129,8 +51,8 @@ pub(super) enum Quirk {
     CountedIfDefaultQueue(u8),
     /// The object ends with the parent in this argument.
     Within(&'static Kind, u8),
-    /// Under stream capture it only adds a node to a graph.
-    StreamOrdered,
+    /// If the object is live already, it does nothing.
+    Idempotent,
     /// The new context becomes the thread's current one.
     Pushed,
 }
@@ -148,20 +70,82 @@ pub(super) enum Op {
     Create(Create),
     Retain(&'static Kind, Place),
     Release(&'static Kind, Place),
+    /// Releases the objects of an array: its position, then its length's.
+    ReleaseArray(&'static Kind, u8, u8),
     /// Releases every object of this kind in one copy of a library.
     ReleaseAll(&'static Kind),
     /// `clEnqueueSVMFree`: frees a list of the first kind, and creates an event.
     EnqueueFree(&'static Kind, Create),
-    /// `cuGraphAddNode`: the parameters in this argument may move a child graph into its parent.
-    AddNode(&'static Kind, u8),
+    /// Hands its caller a file descriptor to close.
+    Export(Export),
+    Graph(&'static GraphKinds, GraphOp),
     /// Where `to_graph`, the capture fills a graph that exists already.
     BeginCapture {
         platform: Platform,
         to_graph: bool,
     },
     EndCapture(Create),
+    /// An event in argument 1 is recorded in the stream in argument 2.
+    RecordEvent,
+    /// The stream in argument 1 waits for the event in argument 2.
+    WaitForEvent,
     Context(Platform, ContextOp),
+    /// Makes the OpenGL context in this argument the thread's current one.
+    MakeCurrent(&'static Kind, u8),
+    Group(GroupOp),
     Virtual(VirtualOp),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Export {
+    pub place: Place,
+    /// For a function that exports other things too: the argument that says which, and the values
+    /// that ask for a descriptor.
+    pub only_if: Option<(u8, &'static [u32])>,
+}
+
+/// A function that adds a node leaves it where argument 1 points, and has the graph in argument 2.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum GraphOp {
+    AddNode,
+    /// Argument 5 points to the allocation's parameters.
+    AddAllocation,
+    /// Argument 5 is the address to free.
+    AddFree,
+    /// This argument points to a `CUgraphNodeParams`, which may be either of those, or move a
+    /// child graph into its parent.
+    AddAny(u8),
+    DestroyNode,
+    /// The executable graph in argument 1 becomes a copy of the graph in argument 2.
+    Update,
+    Launch,
+}
+
+/// NCCL's groups, at whose end the calls in them take effect.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum GroupOp {
+    Start,
+    End,
+    /// Argument 2 receives the status of the communicator in argument 1.
+    Poll,
+}
+
+/// What a function does besides its [`Op`].
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Also {
+    Nothing,
+    /// It creates an event too.
+    Event(Create),
+    /// While the stream in this argument is being captured, it only adds a node to the graph.
+    InStream(u8),
+    /// What it creates is a copy of the graph in argument 2, to be launched.
+    Instantiates(&'static GraphKinds),
+    /// The graph in argument 2 gains what is captured from now on.
+    Extends(&'static GraphKinds),
+    /// In a group, or for a non-blocking communicator in argument 1, the object is written later.
+    DeliversLate,
+    /// The new OpenGL context shares its objects with the one in this argument.
+    SharesWith(u8),
 }
 
 /// The device or context is argument 1, unless a position is given.
@@ -199,6 +183,7 @@ pub struct Rule {
     /// The functions that do this, with spaces between them.
     pub(super) names: &'static str,
     pub(super) op: Op,
+    pub(super) also: Also,
     pub(super) success: Success,
 }
 
@@ -212,7 +197,7 @@ impl Rule {
             Op::Create(Create { quirk: Quirk::ArrayCountedAt(_), .. })
                 | Op::Release(..)
                 | Op::EnqueueFree(..)
-                | Op::AddNode(..)
+                | Op::Graph(_, GraphOp::AddAny(_))
                 | Op::EndCapture(_)
                 | Op::Context(_, ContextOp::ResetDevice)
                 | Op::Virtual(VirtualOp::Release)
@@ -224,6 +209,7 @@ impl Rule {
     #[inline]
     pub fn is_idle(&self, call: &impl Call) -> bool {
         match self.op {
+            _ if matches!(self.also, Also::Event(_)) => false,
             Op::Create(Create { place: Place::At(position), .. }) => arg(call, position) == 0,
             Op::Release(kind, Place::Arg(position)) => {
                 kind.form != Form::Int && arg(call, position) == 0
@@ -241,4 +227,10 @@ impl Rule {
             _ => None,
         }
     }
+}
+
+/// Whether the book needs to hear of a call only while some stream is being captured.
+#[inline]
+pub fn only_matters_in_capture(rule: &Rule) -> bool {
+    matches!(rule.op, Op::RecordEvent | Op::WaitForEvent)
 }

@@ -8,6 +8,8 @@ use super::arguments::{arg, arg32, field, field32};
 pub(super) enum Size {
     Arg(u8),
     Arg32(u8),
+    /// An argument that counts elements of this many bytes.
+    Elements(u8, u8),
     /// The product of two 32-bit arguments.
     Product32(u8, u8),
     /// The 64-bit field at this offset of the structure that the argument points to.
@@ -15,6 +17,8 @@ pub(super) enum Size {
     /// `cudaMallocPitch`: the pitch that came back, times the height.
     Pitch,
     Pitch32,
+    /// `nppiMalloc`: the step that came back, times the height.
+    Step,
     /// `cudaMalloc3D`.
     Pitch3D,
     /// `cudaMallocArray`.
@@ -56,10 +60,12 @@ impl Size {
         match self {
             Self::Arg(size) => Some(wide(size)),
             Self::Arg32(size) => Some(narrow(size).into()),
+            Self::Elements(count, bytes) => product([wide(count), bytes.into()]),
             Self::Product32(a, b) => product([narrow(a).into(), narrow(b).into()]),
             Self::Field(position, offset) => field(position, offset.into()),
             Self::Pitch => product([field(2, 0)?, wide(4)]),
             Self::Pitch32 => product([field32(2, 0)?.into(), narrow(4).into()]),
+            Self::Step => product([field32(3, 0)?.into(), narrow(2).into()]),
             Self::Pitch3D => {
                 let [_, height, depth] = extent(call, 2)?;
                 product([field(1, 8)?, height, depth])

@@ -3,14 +3,16 @@
 use rustc_hash::FxHashMap;
 
 use super::arguments::{arg, field, field32};
-use super::entries::{Hidden, has_room};
+use super::entries::has_room;
+use super::key::Hidden;
 use super::rule::VirtualOp;
 use super::{Accounts, Call, HandleType};
 use crate::report::Resource;
 
 static IMPORTED: HandleType = HandleType { name: "allocation" };
 const LOCATION_TYPE_OFFSET: u64 = 8;
-const LOCATION_DEVICE: u32 = 1;
+/// A whole device, or one of its locality domains.
+const LOCATIONS_ON_DEVICE: [u32; 2] = [1, 6];
 
 /// A block can outlive its handle, whose value may then name another.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -78,7 +80,7 @@ impl<C: Copy> VirtualMemory<C> {
     ) -> Option<()> {
         match op {
             VirtualOp::Create => {
-                let on_device = field32(call, 3, LOCATION_TYPE_OFFSET)? == LOCATION_DEVICE;
+                let on_device = LOCATIONS_ON_DEVICE.contains(&field32(call, 3, LOCATION_TYPE_OFFSET)?);
                 let resource = if on_device { Resource::Device } else { Resource::Pinned };
                 self.create(resource, None, arg(call, 2), call, accounts)?;
             }

@@ -4,8 +4,11 @@
 // library's. A probe is a cycle that prints how the vendor's library behaved.
 #include "cycle.h"
 
+#include "duty_cycles.h"
 #include "fft_cycles.h"
 #include "library_cycles.h"
+#include "media_cycles.h"
+#include "video_cycles.h"
 
 __global__ void increment(int *value) { ++*value; }
 
@@ -43,23 +46,6 @@ CYCLE(stream) {
     increment<<<1, 1, 0, queue>>>(scratch<int>());
     CHECK(cudaStreamSynchronize(queue));
     CHECK(cudaStreamDestroy(queue));
-}
-
-// Captures what `record` enqueues, launches it once, and destroys the graph.
-template <typename Record> static void launch_captured(Record record) {
-    static cudaStream_t queue;
-    if (!queue)
-        CHECK(cudaStreamCreate(&queue));
-    cudaGraph_t captured;
-    cudaGraphExec_t runnable;
-    CHECK(cudaStreamBeginCapture(queue, cudaStreamCaptureModeGlobal));
-    record(queue);
-    CHECK(cudaStreamEndCapture(queue, &captured));
-    CHECK(cudaGraphInstantiateWithFlags(&runnable, captured, 0));
-    CHECK(cudaGraphLaunch(runnable, queue));
-    CHECK(cudaStreamSynchronize(queue));
-    CHECK(cudaGraphExecDestroy(runnable));
-    CHECK(cudaGraphDestroy(captured));
 }
 
 CYCLE(graph) {

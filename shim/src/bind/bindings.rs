@@ -7,6 +7,7 @@ use crate::notes;
 use crate::sys::on_side_stack;
 use gputrack_core::api::{self, Family};
 use gputrack_core::handles::{self, Rule};
+use gputrack_core::internal::function_table;
 use gputrack_core::report::Warning;
 use std::ffi::CString;
 use std::ptr::null_mut;
@@ -147,9 +148,10 @@ impl Binding {
         let rule = handles::rule(family, name)
             .map_or(null_mut(), |rule| std::ptr::from_ref(rule).cast_mut());
         self.rule.store(rule, Relaxed);
-        self.hands_out_functions.store(api::lookup(name).is_some(), Relaxed);
+        let hands_out_functions = api::lookup(name).is_some() || function_table(name).is_some();
+        self.hands_out_functions.store(hands_out_functions, Relaxed);
         let stack_bytes = (family.stack_words * 8).min(crate::arch::MAX_STACK_ARGUMENTS) as u16;
-        if rule.is_null() && api::lookup(name).is_none() {
+        if rule.is_null() && !hands_out_functions {
             self.plain_stack_bytes.store(stack_bytes, Relaxed);
         }
         self.stack_bytes.store(stack_bytes, Release);

@@ -7,6 +7,7 @@ use crate::arch::Frame;
 use crate::sys::pages::{self, Reader};
 use crate::sys::{Lock, PerProcess};
 use gputrack_core::api::{self, Family, base_name};
+use gputrack_core::internal::function_table;
 use rustc_hash::FxHashMap;
 use std::ffi::CString;
 
@@ -20,6 +21,9 @@ pub static HANDED_OUT: PerProcess<Lock<FxHashMap<Key, &'static Binding>>> = PerP
 
 /// Replaces the answer of a lookup that has just returned.
 pub fn wrap_answer(asked: &Binding, frame: &mut Frame) -> Option<()> {
+    if let Some(names) = function_table(asked.function().name()) {
+        return wrap_table(asked.function(), names, frame);
+    }
     let lookup = api::lookup(asked.function().name())?;
     let argument = |position: usize| frame.args[position - 1];
     let reader = Reader::default();
@@ -50,6 +54,27 @@ pub fn wrap_answer(asked: &Binding, frame: &mut Frame) -> Option<()> {
         },
         Some(_) => {}
         None => frame.result = thunk,
+    }
+    Some(())
+}
+
+/// An older library leaves the last words as they were, so only its own functions are wrapped.
+fn wrap_table(
+    asked: &Function,
+    names: impl Iterator<Item = &'static str>,
+    frame: &Frame,
+) -> Option<()> {
+    let (family, file) = asked.family.zip(asked.file).filter(|_| frame.result as u32 == 0)?;
+    let reader = Reader::default();
+    for (place, name) in (frame.args[0]..).step_by(size_of::<usize>()).zip(names) {
+        let function = reader.read(place).filter(|_| pages::is_writable(place))?;
+        let home = modules::with(|modules| modules.at(function)?.file);
+        if home.is_some_and(|home| home.index == file.index)
+            && let Some(binding) = unexported(function, name.to_owned(), family.name)
+        {
+            // SAFETY: the real function has just written a pointer there.
+            unsafe { (place as *mut usize).write_unaligned(binding.thunk()) };
+        }
     }
     Some(())
 }

@@ -3,7 +3,7 @@
 //! A close that is missed does little harm: the number is soon reused, which replaces its entry.
 
 use super::charge::Charge;
-use super::sites::What;
+use super::sites::{Refunder, What};
 use super::{ledger_file, threads};
 use crate::arch::Registers;
 use crate::sys::{Lock, PerProcess};
@@ -29,6 +29,21 @@ pub fn opened(descriptor: i32, caller: Registers) -> Option<()> {
     DESCRIPTORS.any.store(true, Relaxed);
     let stale = DESCRIPTORS.open.lock()?.insert(descriptor, charge)?;
     threads::refunder(0).refund(stale);
+    Some(())
+}
+
+/// Charges a descriptor anew, to the caller that a GPU call has given it to.
+pub fn hand_out(
+    descriptor: i32,
+    by: Refunder,
+    charge: impl FnOnce() -> Option<Charge>,
+) -> Option<()> {
+    let mut open = DESCRIPTORS.open.lock().filter(|_| ledger_file::is_own())?;
+    if let Some(as_opened) = open.remove(&descriptor) {
+        by.refund(as_opened);
+    }
+    DESCRIPTORS.any.store(true, Relaxed);
+    open.insert(descriptor, charge()?);
     Some(())
 }
 

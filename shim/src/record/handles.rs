@@ -4,6 +4,7 @@ use super::call_path::Path;
 use super::callers;
 use super::charge::Charge;
 use super::context::Context;
+use super::descriptors;
 use super::in_flight::InFlight;
 use super::sites::{self, Account, Refunder, What};
 use super::thread::Thread;
@@ -14,8 +15,13 @@ use crate::sys::{Lock, PerProcess, status};
 use gputrack_core::handles::{Accounts, Actor, Book, Call, HandleType, Pending, Rule};
 use gputrack_core::internal::{self, Event};
 use gputrack_core::report::{Kind, Resource};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub static BOOK: PerProcess<Lock<Book<Charge>>> = PerProcess::new();
+
+/// A copy of what the book says, so that events take no lock while nothing is being captured. A
+/// program must order a capture's calls itself.
+static IS_CAPTURING: AtomicBool = AtomicBool::new(false);
 
 /// Each as its inverted value, and its charges.
 pub fn applications_objects() -> Vec<(usize, [Option<Charge>; 2])> {
@@ -138,6 +144,11 @@ impl Accounts for Books<'_> {
     fn out_of_memory(&mut self) {
         status::stop(Event::OutOfMemory);
     }
+
+    fn hand_out_descriptor(&mut self, descriptor: i32, holder: Actor) {
+        let by = Refunder::new(Some(self.context), 0);
+        descriptors::hand_out(descriptor, by, || self.charge(Resource::Fd, None, 1, holder));
+    }
 }
 
 #[inline(always)]
@@ -156,6 +167,9 @@ fn views<'a>(thread: &'a Thread, frame: &'a mut Frame, actor: Actor) -> (View<'a
 
 #[inline(never)]
 pub fn before(rule: &Rule, thread: &mut Thread, frame: &mut Frame) -> Option<()> {
+    if internal::only_matters_in_capture(rule) && !IS_CAPTURING.load(Relaxed) {
+        return None;
+    }
     let (caller, outermost) = (frame.caller().ip, in_flight(frame).outermost);
     // The arguments are not checked yet, and a page that was there once may be gone.
     thread.memory = thread.memory.afresh();
@@ -190,7 +204,10 @@ pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut Frame) -> Option<()> 
     let (actor, pending) = (actor?, unsafe { in_flight(frame).pending.assume_init() });
     let (result, mut scope) = (frame.result as u64, thread.scope);
     let (view, mut books) = views(thread, frame, actor);
-    BOOK.lock()?.after(rule, &view, result, pending, &mut scope, &mut books);
+    let mut book = BOOK.lock()?;
+    book.after(rule, &view, result, pending, &mut scope, &mut books);
+    IS_CAPTURING.store(internal::is_capturing(&book), Relaxed);
+    drop(book);
     if outermost && books.has_refunded && !books.has_charged {
         thread.counter.count_release();
     }

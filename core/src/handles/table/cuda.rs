@@ -1,8 +1,9 @@
 //! The CUDA runtime and driver. Either can release what the other made, so they share all kinds.
 
-use super::rows::{Table, create, made, row};
+use super::rows::{Table, create, export, made, row};
 use crate::handles::parent::Platform::Cuda;
-use crate::handles::rule::{ContextOp, Kind, Life, Op, Place, Quirk, Rule, Success, VirtualOp};
+use crate::handles::rule::{Also, ContextOp, GraphKinds, GraphOp, Kind, Life, Op, Place, Quirk};
+use crate::handles::rule::{Rule, Success, VirtualOp};
 use crate::handles::size::Size;
 use crate::report::Resource::{Device, Managed, Pinned};
 
@@ -31,7 +32,9 @@ static TEXTURE_REFERENCE: Kind = Kind::handle("texture").life(IN_CONTEXT);
 static SURFACE: Kind = Kind::handle("surface").life(IN_CONTEXT);
 static EXTERNAL_MEMORY: Kind = Kind::handle("external memory").life(IN_CONTEXT);
 static SEMAPHORE: Kind = Kind::handle("semaphore").life(IN_CONTEXT);
-static GRAPHICS: Kind = Kind::handle("graphics resource").life(IN_CONTEXT);
+static GRAPHICS: Kind = Kind::handle("graphics resource").life(IN_CONTEXT).mapped_as(&MAPPED);
+static MAPPED: Kind = Kind::handle("graphics mapping").life(IN_CONTEXT);
+static GRAPHS: GraphKinds = GraphKinds { graph: &GRAPH, executable: &GRAPH_EXEC, memory: &POOL_MEMORY };
 
 /// A release that comes after the driver has shut down, from a destructor, has nothing left to do.
 const RELEASED: Success = Success::ZeroOr(4);
@@ -44,6 +47,10 @@ const fn context(op: ContextOp, names: &'static str) -> Rule {
     row(Op::Context(Cuda, op), names)
 }
 
+const fn graph(op: GraphOp, names: &'static str) -> Rule {
+    row(Op::Graph(&GRAPHS, op), names)
+}
+
 /// The ABI of CUDA 3.1 and before, still exported under the plain names, has 32-bit pointers.
 const fn create32(names: &'static str) -> Rule {
     row(Op::Create(made(&MEMORY, Place::At32(1))), names)
@@ -51,10 +58,16 @@ const fn create32(names: &'static str) -> Rule {
 
 pub(super) static TABLE: Table = Table {
     rules: RULES,
-    creates_nothing: "cudaCreateChannelDesc cuMemGetAllocationGranularity \
-        cuMemGetAllocationPropertiesFromHandle cuGraphAddMemAllocNode cudaGraphAddMemAllocNode \
-        cuGraphMemAllocNodeGetParams cudaGraphMemAllocNodeGetParams cuGraphNodeFindInClone \
-        cudaGraphNodeFindInClone cuGraphConditionalHandleCreate cudaGraphConditionalHandleCreate",
+    no_duty: &[
+        ("CreateChannelDesc TensorMap", "it fills in the caller's structure"),
+        ("GetAllocation NodeGetParams NodeFindInClone GetMapped GetExportTable", "it only asks"),
+        ("SetMapFlags AttachMem NodeSetEnabled NodeGetEnabled", "it is a setting"),
+        ("cuInit cudaInitDevice EnablePeerAccess", "repeating it adds nothing"),
+        ("ConditionalHandleCreate", "it is a part of its graph"),
+        ("ExportPointer", "the caller gets plain bytes"),
+        ("MapArrayAsync", "the array is counted, and the mapping ends with it"),
+        ("ProcessLock", "it acts on another process"),
+    ],
     is_complete: true,
 };
 
@@ -66,10 +79,11 @@ static RULES: &[Rule] = &[
     create(&MEMORY, 1, "cudaMallocManaged cuMemAllocManaged").bytes(Managed, Size::Arg(2)),
     create(&MEMORY, 1, "cudaMallocHost cudaHostAlloc cuMemAllocHost_v2 cuMemHostAlloc").bytes(Pinned, Size::Arg(2)),
     create(&MEMORY, 1, "cudaExternalMemoryGetMappedBuffer cuExternalMemoryGetMappedBuffer").bytes(Device, Size::Field(3, 8)),
-    create(&POOL_MEMORY, 1, "cudaMallocAsync cuMemAllocAsync").bytes(Device, Size::Arg(2)).quirk(Quirk::StreamOrdered),
-    create(&POOL_MEMORY, 1, "cudaMallocFromPoolAsync cuMemAllocFromPoolAsync").bytes(Device, Size::Arg(2)).quirk(Quirk::StreamOrdered),
+    create(&POOL_MEMORY, 1, "cudaMallocAsync cuMemAllocAsync").bytes(Device, Size::Arg(2)).also(Also::InStream(3)),
+    create(&POOL_MEMORY, 1, "cudaMallocFromPoolAsync cuMemAllocFromPoolAsync").bytes(Device, Size::Arg(2)).also(Also::InStream(4)),
     create(&IMPORTED_POINTER, 1, "cudaMemPoolImportPointer cuMemPoolImportPointer"),
-    release(&MEMORY, "cudaFree cudaFreeHost cudaFreeAsync cuMemFree_v2 cuMemFreeHost cuMemFreeAsync"),
+    release(&MEMORY, "cudaFree cudaFreeHost cuMemFree_v2 cuMemFreeHost"),
+    release(&MEMORY, "cudaFreeAsync cuMemFreeAsync").also(Also::InStream(2)),
     create32("cuMemAlloc").bytes(Device, Size::Arg32(2)),
     create32("cuMemAllocPitch").bytes(Device, Size::Pitch32),
     create(&MEMORY, 1, "cuMemAllocHost").bytes(Pinned, Size::Arg32(2)),
@@ -90,6 +104,8 @@ static RULES: &[Rule] = &[
     row(Op::Virtual(VirtualOp::Unmap), "cuMemUnmap").when(RELEASED),
     create(&ADDRESS_RANGE, 1, "cuMemAddressReserve"),
     release(&ADDRESS_RANGE, "cuMemAddressFree"),
+    export(1, "cuMemExportToShareableHandle cuMemPoolExportToShareableHandle cudaMemPoolExportToShareableHandle").only_if(3, &[1]),
+    export(1, "cuMemGetHandleForAddressRange").only_if(4, &[1]),
 
     create(&ARRAY, 1, "cudaMallocArray").bytes(Device, Size::RuntimeArray),
     create(&ARRAY, 1, "cudaMalloc3DArray").bytes(Device, Size::RuntimeArray3D),
@@ -122,6 +138,8 @@ static RULES: &[Rule] = &[
     create(&EVENT, 1, "cudaEventCreate cudaEventCreateWithFlags cudaIpcOpenEventHandle cudaEventCreateFromEGLSync"),
     create(&EVENT, 1, "cuEventCreate cuIpcOpenEventHandle cuEventCreateFromEGLSync"),
     release(&EVENT, "cudaEventDestroy cuEventDestroy"),
+    row(Op::RecordEvent, "cudaEventRecord cudaEventRecordWithFlags cuEventRecord cuEventRecordWithFlags"),
+    row(Op::WaitForEvent, "cudaStreamWaitEvent cuStreamWaitEvent"),
 
     // Functions, kernels and a library's modules are parts of these, and have no rows.
     create(&MODULE, 1, "cuModuleLoad cuModuleLoadData cuModuleLoadDataEx cuModuleLoadFatBinary"),
@@ -131,17 +149,31 @@ static RULES: &[Rule] = &[
     create(&LINK_STATE, 4, "cuLinkCreate"),
     release(&LINK_STATE, "cuLinkDestroy"),
 
-    // Nodes, and the graphs inside nodes, are parts of these. The runtime changed cudaGraphAddNode's
-    // arguments without renaming it, so only the driver call beneath it is read.
+    // The graphs inside nodes are parts of these.
     create(&GRAPH, 1, "cudaGraphCreate cudaGraphClone cuGraphCreate cuGraphClone"),
     row(Op::BeginCapture { platform: Cuda, to_graph: false }, "cudaStreamBeginCapture cuStreamBeginCapture"),
-    row(Op::BeginCapture { platform: Cuda, to_graph: true }, "cudaStreamBeginCaptureToGraph cuStreamBeginCaptureToGraph"),
+    row(Op::BeginCapture { platform: Cuda, to_graph: true }, "cudaStreamBeginCaptureToGraph cuStreamBeginCaptureToGraph").also(Also::Extends(&GRAPHS)),
+    row(Op::BeginCapture { platform: Cuda, to_graph: true }, "cudaStreamBeginRecaptureToGraph cuStreamBeginRecaptureToGraph"),
     row(Op::EndCapture(made(&GRAPH, Place::At(2))), "cudaStreamEndCapture cuStreamEndCapture"),
-    row(Op::AddNode(&GRAPH, 5), "cuGraphAddNode"),
-    row(Op::AddNode(&GRAPH, 6), "cuGraphAddNode_v2"),
+    graph(GraphOp::AddNode, "cudaGraphAddKernelNode cudaGraphAddMemcpyNode cudaGraphAddMemsetNode cudaGraphAddHostNode"),
+    graph(GraphOp::AddNode, "cudaGraphAddMemcpyNode1D cudaGraphAddMemcpyNodeToSymbol cudaGraphAddMemcpyNodeFromSymbol"),
+    graph(GraphOp::AddNode, "cudaGraphAddChildGraphNode cudaGraphAddEmptyNode cudaGraphAddEventRecordNode cudaGraphAddEventWaitNode"),
+    graph(GraphOp::AddNode, "cudaGraphAddExternalSemaphoresSignalNode cudaGraphAddExternalSemaphoresWaitNode"),
+    graph(GraphOp::AddNode, "cuGraphAddKernelNode cuGraphAddMemcpyNode cuGraphAddMemsetNode cuGraphAddHostNode"),
+    graph(GraphOp::AddNode, "cuGraphAddChildGraphNode cuGraphAddEmptyNode cuGraphAddEventRecordNode cuGraphAddEventWaitNode"),
+    graph(GraphOp::AddNode, "cuGraphAddExternalSemaphoresSignalNode cuGraphAddExternalSemaphoresWaitNode cuGraphAddBatchMemOpNode"),
+    graph(GraphOp::AddAllocation, "cudaGraphAddMemAllocNode cuGraphAddMemAllocNode"),
+    graph(GraphOp::AddFree, "cudaGraphAddMemFreeNode cuGraphAddMemFreeNode"),
+    // The runtime moved this one's parameters without renaming it, so they are read from the driver's call.
+    graph(GraphOp::AddNode, "cudaGraphAddNode"),
+    graph(GraphOp::AddAny(5), "cuGraphAddNode"),
+    graph(GraphOp::AddAny(6), "cuGraphAddNode_v2 cuGraphAddNode_v3"),
+    graph(GraphOp::DestroyNode, "cudaGraphDestroyNode cuGraphDestroyNode"),
     release(&GRAPH, "cudaGraphDestroy cuGraphDestroy"),
-    create(&GRAPH_EXEC, 1, "cudaGraphInstantiate cudaGraphInstantiateWithFlags cudaGraphInstantiateWithParams"),
-    create(&GRAPH_EXEC, 1, "cuGraphInstantiate cuGraphInstantiateWithFlags cuGraphInstantiateWithParams"),
+    create(&GRAPH_EXEC, 1, "cudaGraphInstantiate cudaGraphInstantiateWithFlags cudaGraphInstantiateWithParams").also(Also::Instantiates(&GRAPHS)),
+    create(&GRAPH_EXEC, 1, "cuGraphInstantiate cuGraphInstantiateWithFlags cuGraphInstantiateWithParams").also(Also::Instantiates(&GRAPHS)),
+    graph(GraphOp::Update, "cudaGraphExecUpdate cuGraphExecUpdate"),
+    graph(GraphOp::Launch, "cudaGraphLaunch cuGraphLaunch"),
     release(&GRAPH_EXEC, "cudaGraphExecDestroy cuGraphExecDestroy"),
 
     create(&TEXTURE, 1, "cudaCreateTextureObject cuTexObjectCreate"),
@@ -159,4 +191,6 @@ static RULES: &[Rule] = &[
     create(&GRAPHICS, 1, "cudaGraphicsVDPAURegisterOutputSurface cudaGraphicsVDPAURegisterVideoSurface"),
     create(&GRAPHICS, 1, "cuGraphicsVDPAURegisterOutputSurface cuGraphicsVDPAURegisterVideoSurface"),
     release(&GRAPHICS, "cudaGraphicsUnregisterResource cuGraphicsUnregisterResource"),
+    create(&MAPPED, 2, "cudaGraphicsMapResources cuGraphicsMapResources").quirk(Quirk::Array(1)),
+    row(Op::ReleaseArray(&MAPPED, 2, 1), "cudaGraphicsUnmapResources cuGraphicsUnmapResources"),
 ];

@@ -1,8 +1,9 @@
-//! HIP, hipFFT and rocFFT.
+//! The HIP runtime. A reset of the device frees its memory, pools and streams, but no event or module.
 
-use super::rows::{Table, create, made, release, row};
+use super::rows::{Table, create, export, made, release, row};
 use crate::handles::parent::Platform::Hip;
-use crate::handles::rule::{ContextOp, Form, Kind, Life, Op, Place, Quirk, Rule, VirtualOp};
+use crate::handles::rule::{Also, ContextOp, GraphKinds, GraphOp, Kind, Life, Op, Place, Quirk};
+use crate::handles::rule::{Rule, VirtualOp};
 use crate::handles::size::Size;
 use crate::report::Resource::{Device, Managed, Pinned};
 
@@ -17,8 +18,8 @@ static POOL: Kind = Kind::handle("pool").life(ON_DEVICE);
 static ARRAY: Kind = Kind::handle("array").life(ON_DEVICE);
 static MIPMAP: Kind = Kind::handle("array").life(ON_DEVICE);
 static STREAM: Kind = Kind::handle("stream").life(ON_DEVICE);
-static EVENT: Kind = Kind::handle("event").life(ON_DEVICE);
-static MODULE: Kind = Kind::handle("module").life(ON_DEVICE);
+static EVENT: Kind = Kind::handle("event");
+static MODULE: Kind = Kind::handle("module");
 static LIBRARY: Kind = Kind::handle("library");
 static LINK_STATE: Kind = Kind::handle("link state");
 static GRAPH: Kind = Kind::handle("graph");
@@ -27,23 +28,28 @@ static TEXTURE: Kind = Kind::handle("texture").life(ON_DEVICE);
 static SURFACE: Kind = Kind::handle("surface").life(ON_DEVICE);
 static EXTERNAL_MEMORY: Kind = Kind::handle("external memory").life(ON_DEVICE);
 static SEMAPHORE: Kind = Kind::handle("semaphore").life(ON_DEVICE);
-static GRAPHICS: Kind = Kind::handle("graphics resource").life(ON_DEVICE);
-/// A pointer on AMD and an int on NVIDIA. The low half is safe to read on both.
-static HIPFFT_PLAN: Kind = Kind::handle("plan").form(Form::Int);
-static ROCFFT_PLAN: Kind = Kind::handle("rocFFT plan");
-static BUFFER: Kind = Kind::handle("buffer");
-static DESCRIPTOR: Kind = Kind::handle("descriptor");
-static INFO: Kind = Kind::handle("info object");
+static GRAPHICS: Kind = Kind::handle("graphics resource").life(ON_DEVICE).mapped_as(&MAPPED);
+static MAPPED: Kind = Kind::handle("graphics mapping").life(ON_DEVICE);
+static GRAPHS: GraphKinds = GraphKinds { graph: &GRAPH, executable: &GRAPH_EXEC, memory: &MEMORY };
 
 const fn context(op: ContextOp, names: &'static str) -> Rule {
     row(Op::Context(Hip, op), names)
 }
 
+const fn graph(op: GraphOp, names: &'static str) -> Rule {
+    row(Op::Graph(&GRAPHS, op), names)
+}
+
 pub(super) static TABLE: Table = Table {
     rules: RULES,
-    creates_nothing: "hipCreateChannelDesc hipMemGetAllocationGranularity \
-        hipMemGetAllocationPropertiesFromHandle hipGraphAddMemAllocNode \
-        hipGraphMemAllocNodeGetParams hipGraphNodeFindInClone hipfftSetAutoAllocation",
+    no_duty: &[
+        ("CreateChannelDesc", "it fills in the caller's structure"),
+        ("GetAllocation NodeGetParams NodeFindInClone GetMapped GetMipMapped", "it only asks"),
+        ("AttachMem BindTexture NodeSetEnabled NodeGetEnabled", "it is a setting"),
+        ("hipInit EnablePeerAccess ProfilerStart", "repeating it adds nothing"),
+        ("ExportPointer", "the caller gets plain bytes"),
+        ("MapArrayAsync", "the array is counted, and the mapping ends with it"),
+    ],
     is_complete: true,
 };
 
@@ -55,9 +61,11 @@ static RULES: &[Rule] = &[
     create(&MEMORY, 1, "hipMallocManaged").bytes(Managed, Size::Arg(2)),
     create(&MEMORY, 1, "hipHostMalloc hipHostAlloc hipMallocHost hipMemAllocHost").bytes(Pinned, Size::Arg(2)),
     create(&MEMORY, 1, "hipExternalMemoryGetMappedBuffer").bytes(Device, Size::Field(3, 8)),
-    create(&MEMORY, 1, "hipMallocAsync hipMallocFromPoolAsync").bytes(Device, Size::Arg(2)).quirk(Quirk::StreamOrdered),
+    create(&MEMORY, 1, "hipMallocAsync").bytes(Device, Size::Arg(2)).also(Also::InStream(3)),
+    create(&MEMORY, 1, "hipMallocFromPoolAsync").bytes(Device, Size::Arg(2)).also(Also::InStream(4)),
     create(&IMPORTED_POINTER, 1, "hipMemPoolImportPointer"),
-    release(&MEMORY, 1, "hipFree hipFreeAsync hipFreeHost hipHostFree"),
+    release(&MEMORY, 1, "hipFree hipFreeHost hipHostFree"),
+    release(&MEMORY, 1, "hipFreeAsync").also(Also::InStream(2)),
     row(Op::Create(made(&REGISTERED, Place::Arg(1))), "hipHostRegister").bytes(Pinned, Size::Arg(2)),
     release(&REGISTERED, 1, "hipHostUnregister"),
     create(&IPC_MAPPING, 1, "hipIpcOpenMemHandle").quirk(Quirk::Counted),
@@ -73,6 +81,8 @@ static RULES: &[Rule] = &[
     row(Op::Virtual(VirtualOp::Unmap), "hipMemUnmap"),
     create(&ADDRESS_RANGE, 1, "hipMemAddressReserve"),
     release(&ADDRESS_RANGE, 1, "hipMemAddressFree"),
+    export(1, "hipMemExportToShareableHandle hipMemPoolExportToShareableHandle").only_if(3, &[1]),
+    export(1, "hipMemGetHandleForAddressRange").only_if(4, &[1]),
 
     create(&ARRAY, 1, "hipMallocArray").bytes(Device, Size::RuntimeArray),
     create(&ARRAY, 1, "hipMalloc3DArray").bytes(Device, Size::RuntimeArray3D),
@@ -83,20 +93,21 @@ static RULES: &[Rule] = &[
     create(&MIPMAP, 1, "hipMipmappedArrayCreate").bytes(Device, Size::DriverMipmap),
     release(&MIPMAP, 1, "hipFreeMipmappedArray hipMipmappedArrayDestroy"),
 
-    // A context is only another name for a device, and releasing it frees nothing.
+    // A context is only another name for a device, and releasing or resetting it frees nothing.
     context(ContextOp::SetDevice, "hipSetDevice"),
     context(ContextOp::SetCurrent, "hipCtxSetCurrent"),
     context(ContextOp::Push, "hipCtxPushCurrent"),
     context(ContextOp::Pop, "hipCtxPopCurrent"),
     context(ContextOp::PushPrimary(3), "hipCtxCreate"),
     context(ContextOp::RetainPrimary(2), "hipDevicePrimaryCtxRetain"),
-    context(ContextOp::ResetPrimary, "hipDevicePrimaryCtxReset"),
     context(ContextOp::ResetDevice, "hipDeviceReset"),
 
     create(&STREAM, 1, "hipStreamCreate hipStreamCreateWithFlags hipStreamCreateWithPriority hipExtStreamCreateWithCUMask"),
     release(&STREAM, 1, "hipStreamDestroy"),
     create(&EVENT, 1, "hipEventCreate hipEventCreateWithFlags hipIpcOpenEventHandle"),
     release(&EVENT, 1, "hipEventDestroy"),
+    row(Op::RecordEvent, "hipEventRecord hipEventRecordWithFlags"),
+    row(Op::WaitForEvent, "hipStreamWaitEvent"),
     create(&MODULE, 1, "hipModuleLoad hipModuleLoadData hipModuleLoadDataEx hipModuleLoadFatBinary"),
     release(&MODULE, 1, "hipModuleUnload"),
     create(&LIBRARY, 1, "hipLibraryLoadData hipLibraryLoadFromFile"),
@@ -106,10 +117,18 @@ static RULES: &[Rule] = &[
 
     create(&GRAPH, 1, "hipGraphCreate hipGraphClone"),
     row(Op::BeginCapture { platform: Hip, to_graph: false }, "hipStreamBeginCapture"),
-    row(Op::BeginCapture { platform: Hip, to_graph: true }, "hipStreamBeginCaptureToGraph"),
+    row(Op::BeginCapture { platform: Hip, to_graph: true }, "hipStreamBeginCaptureToGraph").also(Also::Extends(&GRAPHS)),
     row(Op::EndCapture(made(&GRAPH, Place::At(2))), "hipStreamEndCapture"),
+    graph(GraphOp::AddNode, "hipGraphAddKernelNode hipGraphAddMemcpyNode hipGraphAddMemsetNode hipGraphAddHostNode"),
+    graph(GraphOp::AddNode, "hipGraphAddMemcpyNode1D hipGraphAddMemcpyNodeToSymbol hipGraphAddMemcpyNodeFromSymbol"),
+    graph(GraphOp::AddNode, "hipGraphAddChildGraphNode hipGraphAddEmptyNode hipGraphAddEventRecordNode hipGraphAddEventWaitNode"),
+    graph(GraphOp::AddAllocation, "hipGraphAddMemAllocNode"),
+    graph(GraphOp::AddFree, "hipGraphAddMemFreeNode"),
+    graph(GraphOp::DestroyNode, "hipGraphDestroyNode"),
     release(&GRAPH, 1, "hipGraphDestroy"),
-    create(&GRAPH_EXEC, 1, "hipGraphInstantiate hipGraphInstantiateWithFlags hipGraphInstantiateWithParams"),
+    create(&GRAPH_EXEC, 1, "hipGraphInstantiate hipGraphInstantiateWithFlags hipGraphInstantiateWithParams").also(Also::Instantiates(&GRAPHS)),
+    graph(GraphOp::Update, "hipGraphExecUpdate"),
+    graph(GraphOp::Launch, "hipGraphLaunch"),
     release(&GRAPH_EXEC, 1, "hipGraphExecDestroy"),
 
     create(&TEXTURE, 1, "hipCreateTextureObject hipTexObjectCreate"),
@@ -122,18 +141,6 @@ static RULES: &[Rule] = &[
     release(&SEMAPHORE, 1, "hipDestroyExternalSemaphore"),
     create(&GRAPHICS, 1, "hipGraphicsGLRegisterBuffer hipGraphicsGLRegisterImage"),
     release(&GRAPHICS, 1, "hipGraphicsUnregisterResource"),
-
-    create(&HIPFFT_PLAN, 1, "hipfftCreate hipfftPlan1d hipfftPlan2d hipfftPlan3d hipfftPlanMany"),
-    release(&HIPFFT_PLAN, 1, "hipfftDestroy"),
-    create(&BUFFER, 2, "hipfftXtMalloc"),
-    release(&BUFFER, 1, "hipfftXtFree"),
-
-    create(&ROCFFT_PLAN, 1, "rocfft_plan_create"),
-    release(&ROCFFT_PLAN, 1, "rocfft_plan_destroy"),
-    create(&DESCRIPTOR, 1, "rocfft_plan_description_create rocfft_field_create rocfft_brick_create"),
-    release(&DESCRIPTOR, 1, "rocfft_plan_description_destroy rocfft_field_destroy rocfft_brick_destroy"),
-    create(&INFO, 1, "rocfft_execution_info_create"),
-    release(&INFO, 1, "rocfft_execution_info_destroy"),
-    create(&BUFFER, 1, "rocfft_cache_serialize"),
-    release(&BUFFER, 1, "rocfft_cache_buffer_free"),
+    create(&MAPPED, 2, "hipGraphicsMapResources").quirk(Quirk::Array(1)),
+    row(Op::ReleaseArray(&MAPPED, 2, 1), "hipGraphicsUnmapResources"),
 ];

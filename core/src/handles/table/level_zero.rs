@@ -9,6 +9,7 @@ use crate::report::Resource::{Device, Managed, Pinned};
 static CONTEXT: Kind = Kind::handle("context").life(Life::Parent);
 static MEMORY: Kind = Kind::memory();
 static PHYSICAL_MEMORY: Kind = Kind::memory();
+static ADDRESS_RANGE: Kind = Kind::handle("address range");
 static QUEUE: Kind = Kind::handle("queue");
 static COMMAND_LIST: Kind = Kind::handle("command list");
 static EVENT_POOL: Kind = Kind::handle("event pool");
@@ -21,7 +22,7 @@ static SAMPLER: Kind = Kind::handle("sampler");
 
 const IN_CONTEXT: Quirk = Quirk::Within(&CONTEXT, 1);
 
-pub(super) static TABLE: Table = Table { rules: RULES, creates_nothing: "", is_complete: false };
+pub(super) static TABLE: Table = Table { rules: RULES, no_duty: &[], is_complete: false };
 
 #[rustfmt::skip]
 static RULES: &[Rule] = &[
@@ -35,6 +36,8 @@ static RULES: &[Rule] = &[
     release(&MEMORY, 3, "zeMemFreeExt"),
     create(&PHYSICAL_MEMORY, 4, "zePhysicalMemCreate").bytes(Device, Size::Field(3, 24)).quirk(IN_CONTEXT),
     release(&PHYSICAL_MEMORY, 2, "zePhysicalMemDestroy"),
+    create(&ADDRESS_RANGE, 4, "zeVirtualMemReserve").quirk(IN_CONTEXT),
+    release(&ADDRESS_RANGE, 2, "zeVirtualMemFree"),
     create(&QUEUE, 4, "zeCommandQueueCreate"),
     release(&QUEUE, 1, "zeCommandQueueDestroy"),
     create(&COMMAND_LIST, 4, "zeCommandListCreate zeCommandListCreateImmediate"),

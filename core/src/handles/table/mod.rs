@@ -7,12 +7,19 @@
 //! A finding is keyed by the outermost call and the type's name. So where a library makes its
 //! object out of another family's, the two types need different names.
 
+mod amd_libraries;
 mod cuda;
 mod hip;
 mod level_zero;
+mod nccl;
 mod nvidia_libraries;
+mod nvidia_media;
+mod nvml;
 mod opencl;
+mod opengl;
+mod openmp;
 mod rows;
+mod unified_runtime;
 mod vulkan;
 
 pub(super) use cuda::CONTEXT as CUDA_CONTEXT;
@@ -24,11 +31,20 @@ use rows::Table;
 pub(super) fn of(family: &Family) -> Option<&'static Table> {
     Some(match (family.ecosystem, family.name) {
         (Ecosystem::Cuda, "cudart" | "cuda") => &cuda::TABLE,
+        (Ecosystem::Cuda | Ecosystem::Hip, "nccl" | "rccl") => &nccl::TABLE,
+        (Ecosystem::Cuda, "npp" | "nvjpeg" | "nvdec" | "nvenc") => &nvidia_media::TABLE,
+        // Its objects are made and destroyed by virtual functions, which have no symbols to wrap.
+        (Ecosystem::Cuda, "tensorrt") => return None,
         (Ecosystem::Cuda, _) => &nvidia_libraries::TABLE,
         (Ecosystem::OpenCl, _) => &opencl::TABLE,
-        (Ecosystem::Hip, _) => &hip::TABLE,
+        (Ecosystem::Hip, "hip") => &hip::TABLE,
+        (Ecosystem::Hip, _) => &amd_libraries::TABLE,
         (Ecosystem::LevelZero, _) => &level_zero::TABLE,
         (Ecosystem::Vulkan, _) => &vulkan::TABLE,
+        (Ecosystem::Other, "nvml") => &nvml::TABLE,
+        (Ecosystem::Other, "opengl") => &opengl::TABLE,
+        (Ecosystem::Other, "openmp") => &openmp::TABLE,
+        (Ecosystem::Other, "unified-runtime") => &unified_runtime::TABLE,
         (Ecosystem::Other, _) => return None,
     })
 }
@@ -63,6 +79,9 @@ mod tests {
             "cusolverSpCreate cusparseCreate cublasCreate cublasLtCreate cudaStreamCreate",
             "cudnnCreate cublasCreate cublasLtCreate cudaStreamCreate cudaEventCreate",
             "cufftPlanMany nvrtcCreateProgram nvJitLinkCreate cuModuleLoadData",
+            "miopenCreate rocblas_create_handle hipblasLtCreate hipStreamCreate",
+            "urMemBufferCreate clCreateBuffer urQueueCreate zeCommandQueueCreate",
+            "urEnqueueUSMFill clEnqueueMarker urContextCreate clCreateContext",
             "clfftCreateDefaultPlan clCreateProgramWithSource clCreateKernel clCreateBuffer",
         ] {
             let mut seen = std::collections::BTreeSet::new();

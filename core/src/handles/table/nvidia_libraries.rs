@@ -1,10 +1,10 @@
-//! NVIDIA's libraries above the runtime. Their handles outlive a reset of the device.
+//! NVIDIA's maths libraries above the runtime. Their handles outlive a reset of the device.
 //!
 //! The device memory that they take comes from their nested calls to the driver.
 
 use super::cuda::MEMORY;
 use super::rows::{Table, create, release, release_at};
-use crate::handles::rule::{Form, Kind, Life, Quirk, Rule, Success};
+use crate::handles::rule::{Form, Kind, Rule};
 use crate::handles::size::Size;
 use crate::report::Resource::Device;
 
@@ -14,6 +14,7 @@ static BLAS_LT: Kind = Kind::handle("cuBLASLt handle");
 static SOLVER: Kind = Kind::handle("cuSOLVER handle");
 static SPARSE: Kind = Kind::handle("cuSPARSE handle");
 static DNN: Kind = Kind::handle("cuDNN handle");
+static TENSOR: Kind = Kind::handle("cuTENSOR handle");
 // Pointers differ between live objects, so one kind serves all libraries that use the same noun.
 static DESCRIPTOR: Kind = Kind::handle("descriptor");
 static INFO: Kind = Kind::handle("info object");
@@ -24,24 +25,14 @@ static GENERATOR: Kind = Kind::handle("generator");
 static DISTRIBUTION: Kind = Kind::handle("distribution");
 static PROGRAM: Kind = Kind::handle("program");
 static LINKER: Kind = Kind::handle("linker");
-static COMMUNICATOR: Kind = Kind::handle("communicator").life(Life::Parent);
-static REGISTRATION: Kind = Kind::handle("registration");
-static WINDOW: Kind = Kind::handle("window");
-static OPERATOR: Kind = Kind::handle("operator").form(Form::Int);
-
-/// A non-blocking communicator answers `ncclInProgress` where another answers success.
-const fn nccl(rule: Rule) -> Rule {
-    rule.when(Success::ZeroOr(7))
-}
-
-const fn in_communicator(position: u8) -> Quirk {
-    Quirk::Within(&COMMUNICATOR, position)
-}
 
 pub(super) static TABLE: Table = Table {
     rules: RULES,
-    creates_nothing: "cufftSetAutoAllocation cusparseCreateIdentityPermutation \
-        nvrtcGetPCHCreateStatus",
+    no_duty: &[
+        ("cufftSetAutoAllocation LoggerOpenFile", "it is a setting"),
+        ("nvrtcGetPCHCreateStatus", "it only asks"),
+        ("cusparseCreateIdentityPermutation Init", "it fills in what the caller has"),
+    ],
     is_complete: true,
 };
 
@@ -137,18 +128,16 @@ static RULES: &[Rule] = &[
     create(&LINKER, 1, "nvJitLinkCreate"),
     release_at(&LINKER, "nvJitLinkDestroy"),
 
-    // ncclCommFinalize and ncclCommRevoke leave the communicator to be destroyed.
-    nccl(create(&COMMUNICATOR, 1, "ncclCommInitRank ncclCommInitRankConfig ncclCommInitRankScalable")),
-    nccl(create(&COMMUNICATOR, 1, "ncclCommInitAll")).quirk(Quirk::Array(2)),
-    nccl(create(&COMMUNICATOR, 4, "ncclCommSplit ncclCommShrink")),
-    nccl(create(&COMMUNICATOR, 5, "ncclCommGrow")),
-    nccl(release(&COMMUNICATOR, 1, "ncclCommDestroy ncclCommAbort")),
-    nccl(create(&REGISTRATION, 4, "ncclCommRegister")).quirk(in_communicator(1)),
-    nccl(release(&REGISTRATION, 2, "ncclCommDeregister")),
-    nccl(create(&WINDOW, 4, "ncclCommWindowRegister")).quirk(in_communicator(1)),
-    nccl(release(&WINDOW, 2, "ncclCommWindowDeregister")),
-    create(&OPERATOR, 1, "ncclRedOpCreatePreMulSum").quirk(in_communicator(5)),
-    release(&OPERATOR, 1, "ncclRedOpDestroy"),
-    create(&BUFFER, 1, "ncclMemAlloc"),
-    release(&BUFFER, 1, "ncclMemFree"),
+    create(&TENSOR, 1, "cutensorCreate cutensorMgCreate"),
+    release(&TENSOR, 1, "cutensorDestroy cutensorMgDestroy"),
+    create(&DESCRIPTOR, 2, "cutensorCreateTensorDescriptor cutensorCreateBlockSparseTensorDescriptor cutensorCreatePlanPreference"),
+    create(&DESCRIPTOR, 2, "cutensorCreateElementwiseBinary cutensorCreateElementwiseTrinary cutensorCreatePermutation"),
+    create(&DESCRIPTOR, 2, "cutensorCreateContraction cutensorCreateContractionTrinary cutensorCreateBlockSparseContraction"),
+    create(&DESCRIPTOR, 2, "cutensorCreateReduction cutensorMgCreateTensorDescriptor cutensorMgCreateCopyDescriptor"),
+    create(&DESCRIPTOR, 2, "cutensorMgCreateContractionFind cutensorMgCreateContractionDescriptor"),
+    release(&DESCRIPTOR, 1, "cutensorDestroyTensorDescriptor cutensorDestroyBlockSparseTensorDescriptor cutensorDestroyPlanPreference"),
+    release(&DESCRIPTOR, 1, "cutensorDestroyOperationDescriptor cutensorMgDestroyTensorDescriptor cutensorMgDestroyCopyDescriptor"),
+    release(&DESCRIPTOR, 1, "cutensorMgDestroyContractionFind cutensorMgDestroyContractionDescriptor"),
+    create(&PLAN, 2, "cutensorCreatePlan cutensorMgCreateCopyPlan cutensorMgCreateContractionPlan"),
+    release(&PLAN, 1, "cutensorDestroyPlan cutensorMgDestroyCopyPlan cutensorMgDestroyContractionPlan"),
 ];

@@ -1,7 +1,10 @@
 //! OpenCL, clFFT and CLBlast. CLBlast has no objects of its own.
+//!
+//! A returned object is judged by its value: the error code is optional, and `clLinkProgram` can set it
+//! and still return a program.
 
-use super::rows::{Table, create, made, release, release_at, row};
-use crate::handles::rule::{Form, Kind, Op, Place, Quirk, Rule, Success};
+use super::rows::{Table, create, export, made, release, release_at, retain, returns, row};
+use crate::handles::rule::{Also, Form, Kind, Op, Place, Quirk, Rule, Success};
 use crate::handles::size::Size;
 use crate::report::Resource::{Device, Managed, Pinned};
 
@@ -18,21 +21,23 @@ static EVENT: Kind = Kind::handle("event");
 static COMMAND_BUFFER: Kind = Kind::handle("command buffer");
 static SEMAPHORE: Kind = Kind::handle("semaphore");
 static ACCELERATOR: Kind = Kind::handle("accelerator");
-static SHARED_MEMORY: Kind = Kind::memory();
+static SHARED_MEMORY: Kind = Kind::memory().mapped_as(&SHARED_MAPPING);
+/// It keeps its buffer alive, so releasing the buffer does not end it.
+static MAPPING: Kind = Kind::handle("mapping").form(Form::Repeatable);
+static SHARED_MAPPING: Kind = Kind::handle("mapping").form(Form::Repeatable);
 static PLAN: Kind = Kind::handle("plan").form(Form::Serial);
 
-/// The error code is optional, and `clLinkProgram` can set it and still return a program.
-const fn returns(kind: &'static Kind, names: &'static str) -> Rule {
-    row(Op::Create(made(kind, Place::Returned)), names).when(Success::NotNull)
-}
-
-const fn retain(kind: &'static Kind, names: &'static str) -> Rule {
-    row(Op::Retain(kind, Place::Arg(1)), names)
+const fn event(position: u8) -> Also {
+    Also::Event(made(&EVENT, Place::At(position)))
 }
 
 pub(super) static TABLE: Table = Table {
     rules: RULES,
-    creates_nothing: "clEnqueueBarrier clEnqueueWaitForEvents clGetMemAllocInfoINTEL",
+    no_duty: &[
+        ("clEnqueueBarrier clEnqueueWaitForEvents", "it has no event"),
+        ("clGetMemAllocInfoINTEL", "it only asks"),
+        ("clfftInitSetupData", "it fills in the caller's structure"),
+    ],
     is_complete: true,
 };
 
@@ -62,10 +67,15 @@ static RULES: &[Rule] = &[
     returns(&PIPE, "clCreatePipe").bytes(Device, Size::Product32(3, 4)),
     retain(&BUFFER, "clRetainMemObject"),
     release(&BUFFER, 1, "clReleaseMemObject"),
+    returns(&MAPPING, "clEnqueueMapBuffer").also(event(9)),
+    returns(&MAPPING, "clEnqueueMapImage").also(event(11)),
+    release(&MAPPING, 3, "clEnqueueUnmapMemObject").also(event(6)),
 
     returns(&SHARED_MEMORY, "clSVMAlloc clSVMAllocARM").bytes(Managed, Size::Arg(3)),
     release(&SHARED_MEMORY, 2, "clSVMFree clSVMFreeARM").when(Success::Always),
     row(Op::EnqueueFree(&SHARED_MEMORY, made(&EVENT, Place::At(8))), "clEnqueueSVMFree clEnqueueSVMFreeARM"),
+    row(Op::Create(made(&SHARED_MAPPING, Place::Arg(4))), "clEnqueueSVMMap clEnqueueSVMMapARM").also(event(8)),
+    release(&SHARED_MAPPING, 2, "clEnqueueSVMUnmap clEnqueueSVMUnmapARM").also(event(5)),
     returns(&SHARED_MEMORY, "clHostMemAllocINTEL").bytes(Pinned, Size::Arg(3)),
     returns(&SHARED_MEMORY, "clDeviceMemAllocINTEL").bytes(Device, Size::Arg(4)),
     returns(&SHARED_MEMORY, "clSharedMemAllocINTEL").bytes(Managed, Size::Arg(4)),
@@ -88,6 +98,7 @@ static RULES: &[Rule] = &[
     returns(&SEMAPHORE, "clCreateSemaphoreWithPropertiesKHR"),
     retain(&SEMAPHORE, "clRetainSemaphoreKHR"),
     release(&SEMAPHORE, 1, "clReleaseSemaphoreKHR"),
+    export(5, "clGetSemaphoreHandleForTypeKHR").only_if(3, &[0x2055, 0x2058]),
     returns(&ACCELERATOR, "clCreateAcceleratorINTEL"),
     retain(&ACCELERATOR, "clRetainAcceleratorINTEL"),
     release(&ACCELERATOR, 1, "clReleaseAcceleratorINTEL"),
@@ -97,21 +108,19 @@ static RULES: &[Rule] = &[
     release(&EVENT, 1, "clReleaseEvent"),
     create(&EVENT, 2, "clEnqueueMarker"),
     create(&EVENT, 4, "clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList"),
-    create(&EVENT, 5, "clEnqueueTask clEnqueueSVMUnmap clEnqueueSVMUnmapARM"),
-    create(&EVENT, 6, "clEnqueueUnmapMemObject clEnqueueCommandBufferKHR clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects"),
+    create(&EVENT, 5, "clEnqueueTask"),
+    create(&EVENT, 6, "clEnqueueCommandBufferKHR clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects"),
     create(&EVENT, 6, "clEnqueueAcquireEGLObjectsKHR clEnqueueReleaseEGLObjectsKHR"),
     create(&EVENT, 6, "clEnqueueAcquireExternalMemObjectsKHR clEnqueueReleaseExternalMemObjectsKHR"),
     create(&EVENT, 6, "clEnqueueAcquireGrallocObjectsIMG clEnqueueReleaseGrallocObjectsIMG"),
     create(&EVENT, 7, "clEnqueueMigrateMemObjects clEnqueueMigrateMemObjectEXT clEnqueueWaitSemaphoresKHR clEnqueueSignalSemaphoresKHR"),
     create(&EVENT, 7, "clEnqueueMemAdviseINTEL clEnqueueMigrateMemINTEL clEnqueueMemsetINTEL"),
-    create(&EVENT, 8, "clEnqueueFillImage clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap clEnqueueSVMMigrateMem"),
-    create(&EVENT, 8, "clEnqueueSVMMemcpyARM clEnqueueSVMMemFillARM clEnqueueSVMMapARM clEnqueueMemFillINTEL clEnqueueMemcpyINTEL"),
+    create(&EVENT, 8, "clEnqueueFillImage clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMigrateMem"),
+    create(&EVENT, 8, "clEnqueueSVMMemcpyARM clEnqueueSVMMemFillARM clEnqueueMemFillINTEL clEnqueueMemcpyINTEL"),
     create(&EVENT, 9, "clEnqueueNDRangeKernel clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer clEnqueueFillBuffer"),
     create(&EVENT, 9, "clEnqueueCopyImage clEnqueueCopyImageToBuffer clEnqueueCopyBufferToImage clEnqueueGenerateMipmapIMG"),
-    create(&EVENT, 9, "clEnqueueMapBuffer").when(Success::NotNull),
     create(&EVENT, 10, "clEnqueueNativeKernel"),
     create(&EVENT, 11, "clEnqueueReadImage clEnqueueWriteImage"),
-    create(&EVENT, 11, "clEnqueueMapImage").when(Success::NotNull),
     create(&EVENT, 13, "clEnqueueCopyBufferRect"),
     create(&EVENT, 14, "clEnqueueReadBufferRect clEnqueueWriteBufferRect"),
 

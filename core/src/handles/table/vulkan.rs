@@ -1,14 +1,15 @@
 //! Vulkan's device memory and plain pairs. Objects that a pool owns, such as command buffers and
 //! descriptor sets, and most extensions' objects have no rows, so the table is not complete.
 
-use super::rows::{Table, create, release};
-use crate::handles::rule::{Kind, Quirk, Rule, Success};
+use super::rows::{Table, create, export, made, release, row};
+use crate::handles::rule::{Kind, Op, Place, Quirk, Rule, Success};
 use crate::handles::size::Size;
 use crate::report::Resource::Device;
 
 static INSTANCE: Kind = Kind::handle("instance");
 static DEVICE: Kind = Kind::handle("logical device");
-static MEMORY: Kind = Kind::memory();
+static MEMORY: Kind = Kind::memory().mapped_as(&MAPPING);
+static MAPPING: Kind = Kind::handle("mapping");
 static PIPELINE: Kind = Kind::handle("pipeline");
 static BUFFER: Kind = Kind::handle("buffer");
 static BUFFER_VIEW: Kind = Kind::handle("buffer view");
@@ -41,7 +42,7 @@ const fn destroy(kind: &'static Kind, position: u8, names: &'static str) -> Rule
     release(kind, position, names).when(Success::Always)
 }
 
-pub(super) static TABLE: Table = Table { rules: RULES, creates_nothing: "", is_complete: false };
+pub(super) static TABLE: Table = Table { rules: RULES, no_duty: &[], is_complete: false };
 
 #[rustfmt::skip]
 static RULES: &[Rule] = &[
@@ -51,6 +52,11 @@ static RULES: &[Rule] = &[
     destroy(&DEVICE, 1, "vkDestroyDevice"),
     make(&MEMORY, 4, "vkAllocateMemory").bytes(Device, Size::Field(2, 16)),
     destroy(&MEMORY, 2, "vkFreeMemory"),
+    row(Op::Create(made(&MAPPING, Place::Arg(2))), "vkMapMemory"),
+    destroy(&MAPPING, 2, "vkUnmapMemory"),
+    row(Op::Create(made(&MAPPING, Place::Field(2, 24))), "vkMapMemory2 vkMapMemory2KHR"),
+    row(Op::Release(&MAPPING, Place::Field(2, 24)), "vkUnmapMemory2 vkUnmapMemory2KHR"),
+    export(3, "vkGetMemoryFdKHR vkGetSemaphoreFdKHR vkGetFenceFdKHR"),
     make(&PIPELINE, 6, "vkCreateComputePipelines vkCreateGraphicsPipelines vkCreateRayTracingPipelinesNV").quirk(Quirk::Array(3)),
     make(&PIPELINE, 7, "vkCreateRayTracingPipelinesKHR").quirk(Quirk::Array(4)),
     destroy(&PIPELINE, 2, "vkDestroyPipeline"),

@@ -1,0 +1,87 @@
+//! Communicators and windows that NCCL writes after their call has returned: at the end of the
+//! group, or from a thread of its own.
+//!
+//! Each is charged to the call that asked for it, and filed under a number until its value is known.
+
+use super::entries::Entries;
+use super::key::{Hidden, Key};
+use super::parent::ParentId;
+use super::{Accounts, Call};
+
+pub(super) struct Promise {
+    pub stand_in: Key,
+    /// Where the object will be written.
+    pub address: u64,
+    /// The communicator that was asked, and the group that was open.
+    pub source: Hidden,
+    pub group: ParentId,
+}
+
+#[derive(Default)]
+pub(super) struct Promises {
+    /// The oldest first.
+    open: Vec<Promise>,
+    last_number: u16,
+}
+
+impl Promises {
+    /// A value for an object that has none yet. No pointer is so small.
+    pub fn next_number(&mut self) -> u64 {
+        self.last_number = self.last_number.wrapping_add(1);
+        self.last_number.into()
+    }
+
+    pub fn add(&mut self, promise: Promise, accounts: &mut impl Accounts) {
+        match self.open.try_reserve(1) {
+            Ok(()) => self.open.push(promise),
+            Err(_) => accounts.out_of_memory(),
+        }
+    }
+
+    /// Reads the objects that are due. One that is still null will never come.
+    pub fn collect<C: Copy>(
+        &mut self,
+        is_due: impl Fn(&Promise) -> bool,
+        call: &impl Call,
+        entries: &mut Entries<C>,
+        accounts: &mut impl Accounts<Charge = C>,
+    ) {
+        for promise in self.open.extract_if(.., |promise| is_due(promise)) {
+            match call.read_u64(promise.address).filter(|&value| value != 0) {
+                Some(value) => promise.keep(Hidden::new(value), entries, accounts),
+                None => entries.remove(promise.stand_in, accounts),
+            }
+        }
+    }
+
+    /// An object that is being released, and is not in the book, came while no call was watching.
+    #[inline]
+    pub fn claim<C: Copy>(
+        &mut self,
+        key: Key,
+        entries: &mut Entries<C>,
+        accounts: &mut impl Accounts<Charge = C>,
+    ) {
+        let is_of_its_kind = |promise: &Promise| {
+            promise.stand_in.namespace == key.namespace && entries.get(promise.stand_in).is_some()
+        };
+        if let Some(index) = self.open.iter().rposition(is_of_its_kind)
+            && entries.get(key).is_none()
+        {
+            self.open.remove(index).keep(key.value, entries, accounts);
+        }
+    }
+}
+
+impl Promise {
+    fn keep<C: Copy>(
+        self,
+        value: Hidden,
+        entries: &mut Entries<C>,
+        accounts: &mut impl Accounts<Charge = C>,
+    ) {
+        if let Some(entry) = entries.take(self.stand_in) {
+            entries.insert(Key { value, ..self.stand_in }, accounts, |_| entry);
+        }
+    }
+}
