@@ -42,6 +42,10 @@ impl Family {
         })
     }
 
+    pub(crate) fn first_library(&self) -> &'static str {
+        self.libraries[0]
+    }
+
     pub(super) fn has_library(&self, stem: &str) -> bool {
         self.libraries.iter().any(|pattern| match pattern.strip_suffix('*') {
             Some(start) => stem.starts_with(start),

@@ -19,6 +19,7 @@ fn accepts_versioned_and_renamed_copies() {
         ("libcudart.782fcab0.so.11.0", "cudart"),
         ("libcudart-d0da41ae-0badf00d.so.11.0", "cudart"),
         ("liboclgrind-rt.so", "opencl"),
+        ("libnvinfer_lean.so.10", "tensorrt"),
     ] {
         assert_eq!(family_of(file, &[]), Some(family), "{file}");
     }
@@ -28,7 +29,8 @@ fn accepts_versioned_and_renamed_copies() {
 fn refuses_lookalikes() {
     let files = "libcudart_helper.so libcusparseLt.so.0 libnvrtc-builtins.so.12.4 libcufftw.so.11 \
         libcudadebugger.so.1 libnccl-net.so libvulkan_lvp.so libze_intel_gpu.so.1 \
-        liboclgrind-rt-icd.so liboclgrind-21.10.so libVkLayer_khronos_validation.so";
+        liboclgrind-rt-icd.so liboclgrind-21.10.so libVkLayer_khronos_validation.so \
+        libEGL_mesa.so.0 libGLdispatch.so.0 libGLU.so.1 libnvjpeg2k.so.0 libomptarget.rtl.cuda.so";
     for file in files.split(' ').chain([""]) {
         assert_eq!(family_of(file, &[]), None, "{file}");
     }
@@ -53,6 +55,9 @@ fn takes_only_the_api_from_a_library() {
         ("nvjitlink", "__nvJitLinkCreate_12_0", "__nvJitLinkInternal"),
         ("clblast", "CLBlastSgemm", "_ZN7clblast7CeilDivEmm"),
         ("clblast", "_ZN7clblast10ClearCacheEv", "_ZN7clblast99Gemm"),
+        ("hip", "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjj", "_ZN3hip4initEv"),
+        ("npp", "npps10Log10_32s_Sfs_Ctx", "Stream"),
+        ("opengl", "glXSwapBuffers", "__glXGLLoadGLXFunction"),
         ("rocfft", "rocfft_plan_create", "rocfft"),
         ("level-zero", "zesDeviceReset", "zero"),
         ("level-zero", "zexDriverImportExternalPointer", "zelLoaderGetVersions"),
@@ -98,6 +103,7 @@ fn a_user_adds_a_family() {
         assert_eq!(found.name, "foo");
         assert!(foo.has_function("foo_run") && !foo.has_function("bar_run"));
     }
+    assert_eq!(Family::custom("libcutensor:cutensor").unwrap().title, "cuTENSOR");
     for (entry, cause) in [
         ("libfoo", "no colon"),
         (":foo", "library's name"),

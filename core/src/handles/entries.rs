@@ -4,9 +4,9 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use super::parent::ParentId;
 use super::key::{Hidden, Key};
 use super::kind::Form;
+use super::parent::ParentId;
 use super::{Accounts, Actor};
 
 /// No heap is below the first megabyte.

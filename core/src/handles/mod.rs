@@ -10,10 +10,10 @@
 
 mod arguments;
 pub(crate) mod book;
+pub(crate) mod brackets;
 mod captures;
 mod contexts;
 mod entries;
-pub(crate) mod brackets;
 pub(crate) mod evidence;
 mod graphs;
 mod key;

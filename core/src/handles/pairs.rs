@@ -9,7 +9,8 @@ use crate::api::{FAMILIES, Family};
 /// that are not mentioned may be 1.
 #[derive(Clone, Debug)]
 pub struct Step {
-    pub family: &'static Family,
+    /// Its file's name, up to `.so`.
+    pub library: &'static str,
     pub symbol: &'static str,
     /// The argument that is the object.
     pub object: Option<u8>,
@@ -28,10 +29,10 @@ pub fn pairs() -> Vec<[Step; 2]> {
     for (role, step) in &steps {
         let partners = steps.iter().filter(|(other, _)| other.0 == role.0 && other.1 != role.1);
         // Only some libraries' objects can be released by another's function.
-        let partner = partners.min_by_key(|(_, other)| other.family.name != step.family.name);
+        let partner = partners.min_by_key(|(_, other)| other.library != step.library);
         let Some((_, partner)) = partner else { continue };
         let pair = if role.1 == Role::Creates { [step, partner] } else { [partner, step] };
-        let names = |pair: [&Step; 2]| pair.map(|step| (step.family.name, step.symbol));
+        let names = |pair: [&Step; 2]| pair.map(|step| (step.library, step.symbol));
         if !pairs.iter().any(|[a, b]: &[Step; 2]| names([a, b]) == names(pair)) {
             pairs.push(pair.map(Step::clone));
         }
@@ -60,7 +61,8 @@ fn steps_of(family: &'static Family) -> impl Iterator<Item = ((usize, Role), Ste
             (Place::Returned, _) => None,
             (_, success) => Some(matches!(success, Success::True).into()),
         };
-        Some(((kind, role), Step { family, symbol, object, object_at, numbers_at, status }))
+        let library = family.first_library();
+        Some(((kind, role), Step { library, symbol, object, object_at, numbers_at, status }))
     })
 }
 

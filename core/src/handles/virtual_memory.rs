@@ -80,7 +80,8 @@ impl<C: Copy> VirtualMemory<C> {
     ) -> Option<()> {
         match op {
             VirtualOp::Create => {
-                let on_device = LOCATIONS_ON_DEVICE.contains(&field32(call, 3, LOCATION_TYPE_OFFSET)?);
+                let on_device =
+                    LOCATIONS_ON_DEVICE.contains(&field32(call, 3, LOCATION_TYPE_OFFSET)?);
                 let resource = if on_device { Resource::Device } else { Resource::Pinned };
                 self.create(resource, None, arg(call, 2), call, accounts)?;
             }

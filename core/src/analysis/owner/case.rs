@@ -40,7 +40,6 @@ impl Case<'_> {
         let module = self.facts.program.into_iter().chain(caller).find(is_here)?;
         (Some(module) != self.facts.rows[group.row].module).then(|| place(frame))
     }
-
 }
 
 /// The shortest way to tell someone where a frame is.

@@ -84,7 +84,9 @@ impl Case<'_> {
     /// The forgotten objects that explain a finding, which may be the finding itself.
     fn cause(&self, index: usize) -> Option<usize> {
         let group = &self.groups[index];
-        if matches!(group.key.resource, Resource::Handle | Resource::Fd) && Self::is_forgotten(group) {
+        if matches!(group.key.resource, Resource::Handle | Resource::Fd)
+            && Self::is_forgotten(group)
+        {
             return Some(index);
         }
         let explains = |holder: &Group| match group.key.kind {
@@ -102,5 +104,4 @@ impl Case<'_> {
             })
             .map(|(other, _)| other)
     }
-
 }

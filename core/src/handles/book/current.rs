@@ -49,7 +49,12 @@ impl<C: Copy> Book<C> {
         }
     }
 
-    pub(super) fn parent_id(&self, kind: &'static Kind, value: u64, call: &impl Call) -> Option<ParentId> {
+    pub(super) fn parent_id(
+        &self,
+        kind: &'static Kind,
+        value: u64,
+        call: &impl Call,
+    ) -> Option<ParentId> {
         self.entries.get(Key::new(kind, value, call)).map(|entry| entry.parent)
     }
 }

@@ -48,7 +48,11 @@ impl<C: Copy> Book<C> {
             Op::BeginCapture { platform, to_graph } => {
                 self.name_default_stream(scope);
                 let (parent, memory) = (scope.current(platform), MemoryNodes::default());
-                self.captures.begin(stream(1, scope), Capture { parent, to_graph, memory }, accounts);
+                self.captures.begin(
+                    stream(1, scope),
+                    Capture { parent, to_graph, memory },
+                    accounts,
+                );
             }
             Op::RecordEvent => {
                 self.captures.record(Hidden::new(arg(call, 1)), stream(2, scope), accounts);

@@ -194,7 +194,6 @@ impl<C: Copy> Book<C> {
         let Also::InStream(stream) = rule.also else { return None };
         self.captures.of(stream_key(arg(call, stream), scope))
     }
-
 }
 
 /// A captured allocation or free takes effect at each launch of its graph.
@@ -219,4 +218,3 @@ fn enqueued_frees(kind: &'static Kind, call: &impl Call) -> impl Iterator<Item =
     let length = if arg(call, 4) == 0 { arg32(call, 2) } else { 0 };
     place::array(kind.form, call, 3, length).map(move |value| Key::new(kind, value, call))
 }
-

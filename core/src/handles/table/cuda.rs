@@ -34,7 +34,8 @@ static EXTERNAL_MEMORY: Kind = Kind::handle("external memory").life(IN_CONTEXT);
 static SEMAPHORE: Kind = Kind::handle("semaphore").life(IN_CONTEXT);
 static GRAPHICS: Kind = Kind::handle("graphics resource").life(IN_CONTEXT).mapped_as(&MAPPED);
 static MAPPED: Kind = Kind::handle("graphics mapping").life(IN_CONTEXT);
-static GRAPHS: GraphKinds = GraphKinds { graph: &GRAPH, executable: &GRAPH_EXEC, memory: &POOL_MEMORY };
+static GRAPHS: GraphKinds =
+    GraphKinds { graph: &GRAPH, executable: &GRAPH_EXEC, memory: &POOL_MEMORY };
 
 /// A release that comes after the driver has shut down, from a destructor, has nothing left to do.
 const RELEASED: Success = Success::ZeroOr(4);
@@ -63,7 +64,7 @@ pub(super) static TABLE: Table = Table {
         ("GetAllocation NodeGetParams NodeFindInClone GetMapped GetExportTable", "it only asks"),
         ("SetMapFlags AttachMem NodeSetEnabled NodeGetEnabled", "it is a setting"),
         ("cuInit cudaInitDevice EnablePeerAccess", "repeating it adds nothing"),
-        ("ConditionalHandleCreate", "it is a part of its graph"),
+        ("ConditionalHandleCreate AddDependencies", "it is a part of its graph"),
         ("ExportPointer", "the caller gets plain bytes"),
         ("MapArrayAsync", "the array is counted, and the mapping ends with it"),
         ("ProcessLock", "it acts on another process"),

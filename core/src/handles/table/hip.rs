@@ -47,6 +47,7 @@ pub(super) static TABLE: Table = Table {
         ("GetAllocation NodeGetParams NodeFindInClone GetMapped GetMipMapped", "it only asks"),
         ("AttachMem BindTexture NodeSetEnabled NodeGetEnabled", "it is a setting"),
         ("hipInit EnablePeerAccess ProfilerStart", "repeating it adds nothing"),
+        ("AddDependencies", "it is a part of its graph"),
         ("ExportPointer", "the caller gets plain bytes"),
         ("MapArrayAsync", "the array is counted, and the mapping ends with it"),
     ],

@@ -29,8 +29,8 @@ static LINKER: Kind = Kind::handle("linker");
 pub(super) static TABLE: Table = Table {
     rules: RULES,
     no_duty: &[
-        ("cufftSetAutoAllocation LoggerOpenFile", "it is a setting"),
-        ("nvrtcGetPCHCreateStatus", "it only asks"),
+        ("cufftSetAutoAllocation LoggerOpenFile EnableFallback", "it is a setting"),
+        ("nvrtcGetPCHCreateStatus ReserveSpaceSize", "it only asks"),
         ("cusparseCreateIdentityPermutation Init", "it fills in what the caller has"),
     ],
     is_complete: true,

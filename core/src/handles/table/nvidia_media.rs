@@ -34,7 +34,7 @@ pub(super) static TABLE: Table = Table {
     no_duty: &[
         ("Init PreAllocate", "it sets up what the caller has"),
         ("nvjpegStateAttach", "it is a setting"),
-        ("nppiDistortionMap nppiConvertMap", "it is about an image"),
+        ("nppiMorph", "opening and closing are filters"),
         ("NvEncodeAPICreateInstance", "it fills in the caller's table of functions"),
     ],
     is_complete: true,

@@ -36,6 +36,7 @@ pub(super) static TABLE: Table = Table {
     no_duty: &[
         ("clEnqueueBarrier clEnqueueWaitForEvents", "it has no event"),
         ("clGetMemAllocInfoINTEL", "it only asks"),
+        ("clfftEnqueueTransform", "its events come from its nested calls"),
         ("clfftInitSetupData", "it fills in the caller's structure"),
     ],
     is_complete: true,

@@ -23,6 +23,7 @@ pub(super) static TABLE: Table = Table {
     rules: RULES,
     no_duty: &[
         ("urLoaderInit urLoaderConfigEnable urAdapterRetain urDeviceRetain", "there is only one"),
+        ("EnablePeerAccess SetMockingEnabled", "it is a setting"),
         ("GetMemAllocInfo", "it only asks"),
     ],
     is_complete: true,

@@ -173,50 +173,6 @@ fn only_the_last_release_ends_a_primary_context() {
 }
 
 #[test]
-fn captured_allocations_are_only_nodes() {
-    let mut p = Process::default();
-    let graph = p.store(&[B]);
-    p.nested(&[], |p| p.call("cuStreamBeginCapture_v2", &[STREAM]));
-    p.call("cudaStreamBeginCapture", &[STREAM]);
-    p.create("cudaMallocAsync", A, &[64, STREAM + 8]);
-    p.call("cudaStreamEndCapture", &[STREAM, graph]);
-    p.create("cudaMallocAsync", C, &[1, STREAM]);
-    assert_eq!(p.held(), "device 1, graph 1");
-}
-
-#[test]
-fn a_capture_ends_with_its_failure_its_stream_or_its_context() {
-    for (ending, status) in
-        [("cudaStreamEndCapture", 901), ("cudaStreamDestroy", 0), ("cudaDeviceReset", 0)]
-    {
-        let mut p = Process::default();
-        p.create("cudaStreamCreate", STREAM, &[]);
-        p.call("cudaStreamBeginCapture", &[STREAM]);
-        p.call_returning(ending, &[STREAM, 0], status);
-        p.create("cudaMallocAsync", A, &[1, 0]);
-        assert!(p.held().starts_with("device 1"), "{ending}");
-    }
-}
-
-#[test]
-fn graphs_inside_graphs_belong_to_their_parents() {
-    let mut p = Process::default();
-    let body = p.store(&[A]);
-    p.call("cudaStreamBeginCaptureToGraph", &[STREAM, A]);
-    let end = p.begin("cudaStreamEndCapture", &[STREAM, body]);
-    p.nested(&[], |p| p.call("cuStreamEndCapture", &[STREAM, body]));
-    p.end(end, 0);
-    assert_eq!(p.held(), "");
-
-    p.create("cudaGraphCreate", B, &[]);
-    for (moved, left) in [(0, "graph 1"), (1, "")] {
-        let parameters = p.store(&[4, 0, B, moved]);
-        p.call("cuGraphAddNode_v2", &[0, C, 0, 0, 0, parameters]);
-        assert_eq!(p.held(), left);
-    }
-}
-
-#[test]
 fn virtual_memory_lives_until_released_and_unmapped() {
     let mut p = Process::default();
     let (on_device, on_host) = (p.store(&[1, 1]), p.store(&[1, 3]));
@@ -234,4 +190,49 @@ fn virtual_memory_lives_until_released_and_unmapped() {
     assert_eq!(p.held(), "device 2048");
     p.call("cuMemRelease", &[C]);
     assert_eq!(p.held(), "");
+}
+
+#[test]
+fn a_locality_domains_memory_is_on_the_device() {
+    let mut p = Process::default();
+    let properties = p.store(&[1, 6]);
+    p.create("cuMemCreate", A, &[64, properties]);
+    assert_eq!(p.held(), "device 64");
+}
+
+#[test]
+fn hips_resets_free_less_than_cudas() {
+    let mut p = Process::default();
+    p.create("hipMalloc", A, &[64]);
+    p.create("hipStreamCreate", STREAM, &[]);
+    p.create("hipEventCreate", B, &[]);
+    p.create("hipModuleLoad", C, &[]);
+    let hip = crate::api::Family::by_name("hip").unwrap();
+    assert!(crate::handles::rule(hip, "hipDevicePrimaryCtxReset").is_none());
+    p.call("hipDeviceReset", &[]);
+    assert_eq!(p.held(), "event 1, module 1");
+}
+
+#[test]
+fn a_graphics_mapping_ends_with_its_unmapping_or_its_resource() {
+    let mut p = Process::default();
+    let both = p.store(&[A, B]);
+    p.create("cudaGraphicsGLRegisterBuffer", B, &[]);
+    p.call("cudaGraphicsMapResources", &[2, both]);
+    p.call("cudaGraphicsUnmapResources", &[1, both]);
+    assert_eq!(p.held(), "graphics mapping 1, graphics resource 1");
+    p.call("cudaGraphicsUnregisterResource", &[B]);
+    assert_eq!(p.held(), "");
+}
+
+#[test]
+fn only_an_export_to_a_descriptor_hands_one_out() {
+    let mut p = Process::default();
+    let out = p.store(&[9]);
+    p.call("cuMemExportToShareableHandle", &[out, A, 8]);
+    p.call_returning("cuMemExportToShareableHandle", &[out, A, 1], 1);
+    p.nested(&[], |p| p.call("cuMemExportToShareableHandle", &[out, A, 1]));
+    p.call("cuMemExportToShareableHandle", &[out, A, 1]);
+    use crate::handles::Actor::{Application, Library};
+    assert_eq!(p.ledger.descriptors, [(9, Library), (9, Application)]);
 }

@@ -20,6 +20,10 @@ fn covers_only_what_the_table_knows() {
         ("cusparse", "cusparseCreateNewThing", false),
         ("opencl", "clEnqueueNewThingEXT", false),
         ("cudart", "cudaUserObjectCreate", false),
+        ("cuda", "cuMulticastBindMem", false),
+        ("cudart", "cudaGraphAddKernelNode", true),
+        ("npp", "nppiMorphOpenBorder_8u_C1R_Ctx", true),
+        ("tensorrt", "createInferRuntime_INTERNAL", false),
         ("vulkan", "vkQueueSubmit", false),
         ("foo", "fooRun", false),
     ] {

@@ -90,3 +90,69 @@ fn level_zero_memory_ends_with_its_context() {
     p.call("zeContextDestroy", &[A]);
     assert_eq!(p.held(), "");
 }
+
+#[test]
+fn what_nccl_writes_at_the_end_of_a_group_is_counted() {
+    let mut p = Process::default();
+    p.create("ncclCommInitRank", A, &[]);
+    let [part, no_colour, window] = [0; 3].map(|_| p.store(&[0]));
+    p.call("ncclGroupStart", &[]);
+    p.call("ncclCommSplit", &[A, 0, 0, part]);
+    p.call("ncclCommShrink", &[A, 0, 0, no_colour]);
+    p.call("ncclCommWindowRegister", &[A, 0, 0, window]);
+    p.write(part, &[B]);
+    p.write(window, &[B + 8]);
+    p.call("ncclGroupEnd", &[]);
+    assert_eq!(p.held(), "communicator 2, window 1");
+    p.call("ncclCommDestroy", &[B]);
+    assert_eq!(p.held(), "communicator 1, window 1");
+    p.call("ncclCommDestroy", &[A]);
+    assert_eq!(p.held(), "");
+}
+
+#[test]
+fn what_nccl_writes_from_its_thread_is_counted_with_or_without_a_poll() {
+    for polls in [true, false] {
+        let mut p = Process::default();
+        let (part, done) = (p.store(&[0]), p.store(&[0]));
+        p.call_returning("ncclCommSplit", &[A, 0, 0, part], 7);
+        p.write(part, &[B]);
+        if polls {
+            p.call("ncclCommGetAsyncError", &[A, done]);
+        }
+        assert_eq!(p.held(), "communicator 1");
+        p.call("ncclCommDestroy", &[B]);
+        assert_eq!(p.held(), "");
+    }
+}
+
+#[test]
+fn vulkan_memory_need_not_be_unmapped_before_it_is_freed() {
+    let mut p = Process::default();
+    let (info, memory) = (p.store(&[5, 0, 64]), p.store(&[A]));
+    p.call("vkAllocateMemory", &[0, info, 0, memory]);
+    p.call("vkMapMemory", &[0, A]);
+    assert_eq!(p.held(), "device 64, mapping 1");
+    p.call("vkFreeMemory", &[0, A]);
+    assert_eq!(p.held(), "");
+}
+
+#[test]
+fn opengl_names_belong_to_their_share_group() {
+    let (mut p, display, shared) = (Process::default(), 0x5000, B + 8);
+    let two_names = p.store(&[2 << 32 | 1]);
+    p.call_returning("eglInitialize", &[display], 1);
+    for (context, with) in [(A, 0), (B, 0), (shared, B)] {
+        p.call_returning("eglCreateContext", &[display, 0, with], context);
+        p.call_returning("eglMakeCurrent", &[display, 0, 0, context], 1);
+        p.call("glGenTextures", &[2, two_names]);
+    }
+    p.call("glDeleteTextures", &[1, two_names]);
+    p.call_returning("eglDestroyContext", &[display, B], 1);
+    assert_eq!(p.held(), "context 2, texture 3");
+    p.call_returning("eglDestroyContext", &[display, A], 1);
+    assert_eq!(p.held(), "context 1, texture 1");
+    p.call_returning("eglInitialize", &[display], 1);
+    p.call_returning("eglTerminate", &[display], 1);
+    assert_eq!(p.held(), "");
+}

@@ -2,6 +2,8 @@
 
 mod cuda;
 mod evidence;
+mod excuses;
+mod graphs;
 mod headers;
 mod libraries;
 mod model;

@@ -51,7 +51,7 @@ fn a_map_succeeds_by_returning_a_pointer() {
     p.call_returning("clEnqueueMapBuffer", &args, 0);
     assert_eq!(p.held(), "");
     p.call_returning("clEnqueueMapBuffer", &args, 1 << 32);
-    assert_eq!(p.held(), "event 1");
+    assert_eq!(p.held(), "event 1, mapping 1");
 }
 
 #[test]
@@ -115,4 +115,29 @@ fn an_enqueued_free_counts_once() {
     assert_eq!(p.held(), "event 1, managed 100");
     p.call_returning("clSVMFree", &[0, A], 77);
     assert_eq!(p.held(), "event 1");
+}
+
+#[test]
+fn each_mapping_counts_though_all_have_one_address() {
+    let mut p = Process::default();
+    for _ in 0..3 {
+        p.call_returning("clEnqueueMapBuffer", &[], A);
+    }
+    p.call_returning("clEnqueueUnmapMemObject", &[0, 0, A], 1);
+    assert_eq!(p.held(), "mapping 3");
+    let event = p.store(&[A]);
+    p.call("clEnqueueUnmapMemObject", &[0, 0, A, 0, 0, event]);
+    assert_eq!(p.held(), "event 1, mapping 2");
+}
+
+#[test]
+fn shared_memory_need_not_be_unmapped_before_it_is_freed() {
+    let mut p = Process::default();
+    p.call_returning("clSVMAlloc", &[0, 0, 64], A);
+    for _ in 0..2 {
+        p.call("clEnqueueSVMMap", &[0, 0, 0, A]);
+    }
+    assert_eq!(p.held(), "managed 64, mapping 2");
+    p.call("clSVMFree", &[0, A]);
+    assert_eq!(p.held(), "");
 }

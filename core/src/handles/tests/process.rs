@@ -14,6 +14,7 @@ const SUPPLIED_WORD: u64 = 0x800;
 pub struct Ledger {
     /// By charge: the handle type or resource, the amount and the holder.
     pub live: BTreeMap<u32, (String, u64, Actor)>,
+    pub descriptors: Vec<(i32, Actor)>,
     issued: u32,
 }
 
@@ -47,6 +48,10 @@ impl Accounts for Ledger {
 
     fn out_of_memory(&mut self) {
         panic!("out of memory");
+    }
+
+    fn hand_out_descriptor(&mut self, descriptor: i32, holder: Actor) {
+        self.descriptors.push((descriptor, holder));
     }
 }
 

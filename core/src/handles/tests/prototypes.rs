@@ -6,12 +6,13 @@ use std::process::{Command, Stdio};
 
 use crate::api::{FAMILIES, Family};
 
-const NVIDIA_HEADERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/vendor-headers");
-const NVIDIA: &str = "cuda.h cuda_runtime_api.h cufftXt.h cublas_v2.h cublasXt.h cublasLt.h \
+const FETCHED_HEADERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/vendor-headers");
+const FETCHED: &str = "cuda.h cuda_runtime_api.h cufftXt.h cublas_v2.h cublasXt.h cublasLt.h \
     cusolverDn.h cusolverSp.h cusolverRf.h cusolverMg.h cusolverSp_LOWLEVEL_PREVIEW.h cusparse.h \
-    curand.h cudnn.h nvrtc.h nvJitLink.h nccl.h";
+    curand.h cudnn.h nvrtc.h nvJitLink.h nccl.h npp.h nvjpeg.h nvml.h cutensor.h cutensorMg.h \
+    ffnvcodec/dynlink_nvcuvid.h ffnvcodec/nvEncodeAPI.h ur_api.h rocsparse/rocsparse.h";
 const SYSTEM: &str = "CL/cl_ext.h CL/cl_gl.h CL/cl_egl.h clFFT.h hip/hip_runtime_api.h \
-    level_zero/ze_api.h vulkan/vulkan_core.h";
+    level_zero/ze_api.h vulkan/vulkan_core.h EGL/egl.h EGL/eglext.h GL/gl.h GL/glx.h";
 
 #[derive(Debug)]
 pub struct Parameter {
@@ -34,7 +35,7 @@ pub fn have_headers() -> bool {
     let missing = |folder, list: &'static str| {
         list.split(' ').find(|header| !Path::new(folder).join(header).exists())
     };
-    let Some(header) = missing(NVIDIA_HEADERS, NVIDIA).or(missing("/usr/include", SYSTEM)) else {
+    let Some(header) = missing(FETCHED_HEADERS, FETCHED).or(missing("/usr/include", SYSTEM)) else {
         return true;
     };
     let message = format!("{header} is missing: see scripts/fetch-vendor-headers");
@@ -45,12 +46,15 @@ pub fn have_headers() -> bool {
 
 /// Runs the C compiler on `source`, after all the headers. HIP's clash with CUDA's in a few names.
 pub fn compile(action: &str, with_hip: bool, source: &str) -> String {
-    let headers = NVIDIA.split(' ').chain(SYSTEM.split(' '));
-    let headers = headers.filter(|header| with_hip || !header.starts_with("hip/"));
+    let headers =
+        ["stdbool.h", "omp.h"].into_iter().chain(FETCHED.split(' ')).chain(SYSTEM.split(' '));
+    let headers = headers
+        .filter(|header| with_hip || !header.starts_with("hip/") && !header.starts_with("roc"));
     let includes = String::from_iter(headers.map(|header| format!("#include <{header}>\n")));
     let mut cc = Command::new("cc")
-        .args([action, "-P", "-w", "-xc", "-", "-I", NVIDIA_HEADERS, "-D__HIP_PLATFORM_AMD__"])
+        .args([action, "-P", "-w", "-xc", "-", "-I", FETCHED_HEADERS, "-D__HIP_PLATFORM_AMD__"])
         .args(["-DCL_TARGET_OPENCL_VERSION=300", "-DCUSPARSE_ENABLE_EXPERIMENTAL_API"])
+        .args(["-DGL_GLEXT_PROTOTYPES", "-DGLX_GLXEXT_PROTOTYPES", "-DEGL_EGLEXT_PROTOTYPES"])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
@@ -64,6 +68,10 @@ pub fn compile(action: &str, with_hip: bool, source: &str) -> String {
 pub fn read_all() -> Vec<Prototype> {
     let text = compile("-E", true, "");
     let code = Vec::from_iter(text.lines().filter(|line| !line.starts_with('#'))).join(" ");
+    // The video codecs' functions are declared as types, or under other names than in their table.
+    let code =
+        code.replace("typedef CUresult tcuvid", "CUresult cuvid").replace(" NvEnc", " nvEnc");
+    let code = code.replace("nvEncodeAPI", "NvEncodeAPI");
     outside(&code, '{', '}').split(';').filter_map(parse).collect()
 }
 
