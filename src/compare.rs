@@ -1,6 +1,6 @@
 //! Compares two reports, finding by finding and per call.
 
-use gputrack_core::report::{Finding, FindingKey, Kind, Library, Report, Verdict};
+use gputrack_core::report::{Api, Finding, FindingKey, Kind, Library, Report, Verdict};
 use gputrack_core::text::{frames, overview};
 use gputrack_core::verdict::MIN_RISES;
 use serde::Serialize;
@@ -96,9 +96,14 @@ pub fn compare<'a>(old: &'a Report, new: &'a Report) -> Comparison<'a> {
     let keys: BTreeMap<_, _> =
         old.findings.iter().chain(&new.findings).map(|f| (identity(&f.key), &f.key)).collect();
     let has_gap = overview::has_gap(new);
+    let is_same_work = after.repeats_the_work_of(&before);
     let row = |key| {
         let (old, new) = (before.side(key), after.side(key));
-        Row { key, change: change(old, new, has_gap), old, new }
+        let change = match change(old, new, is_same_work) {
+            Change::Fixed | Change::Better if has_gap => Change::NotMeasured,
+            change => change,
+        };
+        Row { key, change, old, new }
     };
     let mut rows: Vec<Row> = keys.into_values().map(row).collect();
     rows.sort_by_key(|row| {
@@ -131,6 +136,23 @@ impl<'a> Index<'a> {
         }
     }
 
+    /// Whether this run went through the old one's loop as often, though perhaps by way of other
+    /// APIs: it made as many calls of most of those that the old one repeated. The APIs that grew
+    /// there, and libraries that only that one used, are what a fix may have done away with.
+    fn repeats_the_work_of(&self, old: &Index) -> bool {
+        let repeated = |api: &&Api| api.calls >= MIN_RISES.into();
+        let in_use = self.report.apis.iter().filter(repeated).map(|api| &api.library);
+        let (in_use, grew) = (BTreeSet::from_iter(in_use), old.report.growing());
+        let grew = BTreeSet::from_iter(grew.map(|finding| &finding.key.api));
+        let rest = old.report.apis.iter().filter(repeated);
+        let rest = rest.filter(|api| in_use.contains(&api.library) && !grew.contains(&api.name));
+        let (as_often, less_often): (Vec<_>, Vec<_>) = rest.partition(|api| {
+            let calls = self.calls.get(&*api.name).copied().unwrap_or(0);
+            calls as f64 >= (1.0 - TOLERANCE) * api.calls as f64
+        });
+        as_often.len() > less_often.len()
+    }
+
     fn side(&self, key: &FindingKey) -> Side<'a> {
         let finding = self.findings.get(&identity(key)).copied();
         let own_calls = self.calls.get(&*key.api).copied().unwrap_or(0);
@@ -145,8 +167,9 @@ impl<'a> Index<'a> {
     }
 }
 
-fn change(old: Side, new: Side, new_has_gap: bool) -> Change {
-    let change = match (old.growth(), new.growth()) {
+fn change(old: Side, new: Side, is_same_work: bool) -> Change {
+    match (old.growth(), new.growth()) {
+        (Some(_), None) if new.calls == 0 && is_same_work => Change::Fixed,
         _ if old.calls == 0 || new.calls == 0 => Change::NotExercised,
         (Some(old), Some(new)) => {
             by_amount(old.per_call, new.per_call, STANDARD_ERRORS * old.noise.hypot(new.noise))
@@ -160,9 +183,7 @@ fn change(old: Side, new: Side, new_has_gap: bool) -> Change {
             (1.., 0) => Change::Fixed,
             (old, new) => by_amount(old as f64, new as f64, 0.0),
         },
-    };
-    let is_good_news = matches!(change, Change::Fixed | Change::Better);
-    if new_has_gap && is_good_news { Change::NotMeasured } else { change }
+    }
 }
 
 fn by_amount(old: f64, new: f64, noise: f64) -> Change {
@@ -183,36 +204,46 @@ fn calls_to_show(growth: &Finding) -> u64 {
     if growth.calls > 0 { needed.min(growth.calls) } else { needed }
 }
 
-fn by_family(
-    libraries: &[Library],
-    fact: impl Fn(&Library) -> Option<&String>,
-) -> BTreeMap<&str, String> {
-    let mut families = BTreeMap::<&str, BTreeSet<&str>>::new();
-    for library in libraries {
-        families
-            .entry(&library.library)
-            .or_default()
-            .insert(fact(library).map_or("unknown", |f| f));
-    }
-    families.into_iter().map(|(name, facts)| (name, Vec::from_iter(facts).join(" and "))).collect()
-}
-
 /// The versions loaded of each family.
 pub fn versions(libraries: &[Library]) -> BTreeMap<&str, String> {
-    by_family(libraries, |library| library.version.as_ref())
+    let mut families = BTreeMap::<&str, BTreeSet<&str>>::new();
+    for library in libraries {
+        let version = library.version.as_deref().unwrap_or("unknown");
+        families.entry(&library.library).or_default().insert(version);
+    }
+    families.into_iter().map(|(name, all)| (name, Vec::from_iter(all).join(" and "))).collect()
+}
+
+/// The builds of the first of a family's files that both runs loaded, and that differs. cuDNN loads
+/// its parts on demand, so a file that only one run has says nothing.
+fn other_build(family: &str, sides: [&Report; 2]) -> Option<[String; 2]> {
+    let [old, new] = sides.map(|report| {
+        let mut files = BTreeMap::<&str, BTreeSet<&str>>::new();
+        for library in report.libraries.iter().filter(|library| library.library == family) {
+            let build = library.build_id.as_deref().unwrap_or("unknown");
+            files.entry(frames::library_name(&library.path)).or_default().insert(build);
+        }
+        files
+    });
+    old.iter().find_map(|(file, before)| {
+        let after = new.get(file).filter(|after| *after != before)?;
+        let only_in = |one: &BTreeSet<&str>, other| {
+            one.difference(other).chain(one).next().map(|build| format!("{build:.12}"))
+        };
+        Some([only_in(before, after)?, only_in(after, before)?])
+    })
 }
 
 fn differences(old: &Report, new: &Report) -> Vec<Difference> {
     let sides = [old, new];
     let versions = sides.map(|report| versions(&report.libraries));
-    let builds = sides.map(|report| by_family(&report.libraries, |l| l.build_id.as_ref()));
     let mut differences = Vec::new();
     for family in versions.iter().flat_map(BTreeMap::keys).collect::<BTreeSet<_>>() {
         let mut pair = [0, 1].map(|side| versions[side].get(family).cloned());
-        if pair[0] == pair[1] && builds[0][family] != builds[1][family] {
-            pair = [0, 1].map(|side| {
-                Some(format!("{} (build {:.12})", versions[side][family], builds[side][family]))
-            });
+        if pair[0] == pair[1]
+            && let Some(builds) = other_build(family, sides)
+        {
+            pair = builds.map(|build| Some(format!("{} (build {build})", versions[0][family])));
         }
         let [old, new] = pair;
         differences.push(Difference { name: overview::title(family).to_owned(), old, new });

@@ -88,7 +88,7 @@ impl Rule {
         let mut all = stack.frames.iter();
         match self {
             Self::Under { name, symbol } => all.any(|frame| {
-                symbol_of(frame) == Some(symbol)
+                symbol_of(frame).is_some_and(|own| own == symbol || base_name(own) == name)
                     || name_of(frame).map(base_name) == Some(base_name(name))
             }),
             Self::Inside(file) => all.any(|frame| file_of(frame) == file),

@@ -43,9 +43,10 @@ pub(super) fn file(tool: Tool, report: &Report, plan: &Plan) -> String {
                     printable(hides)
                 )
             }
-            Tool::Lsan => lsan(rule)
-                .map(|pattern| format!("\n{}leak:{pattern}\n", comment(hides)))
-                .unwrap_or_default(),
+            Tool::Lsan => match lsan(rule).as_slice() {
+                [] => String::new(),
+                patterns => format!("\n{}leak:{}\n", comment(hides), patterns.join("\nleak:")),
+            },
         };
     }
     if !plan.left_out.is_empty() {
@@ -74,13 +75,15 @@ fn valgrind(rule: &Rule) -> Vec<String> {
 }
 
 /// A pattern is a substring of any one frame's demangled function, source file or module.
-fn lsan(rule: &Rule) -> Option<String> {
+fn lsan(rule: &Rule) -> Vec<String> {
     match rule {
-        Rule::Under { name, symbol } if symbol.starts_with("_Z") || name.contains("::") => {
-            Some(format!("^{name}("))
+        // An API's name stands for all its overloads. A template's has its return type before it.
+        Rule::Under { name, symbol } if name == symbol && name.contains("::") => {
+            vec![format!("^{name}("), format!("^* {name}<")]
         }
-        Rule::Under { symbol, .. } => Some(format!("^{symbol}$")),
-        Rule::Inside(file) => Some(format!("/{file}.so")),
-        Rule::Loading(_) | Rule::Shape(_) => None,
+        Rule::Under { name, symbol } if symbol.starts_with("_Z") => vec![format!("^{name}(")],
+        Rule::Under { symbol, .. } => vec![format!("^{symbol}$")],
+        Rule::Inside(file) => vec![format!("/{file}.so")],
+        Rule::Loading(_) | Rule::Shape(_) => Vec::new(),
     }
 }

@@ -51,6 +51,9 @@ impl Row<'_> {
         let describe = |side: Side| {
             let calls = numbers::with_noun(&numbers::grouped(side.calls), phrases::step(self.key));
             match side.finding {
+                _ if side.calls == 0 && self.change == Change::Fixed => {
+                    "no longer called".to_owned()
+                }
                 _ if side.calls == 0 => "never called".to_owned(),
                 Some(f) if f.verdict == Verdict::Growing => phrases::rate(self.key, f.per_call),
                 Some(f) if f.verdict == Verdict::Inconclusive => {

@@ -2,7 +2,8 @@
 
 use crate::harness::{Lab, available, source, wheels};
 use crate::made_up::{report, with_gap};
-use gputrack_core::report::Report;
+use crate::tool::assert_lacks;
+use gputrack_core::report::{Library, Report};
 use gputrack_stubs::{CUDA_LOSING_1152, CUDA_LOSING_1200, CUDA_LOSING_ONCE};
 
 #[test]
@@ -74,4 +75,42 @@ fn what_was_not_tested_is_never_fixed() {
     let mut late = keeping(100.0);
     late.findings[0].curve = vec![(1, 0), (150, 0), (200, 5000)];
     assert_change(late, report(&[("plan", 100, 0.0)]), "inconclusive", 0);
+}
+
+#[test]
+fn a_call_that_the_same_work_no_longer_makes_is_fixed() {
+    let old = || report(&[("plan", 200, 100.0), ("launch", 200, 0.0), ("wait", 200, 0.0)]);
+    let without_plans = |steps| report(&[("launch", steps, 0.0), ("wait", steps, 0.0)]);
+    assert_change(old(), without_plans(200), "fixed", 0);
+    assert_change(old(), without_plans(100), "not-exercised", 0);
+    assert_change(old(), with_gap(without_plans(200)), "not-measured", 2);
+}
+
+#[test]
+fn turning_cudnns_attention_off_is_a_fix_with_the_same_cudnn() {
+    let lab = Lab::new();
+    for (name, ledger) in [("old", "torch_attention-leak"), ("new", "torch_attention")] {
+        let packed = format!("{}/tests/corpus/{ledger}.ledger.xz", env!("CARGO_MANIFEST_DIR"));
+        let unpacked = std::process::Command::new("xz").args(["-dc", &packed]).output().unwrap();
+        std::fs::write(lab.path(&format!("{name}.ledger")), unpacked.stdout).unwrap();
+    }
+    let diff = lab.gputrack("diff old.ledger new.ledger");
+    diff.exits(0).prints("fixed cudnnBackendExecute").prints("-> no longer called");
+    assert_lacks(&diff.stdout, "cuDNN");
+}
+
+#[test]
+fn two_builds_of_one_version_are_told_apart() {
+    let lab = Lab::new();
+    let part = |file: &str, build: &str| Library {
+        library: "cudnn".into(),
+        path: format!("/lib/{file}.so.9"),
+        version: Some("9.1.0".into()),
+        build_id: Some(build.into()),
+    };
+    for (name, build) in [("old", "bb"), ("new", "cc")] {
+        let libraries = vec![part("libcudnn", "aa"), part("libcudnn_graph", build)];
+        lab.save(name, &Report { libraries, ..keeping(0.0) });
+    }
+    lab.gputrack("diff old new").prints("cuDNN 9.1.0 (build bb) -> 9.1.0 (build cc)");
 }

@@ -45,6 +45,19 @@ fn leak_sanitizer_hides_what_is_lost_once_and_not_what_is_lost_per_call() {
     with_rules(CUDA_LOSING_1200).says("60000 byte(s) leaked in 300 allocation");
 }
 
+#[test]
+fn leak_sanitizer_rules_match_templates() {
+    let lab = Lab::new();
+    lab.library("libclblast.so", "stand_ins/clblast.cpp", "");
+    lab.program("stand_ins/clblast_user.cpp", "-lclblast");
+    lab.gputrack("run -o run ./clblast_user").exits(0);
+    lab.gputrack("suppress run --format lsan -o rules").exits(0);
+    let program = lab.program("stand_ins/clblast_user.cpp", "-fsanitize=leak -lclblast");
+    let outcome = lab.run(program).env("LSAN_OPTIONS", LSAN).native();
+    outcome.says("1000 ^* clblast::Gemm<").says("500 ^clblast::ClearCache(");
+    outcome.says("3850 byte(s) leaked in 50 allocation");
+}
+
 /// Records a libfoo whose growing function also has a start-up, and writes the rules.
 fn two_paths(lab: &Lab, library_flags: &str, tool: &str) -> String {
     lab.library("libfoo.so", "cli/two_paths.c", library_flags);

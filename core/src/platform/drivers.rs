@@ -23,8 +23,9 @@ impl Suite {
     pub fn of(library: &str) -> Option<Self> {
         match library {
             "cudart" | "cufft" | "cublas" | "cublaslt" | "cusolver" | "cusparse" | "curand"
-            | "nvrtc" | "nvjitlink" => Some(Self::CudaToolkit),
-            "hip" | "hipfft" | "rocfft" | "hsa-runtime" | "amd-comgr" => Some(Self::Rocm),
+            | "nvrtc" | "nvjitlink" | "npp" | "nvjpeg" => Some(Self::CudaToolkit),
+            "hip" | "hipfft" | "rocfft" | "rocblas" | "hipblaslt" | "rocsparse" | "miopen"
+            | "hsa-runtime" | "amd-comgr" => Some(Self::Rocm),
             "amd-opencl" | "amd-opencl-compiler" => Some(Self::AmdOpenCl),
             "intel-opencl-cpu" | "intel-opencl-fpga" | "intel-opencl-backend" => {
                 Some(Self::IntelOpenCl)
@@ -55,6 +56,9 @@ static PARTS: &[(&str, &str)] = &[
     ("liboclgrind-rt-icd.", "oclgrind"),
     ("libRusticlOpenCL.", "mesa-rusticl"),
     ("libMesaOpenCL.", "mesa-clover"),
+    ("libEGL_mesa.", "mesa-egl"),
+    ("libGLX_mesa.", "mesa-glx"),
+    ("libEGL_nvidia.", "nvidia-egl"),
     ("libvulkan_lvp.", "mesa-lavapipe"),
     ("libvulkan_radeon.", "mesa-radv"),
     ("libvulkan_intel.", "mesa-anv"),
@@ -80,6 +84,9 @@ pub fn debian_package(file_name: &str) -> Option<&'static str> {
         ("libMesaOpenCL.", "mesa-opencl-icd"),
         ("libvulkan_", "mesa-vulkan-drivers"),
         ("libigdrcl.", "intel-opencl-icd"),
+        ("libEGL", "libegl"),
+        ("libGL", "libgl"),
+        ("libOpenGL.", "libopengl"),
     ];
     by_prefix(&packages, file_name)
 }

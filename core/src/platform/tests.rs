@@ -134,3 +134,13 @@ fn the_innermost_launcher_gives_the_rank() {
     assert_eq!(rank_in(&[("SLURM_PROCID", "0"), ("OMPI_COMM_WORLD_RANK", "3")]), Some(3));
     assert_eq!(rank_in(&[("RANK", "5")]), None);
 }
+
+#[test]
+fn a_drivers_abi_is_not_its_release() {
+    let disk = Disk::new();
+    let version = |path| libraries(&[disk.load(path)]).remove(0).version;
+    assert_eq!(version("usr/lib/wsl/drivers/nvdm.inf_amd64/libcuda.so.1.1"), None);
+    assert_eq!(version("usr/lib/aarch64-linux-gnu/tegra/libcuda.so.1.1"), None);
+    assert_eq!(version("usr/lib/libcuda.so.580.65.06").as_deref(), Some("580.65.06"));
+    assert_eq!(version("usr/lib/libnvidia-ml.so.535.54").as_deref(), Some("535.54"));
+}

@@ -41,7 +41,11 @@ pub(super) fn is_release(text: &str) -> bool {
 }
 
 fn from_name(file: &LoadedFile) -> Option<&str> {
-    file.name().split_once(".so.").map(|(_, suffix)| suffix).filter(|suffix| is_release(suffix))
+    let (stem, suffix) = file.name().split_once(".so.")?;
+    // WSL2's and Jetson's driver is libcuda.so.1.1, whatever its release. A driver's has three digits.
+    let is_drivers = ["libcuda", "libnvcuvid"].contains(&stem) || stem.starts_with("libnvidia-");
+    let is_abi = is_drivers && suffix.find('.').is_some_and(|digits| digits < 3);
+    (is_release(suffix) && !is_abi).then_some(suffix)
 }
 
 /// A vendor's wheel has its library's version. Any other wheel only carries a copy.

@@ -95,12 +95,32 @@ fn python_caller(stack: &Stack) -> Option<&Frame> {
     origins.min_by_key(|&(origin, _)| origin).map(|(_, frame)| frame)
 }
 
-/// An unpatched static runtime lies between the call and its caller.
+/// Parts of the paths of sources that come with a compiler or a toolkit, or that nvcc writes.
+#[rustfmt::skip]
+const TOOLKIT_SOURCES: &[&str] = &[
+    "/usr/include/", "/include/c++/", "/usr/local/cuda", "/opt/rocm", "-linux/include/",
+    "/include/crt/", "/include/cccl/", "/include/thrust/", "/include/cub/", "/include/hip/",
+    "/include/sycl/", "/cuda_runtime.h", "/hip_runtime_api.h", "/CL/opencl.hpp", "/CL/cl2.hpp",
+    "/CL/cl.hpp", "/vulkan/vulkan_", ".cudafe1.stub.c",
+];
+
+/// Whether a frame only passes a call on, as the templates in `cuda_runtime.h` do.
+fn is_toolkits(frame: &Frame) -> bool {
+    let is_wrapper = |name: String| {
+        let untemplated = name.split('<').next().unwrap_or_default();
+        static_function(untemplated).is_some() || name.starts_with("__device_stub__")
+    };
+    let is_source = |file: &str| TOOLKIT_SOURCES.iter().any(|part| file.contains(part));
+    frame.file.as_deref().is_some_and(is_source) || brief_name(frame).is_some_and(is_wrapper)
+}
+
+/// An unpatched static runtime lies between the call and its caller, and so may a toolkit's headers.
 fn native_caller(stack: &Stack) -> Option<&Frame> {
     let above = stack.frames.iter().position(|frame| frame.role == FrameRole::User)?;
     let frames = &stack.frames[above..];
     let is_entry = |frame: &Frame| frame.function.as_deref().and_then(static_function).is_some();
-    frames.iter().position(is_entry).and_then(|entry| frames.get(entry + 1)).or(frames.first())
+    let callers = &frames[frames.iter().position(is_entry).map_or(0, |entry| entry + 1)..];
+    callers.iter().find(|frame| !is_toolkits(frame)).or(callers.first()).or(frames.first())
 }
 
 /// Whether a native caller is worth naming beside the Python line, as a framework's function is.
