@@ -133,6 +133,26 @@ fn pocl_buffers_retained_once_too_often() {
 }
 
 #[test]
+fn pocl_mappings_that_are_never_unmapped() {
+    for (cycle, api) in [
+        ("forget_mapping", "clEnqueueMapBuffer"),
+        ("release_while_mapped", "clEnqueueMapBuffer"),
+        ("forget_image_mapping", "clEnqueueMapImage"),
+    ] {
+        OPENCL.check(POCL, &format!("start:1 {cycle}:200"), |report| {
+            let mappings = report.finding(api, Handle).assert_grows_about(1.0, 1e-9);
+            let evidence = mappings.evidence.as_deref().unwrap();
+            assert!(evidence.starts_with("200 mappings made at opencl.c:"), "{evidence}");
+            assert_eq!(report.host(api).caused_by.as_ref(), Some(&mappings.key));
+            assert_all_the_applications(report);
+        });
+    }
+    OPENCL.check_clean(POCL, "start:1 mapping:200 image_mapping:200 stop:1", |report| {
+        assert_eq!(report.calls("clEnqueueUnmapMemObject"), 400);
+    });
+}
+
+#[test]
 fn clfft_loses_600_bytes_of_every_plan() {
     CLFFT.check(POCL, "start:1 set_up:1 plan:50 tear_down:1 stop:1", |report| {
         let leak = report.host("clfftBakePlan").assert_grows(600.0, 1.0);

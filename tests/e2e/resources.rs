@@ -10,7 +10,8 @@ const UNIT: f64 = 65_536.0;
 
 #[test]
 fn mappings() {
-    let report = foo_report(RESOURCES, 100, "maps unmaps_the_middle remaps maps_over");
+    let report = foo_report(RESOURCES, 100, "attaches maps unmaps_the_middle remaps maps_over");
+    report.finding("foo_attaches", Mapped).assert_grows(UNIT, 1.0);
     report.finding("foo_maps", Mapped).assert_grows(UNIT, 1.0);
     report.finding("foo_unmaps_the_middle", Mapped).assert_grows_about(2.0 * UNIT, 1e-9);
     report.finding("foo_remaps", Mapped).assert_grows_about(UNIT, 1e-9);
@@ -31,6 +32,10 @@ fn descriptors() {
     let counts = [
         ("opens", 1.0),
         ("opens_a_stream", 1.0),
+        ("opens_a_temporary_stream", 1.0),
+        ("opens_a_temporary_file", 1.0),
+        ("opens_fortified", 1.0),
+        ("receives", 3.0),
         ("duplicates", 1.0),
         ("makes_an_eventfd", 1.0),
         ("makes_a_pipe", 2.0),
@@ -44,8 +49,11 @@ fn descriptors() {
 
 #[test]
 fn threads() {
-    let report = foo_report(RESOURCES, 50, "starts_a_thread");
-    report.finding("foo_starts_a_thread", Thread).assert_grows_about(1.0, 1e-9);
+    let names = ["starts_a_thread", "starts_a_c11_thread", "never_joins"];
+    let report = foo_report(RESOURCES, 50, &names.join(" "));
+    for name in names {
+        report.finding(&format!("foo_{name}"), Thread).assert_grows_about(1.0, 1e-9);
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 /// Naming a neighbour of each makes the linker list it, so that the hook has somewhere to go on to.
 #[used]
 static mut NEIGHBOURS: [*const (); 3] =
-    [libc::dlerror as *const (), libc::pthread_join as *const (), libc::shm_unlink as *const ()];
+    [libc::dlerror as *const (), libc::pthread_kill as *const (), libc::shm_unlink as *const ()];
 
 #[repr(C)]
 pub struct Export {

@@ -12,10 +12,18 @@ exports! {
     __open64_2: observe(opened);
     openat: observe(opened);
     openat64: observe(opened);
+    __openat_2: observe(opened);
+    __openat64_2: observe(opened);
     creat: observe(opened);
     creat64: observe(opened);
     mkstemp: observe(opened);
     mkstemp64: observe(opened);
+    mkostemp: observe(opened);
+    mkostemp64: observe(opened);
+    mkstemps: observe(opened);
+    mkstemps64: observe(opened);
+    mkostemps: observe(opened);
+    mkostemps64: observe(opened);
     shm_open: observe(opened);
     memfd_create: observe(opened);
     socket: observe(opened);
@@ -25,6 +33,7 @@ exports! {
     epoll_create: observe(opened);
     epoll_create1: observe(opened);
     timerfd_create: observe(opened);
+    signalfd: observe(opened);
     inotify_init: observe(opened);
     inotify_init1: observe(opened);
     dup: observe(opened);
@@ -33,6 +42,10 @@ exports! {
     pipe: observe(piped);
     pipe2: observe(piped);
     socketpair: observe(paired);
+    recvmsg: observe(received);
+    recvmmsg: observe(received_many);
+    tmpfile: observe(opened_stream);
+    tmpfile64: observe(opened_stream);
     fopen: observe(opened_stream);
     fopen64: observe(opened_stream);
     opendir: observe(opened_folder);
@@ -82,6 +95,45 @@ extern "C" fn piped(frame: &mut Frame) {
 
 extern "C" fn paired(frame: &mut Frame) {
     track_pair(frame, frame.args[3]);
+}
+
+extern "C" fn received(frame: &mut Frame) {
+    if frame.result as isize >= 0 {
+        // SAFETY: the call has just filled the message in.
+        unsafe { track_passed(frame, frame.args[1] as *const _) };
+    }
+}
+
+extern "C" fn received_many(frame: &mut Frame) {
+    let messages = frame.args[1] as *const libc::mmsghdr;
+    for index in 0..usize::try_from(frame.result as i32).unwrap_or(0) {
+        // SAFETY: the call has just filled in that many.
+        unsafe { track_passed(frame, &raw const (*messages.add(index)).msg_hdr) };
+    }
+}
+
+/// Tracks the descriptors that came with a message.
+///
+/// # Safety
+/// The kernel must have filled the message in, so that its control data is as long as it says.
+unsafe fn track_passed(frame: &Frame, message: *const libc::msghdr) {
+    const HEADER: usize = size_of::<libc::cmsghdr>();
+    // SAFETY: the caller's promise.
+    let libc::msghdr { msg_control, msg_controllen, .. } = unsafe { message.read_unaligned() };
+    if msg_control.is_null() {
+        return;
+    }
+    // SAFETY: the same. A program need not align its buffer, so that is read as bytes.
+    let mut rest = unsafe { std::slice::from_raw_parts(msg_control.cast::<u8>(), msg_controllen) };
+    while rest.len() >= HEADER {
+        // SAFETY: there are enough bytes, and any are a valid header.
+        let part = unsafe { rest.as_ptr().cast::<libc::cmsghdr>().read_unaligned() };
+        let Some(data) = rest.get(HEADER..part.cmsg_len) else { return };
+        if (part.cmsg_level, part.cmsg_type) == (libc::SOL_SOCKET, libc::SCM_RIGHTS) {
+            data.as_chunks().0.iter().for_each(|&bytes| track(frame, i32::from_ne_bytes(bytes)));
+        }
+        rest = rest.get(part.cmsg_len.next_multiple_of(size_of::<usize>())..).unwrap_or_default();
+    }
 }
 
 extern "C" fn opened_stream(frame: &mut Frame) {

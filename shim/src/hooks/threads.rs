@@ -2,30 +2,53 @@
 
 use super::export::exports;
 use crate::arch::Frame;
-use crate::record::workers::NewWorker;
+use crate::record::unjoined;
+use crate::record::workers::{self, NewWorker};
 use crate::sys::shielded;
 
 exports! {
-    pthread_create: surround(creating, created);
+    pthread_create: surround(creating::<2>, created::<2>);
+    thrd_create: surround(creating::<1>, created::<1>);
+    pthread_join: surround(may_be_worker, reaped);
+    pthread_tryjoin_np: surround(may_be_worker, reaped);
+    pthread_timedjoin_np: surround(may_be_worker, reaped);
+    pthread_detach: surround(may_be_worker, reaped);
+    thrd_join: surround(may_be_worker, reaped);
+    thrd_detach: surround(may_be_worker, reaped);
 }
 
-extern "C" fn creating(frame: &mut Frame) -> bool {
+/// `ROUTINE` is the index of the start routine among the arguments. Its own argument comes next.
+extern "C" fn creating<const ROUTINE: usize>(frame: &mut Frame) -> bool {
+    let (routine, argument) = (frame.args[ROUTINE], frame.args[ROUTINE + 1]);
     let charging = crate::sys::local().charging.get();
-    let worker = charging
-        .then(|| shielded(|| NewWorker::announce(frame.args[2], frame.args[3], frame.caller())));
+    let worker =
+        charging.then(|| shielded(|| NewWorker::announce(routine, argument, frame.caller())));
     let Some(worker) = worker.flatten() else { return false };
-    (frame.args[2], frame.args[3]) = (start as *const () as usize, Box::into_raw(worker) as usize);
+    frame.args[ROUTINE] = start as *const () as usize;
+    frame.args[ROUTINE + 1] = Box::into_raw(worker) as usize;
     true
 }
 
-extern "C" fn created(frame: &mut Frame) {
+extern "C" fn created<const ROUTINE: usize>(frame: &mut Frame) {
     if frame.result as i32 != 0 {
+        let worker = frame.args[ROUTINE + 1] as *mut NewWorker;
         // SAFETY: `creating` made the box, and no thread came to take it.
-        shielded(|| unsafe { Box::from_raw(frame.args[3] as *mut NewWorker) }.cancel());
+        shielded(|| unsafe { Box::from_raw(worker) }.cancel());
+    }
+}
+
+extern "C" fn may_be_worker(_: &mut Frame) -> bool {
+    unjoined::any_worker()
+}
+
+extern "C" fn reaped(frame: &mut Frame) {
+    if frame.result as i32 == 0 {
+        shielded(|| workers::reaped(frame.args[0], frame.caller().ip));
     }
 }
 
 /// Nothing here needs dropping when the routine is called, so `pthread_exit` can unwind through it.
+/// A C11 routine returns an `int` in the same register.
 extern "C-unwind" fn start(worker: *mut NewWorker) -> usize {
     // SAFETY: `creating` made the box for this thread alone.
     let NewWorker { routine, argument, .. } = unsafe { worker.read() };

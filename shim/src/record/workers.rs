@@ -2,7 +2,7 @@
 
 use super::charge::Charge;
 use super::sites::What;
-use super::{callers, rows, threads};
+use super::{callers, rows, threads, unjoined};
 use crate::arch::Registers;
 use crate::sys::fork::UntilFork;
 use crate::sys::on_side_stack;
@@ -29,6 +29,7 @@ impl NewWorker {
             }
             let row = on_side_stack(|| rows::for_threads_of(context.row))??;
             let charge = thread.charge(What::of(Resource::Thread), 1, caller)?;
+            unjoined::expect_workers();
             Some(Box::new(Self { routine, argument, recorded: UntilFork::new((row, charge)) }))
         })
     }
@@ -47,4 +48,9 @@ impl NewWorker {
             Some(())
         })
     }
+}
+
+/// Any thread has been joined or detached, by the code at `caller`.
+pub fn reaped(id: usize, caller: usize) -> Option<()> {
+    unjoined::take(id).map(|charge| threads::refunder(caller).refund(charge))
 }

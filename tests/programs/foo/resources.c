@@ -3,9 +3,12 @@
 #include "worker.h"
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
+#include <threads.h>
 #include <unistd.h>
 
 /* A whole number of pages on every processor. */
@@ -34,6 +37,16 @@ API(remaps) {
     REQUIRE(pages != MAP_FAILED);
 }
 
+static void *attach_segment(void) {
+    int segment = shmget(IPC_PRIVATE, UNIT, 0600);
+    void *pages = shmat(segment, NULL, 0);
+    REQUIRE(pages != (void *)-1);
+    OK(shmctl(segment, IPC_RMID, NULL));
+    return pages;
+}
+
+API(attaches) { attach_segment(); }
+
 API(loads_a_library) { REQUIRE(dlopen("libplugin.so", RTLD_NOW)); }
 
 API(opens) { REQUIRE(open("/dev/null", O_RDONLY) >= 0); }
@@ -42,6 +55,33 @@ API(duplicates) { REQUIRE(dup(STDIN_FILENO) >= 0); }
 API(makes_an_eventfd) { REQUIRE(eventfd(0, 0) >= 0); }
 API(makes_a_pipe) { OK(pipe((int[2]){0})); }
 API(makes_sockets) { OK(socketpair(AF_UNIX, SOCK_STREAM, 0, (int[2]){0})); }
+
+API(opens_a_temporary_stream) { REQUIRE(tmpfile()); }
+
+/* What openat becomes under _FORTIFY_SOURCE. */
+int __openat_2(int folder, const char *path, int flags);
+API(opens_fortified) { REQUIRE(__openat_2(AT_FDCWD, "/dev/null", O_RDONLY) >= 0); }
+
+API(opens_a_temporary_file) {
+    char name[] = "scratch-XXXXXX";
+    REQUIRE(mkostemp(name, O_CLOEXEC) >= 0);
+    OK(unlink(name));
+}
+
+API(receives) {
+    const int passed[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof passed)] = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){(char[1]){0}, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    *CMSG_FIRSTHDR(&message) = (struct cmsghdr){CMSG_LEN(sizeof passed), SOL_SOCKET, SCM_RIGHTS};
+    __builtin_memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), passed, sizeof passed);
+    int ends[2];
+    OK(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends));
+    REQUIRE(sendmsg(ends[0], &message, 0) == 1 && recvmsg(ends[1], &message, 0) == 1);
+    OK(close(ends[0]) || close(ends[1]));
+}
 
 static void *idle(void *forever) {
     while (forever)
@@ -54,8 +94,40 @@ API(starts_a_thread) {
     OK(pthread_create(&thread, NULL, idle, "forever"));
 }
 
+static int idle_in_c11(void *forever) { return idle(forever) ? 0 : 7; }
+
+API(starts_a_c11_thread) { OK(thrd_create(&(thrd_t){0}, idle_in_c11, "forever")); }
+
+static void *say_who(void *id) {
+    __atomic_store_n((pid_t *)id, gettid(), __ATOMIC_RELEASE);
+    return NULL;
+}
+
+/* Returns once the thread has ended. */
+static pthread_t run_a_thread(const pthread_attr_t *attributes) {
+    pthread_t thread;
+    pid_t id = 0;
+    OK(pthread_create(&thread, attributes, say_who, &id));
+    while (!__atomic_load_n(&id, __ATOMIC_ACQUIRE) || tgkill(getpid(), id, 0) == 0)
+        sched_yield();
+    return thread;
+}
+
+API(never_joins) { run_a_thread(NULL); }
+
 API(gives_all_back) {
     pthread_t thread;
+    pthread_attr_t detached;
+    thrd_t c11_thread;
+    int result;
+    OK(pthread_attr_init(&detached));
+    OK(pthread_attr_setdetachstate(&detached, PTHREAD_CREATE_DETACHED));
+    run_a_thread(&detached);
+    OK(pthread_detach(run_a_thread(NULL)));
+    OK(thrd_create(&c11_thread, idle_in_c11, NULL) || thrd_join(c11_thread, &result));
+    REQUIRE(result == 7);
+    OK(shmdt(attach_segment()));
+    OK(fclose(tmpfile()));
     OK(munmap(map(UNIT), UNIT));
     OK(close(open("/dev/null", O_RDONLY)));
     OK(fclose(fopen("/dev/null", "r")));

@@ -42,6 +42,44 @@ CYCLE(retain_without_release) {
     OK(clReleaseMemObject(memory));
 }
 
+static void *map(cl_mem buffer) {
+    void *bytes = clEnqueueMapBuffer(work.queue, buffer, CL_TRUE, CL_MAP_READ, 0, BUFFER_SIZE, 0,
+                                     NULL, NULL, NULL);
+    REQUIRE(bytes);
+    return bytes;
+}
+
+static cl_mem image(void) {
+    static cl_mem made;
+    cl_image_desc size = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 8, .image_height = 8};
+    cl_image_format format = {CL_RGBA, CL_UNORM_INT8};
+    made = made ? made : clCreateImage(work.context, 0, &format, &size, NULL, NULL);
+    return made;
+}
+
+static void *map_image(void) {
+    void *pixels = clEnqueueMapImage(work.queue, image(), CL_TRUE, CL_MAP_READ, (size_t[3]){0},
+                                     (size_t[]){8, 8, 1}, &(size_t){0}, NULL, 0, NULL, NULL, NULL);
+    REQUIRE(pixels);
+    return pixels;
+}
+
+static void unmap(cl_mem memory, void *bytes) {
+    OK(clEnqueueUnmapMemObject(work.queue, memory, bytes, 0, NULL, NULL));
+    OK(clFinish(work.queue));
+}
+
+CYCLE(forget_mapping) { map(work.buffer); }
+CYCLE(forget_image_mapping) { map_image(); }
+CYCLE(mapping) { unmap(work.buffer, map(work.buffer)); }
+CYCLE(image_mapping) { unmap(image(), map_image()); }
+
+CYCLE(release_while_mapped) {
+    cl_mem memory = clCreateBuffer(work.context, 0, BUFFER_SIZE, NULL, NULL);
+    map(memory);
+    OK(clReleaseMemObject(memory));
+}
+
 CYCLE(pin_context) {
     struct workspace own = open_workspace();
     cl_event event;
