@@ -10,6 +10,7 @@ mod forks;
 mod jumps;
 mod loader;
 mod mappings;
+mod shared_memory;
 mod threads;
 
 pub use allocator_extras::allocator_router;
@@ -22,5 +23,6 @@ pub static EXPORTS: &[&[&crate::bind::Export]] = &[
     jumps::EXPORTS,
     loader::EXPORTS,
     mappings::EXPORTS,
+    shared_memory::EXPORTS,
     threads::EXPORTS,
 ];

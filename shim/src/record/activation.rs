@@ -27,6 +27,7 @@ pub fn activate() {
     survivors::YOUNG.register();
     threads::POOL.register();
     totals::SAMPLER.register();
+    super::unjoined::UNJOINED.register();
     unwind::UNWINDER.register();
 
     notes::listen(ledger::note_warning);

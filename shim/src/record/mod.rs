@@ -34,6 +34,7 @@ mod survivors;
 pub mod thread;
 pub mod threads;
 pub mod totals;
+pub mod unjoined;
 pub mod workers;
 
 pub use activation::activate;

@@ -193,7 +193,7 @@ impl Thread {
 
     pub(super) fn end(&mut self) {
         if let Some(charge) = self.own_charge.take() {
-            Refunder::new(self.contexts.last(), 0).refund(charge);
+            super::unjoined::ended(charge, Refunder::new(self.contexts.last(), 0));
         }
         (0..self.contexts.count).for_each(|_| self.pop());
         self.charge_deferred();
