@@ -36,9 +36,9 @@ def take_turn(process: "subprocess.Popen[str]", steps: int) -> float:
 def main() -> None:
     arguments = parse_arguments()
     with tempfile.TemporaryDirectory() as reports:
-        starts = {"native": []} | {
-            str(build): [str(build), "run", "-q", "-o", reports, "--"] for build in arguments.builds
-        }
+        starts: dict[str, list[str]] = {"native": []}
+        for build in arguments.builds:
+            starts[str(build)] = [str(build), "run", "-q", "-o", reports, "--"]
         pipe = subprocess.PIPE
         processes = [
             (name, subprocess.Popen([*start, *TRAINING], stdin=pipe, stdout=pipe, text=True))

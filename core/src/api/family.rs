@@ -10,7 +10,7 @@ pub enum Ecosystem {
     Hip,
     LevelZero,
     Vulkan,
-    /// A family that the user added.
+    /// A family that stands alone, as each that the user added does.
     Other,
 }
 
@@ -40,6 +40,10 @@ impl Family {
                 .strip_prefix(prefix)
                 .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase())),
         })
+    }
+
+    pub(crate) fn first_library(&self) -> &'static str {
+        self.libraries[0]
     }
 
     pub(super) fn has_library(&self, stem: &str) -> bool {

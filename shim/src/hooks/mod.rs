@@ -11,6 +11,7 @@ mod jumps;
 mod loader;
 mod mappings;
 mod pytorch;
+mod shared_memory;
 mod threads;
 
 use crate::bind::Router;
@@ -30,5 +31,6 @@ pub static EXPORTS: &[&[&crate::bind::Export]] = &[
     jumps::EXPORTS,
     loader::EXPORTS,
     mappings::EXPORTS,
+    shared_memory::EXPORTS,
     threads::EXPORTS,
 ];

@@ -30,6 +30,7 @@ pub fn activate() {
     threads::POOL.register();
     timeline::TIMELINE.register();
     totals::SAMPLER.register();
+    super::unjoined::UNJOINED.register();
     unwind::UNWINDER.register();
 
     notes::listen(ledger::note_warning);

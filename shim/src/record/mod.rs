@@ -43,6 +43,7 @@ pub mod thread;
 pub mod threads;
 pub mod timeline;
 pub mod totals;
+pub mod unjoined;
 pub mod workers;
 
 pub use activation::activate;
