@@ -5,8 +5,11 @@ use crate::exit_code::{GROWTH, TROUBLE};
 use crate::input;
 use anyhow::{Result, anyhow};
 use gputrack_core::api::base_name;
+use gputrack_core::internal::{Document, TENSORS, text};
 use gputrack_core::options::parse_switch;
-use gputrack_core::report::{Finding, Reachability, Report, Resource, Verdict, Warning};
+use gputrack_core::report::{
+    Finding, FindingKey, Reachability, Report, Resource, Verdict, Warning,
+};
 use gputrack_core::text::{Page, Style, numbers, overview, phrases};
 use std::env;
 use std::path::PathBuf;
@@ -90,12 +93,13 @@ impl Gate {
     }
 
     /// The exit code, and the reasons for it.
-    pub fn judge(&self, report: &Report, colour: bool) -> (u8, String) {
+    pub fn judge(&self, report: &Document, colour: bool) -> (u8, String) {
         let comparison = self.baseline.as_ref().map(|baseline| compare(baseline, report));
         let rows = comparison.iter().flat_map(|comparison| &comparison.rows);
         let known: Vec<_> =
             rows.filter(|row| !row.is_regression()).filter_map(|row| row.new.growth()).collect();
-        let mut verdicts: Vec<_> = report.growing().map(|f| (self.excuse(f, &known), f)).collect();
+        let mut verdicts: Vec<_> =
+            report.growing().map(|f| (self.excuse(f, report, &known), f)).collect();
         verdicts.sort_by_key(|(excuse, _)| excuse.is_some());
         let failures = verdicts.iter().filter(|(excuse, _)| excuse.is_none()).count();
 
@@ -129,6 +133,12 @@ impl Gate {
             (TROUBLE, Style::Doubtful, "cannot pass: no GPU call was measured".to_owned())
         } else if overview::has_gap(report) {
             (TROUBLE, Style::Doubtful, "cannot pass: part of the run was not measured".to_owned())
+        } else if report.growing_outside().next().is_some() {
+            (
+                0,
+                Style::Doubtful,
+                "passed, but --strict would fail on growth outside GPU calls".to_owned(),
+            )
         } else {
             (0, Style::Good, "passed".to_owned())
         };
@@ -145,6 +155,7 @@ impl Gate {
             if excuse.is_none() {
                 phrases::explanation(report, finding)
                     .iter()
+                    .chain(&text::timing_of(report, finding))
                     .for_each(|s| page.under(Style::Plain, s));
             }
         }
@@ -157,6 +168,9 @@ impl Gate {
             page.finding(label, finding);
             finding.remedy().inspect(|remedy| page.under(Style::Plain, remedy));
         }
+        for entry in report.growing_outside() {
+            text::outside_row(&mut page, report, entry);
+        }
         for finding in lost {
             page.finding((Style::Bad, "LOST"), finding);
         }
@@ -164,20 +178,36 @@ impl Gate {
             page.label(Style::Plain, "note")
                 .line(Style::Plain, &format!("{api} is allowed, but was never called"));
         }
-        page.warnings(&report.warnings);
+        page.warnings(&text::warnings(report));
         (code, page.finish())
     }
 
     /// Why this growth does not fail the check, if it doesn't.
-    fn excuse(&self, finding: &Finding, in_baseline: &[&Finding]) -> Option<&'static str> {
-        let mut keys = finding.caused_by.iter().chain([&finding.key]);
+    fn excuse(
+        &self,
+        finding: &Finding,
+        report: &Report,
+        in_baseline: &[&Finding],
+    ) -> Option<&'static str> {
+        let keys = finding.caused_by.iter().chain([&finding.key]);
         let is_small = self.max_bytes_per_call.is_some_and(|limit| finding.per_call <= limit);
-        if keys.any(|key| self.allowed.contains(&key.api)) {
+        // Allowing a pool's API allows the tensors that it grew for.
+        let is_its_pool = |pool: &&Finding| {
+            finding.key.library == TENSORS
+                && pool.caused_by.as_ref() == Some(&finding.key)
+                && pool.key.resource == Resource::Device
+        };
+        let pool = report.growing().find(is_its_pool).map(|pool| &pool.key);
+        let is_known = |key: &FindingKey| in_baseline.iter().any(|known| known.key == *key);
+        let has_tensors = |old: &Report| old.apis.iter().any(|api| api.library == TENSORS);
+        if keys.chain(pool).any(|key| self.allowed.contains(&key.api)) {
             Some("allowed")
         } else if is_small && finding.key.resource.is_bytes() {
             Some("within limit")
         } else {
-            in_baseline.iter().any(|known| known.key == finding.key).then_some("in baseline")
+            // A baseline from an earlier release has the pool alone.
+            let pool = pool.filter(|_| !self.baseline.as_ref().is_some_and(has_tensors));
+            pool.into_iter().chain([&finding.key]).any(is_known).then_some("in baseline")
         }
     }
 }

@@ -21,7 +21,7 @@ static CALLBACKS: Callbacks = Callbacks {
     modules_changed: loads::modules_changed,
     scanned: python::find,
     exports: hooks::EXPORTS,
-    router: hooks::allocator_router,
+    router: hooks::router,
 };
 
 static TRACING: Callbacks = Callbacks { enter: trace::enter, leave: trace::leave, ..CALLBACKS };

@@ -16,6 +16,8 @@ mod input;
 mod manual;
 mod many_processes;
 mod network_folder;
+mod outside;
+mod pools;
 mod python;
 mod repro;
 mod repro_refusals;

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 const KEPT: usize = 64;
 
 /// The installs of the oldest CPython and the newest, or those in `GPUTRACK_TEST_PYTHONS`.
-fn installs() -> Vec<PathBuf> {
+pub fn installs() -> Vec<PathBuf> {
     let listed = env::var_os("GPUTRACK_TEST_PYTHONS").map(|all| env::split_paths(&all).collect());
     let mut all = listed.unwrap_or(vec![wheels("python-oldest"), wheels("python-newest")]);
     all.retain(|install| available(install.join("bin/python3")));
@@ -170,8 +170,9 @@ fn names_stay_text_in_every_output() {
         assert_lacks(&rules, ".py");
     }
 
-    let (written, report) = (view("json"), lab.load("out"));
-    assert_eq!(serde_json::to_value(&report).unwrap(), written.parse::<Value>().unwrap());
+    let written = view("json");
+    lab.write("again.json", &written);
+    assert_eq!(lab.gputrack("report again.json --format json").stdout, written);
     if available("/usr/bin/jsonschema") {
         lab.write("schema", SCHEMA);
         lab.write("report", written);

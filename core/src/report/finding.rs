@@ -15,6 +15,16 @@ pub struct FindingKey {
     pub handle_type: Option<String>,
 }
 
+/// The `library` of PyTorch's tensors, and of what is outside calls. No library's own name has a space.
+pub const TENSORS: &str = "PyTorch pool";
+pub const OUTSIDE: &str = "outside GPU calls";
+
+impl FindingKey {
+    pub(crate) fn is_tensors(&self) -> bool {
+        self.library == TENSORS
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     #[serde(flatten)]

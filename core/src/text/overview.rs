@@ -73,7 +73,7 @@ pub fn has_gap(report: &Report) -> bool {
 }
 
 pub fn total_calls(report: &Report) -> u64 {
-    report.apis.iter().fold(0, |sum, api| sum.saturating_add(api.calls))
+    report.gpu_calls()
 }
 
 /// `./fft_loop (pid 4711)`, `./solver (4 processes)`.

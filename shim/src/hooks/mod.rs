@@ -10,9 +10,18 @@ mod forks;
 mod jumps;
 mod loader;
 mod mappings;
+mod pytorch;
+mod shared_memory;
 mod threads;
 
-pub use allocator_extras::allocator_router;
+use crate::bind::Router;
+use crate::elf::Dynamic;
+use std::ops::Range;
+
+/// For a module that is no GPU library: which of its functions need a thunk, if any do.
+pub fn router(dynamic: &Dynamic, span: &Range<usize>) -> Option<Router> {
+    allocator_extras::allocator_router(dynamic, span).or_else(|| pytorch::router(dynamic))
+}
 
 pub static EXPORTS: &[&[&crate::bind::Export]] = &[
     allocator::EXPORTS,
@@ -22,5 +31,6 @@ pub static EXPORTS: &[&[&crate::bind::Export]] = &[
     jumps::EXPORTS,
     loader::EXPORTS,
     mappings::EXPORTS,
+    shared_memory::EXPORTS,
     threads::EXPORTS,
 ];
