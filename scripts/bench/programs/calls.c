@@ -32,7 +32,7 @@ static void *work(void *seconds) {
 }
 
 int main(int argc, char **argv) {
-    enum { MOST = 64 };
+    enum { MOST = 5000 };
     REQUIRE(argc == 4 && atoi(argv[3]) <= MOST);
     mode = argv[1];
     count = atol(argv[2]);

@@ -1,10 +1,14 @@
-/* Usage: opencl buffers|builds COUNT */
+/* Usage: opencl buffers|leaks|builds COUNT [THREADS]. Each thread does COUNT. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include "timing.h"
 #include <CL/cl.h>
 #include <string.h>
 
-static void build(cl_context context, cl_device_id device, long index) {
+static cl_device_id device;
+static const char *mode;
+static long count;
+
+static void build(cl_context context, long index) {
     char text[256];
     const char *source = text;
     snprintf(text, sizeof text,
@@ -15,24 +19,28 @@ static void build(cl_context context, cl_device_id device, long index) {
     clReleaseProgram(program);
 }
 
+static void *work(void *context) {
+    int builds = strcmp(mode, "builds") == 0, leaks = strcmp(mode, "leaks") == 0;
+    for (long i = 0; i < count; i++) {
+        if (builds) {
+            build(context, i);
+        } else {
+            cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, 4096, NULL, NULL);
+            REQUIRE(leaks || clReleaseMemObject(buffer) == CL_SUCCESS);
+        }
+    }
+    return NULL;
+}
+
 int main(int argc, char **argv) {
-    REQUIRE(argc == 3);
+    REQUIRE(argc == 3 || argc == 4);
+    mode = argv[1];
+    count = atol(argv[2]);
     cl_platform_id platform;
-    cl_device_id device;
     REQUIRE(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS);
     REQUIRE(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS);
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    int builds = strcmp(argv[1], "builds") == 0;
-    double start = now();
-    for (long i = 0, count = atol(argv[2]); i < count; i++) {
-        if (builds) {
-            build(context, device, i);
-        } else {
-            cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, 4096, NULL, NULL);
-            REQUIRE(clReleaseMemObject(buffer) == CL_SUCCESS);
-        }
-    }
-    double seconds = now() - start;
+    double seconds = on_threads(argc == 4 ? atoi(argv[3]) : 0, work, context);
     clReleaseContext(context);
     return finish(seconds);
 }
