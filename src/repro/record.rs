@@ -32,7 +32,7 @@ pub fn run(words: &[OsString], folder: &Path) -> Result<Report> {
     let harvest = run.harvest(false).context(
         "nothing to reproduce: no GPU call was seen. `gputrack run` must see the leak first",
     )?;
-    Ok(harvest.report)
+    Ok(harvest.report.report)
 }
 
 /// Ctrl-C ends the program, as a server needs, and the next one ends the search.
