@@ -3,6 +3,7 @@
 pub use crate::analysis::{host_sites_to_search, report};
 pub use crate::api::first_time::Work;
 pub use crate::api::lookup::function_table;
+pub use crate::format::cohorts::Lives;
 pub use crate::format::history::History;
 pub use crate::format::layout::{Directory, Header, MAX_EXTENTS, MAX_STRIPES, PLANS, Plan, Stored};
 pub use crate::format::losses::Event;
@@ -37,6 +38,14 @@ pub mod text {
 
 /// Names a folder for the files of a process that cannot write to the usual one.
 pub const SPARE_OUT: &str = "GPUTRACK_SPARE_OUT";
+
+/// For keeping young objects outside the handle book.
+pub mod objects {
+    pub use crate::handles::entries::Entry;
+    pub use crate::handles::key::Key;
+    pub use crate::handles::parent::ParentId;
+    pub use crate::handles::plain::*;
+}
 
 pub mod trace {
     pub use crate::trace::*;

@@ -89,7 +89,7 @@ impl Cohort {
 
 impl Lives {
     #[inline(always)]
-    fn add(&mut self, other: Self) {
+    pub fn add(&mut self, other: Self) {
         self.count = self.count.saturating_add(other.count);
         (self.longest, self.sum) =
             (self.longest.max(other.longest), self.sum.saturating_add(other.sum));
@@ -207,7 +207,7 @@ impl Cohorts {
     }
 
     #[inline(always)]
-    fn note_deaths(&mut self, lives: Lives, when: Tick) {
+    pub(super) fn note_deaths(&mut self, lives: Lives, when: Tick) {
         if self.dead.count == 0 {
             self.first_death = when;
         }

@@ -4,7 +4,7 @@
 //! is what the site holds when it ends, so an object that is created and released in turn never
 //! shows. A *rise* is a cycle that ends higher than every earlier one.
 
-use super::cohorts::Cohort;
+use super::cohorts::{Cohort, Lives};
 use super::history::{History, Peak};
 use super::moment::{Amount, Moment, Releaser, Tick};
 use bytemuck::{Pod, Zeroable};
@@ -120,6 +120,27 @@ impl Tally {
         if let Some(history) = history {
             history.cohorts.add(amount, now, is_new_call);
             history.cohorts.most_blocks = history.cohorts.most_blocks.max(self.blocks.into());
+        }
+    }
+
+    /// Counts blocks that died before they were added, the last of which was born at `now`.
+    pub fn count_uncharged(
+        &mut self,
+        history: Option<&mut History>,
+        lives: Lives,
+        are_calls: bool,
+        now: Moment,
+    ) {
+        let calls = if are_calls { lives.count } else { 0 };
+        (self.born, self.calls) = (self.born + lives.count, self.calls + calls);
+        if self.blocks > 0 {
+            self.streak = self.streak.saturating_add(calls as u32);
+        }
+        self.process_call = self.process_call.max(now.process_call);
+        self.last_birth = self.last_birth.max(now.tick);
+        if let Some(history) = history {
+            history.cohorts.advance(now.tick);
+            history.cohorts.note_deaths(lives, now.tick);
         }
     }
 

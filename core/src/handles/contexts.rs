@@ -3,10 +3,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Accounts;
 use super::entries::has_room;
 use super::key::Hidden;
+use super::kind::{Kind, Life};
 use super::parent::{ParentId, Platform};
+use super::{Accounts, Actor};
 
 /// A thread's current contexts. All zero bytes is the initial value.
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,6 +39,17 @@ impl ThreadScope {
                 ParentId::primary(platform, device)
             }
             ContextStack { current, .. } => current,
+        }
+    }
+
+    /// What a new object ends with, unless it names its parent or is one.
+    #[inline(always)]
+    pub(super) fn parent_of(&self, kind: &Kind, holder: Actor) -> ParentId {
+        match kind.life {
+            Life::ShareGroup => self.share_group,
+            Life::Context(platform) => self.current(platform),
+            Life::ContextIfInternal(platform) if holder == Actor::Library => self.current(platform),
+            _ => ParentId::NONE,
         }
     }
 

@@ -4,6 +4,7 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
+use super::children::Children;
 use super::key::{Hidden, Key};
 use super::kind::Form;
 use super::parent::ParentId;
@@ -13,9 +14,9 @@ use super::{Accounts, Actor};
 const LOWEST_POINTER: u64 = 1 << 20;
 
 #[derive(Clone, Copy)]
-pub(super) struct Entry<C> {
+pub struct Entry<C> {
     /// For the handle and for its bytes.
-    charges: [Option<C>; 2],
+    pub charges: [Option<C>; 2],
     /// Indexed by `Actor`. The holder's is never zero.
     references: [u32; 2],
     holder: Actor,
@@ -24,12 +25,33 @@ pub(super) struct Entry<C> {
 }
 
 impl<C: Copy> Entry<C> {
-    pub fn new(charges: [Option<C>; 2], holder: Actor, form: Form, parent: ParentId) -> Self {
+    #[inline(always)]
+    pub(super) fn new(
+        charges: [Option<C>; 2],
+        holder: Actor,
+        form: Form,
+        parent: ParentId,
+    ) -> Self {
         let mut entry = Self { charges, references: [0; 2], holder, form, parent };
         entry.retain(holder);
         entry
     }
 
+    #[inline(always)]
+    pub fn holder(&self) -> Actor {
+        self.holder
+    }
+
+    /// Takes one of the holder's references, unless it is the last.
+    #[inline(always)]
+    pub fn release_spare(&mut self) -> bool {
+        let count = &mut self.references[self.holder as usize];
+        let has_spare = *count > 1;
+        *count -= u32::from(has_spare);
+        has_spare
+    }
+
+    #[inline(always)]
     pub fn retain(&mut self, actor: Actor) {
         let count = &mut self.references[actor as usize];
         *count = count.saturating_add(1);
@@ -39,7 +61,7 @@ impl<C: Copy> Entry<C> {
         self.charges.into_iter().flatten().for_each(|charge| accounts.refund(charge));
     }
 
-    pub fn hand_to(&mut self, holder: Actor, accounts: &mut impl Accounts<Charge = C>) {
+    pub(super) fn hand_to(&mut self, holder: Actor, accounts: &mut impl Accounts<Charge = C>) {
         if self.holder != holder {
             self.holder = holder;
             self.charges = self.charges.map(|charge| Some(accounts.transfer(charge?, holder)));
@@ -60,11 +82,13 @@ pub(super) struct Entries<C> {
     live: FxHashMap<Key, Entry<C>>,
     /// Objects of a repeatable form, while a later one with their value is in `live`. None is empty.
     covered: FxHashMap<Key, Vec<Entry<C>>>,
+    children: Children,
 }
 
 impl<C> Default for Entries<C> {
     fn default() -> Self {
-        Self { live: FxHashMap::default(), covered: FxHashMap::default() }
+        let (live, covered, children) = Default::default();
+        Self { live, covered, children }
     }
 }
 
@@ -84,30 +108,59 @@ impl<C: Copy> Entries<C> {
         held.map(|(key, entry)| (key.value, entry.charges))
     }
 
-    pub fn get_mut(&mut self, key: Key) -> Option<&mut Entry<C>> {
+    pub fn get_mut(
+        &mut self,
+        key: Key,
+        accounts: &mut impl Accounts<Charge = C>,
+    ) -> Option<&mut Entry<C>> {
+        self.promote(key, accounts);
         self.live.get_mut(&key)
+    }
+
+    /// Files the object with this key, if it has been kept outside the book so far.
+    #[inline]
+    pub fn promote(&mut self, key: Key, accounts: &mut impl Accounts<Charge = C>) -> bool {
+        let Some(entry) = accounts.take_young(key) else { return false };
+        self.file(key, accounts, |_| entry);
+        // It was counted as it left, so that no thread could miss it on its way.
+        accounts.count_filed(key, -1);
+        true
     }
 
     /// Refunds every object with this value, whatever its counts.
     pub fn remove(&mut self, key: Key, accounts: &mut impl Accounts<Charge = C>) {
-        while let Some(entry) = self.take(key) {
+        self.promote(key, accounts);
+        while let Some(entry) = self.take(key, accounts) {
             entry.refund(accounts);
         }
     }
 
-    /// Not for objects of a repeatable form, which have no parent.
-    pub fn remove_where(
+    /// Refunds all that ends with a parent, and tells of each.
+    pub fn remove_children<A: Accounts<Charge = C>>(
         &mut self,
-        ends: impl Fn(&Key, &Entry<C>) -> bool,
-        accounts: &mut impl Accounts<Charge = C>,
+        parent: ParentId,
+        accounts: &mut A,
+        mut ended: impl FnMut(Key, &mut A),
     ) {
-        let ended = self.live.extract_if(|key, entry| ends(key, entry));
-        ended.for_each(|(_, entry)| entry.refund(accounts));
+        for key in self.children.take(parent) {
+            if self.live.get(&key).is_some_and(|entry| entry.parent == parent) {
+                self.remove(key, accounts);
+                ended(key, accounts);
+            }
+        }
+    }
+
+    /// Not for objects of a repeatable form.
+    pub fn remove_all_in(&mut self, namespace: u64, accounts: &mut impl Accounts<Charge = C>) {
+        for (key, entry) in self.live.extract_if(|key, _| key.namespace == namespace) {
+            accounts.count_filed(key, -1);
+            entry.refund(accounts);
+        }
     }
 
     /// Takes the latest object with this value out of the book. Its charges stand.
     #[inline]
-    pub fn take(&mut self, key: Key) -> Option<Entry<C>> {
+    pub fn take(&mut self, key: Key, accounts: &mut impl Accounts) -> Option<Entry<C>> {
         if let Some(earlier) = self.covered.get_mut(&key) {
             let next = earlier.pop()?;
             if earlier.is_empty() {
@@ -115,7 +168,7 @@ impl<C: Copy> Entries<C> {
             }
             return Some(std::mem::replace(self.live.get_mut(&key)?, next));
         }
-        self.live.remove(&key)
+        self.live.remove(&key).inspect(|_| accounts.count_filed(key, -1))
     }
 
     /// Unless the form is repeatable, an object in the book under the same value is replaced: either
@@ -127,11 +180,22 @@ impl<C: Copy> Entries<C> {
         accounts: &mut A,
         charge: impl FnOnce(&mut A) -> Entry<C>,
     ) {
+        self.promote(key, accounts);
+        self.file(key, accounts, charge);
+    }
+
+    #[inline]
+    fn file<A: Accounts<Charge = C>>(
+        &mut self,
+        key: Key,
+        accounts: &mut A,
+        charge: impl FnOnce(&mut A) -> Entry<C>,
+    ) {
         use std::collections::hash_map::Entry::{Occupied, Vacant};
         if !has_room(&mut self.live, accounts) {
             return;
         }
-        match self.live.entry(key) {
+        let parent = match self.live.entry(key) {
             Occupied(mut old) if old.get().form == Form::Repeatable => {
                 if has_room(&mut self.covered, accounts) {
                     let earlier = self.covered.entry(key).or_default();
@@ -140,14 +204,21 @@ impl<C: Copy> Entries<C> {
                         Err(_) => accounts.out_of_memory(),
                     }
                 }
+                old.get().parent
             }
             Occupied(mut old) => {
                 old.get().refund(accounts);
                 old.insert(charge(accounts));
+                old.get().parent
             }
             Vacant(free) => {
-                free.insert(charge(accounts));
+                accounts.count_filed(key, 1);
+                free.insert(charge(accounts)).parent
             }
+        };
+        let is_child = |key: &Key| self.live.get(key).is_some_and(|entry| entry.parent == parent);
+        if parent != ParentId::NONE && self.children.add(parent, key, is_child).is_none() {
+            accounts.out_of_memory();
         }
     }
 
@@ -160,13 +231,13 @@ impl<C: Copy> Entries<C> {
         actor: Actor,
         accounts: &mut impl Accounts<Charge = C>,
     ) -> Option<Released<C>> {
-        let entry = self.live.get_mut(&key)?;
+        let entry = self.get_mut(key, accounts)?;
         let holder = entry.holder;
         let side = if entry.references[actor as usize] > 0 { actor } else { holder };
         if side == holder && entry.references[side as usize] == 1 {
             let application = entry.references[Actor::Application as usize];
             if holder == Actor::Application || application == 0 {
-                return self.take(key).map(|entry| Released::Object { key, entry });
+                return self.take(key, accounts).map(|entry| Released::Object { key, entry });
             }
             entry.hand_to(Actor::Application, accounts);
         }

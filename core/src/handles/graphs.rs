@@ -176,12 +176,6 @@ impl<C: Copy> Graphs<C> {
             contents.refund(accounts);
         }
     }
-
-    /// After a context has ended, and taken graphs with it.
-    pub fn forget_ended(&mut self, entries: &Entries<C>, accounts: &mut impl Accounts<Charge = C>) {
-        let ended = self.0.extract_if(|&graph, _| entries.get(graph).is_none());
-        ended.for_each(|(_, contents)| contents.refund(accounts));
-    }
 }
 
 impl<C: Copy> Contents<C> {

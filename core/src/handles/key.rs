@@ -5,7 +5,7 @@ use super::kind::{Form, Kind};
 use super::parent::ParentId;
 
 /// An object's value with every bit flipped, so that no scan for pointers finds it in the book.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Hidden(u64);
 
 impl Hidden {
@@ -17,28 +17,47 @@ impl Hidden {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Key {
-    pub value: Hidden,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub(super) value: Hidden,
     /// The kind's address, mixed with the copy of the library or the share group whose values they are.
-    pub namespace: u64,
+    pub(super) namespace: u64,
 }
 
 impl Key {
+    /// For a table to choose a cell by. Neighbouring objects get neighbouring numbers.
+    #[inline(always)]
+    pub fn cell(self) -> usize {
+        let (value, spread) = (self.value.reveal(), 0x9E37_79B9_7F4A_7C15_u64);
+        let rest = (value >> 16 ^ value << 60 ^ self.namespace << 8).wrapping_mul(spread) >> 40;
+        (value >> 4).wrapping_add(rest) as usize
+    }
+
+    #[inline(always)]
+    pub(super) fn of_pointer(kind: &'static Kind, value: u64) -> Self {
+        let namespace = std::ptr::from_ref(kind.namespace()).addr() as u64;
+        Self { value: Hidden::new(value), namespace }
+    }
+
     #[inline]
-    pub fn new(kind: &'static Kind, value: u64, call: &impl Call) -> Self {
+    pub(super) fn new(kind: &'static Kind, value: u64, call: &impl Call) -> Self {
         Self::in_group(kind, value, call, ParentId::NONE)
     }
 
     /// For a kind that may be one of OpenGL's.
     #[inline]
-    pub fn in_group(kind: &'static Kind, value: u64, call: &impl Call, group: ParentId) -> Self {
+    pub(super) fn in_group(
+        kind: &'static Kind,
+        value: u64,
+        call: &impl Call,
+        group: ParentId,
+    ) -> Self {
         let instance = match kind.form {
             Form::Pointer | Form::Repeatable => 0,
             Form::Int | Form::Serial => call.library_instance(),
             Form::Name => group.number(),
         };
-        let address = std::ptr::from_ref(kind.namespace()).addr() as u64;
-        Self { value: Hidden::new(value), namespace: address ^ (u64::from(instance) << 32) }
+        let key = Self::of_pointer(kind, value);
+        Self { namespace: key.namespace ^ (u64::from(instance) << 32), ..key }
     }
 }

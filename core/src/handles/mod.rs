@@ -4,7 +4,8 @@
 //! [`Book`] applies rules to calls and tells [`Accounts`] of each gain and loss. [`covers`] and
 //! [`pins`] answer the verdicts' questions about the table.
 //!
-//! Most objects are `entries`. What does not fit there has a module of its own: `contexts`,
+//! Most objects are `entries`, and the `plain` ones need not be in the book while they are young.
+//! What does not fit there has a module of its own: `contexts`,
 //! `captures` and `graphs`, `promises` of objects that come late, OpenGL's `share_groups`, and
 //! `virtual_memory`.
 
@@ -12,16 +13,18 @@ mod arguments;
 pub(crate) mod book;
 pub(crate) mod brackets;
 mod captures;
+mod children;
 mod contexts;
-mod entries;
+pub(crate) mod entries;
 pub(crate) mod evidence;
 mod graphs;
-mod key;
+pub(crate) mod key;
 mod kind;
 pub(crate) mod live;
 pub(crate) mod pairs;
-mod parent;
+pub(crate) mod parent;
 mod place;
+pub(crate) mod plain;
 mod promises;
 pub(crate) mod rule;
 mod share_groups;
@@ -86,6 +89,18 @@ pub trait Accounts {
     /// The call has handed out a file descriptor, which `holder` must close.
     #[doc(hidden)]
     fn hand_out_descriptor(&mut self, _descriptor: i32, _holder: Actor) {}
+    /// Gives up an object that has been kept outside the book, with its charges made. It counts as
+    /// filed from here on.
+    #[doc(hidden)]
+    fn take_young(&mut self, _key: key::Key) -> Option<entries::Entry<Self::Charge>> {
+        None
+    }
+    /// Refunds the objects outside the book that end with a parent.
+    #[doc(hidden)]
+    fn end_young(&mut self, _parent: parent::ParentId) {}
+    /// A key has entered the book, or left it.
+    #[doc(hidden)]
+    fn count_filed(&mut self, _key: key::Key, _change: i8) {}
 }
 
 #[cfg(test)]

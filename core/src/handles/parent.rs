@@ -9,13 +9,13 @@ pub(super) enum Platform {
 /// A context or other parent, as the objects that end with it know it. Unlike the parent's value,
 /// it is not reused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct ParentId(u32);
+pub struct ParentId(u32);
 
 impl ParentId {
     pub const NONE: Self = Self(0);
     const PRIMARY: u32 = 1 << 31;
 
-    pub fn primary(platform: Platform, device: u32) -> Self {
+    pub(super) fn primary(platform: Platform, device: u32) -> Self {
         Self(Self::PRIMARY | (platform as u32) << 16 | device & 0xffff)
     }
 

@@ -80,7 +80,7 @@ impl Promise {
         entries: &mut Entries<C>,
         accounts: &mut impl Accounts<Charge = C>,
     ) {
-        if let Some(entry) = entries.take(self.stand_in) {
+        if let Some(entry) = entries.take(self.stand_in, accounts) {
             entries.insert(Key { value, ..self.stand_in }, accounts, |_| entry);
         }
     }

@@ -2,12 +2,12 @@
 //!
 //! Positions count integer-class arguments from 1, as [`Call::arg`] does.
 
-use super::Call;
-use super::arguments::arg;
+use super::arguments::{arg, holder};
 pub(super) use super::kind::{Form, GraphKinds, Kind, Life};
 use super::parent::Platform;
 pub(super) use super::place::Place;
 use super::size::Size;
+use super::{Actor, Call};
 use crate::report::Resource;
 
 /// How a function says that it worked.
@@ -63,6 +63,23 @@ pub(super) struct Create {
     pub place: Place,
     pub bytes: Option<(Resource, Size)>,
     pub quirk: Quirk,
+}
+
+impl Create {
+    #[inline(always)]
+    pub fn holder(&self, call: &impl Call) -> Actor {
+        match self.place {
+            Place::At(out) => holder(call, out),
+            _ => call.actor(),
+        }
+    }
+
+    /// Read after a successful call. None where the object has no bytes.
+    #[inline(always)]
+    pub fn size(&self, call: &impl Call) -> Option<(Resource, u64)> {
+        let (resource, size) = self.bytes?;
+        Some((resource, size.read(call).filter(|&size| size > 0)?))
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

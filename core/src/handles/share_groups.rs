@@ -34,11 +34,11 @@ impl ShareGroups {
             && let Some(group) = self.0.remove(&context)
             && !self.0.values().any(|&other| other == group)
         {
-            entries.remove_where(|_, entry| entry.parent == group, accounts);
+            entries.remove_children(group, accounts, |_, _| ());
         }
     }
 
-    /// After a display has ended, and taken contexts with it.
+    /// After a display has ended, and taken contexts with it. There are few of them.
     pub fn leave_ended<C: Copy>(
         &mut self,
         entries: &mut Entries<C>,

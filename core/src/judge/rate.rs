@@ -45,8 +45,12 @@ pub fn measure(series: &Series, from: f64, evidence: &Evidence) -> Option<Growth
     let sum = |of: fn(&Survivors) -> f64| measured.iter().map(of).sum::<f64>();
     // Threads see the call number a few calls apart, but count exactly the calls that kept something.
     let fed = sum(|part| part.cohort.calls.into());
+    // Where they charge in batches, only the first number and the last are so close.
+    let fed_in_all: f64 = series.parts.iter().map(|part| f64::from(part.cohort.calls)).sum();
+    let calls_in_all = evidence.calls.saturating_sub(series.parts[0].cohort.first_call) + 1;
+    let is_close = |fed: f64, calls: u64| (fed - calls as f64).abs() <= evidence.threads as f64;
     let is_every_call =
-        evidence.threads > 1 && (fed - calls as f64).abs() <= evidence.threads as f64;
+        evidence.threads > 1 && (is_close(fed, calls) || is_close(fed_in_all, calls_in_all));
     let calls = if is_every_call { fed } else { calls as f64 }.max(1.0);
     let per_call = sum(|part| part.size) / calls;
     let error = |pair: &[Survivors]| {

@@ -8,7 +8,7 @@ use super::lost_objects::{Charges, Objects};
 use super::memory::Memory;
 use super::targets::Target;
 use crate::bind::modules;
-use crate::record::{BLOCKS, Charge, handles, ledger, mappings, outside};
+use crate::record::{BLOCKS, Charge, book, ledger, mappings, outside};
 use crate::sys::{pages, proc_file};
 use gputrack_core::internal::{History, Site, SiteId};
 use gputrack_core::ledger::records::RESOURCES;
@@ -44,7 +44,7 @@ pub unsafe fn record(sites: &[SiteId], workers_stacks: Vec<Range<usize>>) -> Opt
     let site = |id: SiteId| unsafe { &mut *ledger::record::<Site>(id.index()) };
     // What points to managed memory is often in managed memory, which is never read.
     let is_managed = |id| RESOURCES.get(usize::from(site(id).resource)) == Some(&Resource::Managed);
-    let mut objects: Vec<(usize, Charges)> = handles::applications_objects();
+    let mut objects: Vec<(usize, Charges)> = book::applications_objects();
     objects.retain(|(_, charges)| !charges[1].and_then(Charge::site).is_some_and(is_managed));
     if sites.is_empty() && objects.is_empty() {
         return None;

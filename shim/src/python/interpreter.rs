@@ -60,7 +60,7 @@ pub fn wait_for_readers() -> Option<()> {
 }
 
 #[inline(always)]
-pub(super) fn is_loaded() -> bool {
+pub fn is_loaded() -> bool {
     !CURRENT.load(Relaxed).is_null()
 }
 

@@ -15,5 +15,5 @@ mod objects;
 mod own_line;
 
 pub use frames::{Line, stack};
-pub use interpreter::{READERS, find, is_shutting_down, wait_for_readers};
+pub use interpreter::{READERS, find, is_loaded, is_shutting_down, wait_for_readers};
 pub use own_line::{calling_line, own_line};

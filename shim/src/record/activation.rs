@@ -1,8 +1,8 @@
 //! Gets ready to record, when the first GPU library turns up.
 
 use super::{
-    call_path, descriptors, first_time, handles, ledger, ledger_file, levels, mappings, rows,
-    site_index, survivors, tensors, threads, timeline, totals,
+    book, call_path, descriptors, first_time, ledger, ledger_file, levels, mappings, rows,
+    site_index, survivors, tensors, threads, timeline, totals, young_objects,
 };
 use crate::sys::sync;
 use crate::{elf, notes, python, settings, unwind};
@@ -10,10 +10,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 pub fn activate() {
     // All that a forked child starts without.
+    book::BOOK.register();
     call_path::HINTS.register();
     descriptors::DESCRIPTORS.register();
     first_time::SEEN.register();
-    handles::BOOK.register();
     ledger::CLOCK.register();
     ledger::NOTED.register();
     ledger::PYTHON_LINES.register();
@@ -24,6 +24,7 @@ pub fn activate() {
     python::READERS.register();
     rows::ROWS.register();
     site_index::INDEX.register();
+    site_index::WAITS.register();
     survivors::BLOCKS.register();
     survivors::YOUNG.register();
     tensors::TENSORS.register();
@@ -32,6 +33,7 @@ pub fn activate() {
     totals::SAMPLER.register();
     super::unjoined::UNJOINED.register();
     unwind::UNWINDER.register();
+    young_objects::YOUNG_OBJECTS.register();
 
     notes::listen(ledger::note_warning);
     sync::prepare_heavy_fence();

@@ -74,7 +74,7 @@ fn begin(thread: &mut Thread, frame: &mut Frame) -> Option<usize> {
     let stack_bytes = readable_arguments(thread, frame.caller().sp, plan.stack_bytes);
     frame.stash(InFlight::new(outermost, stack_bytes));
     if let Some(rule) = plan.rule {
-        handles::before(rule, thread, frame);
+        handles::before(rule, plan.plain, thread, frame);
     }
     Some(stack_bytes)
 }
@@ -126,9 +126,6 @@ fn end(thread: &mut Thread, frame: &mut Frame) -> Option<()> {
         && thread.return_to(|context| context.base == base && context.kind == Kind::Call).is_some();
     if outermost && !is_current {
         thread.lost_track_of(base);
-    }
-    if is_current {
-        timeline::keep_up(timeline::During::Call);
     }
     let binding = Binding::of(frame);
     let plan = binding.plan()?;

@@ -10,6 +10,7 @@ use crate::python;
 use crate::sys::pages::Reader;
 use crate::sys::{PerProcess, local, on_side_stack};
 use crate::unwind::{self, Stack, second_caller};
+use gputrack_core::handles::HandleType;
 use gputrack_core::internal::RowId;
 use gputrack_core::report::{Kind, Resource};
 use std::hash::BuildHasher;
@@ -53,7 +54,9 @@ impl Hints {
     }
 
     pub fn set_short_lived(&self, key: u64, short_lived: bool) {
-        self.short_lived[cell_of(key)].store(if short_lived { key } else { 0 }, Relaxed);
+        if self.is_short_lived(key) != short_lived {
+            self.short_lived[cell_of(key)].store(if short_lived { key } else { 0 }, Relaxed);
+        }
     }
 
     pub fn want_stack(&self, key: u64, wanted: bool) {
@@ -106,6 +109,16 @@ impl Path {
         self.stack = None;
     }
 
+    /// The line for [`Self::of_call`].
+    #[inline(always)]
+    pub fn line_for(made: Option<&HandleType>, memory: &Reader, context: &Context) -> Option<u64> {
+        // Frameworks make several of these for each operation, in less time than a line takes to find.
+        let is_cheap = || made.is_some_and(|of| matches!(of.name, "event" | "descriptor"));
+        (python::is_loaded() && !is_cheap())
+            .then(|| python::own_line(context.caller.ip, memory))
+            .filter(|&line| line != 0)
+    }
+
     /// The path of what the GPU call itself hands out. It is the application's call site that matters,
     /// and in Python the user's line.
     /// A buffer's handle and its memory have a path each, or one would take the other's stack.
@@ -114,11 +127,8 @@ impl Path {
         memory: &Reader,
         context: &Context,
         resource: Resource,
-        handle_type: &str,
+        line: Option<u64>,
     ) -> Self {
-        // Frameworks make several of these for each operation, in less time than a line takes to find.
-        let is_cheap = matches!(handle_type, "event" | "descriptor");
-        let line = (!is_cheap).then(|| python::own_line(context.caller.ip, memory));
         Self::with_key(
             key_of([context.caller.ip, 0], (context.row, resource, line)),
             [0; 2],

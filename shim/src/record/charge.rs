@@ -49,7 +49,8 @@ impl Charge {
         self.what.get() & flag != 0
     }
 
-    fn with_size(self, size: u64) -> Self {
+    #[inline(always)]
+    pub fn with_size(self, size: u64) -> Self {
         Self { what: ALWAYS | self.what.get() & !Self::MAX_SIZE | size.min(Self::MAX_SIZE), ..self }
     }
 

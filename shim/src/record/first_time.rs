@@ -34,6 +34,12 @@ pub fn add_row(row: RowId, api: &str) {
     }
 }
 
+/// Whether a row's calls are told apart by their work.
+#[inline(always)]
+pub fn has_work(row: RowId) -> bool {
+    !SEEN.by_row[row.index() % MAX_ROWS].load(Relaxed).is_null()
+}
+
 #[inline(always)]
 pub fn is_first_time(context: &Context) -> bool {
     // SAFETY: it is null, or was a static reference.

@@ -1,7 +1,9 @@
 //! What a call's start leaves in its frame for its end.
 
 use super::charge::Charge;
+use super::tenuring::Dying;
 use gputrack_core::handles::{Actor, Pending};
+use gputrack_core::internal::objects::Key;
 use std::mem::MaybeUninit;
 
 #[derive(Clone, Copy)]
@@ -13,12 +15,25 @@ pub struct InFlight {
     /// For an answer that the caller did not ask for, but the handle table needs.
     pub spare_word: u64,
     /// Filled in when `actor` is.
-    pub pending: MaybeUninit<Pending<Charge>>,
+    pub begun: MaybeUninit<Begun>,
+}
+
+/// What a call is doing to an object.
+#[derive(Clone, Copy)]
+pub enum Begun {
+    /// It names one that was never recorded.
+    Nothing,
+    Creation,
+    Retention,
+    /// This holder has given up a reference to a young one, but not the last.
+    SpareRelease(Key, Actor),
+    Death(Dying),
+    InBook(Pending<Charge>),
 }
 
 impl InFlight {
     #[inline(always)]
     pub fn new(outermost: bool, stack_bytes: usize) -> Self {
-        Self { outermost, actor: None, stack_bytes, spare_word: 0, pending: MaybeUninit::uninit() }
+        Self { outermost, actor: None, stack_bytes, spare_word: 0, begun: MaybeUninit::uninit() }
     }
 }

@@ -61,7 +61,8 @@ pub fn note_outside(range: Range<usize>, caller: Registers) -> Option<()> {
 pub fn note_library(span: Range<usize>) -> Option<()> {
     let charge = threads::with(|thread| {
         let context = thread.contexts.last()?;
-        let mut path = Path::of_call(&thread.memory, context, Resource::Mapped, "");
+        let line = Path::line_for(None, &thread.memory, context);
+        let mut path = Path::of_call(&thread.memory, context, Resource::Mapped, line);
         Account::open(context)?.charge(MAPPED, span.len() as u64, &mut path)
     })?;
     insert(span.start, charge)

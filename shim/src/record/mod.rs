@@ -3,7 +3,9 @@
 //! [`call`] brackets each GPU call with a [`context`] on its [`thread`]. A heap block starts in that
 //! thread's [`nursery`], where most die unrecorded. The [`survivors`] move to the shared [`blocks`]
 //! table and are charged to one of their row's [`sites`]. [`handles`], [`mappings`],
-//! [`descriptors`] and [`workers`] charge the other resources the same way.
+//! [`descriptors`] and [`workers`] charge the other resources the same way. Most handles are
+//! [`plain_objects`], which start among the [`young_objects`], and reach the [`book`] only if their
+//! thread's [`tenuring`] finds them still alive.
 //!
 //! Two rows are no GPU call's: [`tensors`] for PyTorch's pool, and [`outside`] for the blocks that
 //! [`sampling`] picks between calls. The [`timeline`] sets them all against the wall clock.
@@ -12,17 +14,22 @@
 //! the ledger's own.
 
 mod activation;
+mod backdating;
+mod birth;
 #[cfg(test)]
 mod block_tests;
 mod blocks;
+pub mod book;
 pub mod call;
+mod call_accounts;
 mod call_path;
+mod call_view;
 mod callers;
 mod charge;
 mod context;
 pub mod descriptors;
 mod first_time;
-pub mod handles;
+mod handles;
 pub mod host;
 pub mod in_flight;
 pub mod ledger;
@@ -32,6 +39,7 @@ pub mod loads;
 pub mod mappings;
 mod nursery;
 pub mod outside;
+mod plain_objects;
 mod rows;
 mod runs;
 pub mod sampling;
@@ -39,12 +47,14 @@ mod site_index;
 pub mod sites;
 mod survivors;
 pub mod tensors;
+mod tenuring;
 pub mod thread;
 pub mod threads;
 pub mod timeline;
 pub mod totals;
 pub mod unjoined;
 pub mod workers;
+mod young_objects;
 
 pub use activation::activate;
 pub use charge::Charge;

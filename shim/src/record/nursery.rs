@@ -4,9 +4,9 @@
 //! A cell names the block, the nursery and the place in it. Another thread's free just empties the
 //! cell, and the owner finds out when the call ends.
 
+use super::birth::Birth;
 use super::call_path::Path;
 use crate::sys::sync::AtomicU64;
-use gputrack_core::internal::RowId;
 use std::sync::atomic::Ordering;
 
 const CELLS: usize = 1 << 16;
@@ -28,15 +28,6 @@ pub struct Entry {
     pub birth: Birth,
 }
 
-/// A call, by its thread's own counts.
-#[derive(Clone, Copy)]
-pub struct Birth {
-    pub thread_call: u64,
-    pub thread_tick: u64,
-    pub row_call: u64,
-    pub row: RowId,
-}
-
 #[repr(C)]
 pub struct Nursery {
     pub owner: u16,
@@ -48,6 +39,8 @@ pub struct Nursery {
     pub fresh: usize,
     pub deferred: usize,
     pub reviewed_at: u64,
+    /// The keys of some paths that have their site.
+    met: [u64; 32],
     entries: [Entry; PLACES],
 }
 
@@ -176,6 +169,12 @@ impl Nursery {
     pub fn defer(&mut self, place: usize, birth: Birth) {
         self.entries[place % PLACES].birth = birth;
         (self.fresh, self.deferred) = (self.fresh - 1, self.deferred + 1);
+    }
+
+    /// Whether it has been asked about this path of late.
+    #[inline(always)]
+    pub fn has_met(&mut self, key: u64) -> bool {
+        std::mem::replace(&mut self.met[(key >> 32) as usize % 32], key) == key
     }
 
     /// The places of the blocks that were deferred by the thread's call number `until`, oldest first.

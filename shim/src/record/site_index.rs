@@ -10,12 +10,18 @@ use gputrack_core::internal::{Event, RowId, Site, SiteId};
 use gputrack_core::ledger::records::{Address, RESOURCES, code_of};
 use gputrack_core::report::Resource;
 use rustc_hash::FxHashMap;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Records kept back for totals, so that a full table only merges sites.
 const SITES_FOR_TOTALS: usize = 16_384;
 
 /// A site changes only under the lock of its row.
 pub static INDEX: PerProcess<[Lock<Map>; 64]> = PerProcess::new();
+
+/// How often each of those locks has been found taken, up to [`WAITS_OF_A_CROWD`].
+pub static WAITS: PerProcess<[AtomicU32; 64]> = PerProcess::new();
+
+const WAITS_OF_A_CROWD: u32 = 4096;
 
 type Map = FxHashMap<u64, Known>;
 
@@ -67,6 +73,12 @@ pub fn wait_for_all() {
     INDEX.iter().for_each(|lock| drop(lock.lock()));
 }
 
+/// Whether threads have had to queue for a row so often that they should charge it in batches.
+#[inline(always)]
+pub fn is_crowded(row: RowId) -> bool {
+    WAITS[row.index() % WAITS.len()].load(Relaxed) >= WAITS_OF_A_CROWD
+}
+
 /// Runs `work` while nothing can be charged or refunded.
 pub fn with_all_locked<T>(work: impl FnOnce() -> T) -> Option<T> {
     let _all: Vec<_> = INDEX.iter().map(Lock::lock).collect::<Option<_>>()?;
@@ -90,7 +102,11 @@ fn frames_of(path: &Path, caller: usize) -> [Address; 3] {
 impl RowSites {
     #[inline(always)]
     pub fn lock(row: RowId) -> Option<Self> {
-        let map = INDEX[row.index() % INDEX.len()].lock().filter(|_| status::is_recording())?;
+        let index = row.index() % INDEX.len();
+        if !is_crowded(row) && INDEX[index].is_taken() {
+            WAITS[index].fetch_add(1, Relaxed);
+        }
+        let map = INDEX[index].lock().filter(|_| status::is_recording())?;
         Some(Self { map, row })
     }
 

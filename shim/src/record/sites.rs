@@ -9,12 +9,12 @@ use super::{first_time, ledger, levels};
 use crate::bind;
 use crate::unwind::Stack;
 use gputrack_core::handles::Actor;
-use gputrack_core::internal::{Amount, History, Moment, Releaser, Tally};
+use gputrack_core::internal::{Amount, History, Lives, Moment, Releaser, Tally};
 use gputrack_core::internal::{Backtrace, HistoryId, RowId, Site, SiteId};
 use gputrack_core::ledger::records::{Address, RESOURCES};
 use gputrack_core::report::{Kind, Resource};
 
-pub use super::site_index::{What, wait_for_all};
+pub use super::site_index::{What, is_crowded, wait_for_all};
 
 const HISTORIES_FOR_TOTALS: usize = 4096;
 const DEVICE: u8 = 1;
@@ -34,18 +34,11 @@ const EMPTIES_TO_DEFER: u32 = 100;
 /// One row's part of the ledger, locked.
 pub struct Account {
     sites: RowSites,
-    now: Moment,
+    pub(super) now: Moment,
     /// The return address of the GPU call.
     caller: usize,
     /// For a tensor, the run of its line, which its site counts in place of the row's calls.
     run: Option<u64>,
-}
-
-/// How long ago something was born: in its row's calls, in all, and by the clock.
-pub struct Ago {
-    pub calls: u64,
-    pub process_calls: u64,
-    pub ticks: u64,
 }
 
 /// Who gives something back, and in which call.
@@ -94,12 +87,10 @@ impl Account {
         Some(account)
     }
 
-    pub fn backdated(row: RowId, serial: u32, ago: Ago) -> Option<Self> {
-        let mut account = Self::of_row(row, serial, 0)?;
-        let now = &mut account.now;
-        now.call = now.call.saturating_sub(ago.calls);
-        now.process_call = now.process_call.saturating_sub(ago.process_calls);
-        (now.tick.0, now.exiting) = (now.tick.0.saturating_sub(ago.ticks), false);
+    /// For a charge that is made after its call, as if it were another's.
+    pub fn late(row: RowId) -> Option<Self> {
+        let mut account = Self::of_row(row, 0, 0)?;
+        account.now.serial = account.now.call as u32;
         Some(account)
     }
 
@@ -140,17 +131,43 @@ impl Account {
         (&mut site.tally, history)
     }
 
+    /// A runtime's object is the driver's first, for a moment. That is no call of the total's.
+    #[inline(always)]
+    fn is_interim(&mut self, site: SiteId) -> bool {
+        let Site { total, frames, .. } = self.sites.site(site);
+        let (total, is_from_nested_call) = (*total, frames[0] != Address::NONE);
+        let sum = self.sites.site(total);
+        is_from_nested_call && sum.is_applications() && !sum.is_by_line()
+    }
+
+    /// Makes a charge that has its site already, and is not in the ledger yet.
+    #[inline]
+    pub fn charge_due(&mut self, due: Charge) -> Option<Charge> {
+        let site = due.site()?;
+        let charge = Charge::new(due.row(), site, due.size(), due.is_block(), self.now.tick);
+        self.add(site, charge);
+        Some(charge)
+    }
+
+    /// Counts objects that came and went at a site without being charged. The last was born now.
+    pub fn count_uncharged(&mut self, site: SiteId, lives: Lives) {
+        let (total, now) = (self.sites.site(site).total, self.now);
+        for (id, are_calls) in [(site, true), (total, !self.is_interim(site))] {
+            let (tally, history) = self.figures(id);
+            tally.count_uncharged(history, lives, are_calls, now);
+        }
+    }
+
     /// Adds a charge to its site and to that one's total. For the total, work is repeated when it comes
     /// back to a site: a loop does, and a program's first pass leaves each site for good.
     #[inline(always)]
     fn add(&mut self, site: SiteId, charge: Charge) {
         let (now, own) = (self.now, self.sites.site(site));
         let (total, is_new) = (own.total, own.tally.is_first_call(now));
-        let is_from_nested_call = own.frames[0] != Address::NONE;
+        let is_interim = self.is_interim(site);
         let sum = self.sites.site(total);
         levels::change(charge.row(), sum.resource, charge.size() as i64);
-        let for_total = if sum.is_applications() && !sum.is_by_line() && is_from_nested_call {
-            // A runtime's object is the driver's first, for a moment.
+        let for_total = if is_interim {
             Moment { serial: Moment::NO_CALL, ..now }
         } else {
             let is_same_site = std::mem::replace(&mut sum.latest, site) == site;
@@ -270,10 +287,9 @@ fn begin_history(site: &mut Site, spare: usize) {
 /// Moves a charge to its site's twin for another holder.
 pub fn transfer(charge: Charge, holder: Actor) -> Option<Charge> {
     let from = charge.site()?;
-    let mut account = Account::of_row(charge.row(), 0, 0)?;
+    let mut account = Account::late(charge.row())?;
     let to = account.sites.twin(from, holder)?;
     account.refund(from, charge, Releaser::Application);
-    account.now.serial = account.now.call as u32;
     let moved = Charge::new(charge.row(), to, charge.size(), charge.is_block(), account.now.tick);
     account.add(to, moved);
     Some(moved)

@@ -4,15 +4,18 @@
 //! enough, its charges are *deferred*: the blocks stay in the nursery, and cost the ledger nothing.
 //! One that is still there some calls later is charged after all, under the call number that it was
 //! born with, and its site has to earn the favour again. A site that leaks never empties, so its
-//! blocks are always charged at once.
+//! blocks are charged at once, unless so many threads queue for its row that they come in batches.
 
+use super::backdating::Backdater;
+use super::birth::Birth;
 use super::blocks::{Blocks, Inserted};
 use super::call_path::HINTS;
 use super::charge::Charge;
 use super::context::Context;
 use super::ledger::Counter;
-use super::nursery::{Birth, Entry, Nursery, Young};
-use super::sites::{Account, Ago, Refunder, What};
+use super::nursery::{Entry, Nursery, Young};
+use super::sites::{self, Account, Refunder, What};
+use super::{first_time, timeline};
 use crate::sys::PerProcess;
 use gputrack_core::report::Kind;
 use std::ops::Range;
@@ -40,12 +43,8 @@ fn refund_surplus(inserted: Inserted, shares: &[Charge], by: Refunder) {
 #[inline(never)]
 pub fn charge_after_call(nursery: &mut Nursery, context: &Context, counter: &Counter) {
     if nursery.fresh > 0 {
-        let birth = (context.kind == Kind::Call).then(|| Birth {
-            thread_call: counter.total(),
-            thread_tick: counter.ticks(),
-            row_call: counter.calls(context.row),
-            row: context.row,
-        });
+        let birth =
+            (context.kind == Kind::Call).then(|| counter.birth(context.row, context.serial));
         promote(nursery, context, nursery.places(), birth);
     }
     let now = counter.total();
@@ -64,21 +63,26 @@ pub fn promote(
 ) {
     // One account for all of them, so that a call's blocks reach the ledger together.
     let mut account = None;
+    let may_batch = sites::is_crowded(context.row) && !first_time::has_work(context.row);
     for place in places {
         if nursery.fresh == 0 {
             break;
         }
         let is_fresh = |found: &(_, _, &mut Entry)| found.2.birth.thread_call == 0;
-        let Some((block, ticket, entry)) = nursery.at(place).filter(is_fresh) else { continue };
+        let Some((_, _, entry)) = nursery.at(place).filter(is_fresh) else { continue };
+        let key = entry.path.key;
         if let Some(birth) = birth
-            && HINTS.is_short_lived(entry.path.key)
             && entry.path.stack.is_none()
+            && (HINTS.is_short_lived(key) || (may_batch && nursery.has_met(key)))
         {
             nursery.defer(place, birth);
             continue;
         }
-        if YOUNG.find(block) == Some(ticket) {
+        if let Some((block, ticket, entry)) = nursery.at(place)
+            && YOUNG.find(block) == Some(ticket)
+        {
             if account.is_none() {
+                timeline::keep_up(timeline::During::Call);
                 account = Account::open(context);
             }
             let claim = || YOUNG.cancel(block, ticket);
@@ -101,24 +105,29 @@ pub fn promote(
 /// Charges the blocks that were deferred by the thread's call number `until`.
 #[inline(never)]
 pub fn charge_deferred(nursery: &mut Nursery, counter: &Counter, until: u64) {
-    for place in nursery.deferred_until(until) {
-        let Some((block, ticket, entry)) = nursery.at(place) else { continue };
-        if YOUNG.find(block) == Some(ticket) {
-            HINTS.set_short_lived(entry.path.key, false);
-            let Birth { row, row_call, thread_call, thread_tick } = entry.birth;
-            let ago = Ago {
-                calls: counter.calls(row).saturating_sub(row_call),
-                process_calls: counter.total().saturating_sub(thread_call),
-                ticks: counter.ticks().saturating_sub(thread_tick),
-            };
-            let charge = Account::backdated(row, thread_call as u32, ago)
-                .and_then(|mut open| open.charge(What::HOST, entry.size as u64, &mut entry.path));
-            let claim = || YOUNG.cancel(block, ticket);
-            match charge {
-                Some(charge) => keep(block, &[charge], Refunder::new(None, 0), claim),
-                None => _ = claim(),
-            }
-        }
-        nursery.vacate(place);
+    let places = nursery.deferred_until(until);
+    if places.is_empty() {
+        return;
     }
+    timeline::keep_up(timeline::During::Call);
+    // Other threads may be waiting for the row, so the table comes afterwards.
+    let (mut charges, mut backdater) = (Vec::with_capacity(places.len()), Backdater::default());
+    charges.extend(places.iter().map(|&place| {
+        let (block, ticket, entry) = nursery.at(place)?;
+        YOUNG.find(block).filter(|&found| found == ticket)?;
+        HINTS.set_short_lived(entry.path.key, false);
+        let account = backdater.at(&entry.birth, counter.stripe());
+        let charge =
+            account.and_then(|to| to.charge(What::HOST, entry.size as u64, &mut entry.path));
+        Some((block, ticket, charge))
+    }));
+    backdater.close();
+    for (block, ticket, charge) in charges.into_iter().flatten() {
+        let claim = || YOUNG.cancel(block, ticket);
+        match charge {
+            Some(charge) => keep(block, &[charge], Refunder::new(None, 0), claim),
+            None => _ = claim(),
+        }
+    }
+    places.into_iter().for_each(|place| _ = nursery.vacate(place));
 }

@@ -4,6 +4,7 @@
 //! exception or `longjmp`, and on a fiber's stack, the stack is unwound to find out.
 
 use super::call_path::{Path, hash};
+use super::call_view::{View, in_flight};
 use super::charge::Charge;
 use super::context::{CAPACITY, Context, Contexts};
 use super::ledger::{self, Counter};
@@ -11,12 +12,13 @@ use super::nursery::{MAX_OWNERS, Nursery};
 use super::runs::Stay;
 use super::sites::{Account, Refunder, What};
 use super::survivors;
-use crate::arch::Registers;
+use super::tenuring::Tenuring;
+use crate::arch::{Frame, Registers};
 use crate::bind::modules;
 use crate::sys::pages::Reader;
 use crate::sys::{local, on_side_stack, signals};
 use crate::unwind;
-use gputrack_core::handles::ThreadScope;
+use gputrack_core::handles::{Actor, ThreadScope};
 use gputrack_core::internal::RowId;
 use gputrack_core::report::{Kind, Warning};
 use std::ops::Range;
@@ -42,6 +44,7 @@ pub struct Thread {
     /// For a worker, its own entry in the ledger.
     pub own_charge: Option<Charge>,
     pub contexts: Contexts,
+    pub tenuring: Tenuring,
     pub nursery: Nursery,
 }
 
@@ -73,6 +76,13 @@ impl Thread {
     pub fn next_serial(&mut self) -> u32 {
         self.serial = self.serial.wrapping_add(MAX_OWNERS as u32);
         self.serial | u32::from(self.nursery.owner)
+    }
+
+    /// A call of the current context's, or that call itself.
+    #[inline(always)]
+    pub fn view<'a>(&'a self, frame: &'a mut Frame, actor: Actor) -> View<'a> {
+        let stack_bytes = in_flight(frame).stack_bytes;
+        View { frame, memory: &self.memory, context: self.contexts.current(), actor, stack_bytes }
     }
 
     /// Charges the context that the code at `caller` runs in, if there is one.
@@ -191,6 +201,7 @@ impl Thread {
 
     pub fn charge_deferred(&mut self) {
         survivors::charge_deferred(&mut self.nursery, &self.counter, u64::MAX);
+        self.tenuring.publish(&self.counter);
     }
 
     pub(super) fn end(&mut self) {
@@ -200,8 +211,7 @@ impl Thread {
         (0..self.contexts.count).for_each(|_| self.pop());
         self.charge_deferred();
         self.nursery.reset_if_empty();
-        self.nursery.reviewed_at = 0;
-        std::mem::take(&mut self.counter).release();
+        self.counter.release();
     }
 
     /// Makes the context that the code at `at` runs in the current one, if there is one.

@@ -40,6 +40,7 @@ pub fn sample(thread: &mut Thread) -> Option<usize> {
     let own = thread.counter.total();
     thread.next_sample = own + (own / 16).min(LONGEST_WAIT);
     timeline::keep_up(timeline::During::Call);
+    thread.tenuring.review(&thread.counter);
     let calls_if_due = || {
         Some(ledger::process_calls()).filter(|&calls| calls >= SAMPLER.due_at_call.load(Relaxed))
     };

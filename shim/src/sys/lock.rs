@@ -41,6 +41,11 @@ impl<T: Default> Lock<T> {
         Some(Guard(self))
     }
 
+    #[inline]
+    pub fn is_taken(&self) -> bool {
+        self.taken.load(Ordering::Relaxed)
+    }
+
     #[cold]
     fn fill(&self) {
         // SAFETY: only called with the lock held.

@@ -104,6 +104,12 @@ impl Reader {
         Self::trusting(self.trusted.clone())
     }
 
+    /// The same in place.
+    #[inline(always)]
+    pub fn forget(&self) {
+        self.last_page.set(0);
+    }
+
     #[inline]
     fn reaches(&self, address: usize) -> bool {
         let page = address | (SMALL_PAGE - 1);

@@ -1,5 +1,7 @@
 //! The shim's tables of blocks.
 
+#[path = "../../src/record/birth.rs"]
+pub mod birth;
 #[path = "../../src/record/blocks.rs"]
 pub mod blocks;
 #[path = "../../src/record/charge.rs"]

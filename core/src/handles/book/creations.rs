@@ -1,7 +1,7 @@
 //! How a new object enters the book: under which holder, and with which parent.
 
 use super::Book;
-use crate::handles::arguments::{arg, arg32, field, field32, holder};
+use crate::handles::arguments::{arg, arg32, field, field32};
 use crate::handles::contexts::ThreadScope;
 use crate::handles::entries::Entry;
 use crate::handles::key::Key;
@@ -47,10 +47,7 @@ impl<C: Copy> Book<C> {
         accounts: &mut impl Accounts<Charge = C>,
     ) {
         let key = Key::in_group(create.kind, value, call, scope.share_group);
-        let holder = match create.place {
-            Place::At(out) => holder(call, out),
-            _ => call.actor(),
-        };
+        let holder = create.holder(call);
         if matches!(create.quirk, Quirk::Idempotent) && self.entries.get(key).is_some() {
             return;
         }
@@ -59,7 +56,7 @@ impl<C: Copy> Book<C> {
             Quirk::CountedIfDefaultQueue(properties) => asks_for_default_queue(call, properties),
             _ => false,
         };
-        if counted && let Some(entry) = self.entries.get_mut(key) {
+        if counted && let Some(entry) = self.entries.get_mut(key, accounts) {
             // The runtime's nested call to the driver got there first, but made it for this caller.
             entry.retain(holder);
             if holder == Actor::Application {
@@ -72,12 +69,7 @@ impl<C: Copy> Book<C> {
                 self.parent_id(kind, arg(call, position), call).unwrap_or(ParentId::NONE)
             }
             (_, Life::Parent) => self.contexts.new_parent(),
-            (_, Life::ShareGroup) => scope.share_group,
-            (_, Life::Context(platform)) => scope.current(platform),
-            (_, Life::ContextIfInternal(platform)) if holder == Actor::Library => {
-                scope.current(platform)
-            }
-            _ => ParentId::NONE,
+            _ => scope.parent_of(create.kind, holder),
         };
         if matches!(create.quirk, Quirk::Pushed) {
             scope.push(Platform::Cuda, parent);
@@ -86,9 +78,9 @@ impl<C: Copy> Book<C> {
             let handle = create.kind.handle.as_ref().and_then(|handle_type| {
                 accounts.charge(Resource::Handle, Some(handle_type), 1, holder)
             });
-            let bytes = create.bytes.and_then(|(resource, size)| {
-                accounts.charge(resource, None, size.read(call).filter(|&size| size > 0)?, holder)
-            });
+            let bytes = create
+                .size(call)
+                .and_then(|(resource, size)| accounts.charge(resource, None, size, holder));
             Entry::new([handle, bytes], holder, create.kind.form, parent)
         });
     }

@@ -26,7 +26,7 @@ impl<C: Copy> Book<C> {
             Op::Create(ref create) => self.create(create, call, result, scope, accounts),
             Op::Retain(kind, place) => {
                 if let Some(value) = place.read(kind.form, call, result)
-                    && let Some(entry) = self.entries.get_mut(Key::new(kind, value, call))
+                    && let Some(entry) = self.entries.get_mut(Key::new(kind, value, call), accounts)
                 {
                     entry.retain(call.actor());
                 }
@@ -38,8 +38,7 @@ impl<C: Copy> Book<C> {
                 }
             }
             Op::ReleaseAll(kind) => {
-                let namespace = Key::new(kind, 0, call).namespace;
-                self.entries.remove_where(|key, _| key.namespace == namespace, accounts);
+                self.entries.remove_all_in(Key::new(kind, 0, call).namespace, accounts);
             }
             Op::Export(export) => _ = hand_out(export, call, result, accounts),
             Op::Graph(kinds, op) => {

@@ -49,9 +49,10 @@ impl<C: Copy> Book<C> {
 
     /// Releases all that ends with a context or other parent.
     pub(super) fn end(&mut self, parent: ParentId, accounts: &mut impl Accounts<Charge = C>) {
-        self.entries.remove_where(|_, entry| entry.parent == parent, accounts);
+        accounts.end_young(parent);
+        let graphs = &mut self.graphs;
+        self.entries.remove_children(parent, accounts, |key, to| graphs.forget(key, to));
         self.captures.end_all_in(parent);
-        self.graphs.forget_ended(&self.entries, accounts);
         self.share_groups.leave_ended(&mut self.entries, accounts);
     }
 }

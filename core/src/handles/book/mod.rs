@@ -101,7 +101,7 @@ impl<C: Copy> Book<C> {
             Op::EnqueueFree(kind, _) => {
                 let mark = self.contexts.new_parent();
                 for key in enqueued_frees(kind, call) {
-                    if let Some(entry) = self.entries.get_mut(key) {
+                    if let Some(entry) = self.entries.get_mut(key, accounts) {
                         entry.parent = mark;
                     }
                 }

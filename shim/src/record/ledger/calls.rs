@@ -1,20 +1,27 @@
 //! Counts GPU calls, and tells the time by them.
 
 use super::tables::{push_with, record, used};
+use crate::record::birth::Birth;
 use crate::sys::PerProcess;
-use gputrack_core::internal::{Moment, RowId, Tick};
-use gputrack_core::ledger::records::{KINDS, MAX_ROWS, RECENT_CALLS, Row, Stripe};
+use gputrack_core::internal::{MAX_STRIPES, Moment, RowId, Tick};
+use gputrack_core::ledger::records::{KINDS, MAX_ROWS, RECENT_CALLS, Row, Stripe as Counts};
 use gputrack_core::report::Kind;
+use std::num::NonZeroU8;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
 
-/// Threads beyond the stripes that there are share the first, as do library loads.
-const SHARED_STRIPE: usize = 0;
+/// The first stripe is for library loads, and a thread has one of the next to itself. Threads beyond
+/// those are spread over the rest, so that few that run at once share one.
+const LOADS_STRIPE: usize = 0;
+const OWN_STRIPES: usize = u32::BITS as usize;
+const SHARED_STRIPES: usize = MAX_STRIPES - OWN_STRIPES;
 
 #[derive(bytemuck::Zeroable)]
 pub struct Clock {
     /// A bit for each stripe that a thread has to itself.
-    stripes_taken: AtomicU64,
+    stripes_taken: AtomicU32,
+    /// How many threads have had to share one.
+    sharers: AtomicUsize,
     exiting: AtomicBool,
 }
 
@@ -30,24 +37,24 @@ pub fn is_exiting() -> bool {
 }
 
 fn add_stripes_to(stripe: usize) -> Option<()> {
-    while used::<Stripe>() <= stripe {
-        push_with(0, |_, _: &mut Stripe| ()).or((used::<Stripe>() > stripe).then_some(0))?;
+    while used::<Counts>() <= stripe {
+        push_with(0, |_, _: &mut Counts| ()).or((used::<Counts>() > stripe).then_some(0))?;
     }
     Some(())
 }
 
 pub(super) fn add_shared_stripe() -> Option<()> {
-    add_stripes_to(SHARED_STRIPE)
+    add_stripes_to(LOADS_STRIPE)
 }
 
 #[inline(always)]
 fn counters(stripe: usize) -> &'static Counters {
     // SAFETY: the two have one layout, and a stripe is only ever changed atomically.
-    unsafe { &*record::<Stripe>(stripe).cast() }
+    unsafe { &*record::<Counts>(stripe).cast() }
 }
 
 pub fn count_load(row: RowId) {
-    counters(SHARED_STRIPE).calls[row.index()].fetch_add(1, Relaxed);
+    counters(LOADS_STRIPE).calls[row.index()].fetch_add(1, Relaxed);
 }
 
 pub fn rows() -> usize {
@@ -56,14 +63,14 @@ pub fn rows() -> usize {
 
 /// All GPU calls so far.
 pub fn process_calls() -> u64 {
-    (0..used::<Stripe>()).map(|stripe| counters(stripe).total.load(Relaxed)).sum()
+    (0..used::<Counts>()).map(|stripe| counters(stripe).total.load(Relaxed)).sum()
 }
 
 #[inline(always)]
 pub fn moment(row: RowId, serial: u32) -> Moment {
     let mut now = Moment { serial, exiting: is_exiting(), ..Moment::default() };
     let mut idle = 0;
-    for counters in (0..used::<Stripe>()).map(counters) {
+    for counters in (0..used::<Counts>()).map(counters) {
         idle += counters.idle.load(Relaxed);
         now.call += counters.calls[row.index() % MAX_ROWS].load(Relaxed);
         now.process_call += counters.total.load(Relaxed);
@@ -77,7 +84,7 @@ pub fn moment(row: RowId, serial: u32) -> Moment {
     now
 }
 
-/// A [`Stripe`] as threads share it.
+/// A stripe as threads share it.
 #[repr(C)]
 struct Counters {
     total: AtomicU64,
@@ -88,63 +95,85 @@ struct Counters {
     calls: [AtomicU64; MAX_ROWS],
 }
 
-const _: () = assert!(size_of::<Counters>() == size_of::<Stripe>());
+const _: () = assert!(size_of::<Counters>() == size_of::<Counts>());
 
-/// Where a thread counts its calls. It is taken once the ledger has its file.
-#[derive(Default)]
+/// Where some thread counts its calls. None until the ledger has its file.
+#[derive(Clone, Copy, Default)]
+pub struct Stripe(Option<&'static Counters>);
+
+impl Stripe {
+    /// Its part of the clock.
+    #[inline(always)]
+    pub fn ticks(self) -> u64 {
+        self.0.map_or(0, |own| own.total.load(Relaxed).saturating_sub(own.idle.load(Relaxed)))
+    }
+
+    #[inline(always)]
+    pub fn calls(self, row: RowId) -> u64 {
+        self.0.map_or(0, |counters| counters.calls[row.index() % MAX_ROWS].load(Relaxed))
+    }
+}
+
+/// A thread's stripe, and its count of its own calls.
 pub struct Counter {
-    counters: Option<&'static Counters>,
-    stripe: usize,
+    stripe: Stripe,
+    /// The stripe's number, if no other thread has it.
+    own: Option<NonZeroU8>,
+    /// It goes on from that of the thread that had the record before.
+    total: u64,
 }
 
 impl Counter {
     #[cold]
     fn take(&mut self) -> Option<&'static Counters> {
-        let taken = &CLOCK.stripes_taken;
-        let first_free = |bits: u64| (bits | 1 << SHARED_STRIPE).trailing_ones();
-        let before = taken
-            .fetch_update(AcqRel, Acquire, |bits| Some(bits | 1u64.checked_shl(first_free(bits))?));
-        self.stripe = before.map_or(SHARED_STRIPE, |bits| first_free(bits) as usize);
-        add_stripes_to(self.stripe)?;
-        self.counters = Some(counters(self.stripe));
-        self.counters
+        let first_free = |bits: u32| (bits | 1 << LOADS_STRIPE).trailing_ones();
+        let before = CLOCK
+            .stripes_taken
+            .fetch_update(AcqRel, Acquire, |bits| Some(bits | 1u32.checked_shl(first_free(bits))?));
+        self.own = before.ok().and_then(|bits| NonZeroU8::new(first_free(bits) as u8));
+        let shared = || OWN_STRIPES + CLOCK.sharers.fetch_add(1, Relaxed) % SHARED_STRIPES;
+        let stripe = self.own.map_or_else(shared, |own| own.get().into());
+        add_stripes_to(stripe)?;
+        self.stripe = Stripe(Some(counters(stripe)));
+        self.stripe.0
     }
 
-    /// Counts a call, and gives the number of those before it in this stripe.
+    /// Counts a call, and gives the number of this thread's before it.
     #[inline(always)]
     pub fn count(&mut self, row: RowId) -> Option<u64> {
-        self.counters.or_else(|| self.take())?;
+        self.stripe.0.or_else(|| self.take())?;
         self.count_known(row)
     }
 
     /// The same, for a thread that has counted before.
     #[inline(always)]
-    pub fn count_known(&self, row: RowId) -> Option<u64> {
-        let counters = self.counters?;
+    pub fn count_known(&mut self, row: RowId) -> Option<u64> {
+        let counters = self.stripe.0?;
         self.add_one(&counters.calls[row.index() % MAX_ROWS]);
         let before = self.add_one(&counters.total);
         if is_exiting() {
             self.add_one(&counters.idle);
         }
         counters.recent[before as usize % RECENT_CALLS].store(row.0, Relaxed);
-        Some(before)
+        self.total += 1;
+        Some(self.total - 1)
     }
 
     /// Counts a call of a row that is no API, and so is no GPU call.
     pub fn count_run(&mut self, row: RowId) -> Option<u64> {
-        let counters = self.counters.or_else(|| self.take())?;
+        let counters = self.stripe.0.or_else(|| self.take())?;
         Some(self.add_one(&counters.calls[row.index() % MAX_ROWS]))
     }
 
     /// Takes the call in flight off the clock, since it has only released an object.
     #[inline(always)]
     pub fn count_release(&self) {
-        self.counters.filter(|_| !is_exiting()).map(|counters| self.add_one(&counters.idle));
+        self.stripe.0.filter(|_| !is_exiting()).map(|counters| self.add_one(&counters.idle));
     }
 
     #[inline(always)]
     fn add_one(&self, counter: &AtomicU64) -> u64 {
-        if self.stripe == SHARED_STRIPE {
+        if self.own.is_none() {
             return counter.fetch_add(1, Relaxed);
         }
         let before = counter.load(Relaxed);
@@ -152,23 +181,27 @@ impl Counter {
         before
     }
 
-    /// This stripe's part of the clock.
     #[inline(always)]
-    pub fn ticks(&self) -> u64 {
-        self.total().saturating_sub(self.counters.map_or(0, |counters| counters.idle.load(Relaxed)))
-    }
-
-    #[inline(always)]
-    pub fn calls(&self, row: RowId) -> u64 {
-        self.counters.map_or(0, |counters| counters.calls[row.index() % MAX_ROWS].load(Relaxed))
+    pub fn stripe(&self) -> Stripe {
+        self.stripe
     }
 
     #[inline(always)]
     pub fn total(&self) -> u64 {
-        self.counters.map_or(0, |counters| counters.total.load(Relaxed))
+        self.total
     }
 
-    pub fn release(self) {
-        CLOCK.stripes_taken.fetch_and(!(1 << self.stripe), Release);
+    /// The call in flight.
+    #[inline(always)]
+    pub fn birth(&self, row: RowId, serial: u32) -> Birth {
+        let (tick, row_call) = (self.stripe.ticks(), self.stripe.calls(row));
+        Birth { thread_call: self.total, tick, row_call, serial, row }
+    }
+
+    pub fn release(&mut self) {
+        self.stripe = Stripe::default();
+        if let Some(own) = self.own.take() {
+            CLOCK.stripes_taken.fetch_and(!(1 << own.get()), Release);
+        }
     }
 }

@@ -10,7 +10,7 @@ mod storage;
 mod tables;
 
 pub use calls::{
-    CLOCK, Counter, count_load, is_exiting, mark_exiting, moment, process_calls, rows,
+    CLOCK, Counter, Stripe, count_load, is_exiting, mark_exiting, moment, process_calls, rows,
 };
 pub use details::{NOTED, add_new_files, create, note, note_warning};
 pub use python_lines::{PYTHON_LINES, python_frames};

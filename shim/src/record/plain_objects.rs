@@ -1,0 +1,208 @@
+//! Creates, retains and releases young objects, with no lock but that of their slot.
+
+use super::book::{BOOK, Filing};
+use super::call_accounts::CallAccounts;
+use super::call_path::{self, ALL_STACKS, Path, hash};
+use super::call_view::in_flight;
+use super::charge::Charge;
+use super::in_flight::Begun;
+use super::sites::Refunder;
+use super::tenuring::Dying;
+use super::thread::Thread;
+use super::young_objects::{YOUNG_OBJECTS, Young};
+use super::{first_time, timeline};
+use crate::arch::{Frame, Registers};
+use crate::bind::modules;
+use gputrack_core::handles::{Actor, Rule};
+use gputrack_core::internal::objects::{self, Created, Entry, Key, ParentId};
+use gputrack_core::report::Kind;
+use std::sync::atomic::Ordering::Relaxed;
+
+#[inline(always)]
+fn named(rule: &Rule, actor: Actor, thread: &Thread, frame: &mut Frame) -> Option<Key> {
+    let result = frame.result as u64;
+    objects::named(rule, &thread.view(frame, actor), result)
+}
+
+#[inline(always)]
+pub fn create(rule: &Rule, actor: Actor, thread: &mut Thread, frame: &mut Frame) -> Option<()> {
+    let result = Some(frame.result as u64).filter(|&result| objects::worked(rule, result))?;
+    let nested = (!in_flight(frame).outermost).then(|| frame.caller());
+    let object = objects::created(rule, &thread.view(frame, actor), result, &thread.scope)?;
+    let context = thread.contexts.current();
+    let (line, path) = match nested {
+        Some(caller) => (None, call_path::identify(context, caller).0),
+        None => {
+            let line = Path::line_for(object.handle_type, &thread.memory, context);
+            (line, line.unwrap_or(0) ^ context.caller.ip as u64)
+        }
+    };
+    let (resource, bytes) = object.bytes.unzip();
+    let rest = (context.row.index() as u64) << 48
+        | u64::from(modules::unloads()) << 16
+        | resource.map_or(0, |resource| resource as u64 + 1) << 8
+        | object.holder as u64;
+    let key = hash((path, rest, std::ptr::from_ref(rule).addr()));
+    let maker = thread.tenuring.maker(key, &thread.counter);
+    match thread.tenuring.deferred(maker, bytes.unwrap_or(0)) {
+        Some(charges) => admit(object.key, object.with(charges), true, maker, thread),
+        None => charge_and_admit(&object, line, nested, maker, thread),
+    }
+}
+
+#[inline(never)]
+fn charge_and_admit(
+    object: &Created,
+    line: Option<u64>,
+    nested: Option<Registers>,
+    maker: u8,
+    thread: &mut Thread,
+) -> Option<()> {
+    timeline::keep_up(timeline::During::Call);
+    end_earlier(object.key, thread)?;
+    let context = thread.contexts.current();
+    let mut accounts = CallAccounts::new(&thread.memory, context, nested);
+    accounts.line = line;
+    let charges = accounts.charge_for(object);
+    drop(accounts);
+    // A worker has no calls to tell age by, and the other two need the call in flight.
+    if context.kind != Kind::Call || first_time::has_work(context.row) || ALL_STACKS.load(Relaxed) {
+        return file(object.key, object.with(charges), thread);
+    }
+    thread.tenuring.learn(maker, charges, &thread.counter);
+    admit(object.key, object.with(charges), false, maker, thread)
+}
+
+/// Ends an object that has the value of a new one: either a nested call reported this same object,
+/// or the old one ended unseen.
+#[inline(never)]
+fn end_earlier(key: Key, thread: &mut Thread) -> Option<()> {
+    let mut slot = YOUNG_OBJECTS.slot(key)?;
+    let own = slot.take_if(|young| young.key == key && young.owner == thread.nursery.owner);
+    let is_elsewhere =
+        slot.is_some_and(|young| young.key == key) || YOUNG_OBJECTS.may_be_filed(key);
+    drop(slot);
+    let by = Refunder::new(thread.contexts.last(), 0);
+    if let Some(young) = own {
+        let dying = thread.tenuring.begin_death(&young, &thread.counter);
+        thread.tenuring.finish_death(&dying, || by, &thread.counter);
+    } else if is_elsewhere {
+        objects::remove(&mut *BOOK.lock()?, key, &mut Filing::new(by));
+    }
+    Some(())
+}
+
+#[inline(always)]
+fn admit(
+    key: Key,
+    entry: Entry<Charge>,
+    is_deferred: bool,
+    maker: u8,
+    thread: &mut Thread,
+) -> Option<()> {
+    let (context, owner) = (thread.contexts.current(), thread.nursery.owner);
+    let (birth, stripe) =
+        (thread.counter.birth(context.row, context.serial), thread.counter.stripe());
+    let place = thread.tenuring.admit(key, maker, birth, &thread.counter);
+    if entry.parent != ParentId::NONE {
+        YOUNG_OBJECTS.expect_child(key);
+    }
+    let young = Young { key, entry, birth, stripe, owner, place, is_deferred };
+    let mut slot = YOUNG_OBJECTS.slot(key)?;
+    if slot.is_none() && !YOUNG_OBJECTS.may_be_filed(key) {
+        *slot = Some(young);
+        return Some(());
+    }
+    drop(slot);
+    admit_slowly(&young, thread)
+}
+
+#[inline(never)]
+fn admit_slowly(young: &Young, thread: &mut Thread) -> Option<()> {
+    if young.is_deferred {
+        end_earlier(young.key, thread)?;
+    }
+    if let slot @ None = &mut *YOUNG_OBJECTS.slot(young.key)? {
+        *slot = Some(*young);
+        return Some(());
+    }
+    thread.tenuring.vacate(young.place);
+    let entry = Filing::new(Refunder::new(None, 0)).charged(*young);
+    file(young.key, entry, thread)
+}
+
+#[inline(never)]
+fn file(key: Key, entry: Entry<Charge>, thread: &Thread) -> Option<()> {
+    let mut filing = Filing::new(Refunder::new(thread.contexts.last(), 0));
+    objects::enter(&mut *BOOK.lock()?, key, entry, &mut filing);
+    Some(())
+}
+
+/// None if it is for the book to do.
+#[inline(always)]
+pub fn retain(rule: &Rule, actor: Actor, thread: &mut Thread, frame: &mut Frame) -> Option<()> {
+    let key = named(rule, actor, thread, frame);
+    match key.filter(|_| objects::worked(rule, frame.result as u64)) {
+        Some(key) => retain_young(key, actor),
+        None => Some(()),
+    }
+}
+
+fn retain_young(key: Key, actor: Actor) -> Option<()> {
+    match &mut *YOUNG_OBJECTS.slot(key)? {
+        Some(young) if young.key == key => {
+            (young.entry.holder() == actor).then(|| young.entry.retain(actor))
+        }
+        _ => (!YOUNG_OBJECTS.may_be_filed(key)).then_some(()),
+    }
+}
+
+/// None if it is for the book to do.
+#[inline(always)]
+pub fn begin_release(
+    rule: &Rule,
+    actor: Actor,
+    thread: &mut Thread,
+    frame: &mut Frame,
+) -> Option<Begun> {
+    let key = objects::named(rule, &thread.view(frame, actor), 0)?;
+    let mut slot = YOUNG_OBJECTS.slot(key)?;
+    let Some(young) = slot.as_mut().filter(|young| young.key == key) else {
+        return (!YOUNG_OBJECTS.may_be_filed(key)).then_some(Begun::Nothing);
+    };
+    if young.entry.release_spare() {
+        return Some(Begun::SpareRelease(key, young.entry.holder()));
+    }
+    let is_own = young.owner == thread.nursery.owner;
+    let dying = is_own.then(|| thread.tenuring.begin_death(young, &thread.counter))?;
+    *slot = None;
+    Some(Begun::Death(dying))
+}
+
+/// After the release of a reference that was not the last.
+#[inline(always)]
+pub fn finish_spare(rule: &Rule, result: u64, key: Key, holder: Actor) -> Option<()> {
+    if !objects::worked(rule, result) && retain_young(key, holder).is_none() {
+        objects::retain(&mut *BOOK.lock()?, key, holder, &mut Filing::new(Refunder::new(None, 0)));
+    }
+    Some(())
+}
+
+#[inline(always)]
+pub fn finish_release(
+    rule: &Rule,
+    result: u64,
+    dying: &Dying,
+    outermost: bool,
+    thread: &mut Thread,
+) -> Option<()> {
+    if !objects::worked(rule, result) {
+        return file(dying.key, dying.charged(), thread);
+    }
+    let Thread { tenuring, contexts, counter, .. } = thread;
+    tenuring.finish_death(dying, || Refunder::new(contexts.last(), 0), counter);
+    if outermost && dying.entry.charges.iter().any(Option::is_some) {
+        counter.count_release();
+    }
+    Some(())
+}
