@@ -1,11 +1,14 @@
 """Runs a program natively or under a tool, and checks that the tool recorded something."""
 
+import importlib.util
 import json
 import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -31,35 +34,62 @@ class Watcher:
     name: str
     # Whether it recorded anything, from its output folder and the program's output.
     recorded: Callable[[Path, str], bool]
-    prefix: Sequence[str] = ()
+    prefix: Sequence[object] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
     # One round is enough where the ratio is in the tens.
     is_slow: bool = False
 
     def run(self, command: Sequence[object], variables: Mapping[str, str], limit: float) -> Run:
-        settings = [f"{name}={value}" for name, value in {**variables, **self.variables}.items()]
-        words = [workloads.from_c("peak"), *settings, *self.prefix, *command]
-        with tempfile.TemporaryDirectory() as name:
-            folder, start = Path(name), time.perf_counter()
-            with subprocess.Popen(
-                list(map(str, words)),
-                cwd=folder,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                text=True,
-                process_group=0,
-            ) as process:
-                try:
-                    printed, errors = process.communicate(timeout=limit)
-                except subprocess.TimeoutExpired:
-                    os.killpg(process.pid, signal.SIGKILL)
-                    raise Failed(f"over {limit:.0f} s") from None
-            whole = time.perf_counter() - start
-            if process.returncode:
-                raise Failed("crashed")
-            if not self.recorded(folder, printed + errors):
+        return Process(self, command, variables, limit).finish()
+
+
+class Process:
+    """A program under a watcher, in a folder of its own. It is killed after `limit` seconds."""
+
+    def __init__(
+        self,
+        watcher: Watcher,
+        command: Sequence[object],
+        variables: Mapping[str, str],
+        limit: float,
+    ) -> None:
+        settings = [f"{name}={value}" for name, value in {**variables, **watcher.variables}.items()]
+        words = [workloads.from_c("peak"), *settings, *watcher.prefix, *command]
+        self.watcher, self.folder = watcher, tempfile.TemporaryDirectory()
+        self.start = time.perf_counter()
+        self.process = subprocess.Popen(
+            list(map(str, words)),
+            cwd=self.folder.name,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            process_group=0,
+        )
+        self.limit = threading.Timer(limit, os.killpg, [self.process.pid, signal.SIGKILL])
+        self.limit.daemon = True
+        self.limit.start()
+
+    def take_turn(self, *request: int) -> float:
+        """The seconds that the program takes over one request on its standard input."""
+        try:
+            print(*request, file=self.process.stdin, flush=True)
+            return next(float(line) for line in self.process.stdout or () if line[:1].isdigit())
+        except (BrokenPipeError, StopIteration):
+            raise Failed("failed") from None
+
+    def finish(self) -> Run:
+        with self.folder as name:
+            printed, _ = self.process.communicate()
+            whole, folder = time.perf_counter() - self.start, Path(name)
+            self.limit.cancel()
+            if self.process.returncode == -signal.SIGKILL:
+                raise Failed(f"over {self.limit.interval:.0f} s")
+            if self.process.returncode:
+                raise Failed("failed")
+            if not self.watcher.recorded(folder, printed):
                 raise Failed("recorded nothing")
-            *times, peak = [line for line in printed.splitlines() if line[:1].isdigit()]
+            *times, peak = [line for line in printed.split("\n") if line.replace(".", "").isdigit()]
             written = sum(path.stat().st_size for path in folder.iterdir())
             return Run(whole, float(times[0]) if times else whole, int(peak) << 10, written)
 
@@ -79,16 +109,24 @@ def gputrack(shim: Path) -> Watcher:
     return Watcher("gputrack", recorded, variables={"LD_PRELOAD": str(shim), "GPUTRACK_OUT": "."})
 
 
-def peers(heaptrack: Path, on_gpu: bool) -> list[Watcher]:
+def wrote_raw(folder: Path, _text: str) -> bool:
+    return any(path.stat().st_size > 1000 for path in folder.glob("raw"))
+
+
+def peers(heaptrack: Path, workload: workloads.Workload) -> list[Watcher]:
     """Those that are installed, and that can run such a workload."""
     found = []
     if heaptrack.is_file():
         # Its raw recording only: interpreting that is a second process's work.
         variables = {"LD_PRELOAD": str(heaptrack), "DUMP_HEAPTRACK_OUTPUT": "raw"}
-        found.append(
-            Watcher("heaptrack", lambda to, _: (to / "raw").stat().st_size > 1000, (), variables)
-        )
-    if on_gpu:
+        found.append(Watcher("heaptrack", wrote_raw, (), variables))
+    if workload.is_python:
+        recorder = [sys.executable, workloads.PROGRAMS / "recorder.py"]
+        if importlib.util.find_spec("memray"):
+            found.append(Watcher("memray", wrote_raw, [*recorder, "memray"]))
+        if workload.on_gpu:
+            found.append(Watcher("PyTorch's recorder", wrote_raw, [*recorder, "torch"]))
+    elif workload.on_gpu:
         if sanitizer := shutil.which("compute-sanitizer"):
             prefix = [sanitizer, "--leak-check", "full", "--error-exitcode", "0"]
             found.append(
@@ -96,7 +134,13 @@ def peers(heaptrack: Path, on_gpu: bool) -> list[Watcher]:
                     "compute-sanitizer", lambda _, text: "LEAK SUMMARY" in text, prefix, {}, True
                 )
             )
-        return found
+    else:
+        found += leak_checkers()
+    return found
+
+
+def leak_checkers() -> list[Watcher]:
+    found = []
     asked = ["cc", "-print-file-name=liblsan.so"]
     lsan = Path(subprocess.run(asked, capture_output=True, text=True, check=True).stdout.strip())
     if lsan.is_file():

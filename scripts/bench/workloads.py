@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from toolkit import Build, Missing, tool
@@ -25,6 +25,9 @@ class Workload:
     variables: Mapping[str, str] = field(default_factory=dict)
     whole_process: bool = False
     on_gpu: bool = False
+    is_python: bool = False
+    # The steps in a turn, for a program that takes turns.
+    turn: int = 0
 
 
 @cache
@@ -46,51 +49,59 @@ def calls(mode: str, count: int, threads: int = 1) -> list[object]:
     return [from_c("calls", library, "-pthread"), mode, count, threads]
 
 
-def opencl(runtime: str, mode: str, count: int) -> list[object]:
+def opencl(runtime: str, mode: str, count: int, threads: int = 0) -> list[object]:
     if not (ICDS / f"{runtime}.icd").is_file():
         raise Missing(f"no {runtime}")
-    return [from_c("opencl", "-lOpenCL"), mode, count]
+    return [from_c("opencl", "-lOpenCL", "-pthread"), mode, count, threads]
 
 
-def cuda(mode: str, count: int) -> list[object]:
+def only(runtime: str) -> dict[str, str]:
+    return {"OCL_ICD_VENDORS": str(ICDS / f"{runtime}.icd")}
+
+
+def cuda(mode: str) -> list[object]:
     nvcc = [tool("nvcc"), "-O2", "-arch=native", PROGRAMS / "cuda.cu"]
-    return [build("cuda", *nvcc, *Build().library_flags("cufft")), mode, count]
+    return [build("cuda", *nvcc, *Build().library_flags("cufft")), mode]
 
 
-def training(steps: int) -> list[object]:
+def python(script: str, module: str) -> list[object]:
+    if not importlib.util.find_spec(module):
+        raise Missing(f"no {module}")
+    return [sys.executable, PROGRAMS / script]
+
+
+def training() -> list[object]:
     tool("nvidia-smi")
-    if not importlib.util.find_spec("torch"):
-        raise Missing("no torch")
-    return [sys.executable, PROGRAMS / "training.py", steps]
+    return python("training.py", "torch")
 
 
 def every() -> list[Workload]:
     def on_opencl(name: str, title: str, count: int, **variables: str) -> Workload:
         runtime, mode = name.split("_")
-        variables["OCL_ICD_VENDORS"] = str(ICDS / f"{runtime}.icd")
-        return Workload(name, title, lambda: opencl(runtime, mode, count), variables, True)
+        command = partial(opencl, runtime, mode, count)
+        return Workload(name, f"{title}, whole process", command, variables | only(runtime), True)
 
-    def on_cuda(mode: str, title: str, count: int) -> Workload:
-        return Workload(f"gpu_{mode}", title, lambda: cuda(mode, count), on_gpu=True)
+    def on_cuda(mode: str, title: str, turn: int) -> Workload:
+        return Workload(f"gpu_{mode}", title, partial(cuda, mode), on_gpu=True, turn=turn)
 
     uncached_mesa = {"RUSTICL_ENABLE": "llvmpipe", "MESA_SHADER_CACHE_DISABLE": "true"}
+    outside, arrays = partial(calls, "malloc", 10**7), partial(python, "arrays.py", "pyopencl")
+    step = "A small PyTorch training step"
     return [
         on_opencl("pocl_buffers", "PoCL, 2 million buffers created and released", 2_000_000),
         on_opencl("rusticl_builds", "Mesa rusticl, 200 program builds", 200, **uncached_mesa),
         on_opencl("pocl_builds", "PoCL, 15 uncached program builds", 15, POCL_KERNEL_CACHE="0"),
-        on_cuda("plans", "GPU: cuFFT plan cycle, 1,024 points", 4000),
-        on_cuda("graphs", "GPU: graph capture, launch, destroy", 30_000),
-        on_cuda("launches", "GPU: empty kernel launches", 300_000),
+        Workload("malloc", "`malloc` and `free` outside GPU calls", outside, BENCH_LIBRARY),
         Workload(
-            "gpu_training",
-            "GPU: a small PyTorch training step",
-            lambda: training(2000),
-            on_gpu=True,
+            "pocl_python",
+            "pyopencl on PoCL: an array, a buffer, a copy",
+            arrays,
+            only("pocl"),
+            is_python=True,
+            turn=2000,
         ),
-        Workload(
-            "malloc",
-            "malloc and free outside GPU calls",
-            lambda: calls("malloc", 10_000_000),
-            BENCH_LIBRARY,
-        ),
+        on_cuda("plans", "cuFFT plan cycle, 1,024 points", 50),
+        on_cuda("graphs", "Graph capture, launch and destroy", 500),
+        on_cuda("launches", "An empty kernel's launch", 5000),
+        Workload("gpu_training", step, training, on_gpu=True, is_python=True, turn=40),
     ]

@@ -1,6 +1,9 @@
-// Usage: cuda plans|graphs|launches COUNT
+// Usage: cuda plans|graphs|launches|events|leaks
+// For each line `COUNT [THREADS]` on its standard input, prints the seconds that COUNT cycles on each
+// thread took.
 #include "timing.h"
 #include <cufft.h>
+#include <map>
 #include <string>
 
 __global__ void empty() {}
@@ -31,15 +34,40 @@ static void graph_cycle() {
     REQUIRE(!cudaGraphDestroy(graph));
 }
 
+static cudaEvent_t new_event() {
+    cudaEvent_t event;
+    REQUIRE(!cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+    return event;
+}
+
+static void (*cycle)();
+
+static void *repeat(void *count) {
+    for (long i = *(long *)count; i > 0; i--) cycle();
+    return nullptr;
+}
+
 int main(int argc, char **argv) {
-    REQUIRE(argc == 3);
-    std::string mode = argv[1];
-    void (*cycle)() = mode == "plans" ? plan_cycle : mode == "graphs" ? graph_cycle : launch;
+    REQUIRE(argc == 2);
+    std::map<std::string, void (*)()> cycles = {
+        {"plans", plan_cycle},
+        {"graphs", graph_cycle},
+        {"launches", launch},
+        {"events", [] { REQUIRE(!cudaEventDestroy(new_event())); }},
+        {"leaks", [] { new_event(); }},
+    };
+    cycle = cycles.at(argv[1]);
     REQUIRE(!cudaStreamCreate(&stream) && !cudaMalloc(&data, 8 * 1024 * sizeof *data));
-    for (int i = 0; i < 20; i++) cycle();
-    REQUIRE(!cudaDeviceSynchronize());
-    double start = now();
-    for (long i = atol(argv[2]); i > 0; i--) cycle();
-    REQUIRE(!cudaDeviceSynchronize());
-    return finish(now() - start);
+    for (int i = 0; i < 200; i++) cycle();
+    for (char line[64]; fgets(line, sizeof line, stdin);) {
+        long count = 0;
+        int threads = 0;
+        REQUIRE(sscanf(line, "%ld %d", &count, &threads) > 0 && !cudaDeviceSynchronize());
+        double start = now();
+        on_threads(threads, repeat, &count);
+        REQUIRE(!cudaDeviceSynchronize());
+        printf("%.9f\n", now() - start);
+        fflush(stdout);
+    }
+    return finish(0);
 }

@@ -11,3 +11,10 @@ void benchScratch(void) {
 void *benchKeep(void) { return malloc(64); }
 
 void *benchLend(void) { return malloc(48); }
+
+/* Each depth of the stack is a call path of its own. */
+void benchKeepAt(long depth) {
+    void *volatile frame[2 * depth + 1];
+    frame[0] = malloc(64);
+    (void)frame[0];
+}

@@ -1,7 +1,4 @@
-"""Usage: training.py [STEPS]. Prints the seconds that the steps of a small network took.
-
-Without STEPS, it does so for each number on its standard input.
-"""
+"""For each number on its standard input, prints the seconds that so many training steps took."""
 
 import sys
 import time
@@ -26,6 +23,6 @@ def train(steps: int) -> float:
     return time.perf_counter() - start
 
 
-train(20)
-for steps in sys.argv[1:] or sys.stdin:
-    print(train(int(steps)), flush=True)
+train(200)
+for steps in sys.stdin:
+    print(f"{train(int(steps)):.9f}", flush=True)
