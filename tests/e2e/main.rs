@@ -3,6 +3,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 mod subjects;
+mod young_objects;
 
 mod allocators;
 mod binding;
