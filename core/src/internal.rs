@@ -2,6 +2,7 @@
 
 pub use crate::analysis::{host_sites_to_search, report};
 pub use crate::api::first_time::Work;
+pub use crate::api::listing::only_listed_gpus;
 pub use crate::api::lookup::function_table;
 pub use crate::format::history::History;
 pub use crate::format::layout::{Directory, Header, MAX_EXTENTS, MAX_STRIPES, PLANS, Plan, Stored};

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
+from python_cases import same_as_native
+from report import Report
 from toolkit import Build
 from trial import Case, Trial
 
@@ -113,6 +116,27 @@ CASES: dict[str, Growth | Twin] = {
 }
 
 
+def listing_gpus(trial: Trial) -> None:
+    """A script that runs nvidia-smi passes the shim on to it, and reads all that it prints."""
+    command = [
+        "sh",
+        "-c",
+        "nvidia-smi -L 2>&1; nvidia-smi -q 2>&1 >/dev/null; nvidia-smi >/dev/null",
+    ]
+    variables = {"LD_PRELOAD": str(trial.batch.shim), "GPUTRACK_OUT": str(trial.folder)}
+    same = trial.run(command) == trial.run(command, "watched", **variables)
+    trial.expect(same, "the output should be the same without the shim")
+    trial.expect(not list(trial.folder.glob("gputrack.*")), "it should leave no report")
+
+
+def decodes_cleanly(trial: Trial, report: Report) -> None:
+    trial.nothing_grows(report)
+    unseen = {"nvjpeg", "nvml"} - {row["library"] for row in report.fields["apis"]}
+    trial.expect(not unseen, f"{' and '.join(unseen)} should be watched")
+
+
 def cases() -> Iterator[Case]:
+    yield Case("owner_torch_jpeg", partial(same_as_native, "torch_jpeg", decodes_cleanly))
+    yield Case("owner_nvidia_smi", listing_gpus)
     for name, case in CASES.items():
         yield Case(f"owner_{name}", case.check, case.build)

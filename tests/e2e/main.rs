@@ -6,6 +6,7 @@ mod subjects;
 
 mod allocators;
 mod binding;
+mod bystanders;
 mod deferred;
 mod demo;
 mod device_memory;

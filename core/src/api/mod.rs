@@ -4,6 +4,7 @@ mod custom;
 mod families;
 mod family;
 pub(crate) mod first_time;
+pub(crate) mod listing;
 pub(crate) mod lookup;
 mod static_runtime;
 mod symbol;

@@ -43,6 +43,18 @@ def torch_training() -> Any:
     return train(perceptron(torch), (torch.randn(32, 64) for _ in range(600)))
 
 
+def torch_jpeg() -> Any:
+    """Decodes with torchvision's own copy of nvJPEG, and asks NVML about the GPU at each step."""
+    torch = deterministic_torch()
+    from torchvision.io import decode_jpeg, encode_jpeg
+
+    encoded = encode_jpeg(torch.randint(256, (3, 64, 64), dtype=torch.uint8))
+    for _ in range(300):
+        picture = decode_jpeg(encoded, device="cuda").cpu()
+        torch.cuda.utilization()
+    return picture.numpy()
+
+
 def torch_training_once() -> Any:
     torch = deterministic_torch()
     return train(perceptron(torch), [torch.randn(32, 64)])
