@@ -5,7 +5,7 @@ use crate::driver::Readings;
 use crate::input::{Merger, folder};
 use crate::output;
 use anyhow::Result;
-use gputrack_core::internal::Document;
+use gputrack_core::internal::{Document, only_listed_gpus};
 use gputrack_core::report::{Ended, Report};
 use gputrack_core::{files, ledger, platform};
 use std::io::Write;
@@ -36,6 +36,9 @@ impl Run {
         let is_alone = stems.difference(&self.earlier).count() == 1;
         for stem in stems.difference(&self.earlier) {
             match folder::document_of(stem) {
+                Ok((file, report)) if self.owns(&report) && died_after_listing(&report) => {
+                    remove_ledger(&file)
+                }
                 Ok((file, mut report)) if self.owns(&report) => {
                     let is_amended = add_driver(&mut report, driver, is_alone);
                     files.push(settle(file, &report, is_amended, keep_ledgers));
@@ -75,6 +78,11 @@ fn is_just_begun(stem: &Path) -> bool {
     let is_empty = |file: &fs::File| file.metadata().is_ok_and(|found| found.len() == 0);
     fs::File::open(folder::file_of(stem, folder::LEDGER))
         .is_ok_and(|file| is_empty(&file) || ledger::has_writer(&file))
+}
+
+/// At a normal exit, the shim itself removes such a ledger.
+fn died_after_listing(report: &Report) -> bool {
+    only_listed_gpus(report) && report.processes.iter().all(|p| p.ended == Ended::Abnormal)
 }
 
 fn add_driver(report: &mut Document, driver: &Readings, is_alone: bool) -> bool {

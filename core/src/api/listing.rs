@@ -3,7 +3,7 @@
 //! They inherit the shim from a script that reads their output. A report of theirs would also let
 //! `check` pass a run whose real work was never seen.
 
-use crate::report::{Api, Report};
+use crate::report::{Api, Report, Warning};
 
 /// A listing asks each question a few times for each GPU. A monitor goes on asking.
 const FEWEST_CALLS_OF_A_MONITOR: u64 = 100;
@@ -14,4 +14,5 @@ pub fn only_listed_gpus(report: &Report) -> bool {
     !report.apis.is_empty()
         && report.apis.iter().all(is_question)
         && report.growing().next().is_none()
+        && !report.warnings.iter().any(Warning::leaves_a_gap)
 }

@@ -71,7 +71,11 @@ pub extern "C" fn at_exit(_: *mut c_void) {
 }
 
 fn finish(settings: &Settings, undisturbed: bool, workers_stacks: Vec<Range<usize>>) {
-    let Some(names) = ledger_file::names() else { return say_if_calls_were_missed() };
+    let Some(names) = ledger_file::names() else {
+        // With no call seen there is no report to carry the reason.
+        let unseen = crate::notes::all().find(|note| note.code == Warning::CALLS_NOT_SEEN);
+        return unseen.into_iter().for_each(|note| stderr::say(&note.message));
+    };
     if !undisturbed {
         threads::close(|_| ());
     }
@@ -91,8 +95,7 @@ fn finish(settings: &Settings, undisturbed: bool, workers_stacks: Vec<Range<usiz
         Err(error) => return stderr::say(&format!("no report: {error}")),
     };
     if internal::only_listed_gpus(&report) {
-        names.files.iter().for_each(|path| drop(std::fs::remove_file(path)));
-        return say_if_calls_were_missed();
+        return names.files.iter().for_each(|path| drop(std::fs::remove_file(path)));
     }
     let saved = save(&report, settings, &names);
     signals::discard_pending_size_signal();
@@ -120,12 +123,6 @@ fn finish(settings: &Settings, undisturbed: bool, workers_stacks: Vec<Range<usiz
             ));
         }
     }
-}
-
-/// Where there is no report to carry the reason.
-fn say_if_calls_were_missed() {
-    let unseen = crate::notes::all().find(|note| note.code == Warning::CALLS_NOT_SEEN);
-    unseen.into_iter().for_each(|note| stderr::say(&note.message));
 }
 
 fn save(report: &Document, settings: &Settings, names: &Names) -> io::Result<PathBuf> {

@@ -8,7 +8,7 @@
 #include <string.h>
 
 typedef unsigned long word;
-enum { ROUNDS = 40, MOST_CALLS = 4096, FIELDS = 8, ARGUMENTS = 14 };
+enum { ROUNDS = 100, MOST_CALLS = 4096, FIELDS = 8, ARGUMENTS = 14 };
 
 word next_answer;
 
