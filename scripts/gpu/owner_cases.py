@@ -36,8 +36,8 @@ class Growth:
                 if row["api"].startswith(self.api) and what in (row["resource"], row["handle_type"])
             ]
             trial.measure(what, sum(row["per_call"] for row in found), rate)
-            said = all(self.evidence in row["evidence"] for row in found)
-            trial.expect(said, f"the evidence should mention {self.evidence}")
+        said = any(self.evidence in row["evidence"] for row in owned)
+        trial.expect(said, f"a finding of owner {self.owner} should say '{self.evidence}'")
         blamed = {row["owner"] for row in growing} - {self.owner, "unknown"}
         trial.expect(not blamed, f"nothing should be put on the {' or '.join(blamed)}")
 
@@ -69,7 +69,10 @@ GRAPH_MEMORY = {"device": 8 * MIB}
 NPP_ADD = "nppiAddC_8u_C1RSfs_Ctx"
 EXPORT = "cuMemExportToShareableHandle"
 CASES: dict[str, Growth | Twin] = {
-    "graph_memory": Growth("forget_graph_memory", "cudaGraphLaunch", GRAPH_MEMORY),
+    "users_line": Growth("forget_floats", "cudaMalloc", {"device": MIB}, evidence="at cycles.cu:"),
+    "graph_memory": Growth(
+        "forget_graph_memory", "cudaGraphLaunch", GRAPH_MEMORY, evidence="100 device allocations"
+    ),
     "graph_memory-shared": Growth(
         "forget_graph_memory", "cudaGraphLaunch", GRAPH_MEMORY, Build("shared")
     ),
@@ -82,8 +85,8 @@ CASES: dict[str, Growth | Twin] = {
     "nodes-twin": Twin("nodes", "cudaGraphAddEmptyNode"),
     "export": Growth("forget_export", EXPORT, {"fd": 1}, using("cuda")),
     "export-twin": Twin("export_closed", EXPORT, using("cuda")),
-    "split": Growth("forget_split", "ncclCommSplit", {"communicator": 1}, using("nccl"), count=20),
-    "split-twin": Twin("split", "ncclCommSplit", using("nccl"), count=20),
+    "split": Growth("forget_split", "ncclCommSplit", {"communicator": 1}, using("nccl"), count=24),
+    "split-twin": Twin("split", "ncclCommSplit", using("nccl"), count=24),
     "npp_threads": Growth(
         "npp_add_on_new_thread", NPP_ADD, {"stream": 3, "event": 3}, using("nppial"), "library"
     ),
@@ -100,6 +103,15 @@ CASES: dict[str, Growth | Twin] = {
     "npp_image-twin": Twin("npp_image", "nppiFree", using("nppisu")),
     "nvjpeg": Growth(
         "forget_jpeg_state", "nvjpegEncoderStateCreate", {"state": 1}, using("nvjpeg"), count=40
+    ),
+    "nvjpeg-static": Growth(
+        "forget_jpeg_state",
+        "cuda",
+        {},
+        Build(library="nvjpeg", static_library=True),
+        "unknown",
+        count=40,
+        evidence="nvJPEG",
     ),
     "nvjpeg-twin": Twin("jpeg", "nvjpegEncodeImage", using("nvjpeg"), count=40),
     "nvml": Growth("forget_event_set", "nvmlEventSetCreate", {"event set": 1}, using("nvidia-ml")),

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
-# Where scripts/fetch-vendor-headers puts those that the toolkit lacks.
-VENDOR_HEADERS = PROGRAMS.parents[2] / "target" / "vendor-headers"
 HEADERS = {
     "cublas": "cublas_v2.h",
     "cusolver": "cusolverDn.h",
     "nppial": "npp.h",
     "nppisu": "npp.h",
     "nvidia-ml": "nvml.h",
-    "nvcuvid": "ffnvcodec",
-    "nvidia-encode": "ffnvcodec",
+    "nvcuvid": "cuda.h",
+    "nvidia-encode": "cuda.h",
 }
 
 
@@ -41,8 +39,6 @@ def find(pattern: str) -> Path:
             for path in sorted(root.glob(f"{folder}/{pattern}")):
                 if path.exists() and ("stubs" not in folder or path.name == "libcuda.so"):
                     return path
-    if (VENDOR_HEADERS / pattern).exists():
-        return VENDOR_HEADERS / pattern
     raise Missing(f"no {pattern}")
 
 

@@ -24,6 +24,12 @@ CYCLE(forget_malloc) {
     CHECK(cudaMalloc(&memory, MIB));
 }
 
+// This one goes through a template in cuda_runtime.h.
+CYCLE(forget_floats) {
+    float *memory;
+    CHECK(cudaMalloc(&memory, MIB));
+}
+
 CYCLE(forget_pinned) {
     void *memory;
     CHECK(cudaMallocHost(&memory, 65536));
