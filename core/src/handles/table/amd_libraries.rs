@@ -1,7 +1,7 @@
 //! AMD's libraries above HIP. The device memory that they take comes from their nested calls.
 
 use super::rows::{Table, create, release};
-use crate::handles::rule::{Form, Kind, Rule};
+use crate::handles::rule::{Form, Kind, Quirk, Rule};
 
 /// A pointer on AMD and an int on NVIDIA. The low half is safe to read on both.
 static HIPFFT_PLAN: Kind = Kind::handle("plan").form(Form::Int);
@@ -14,6 +14,8 @@ static BLAS_LT: Kind = Kind::handle("hipBLASLt handle");
 static SPARSE: Kind = Kind::handle("rocSPARSE handle");
 static DNN: Kind = Kind::handle("MIOpen handle");
 static FUSION_PLAN: Kind = Kind::handle("fusion plan");
+static PROBLEM: Kind = Kind::handle("problem");
+static SOLUTION: Kind = Kind::handle("solution");
 
 pub(super) static TABLE: Table = Table {
     rules: RULES,
@@ -69,11 +71,17 @@ static RULES: &[Rule] = &[
     create(&DESCRIPTOR, 1, "miopenCreateTensorDescriptor miopenCreateSeqTensorDescriptor miopenCreateConvolutionDescriptor"),
     create(&DESCRIPTOR, 1, "miopenCreatePoolingDescriptor miopenCreateLRNDescriptor miopenCreateActivationDescriptor"),
     create(&DESCRIPTOR, 1, "miopenCreateRNNDescriptor miopenCreateCTCLossDescriptor miopenCreateDropoutDescriptor"),
-    create(&DESCRIPTOR, 1, "miopenCreateReduceTensorDescriptor miopenCreateOperatorArgs miopenCreateFindOptions miopenCreateConvProblem"),
+    create(&DESCRIPTOR, 1, "miopenCreateReduceTensorDescriptor miopenCreateOperatorArgs miopenCreateFindOptions"),
     release(&DESCRIPTOR, 1, "miopenDestroyTensorDescriptor miopenDestroySeqTensorDescriptor miopenDestroyConvolutionDescriptor"),
     release(&DESCRIPTOR, 1, "miopenDestroyPoolingDescriptor miopenDestroyLRNDescriptor miopenDestroyActivationDescriptor"),
     release(&DESCRIPTOR, 1, "miopenDestroyRNNDescriptor miopenDestroyCTCLossDescriptor miopenDestroyDropoutDescriptor"),
-    release(&DESCRIPTOR, 1, "miopenDestroyReduceTensorDescriptor miopenDestroyOperatorArgs miopenDestroyFindOptions miopenDestroyProblem"),
+    release(&DESCRIPTOR, 1, "miopenDestroyReduceTensorDescriptor miopenDestroyOperatorArgs miopenDestroyFindOptions"),
+    create(&PROBLEM, 1, "miopenCreateConvProblem miopenCreateActivationProblem miopenCreateBiasProblem"),
+    create(&PROBLEM, 1, "miopenCreateMhaProblem miopenCreateSoftmaxProblem miopenCreateBatchnormProblem"),
+    release(&PROBLEM, 1, "miopenDestroyProblem"),
+    create(&SOLUTION, 1, "miopenLoadSolution"),
+    create(&SOLUTION, 4, "miopenFindSolutions").quirk(Quirk::ArrayCountedAt(5)),
+    release(&SOLUTION, 1, "miopenDestroySolution"),
     create(&FUSION_PLAN, 1, "miopenCreateFusionPlan"),
     release(&FUSION_PLAN, 1, "miopenDestroyFusionPlan"),
 ];
