@@ -1,15 +1,18 @@
 """Whose growth it is: duties other than destroying a handle, and libraries beside the maths ones."""
 
+import importlib.util
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
 from python_cases import same_as_native
 from report import Report
-from toolkit import Build
+from toolkit import Build, Missing
 from trial import Case, Trial
 
 MIB = 1 << 20
+SAME_OUTPUT = "the output should be the same without the shim"
 
 
 @dataclass
@@ -58,7 +61,7 @@ class Twin:
         trial.expect(report.calls(self.api) >= self.count, f"{self.api} should be watched")
         if trial.watched_output:
             same = trial.run(command) == trial.watched_output
-            trial.expect(same, "the output should be the same without the shim")
+            trial.expect(same, SAME_OUTPUT)
 
 
 def using(library: str) -> Build:
@@ -137,8 +140,21 @@ def listing_gpus(trial: Trial) -> None:
     ]
     variables = {"LD_PRELOAD": str(trial.batch.shim), "GPUTRACK_OUT": str(trial.folder)}
     same = trial.run(command) == trial.run(command, "watched", **variables)
-    trial.expect(same, "the output should be the same without the shim")
+    trial.expect(same, SAME_OUTPUT)
     trial.expect(not list(trial.folder.glob("gputrack.*")), "it should leave no report")
+
+
+def tensorrt_runtimes(trial: Trial) -> None:
+    """The lean runtime is the only part of TensorRT that is small."""
+    package = "tensorrt_lean_bindings"
+    if not importlib.util.find_spec(package):
+        raise Missing(f"no {package}")
+    script = f"import {package} as t\nfor _ in range(100): print(bool(t.Runtime(t.Logger())))"
+    command = [sys.executable, "-c", script]
+    report = trial.watch(command)
+    trial.nothing_grows(report)
+    trial.measure("runtimes", report.calls("createInferRuntime_INTERNAL"), 100)
+    trial.expect(trial.run(command) == trial.watched_output, SAME_OUTPUT)
 
 
 def decodes_cleanly(trial: Trial, report: Report) -> None:
@@ -149,6 +165,7 @@ def decodes_cleanly(trial: Trial, report: Report) -> None:
 
 def cases() -> Iterator[Case]:
     yield Case("owner_torch_jpeg", partial(same_as_native, "torch_jpeg", decodes_cleanly))
+    yield Case("owner_tensorrt", tensorrt_runtimes)
     yield Case("owner_nvidia_smi", listing_gpus)
     for name, case in CASES.items():
         yield Case(f"owner_{name}", case.check, case.build)

@@ -51,6 +51,8 @@ fn versions_come_from_wheels_names_and_toolkits() {
     let files = [
         disk.wheel("nvidia_cufft-12.0.0.61", "nvidia/cu13/lib/libcufft.so.12"),
         disk.wheel("nvidia_cublas-13.1.0.3", "nvidia/cu13/lib/libcublas.so.13"),
+        disk.wheel("tensorrt_cu13_libs-11.4.0.106", "tensorrt_libs/libnvinfer.so.11"),
+        disk.wheel("cutensor_cu13-2.8.1", "cutensor/lib/libcutensor.so.2"),
         disk.wheel("torch-2.1.0", "torch/lib/libcudnn.so.8"),
         disk.load("lib/libcuda.so.580.65.06"),
         disk.load("cuda/lib64/libcurand.so.10"),
@@ -59,8 +61,8 @@ fn versions_come_from_wheels_names_and_toolkits() {
     ];
     let versions: Vec<String> =
         libraries(&files).iter().map(crate::text::overview::release).collect();
-    let expected = "cuFFT 12.0.0.61, cuBLAS 13.1.0.3, cuDNN from torch 2.1.0, \
-                    CUDA driver 580.65.06, cuRAND 10.4.0.35, NCCL";
+    let expected = "cuFFT 12.0.0.61, cuBLAS 13.1.0.3, TensorRT 11.4.0.106, cuTENSOR 2.8.1, \
+                    cuDNN from torch 2.1.0, CUDA driver 580.65.06, cuRAND 10.4.0.35, NCCL";
     assert_eq!(versions.join(", "), expected);
 }
 

@@ -50,7 +50,8 @@ fn from_name(file: &LoadedFile) -> Option<&str> {
 
 /// A vendor's wheel has its library's version. Any other wheel only carries a copy.
 fn from_wheel(file: &LoadedFile, Wheel { name, version }: &Wheel) -> String {
-    if ["nvidia", "intel", "rocm"].iter().any(|vendor| name.starts_with(vendor)) {
+    let vendors = ["nvidia", "tensorrt", "cutensor", "intel", "rocm"];
+    if vendors.iter().any(|vendor| name.starts_with(vendor)) {
         return version.clone();
     }
     let own = from_name(file).map(|own| format!("{own} ")).unwrap_or_default();
