@@ -7,6 +7,7 @@ mod young_objects;
 
 mod allocators;
 mod binding;
+mod bystanders;
 mod deferred;
 mod demo;
 mod device_memory;

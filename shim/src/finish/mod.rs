@@ -94,6 +94,9 @@ fn finish(settings: &Settings, undisturbed: bool, workers_stacks: Vec<Range<usiz
         Ok(ledger) => internal::report(&ledger, Ended::Exit),
         Err(error) => return stderr::say(&format!("no report: {error}")),
     };
+    if internal::only_listed_gpus(&report) {
+        return names.files.iter().for_each(|path| drop(std::fs::remove_file(path)));
+    }
     let saved = save(&report, settings, &names);
     signals::discard_pending_size_signal();
     if !settings.options.quiet || saved.is_err() {
