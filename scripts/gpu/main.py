@@ -20,6 +20,7 @@ from pathlib import Path
 import cuda_cases
 import process_cases
 import python_cases
+import repro_cases
 from toolkit import Build, Missing
 from trial import Batch, Case, Failed, Trial, execute, shim_of
 
@@ -74,7 +75,8 @@ def run_case(case: Case, folder: Path, batch: Batch) -> tuple[str, str]:
 def main() -> int:
     arguments = parse_arguments()
     # The slowest first, and they need no build.
-    cases = [*python_cases.cases(), *process_cases.cases(), *cuda_cases.cases()]
+    modules = [repro_cases, python_cases, process_cases, cuda_cases]
+    cases = [case for module in modules for case in module.cases()]
     cases = [case for case in cases if arguments.filter.search(case.name)]
     if arguments.list:
         print(*(case.name for case in cases), sep="\n")

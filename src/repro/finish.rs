@@ -9,13 +9,22 @@ use super::trial::{Bench, Outcome};
 use super::{leak, makefile};
 use crate::logged::{self, Ending};
 use anyhow::{Result, bail};
+use gputrack_core::report::Resource;
 use gputrack_core::text::phrases;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 /// Half of them are a warm-up.
 const DEFAULT_CYCLES: u64 = 100;
+/// The whole heap also moves for other reasons, such as a library's threads that are still
+/// starting. More cycles drown that, as long as they stay quick and keep little.
+const LONGER_RUNS: u32 = 2;
+const QUICK_RUN: Duration = Duration::from_secs(10);
+const MOST_KEPT: f64 = (256 << 20) as f64;
+/// The most that glibc adds to a block.
+const MALLOC_OVERHEAD: f64 = 32.0;
 
 /// Leaves the source, the Makefile and the program in `folder`.
 pub fn finish(bench: &Bench, found: &Found, folder: &Path) -> Result<Summary> {
@@ -32,7 +41,6 @@ pub fn finish(bench: &Bench, found: &Found, folder: &Path) -> Result<Summary> {
             "Build with `make`. `./repro N` runs N cycles, and measures the second half."
                 .to_owned(),
         ],
-        default_cycles: found.cycles.max(DEFAULT_CYCLES),
         leaking: Some((family, key.api.clone())),
         ..Heading::default()
     };
@@ -43,8 +51,7 @@ pub fn finish(bench: &Bench, found: &Found, folder: &Path) -> Result<Summary> {
     let mut shown = None;
     for &gauge in Gauge::for_leak(key) {
         heading.gauge = gauge;
-        let program = c::write(bench.history, plan, bench.stage, &heading);
-        let growth = own_measure(bench, &program, folder)?;
+        let (program, growth) = with_enough_cycles(bench, found, &mut heading, folder)?;
         let is_shown = growth.is_some();
         shown = Some((program, growth));
         if is_shown {
@@ -77,8 +84,39 @@ pub fn finish(bench: &Bench, found: &Found, folder: &Path) -> Result<Summary> {
     })
 }
 
-/// What the program says of its growth without gputrack, if it sees any.
-fn own_measure(bench: &Bench, program: &Program, folder: &Path) -> Result<Option<String>> {
+/// The program, and what it says of its growth if it sees most of the leak.
+fn with_enough_cycles(
+    bench: &Bench,
+    Found { plan, finding, cycles }: &Found,
+    heading: &mut Heading,
+    folder: &Path,
+) -> Result<(Program, Option<String>)> {
+    let calls_per_cycle = finding.calls as f64 / *cycles as f64;
+    let expected = finding.per_call * calls_per_cycle;
+    let overhead = MALLOC_OVERHEAD * finding.blocks_per_call * calls_per_cycle;
+    let plausible = 0.9 * expected..=1.1 * (expected + overhead);
+    let is_heap = heading.gauge == Gauge::Heap && finding.key.resource == Resource::Host;
+    heading.default_cycles = DEFAULT_CYCLES.max(*cycles);
+    let mut runs_left = if is_heap { LONGER_RUNS } else { 0 };
+    loop {
+        let (program, started) =
+            (c::write(bench.history, plan, bench.stage, heading), Instant::now());
+        let growth = own_measure(bench, &program, folder)?;
+        let more = heading.default_cycles * 10;
+        if runs_left == 0
+            || growth.as_ref().is_none_or(|(amount, _)| plausible.contains(amount))
+            || started.elapsed() > QUICK_RUN
+            || expected * more as f64 > MOST_KEPT
+        {
+            let seen = growth.filter(|(amount, _)| *amount >= expected / 2.0);
+            return Ok((program, seen.map(|(_, text)| text)));
+        }
+        (heading.default_cycles, runs_left) = (more, runs_left - 1);
+    }
+}
+
+/// The growth per cycle that the program prints without gputrack: the figure, and all the words.
+fn own_measure(bench: &Bench, program: &Program, folder: &Path) -> Result<Option<(f64, String)>> {
     let binary = folder.join(makefile::PROGRAM);
     fs::write(folder.join(c::FILE), &program.source)?;
     fs::write(folder.join(makefile::FILE), makefile::write(bench.stage, &program.families))?;
@@ -94,6 +132,5 @@ fn own_measure(bench: &Bench, program: &Program, folder: &Path) -> Result<Option
     };
     let printed = logged::read(&log);
     let growth = printed.lines().find_map(|line| line.strip_prefix(c::GROWTH));
-    let is_positive = |text: &&str| text.split(' ').next().and_then(|n| n.parse().ok()) > Some(0.0);
-    Ok(growth.filter(is_positive).map(str::to_owned))
+    Ok(growth.and_then(|text| Some((text.split(' ').next()?.parse().ok()?, text.to_owned()))))
 }

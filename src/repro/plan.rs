@@ -50,11 +50,16 @@ impl Plan {
     }
 
     /// The calls that can be left out by themselves. A release goes only with what it releases,
-    /// and a library's start with the last of its calls.
+    /// a library's start with the last of its calls, and an event's record with the wait for it.
     pub fn optional(&self, history: &History) -> Vec<CallId> {
+        let calls = self.calls().map(|call| &history.calls[call]);
+        let waits = calls.filter(|call| call.function.habit == Habit::Waits);
+        let awaited = BTreeSet::from_iter(waits.flat_map(|call| &call.uses));
         let is_optional = |&call: &CallId| {
-            history.calls[call].ends.is_none()
-                && history.calls[call].function.habit != Habit::Starts
+            let call = &history.calls[call];
+            call.ends.is_none()
+                && call.function.habit != Habit::Starts
+                && call.changes().is_none_or(|id| !awaited.contains(&id))
         };
         self.calls().filter(is_optional).collect()
     }

@@ -83,14 +83,14 @@ impl Bench<'_> {
         let run = Run::prepare(Some(folder.to_owned()))?;
         let mut command =
             run.command(&[folder.join(makefile::PROGRAM).into(), cycles.to_string().into()])?;
-        let ending = logged::run(
-            self.stage.prepare(&mut command),
-            &folder.join("output.txt"),
-            self.stage.patience,
-        )?;
+        let log = folder.join("output.txt");
+        let ending = logged::run(self.stage.prepare(&mut command), &log, self.stage.patience)?;
         let report = run.harvest(false).map(|harvest| harvest.report);
         if let Ending::Failed(why) = ending {
-            return failed(why);
+            // A library may print more as the program exits.
+            let printed = logged::read(&log);
+            let check = printed.lines().find(|line| line.starts_with(c::FILE));
+            return failed(check.map_or(why, str::to_owned));
         }
         let found = report.as_ref().and_then(|report| leak::again(self.leak, report));
         Ok(found.map_or(Outcome::Clean, |finding| Outcome::Leaks(finding.clone().into())))

@@ -5,9 +5,12 @@ use crate::repro::table::Name;
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+/// By kind of change.
+type Changes = BTreeMap<(Name, u64), u64>;
+
 /// For each object, the shape of the call that made it and of its latest change of each kind.
 #[derive(Default)]
-pub struct Shapes(Vec<(u64, BTreeMap<(Name, u64), u64>)>);
+pub struct Shapes(Vec<(u64, Changes)>);
 
 impl Shapes {
     /// The call's shape. Calls must come in order.

@@ -1,9 +1,20 @@
 //! What the tables say of a library, a type and a function.
 
+use gputrack_core::internal::trace::listed_name;
+use std::collections::BTreeMap;
+
 pub type Name = &'static str;
 
 /// The noun of objects that have an extent, and that a pointer may point into.
 pub const MEMORY: Name = "memory";
+
+#[derive(Default)]
+pub struct Table {
+    pub libraries: Vec<Library>,
+    /// Each comes after those that it is made of.
+    pub types: Vec<&'static Type>,
+    pub functions: BTreeMap<Name, Function>,
+}
 
 #[derive(Debug, Default)]
 pub struct Library {
@@ -131,6 +142,28 @@ pub enum Role {
     Code,
     Callback,
     From(Name),
+}
+
+impl Table {
+    pub fn function(&self, symbol: &str) -> Option<&Function> {
+        self.functions.get(listed_name(symbol))
+    }
+
+    pub fn library(&self, family: &str) -> &Library {
+        self.libraries.iter().find(|library| library.family == family).expect("a listed family")
+    }
+
+    pub fn constants(&self) -> impl Iterator<Item = (Name, i64)> {
+        let lists = self.types.iter().filter_map(|known| match &known.kind {
+            Kind::Number { constants, .. } => Some(constants),
+            _ => None,
+        });
+        lists.flatten().copied()
+    }
+
+    pub fn constant(&self, name: &str) -> Option<i64> {
+        self.constants().find(|(known, _)| *known == name).map(|(_, value)| value)
+    }
 }
 
 impl Type {

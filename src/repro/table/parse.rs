@@ -1,6 +1,5 @@
 //! Reads the tables. They are built in and a test reads them all, so a mistake in one panics.
 
-use super::Table;
 use super::model::*;
 use std::collections::BTreeMap;
 

@@ -1,7 +1,6 @@
 //! What the shim must copy of each call, for the call to be written again.
 
-use super::Table;
-use super::model::{Count, Function, Parameter, Role};
+use super::model::{Count, Function, Parameter, Role, Table};
 use gputrack_core::internal::trace::{Extent, Recipe, Recipes};
 
 impl Table {

@@ -13,6 +13,12 @@ const PRELUDE: &str = "\
     typedef enum cudaMemcpyKind cudaMemcpyKind;
     typedef enum cudaStreamCaptureMode cudaStreamCaptureMode;
     typedef enum cudaChannelFormatKind cudaChannelFormatKind;
+    typedef enum cudaResourceType cudaResourceType;
+    typedef enum cudaTextureAddressMode cudaTextureAddressMode;
+    typedef enum cudaTextureFilterMode cudaTextureFilterMode;
+    typedef enum cudaTextureReadMode cudaTextureReadMode;
+    typedef enum cudaMemAllocationType cudaMemAllocationType;
+    typedef enum cudaMemLocationType cudaMemLocationType;
     typedef struct cudaChannelFormatDesc cudaChannelFormatDesc;
     typedef struct cudaMemPoolProps cudaMemPoolProps;
     typedef struct cudaResourceDesc cudaResourceDesc;
