@@ -54,8 +54,14 @@ def layer(library: str, folder: Path) -> Path:
     return compile_c(folder / name, *flags, functions, PROGRAMS / "lossy_layer.c", real, "-ldl")
 
 
-def planted(start: str, cycle: str, api: str, trial: Trial, on_device: bool = False) -> None:
-    layers = [layer(library, trial.folder) for library in PREFIXES]
+def planted(
+    start: str, cycle: str, api: str, trial: Trial, on_device: bool = False, static: str = ""
+) -> None:
+    """`static` has the compiler's flags for a program with the runtime inside it."""
+    shared = [library for library in PREFIXES if not (static and library == "cudart")]
+    layers: list[object] = [layer(library, trial.folder) for library in shared]
+    if static:
+        layers += [static, find("libcudart_static.a"), "-ldl", "-lrt"]
     headers = [f"-isystem{find('cuda.h').parent}", f"-idirafter{find('cufft.h').parent}"]
     linking = f"-Wl,-rpath,{trial.folder},--allow-shlib-undefined"
     source = PROGRAMS / "repro_cycles.c"
@@ -68,11 +74,14 @@ def planted(start: str, cycle: str, api: str, trial: Trial, on_device: bool = Fa
 def cases() -> Iterator[Case]:
     yield Case("repro_torch", partial(all_reduce, [], ["3000", "wait"]))
     yield Case("repro_torch_no_wait", partial(all_reduce, ["--api", "ncclAllReduce"], ["300"]))
+    for name, flag in [("static", "-g"), ("stripped", "-s")]:
+        transform = partial(planted, "runtime", "transform", "cufftExecC2C", static=flag)
+        yield Case(f"repro_{name}_runtime", transform)
     for start, cycle, api in [
         ("runtime", "graph", "cudaGraphLaunch"),
         ("runtime", "texture", "cudaCreateTextureObject"),
         ("runtime", "pool", "cudaMallocFromPoolAsync"),
-        ("runtime", "transform", "cufftExecC2C"),
+        ("runtime", "mipmap", "cudaGetMipmappedArrayLevel"),
         ("driver", "module", "cuModuleUnload"),
         ("driver", "mapping", "cuMemSetAccess"),
     ]:

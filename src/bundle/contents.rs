@@ -25,12 +25,12 @@ pub fn describe(bundled: &Report, arguments: Arguments) -> Vec<String> {
             .to_owned(),
         format!(
             "Included: the program's name{included}, the platform, libraries with their versions, API \
-             call counts, findings, and stacks with the program's function and file names."
+             call counts, findings, times, memory totals, and stacks with the program's function and file names."
         ),
         format!("Variables included: {variables}."),
         format!(
             "Left out: {left_out}all other variables, the working directory, the run's ID, the \
-             folders of source files, and what warnings quote."
+             folders of your source files, and what warnings quote."
         ),
         format!(
             "Folders that are not a system's, a vendor's or a wheel's read {PRIVATE_FOLDER}1, \

@@ -6,6 +6,7 @@
 use super::identity::HOST;
 use super::redactor::Redactor;
 use super::{secrets, variables, warnings};
+use gputrack_core::internal::Origin;
 use gputrack_core::report::{
     Api, Finding, FindingKey, Frame, FrameRole, Kind, Library, Platform, Process, Report, Stack,
     Totals,
@@ -123,7 +124,7 @@ fn finding(finding: &Finding, redactor: &mut Redactor) -> Finding {
     }
 }
 
-fn key(key: &FindingKey, redactor: &Redactor) -> FindingKey {
+pub fn key(key: &FindingKey, redactor: &Redactor) -> FindingKey {
     FindingKey {
         api: if key.kind == Kind::Load { redactor.file_name(&key.api) } else { key.api.clone() },
         library: key.library.clone(),
@@ -133,7 +134,7 @@ fn key(key: &FindingKey, redactor: &Redactor) -> FindingKey {
     }
 }
 
-fn stack(stack: &Stack, redactor: &mut Redactor) -> Stack {
+pub fn stack(stack: &Stack, redactor: &mut Redactor) -> Stack {
     Stack {
         frames: stack.frames.iter().map(|each| frame(each, redactor)).collect(),
         verdict: stack.verdict,
@@ -154,7 +155,14 @@ fn frame(frame: &Frame, redactor: &mut Redactor) -> Frame {
         module: frame.module.as_deref().map(|path| redactor.file(path)),
         offset: frame.offset,
         build_id: frame.build_id.clone(),
-        file: frame.file.as_deref().map(|path| redactor.file_name(path)),
+        file: frame.file.as_deref().map(|path| source_file(frame, path, redactor)),
         line: frame.line,
     }
+}
+
+/// A Python package's folders stay, since they tell its lines from the user's.
+fn source_file(frame: &Frame, path: &str, redactor: &mut Redactor) -> String {
+    let function = frame.function.as_deref().unwrap_or_default();
+    let is_installed = frame.module.is_none() && Origin::of(path, function) != Origin::Own;
+    if is_installed { redactor.file(path) } else { redactor.file_name(path) }
 }

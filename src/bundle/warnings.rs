@@ -39,6 +39,7 @@ fn reword(warning: &Warning, report: &Report, redactor: &mut Redactor) -> String
         Warning::MIXED_INSTALL => "libraries that belong together come from two installs",
         Warning::NO_LEDGER => "no ledger could be kept",
         Warning::BAD_OPTION => "the value of one of gputrack's variables was ignored",
+        Warning::UNKNOWN_PYTORCH => "tensors are not seen inside this PyTorch's pool",
         _ => "the message is left out",
     };
     let is_named = |name: &&str| !name.is_empty() && warning.message.contains(name);

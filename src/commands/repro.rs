@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The leak under this function; the largest that is not the application's own by default
+    /// The leak under this function; the largest of a library's by default
     #[arg(long, value_name = "NAME")]
     api: Option<String>,
     /// The folder for repro.c and its Makefile

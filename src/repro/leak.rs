@@ -10,13 +10,14 @@ use std::collections::BTreeSet;
 const TOLERANCE: f64 = 0.02;
 const STANDARD_ERRORS: f64 = 3.0;
 
-/// The largest growth that is not the application's own.
+/// The largest growth that is a library's, or else that may be.
 pub fn choose<'a>(report: &'a Report, api: Option<&str>) -> Result<&'a Finding> {
     let is_asked = |finding: &&Finding| api.is_none_or(|api| finding.key.api == base_name(api));
     let growing = Vec::from_iter(report.growing().filter(is_asked));
     let vendors = Vec::from_iter(growing.iter().copied().filter(|f| f.owner != Owner::Application));
     let is_replayable = |finding: &&&Finding| finding.key.kind != Kind::Load;
-    if let Some(&first) = vendors.iter().filter(is_replayable).min_by_key(|f| f.key.kind) {
+    let rank = |finding: &&&Finding| (finding.owner != Owner::Library, finding.key.kind);
+    if let Some(&first) = vendors.iter().filter(is_replayable).min_by_key(rank) {
         return Ok(first);
     }
     if let Some(load) = vendors.first() {

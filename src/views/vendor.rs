@@ -7,6 +7,7 @@ pub(crate) use evidence::{Evidence, Reproducer, Wheel};
 use super::draft::Draft;
 use super::{diff, markdown};
 use crate::compare::Comparison;
+use gputrack_core::internal::{Document, text};
 use gputrack_core::report::{Finding, Library, Owner, Report};
 use gputrack_core::text::{overview, phrases};
 use pep440_rs::Version;
@@ -31,6 +32,10 @@ fn release(report: &Report, finding: &Finding) -> String {
 
 /// Reasons to think again before posting.
 pub fn cautions(report: &Report) -> Vec<String> {
+    cautions_of(&report.clone().into())
+}
+
+pub(crate) fn cautions_of(report: &Document) -> Vec<String> {
     let problems = overview::problems(report);
     let caution = |cause: &Finding| {
         let subject = phrases::subject(&cause.key);
@@ -47,7 +52,10 @@ pub fn cautions(report: &Report) -> Vec<String> {
     };
     let mut cautions: Vec<String> =
         problems.iter().filter_map(|problem| caution(problem.cause)).collect();
-    if problems.is_empty() {
+    if report.growing_outside().next().is_some() {
+        cautions
+            .push("Memory grows outside GPU calls, and no library is charged with that.".into());
+    } else if problems.is_empty() {
         cautions.push(format!("This run shows no leak to report: {}.", overview::answer(report).1));
     }
     cautions
@@ -55,11 +63,11 @@ pub fn cautions(report: &Report) -> Vec<String> {
 
 /// `contents` says what the archive holds and what was taken out.
 pub fn report(report: &Report, against: Option<&Comparison>, contents: &[String]) -> String {
-    report_with(report, against, &Evidence::default(), contents)
+    report_with(&report.clone().into(), against, &Evidence::default(), contents)
 }
 
 pub(crate) fn report_with(
-    report: &Report,
+    report: &Document,
     against: Option<&Comparison>,
     evidence: &Evidence,
     contents: &[String],
@@ -71,10 +79,10 @@ pub(crate) fn report_with(
                 (phrases::subject(&finding.key), phrases::rate(&finding.key, finding.per_call));
             format!("{}: {subject} keeps {rate}", release(report, finding))
         }
-        None => format!("{}: {}", overview::watched(report), overview::answer(report).1),
+        None => format!("{}: {}", overview::watched(report), text::answer(report).1),
     };
     draft.heading(1, &title);
-    cautions(report).iter().for_each(|caution| draft.notice("Before you post:", caution));
+    cautions_of(report).iter().for_each(|caution| draft.notice("Before you post:", caution));
     markdown::warnings(&mut draft, report);
     draft.paragraph(&format!(
         "Measured with gputrack {}, which charges each allocation to the API call in flight. Sizes \
@@ -84,9 +92,17 @@ pub(crate) fn report_with(
     evidence.write(&mut draft);
     let mut problems = overview::problems(report);
     problems.sort_by_key(|problem| problem.cause.owner != Owner::Library);
-    problems.iter().for_each(|problem| markdown::problem(&mut draft, report, problem));
+    for problem in &problems {
+        markdown::problem(&mut draft, report, problem);
+        text::timing_of(report, problem.cause).inspect(|timing| draft.paragraph(timing));
+    }
+    markdown::outside(&mut draft, report);
     if let Some(comparison) = against {
         other_run(&mut draft, comparison);
+    }
+    if report.account.is_some() {
+        draft.heading(2, "The whole process");
+        markdown::account(&mut draft, report);
     }
     markdown::other_findings(&mut draft, report, 5);
     markdown::platform(&mut draft, report);

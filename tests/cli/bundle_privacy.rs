@@ -49,7 +49,7 @@ fn record(lab: &Lab) {
 }
 
 /// All of `leak.tar.gz`, with its members' names and owners. It is unpacked too.
-fn archive(lab: &Lab) -> String {
+pub fn archive(lab: &Lab) -> String {
     lab.run("tar").args("xzf leak.tar.gz").native().exits(0);
     lab.run("gzip").args("-dc leak.tar.gz").native().succeeded().stdout
 }

@@ -137,6 +137,31 @@ fn every_command_knows_growth_outside_calls() {
     assert_eq!(process["command"][1], "small_blocks");
 }
 
+#[test]
+fn a_bundle_keeps_the_times_the_account_and_the_growth_without_their_folders() {
+    let lab = lab();
+    let (_, mut report) = between_calls(&lab, "small_blocks");
+    report["outside"][0]["stacks"][0]["python"] =
+        json!([{"file": "/home/mkowal/job.py", "line": 3, "function": "for_mkowal"}]);
+    report["account"]["outside_place"] = json!("for_mkowal (/home/mkowal/job.py:3)");
+    let timed = report["findings"][0].as_object_mut().unwrap();
+    timed.extend([("since".into(), json!(1.0)), ("last_rose".into(), json!(2.0))]);
+    lab.write("theirs", report.to_string());
+
+    lab.gputrack("bundle theirs -o leak.tar.gz").exits(0).says("grows outside GPU calls");
+    let archive = crate::bundle_privacy::archive(&lab);
+    ["mkowal", source("").to_str().unwrap()].iter().for_each(|own| assert_lacks(&archive, own));
+    for file in ["report.md", "report.html"] {
+        for part in ["of growth outside GPU calls", "for_USER (job.py:3)", "per hour", "rose "] {
+            assert_has(&lab.read(&format!("gputrack-report/{file}")), part);
+        }
+    }
+    let bundled = json_of(&lab.path("gputrack-report/report.json"));
+    for part in ["/outside/0/bytes", "/findings/0/last_rose", "/account/host"] {
+        assert_eq!(bundled.pointer(part).unwrap(), report.pointer(part).unwrap());
+    }
+}
+
 fn pyopencl_loop(lab: &Lab, kept: &str, allocator: &str) -> Option<(Outcome, Value)> {
     let python = wheels("pyopencl").join("bin/python");
     (available(&python) && available(POCL)).then_some(())?;

@@ -157,6 +157,28 @@ fn a_pool_that_hides_its_arrays_is_named_and_can_be_turned_off() {
 }
 
 #[test]
+fn a_bundle_keeps_the_pool_its_switch_and_the_users_line() {
+    let Some(install) = newest() else { return };
+    let cupy = Framework::install(Lab::new(), "cupy", "cupy_backends/runtime.so", "");
+    let torch = Framework::pytorch("");
+    let line = format!("jobs.py:{}", line_marked("pools/jobs.py", "outputs"));
+    for (framework, options, expected) in
+        [(&torch, "", "PyTorch's pool on device 0: "), (&cupy, "--no-pools", "GPUTRACK_NO_POOLS=1")]
+    {
+        let (lab, (outcome, report)) =
+            (&framework.lab, framework.run(&install, options, "outputs"));
+        lab.command("bundle -o leak.tar.gz").arg(&outcome.files()[0]).native().exits(0);
+        let archive = crate::bundle_privacy::archive(lab);
+        [lab.path(""), source(""), install.clone()]
+            .iter()
+            .for_each(|folder| assert_lacks(&archive, folder.to_str().unwrap()));
+        assert_has(&lab.read("gputrack-report/report.md"), expected);
+        assert_eq!(json_of(&lab.path("gputrack-report/report.json"))["pools"], report["pools"]);
+        lab.gputrack("report --summary gputrack-report/report.json").prints(&line);
+    }
+}
+
+#[test]
 fn the_driver_holds_what_nvml_has_and_no_call_explains() {
     let lab = Lab::new();
     lab.library("libnvidia-ml.so.1", "pools/nvml.c", "");

@@ -156,6 +156,38 @@ fn one_rank_of_many_reducing_part_of_a_pool() {
 }
 
 #[test]
+fn a_structure_by_value_and_another_librarys_handle() {
+    let lab = Lab::new();
+    for (library, api, expected) in [
+        (
+            "libcudart.so.13",
+            "cudaMalloc3DArray",
+            "{.width = 32, .height = 16, .depth = 8}, cudaArrayLayered)",
+        ),
+        ("libcublas.so.13", "cublasCreate", "CHECK(cublasDestroy_v2(blas));"),
+    ] {
+        lab.library(library, "repro/lossy_objects.c", &format!("-DIN_{api}"));
+        lab.program("repro/objects.c", &format!("-DIN_{api} -l:{library}"));
+        assert_has(&reproduces(&lab, |run| run, "./objects cycle:50", api, 48.0).1, expected);
+    }
+}
+
+#[test]
+fn a_stripped_static_runtime_is_written_as_its_calls_to_the_driver() {
+    let lab = Lab::new();
+    let parts = ["contexts", "current", "lookup"];
+    let parts = parts.map(|part| format!("../../cuda_stubs/cuda/driver_{part}.c")).join(" ");
+    let flags = "-Wl,-soname,libcuda.so.1,-Bsymbolic -Wno-unused-parameter";
+    lab.library("driver/libcuda.so.1", &format!("repro/lossy_driver.c {parts}"), flags);
+    lab.program(
+        "stand_ins/cuda.c",
+        &format!("-s -L{CUDA_LOSING_ONCE} -l:libcudart_static.a -lcufft -ldl"),
+    );
+    let (_, code) = reproduces(&lab, |run| run, "./cuda everything:50", "cuStreamDestroy", 48.0);
+    assert_has(&code, "CHECK(cuStreamDestroy_v2(stream));");
+}
+
+#[test]
 fn the_real_nccl_from_python() {
     let python = wheels("nccl-2.28.9").join("bin/python");
     if available(&python) {

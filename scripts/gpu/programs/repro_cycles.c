@@ -38,6 +38,15 @@ CYCLE(texture) {
     OK(cudaFreeArray(resource.res.array.array));
 }
 
+CYCLE(mipmap) {
+    struct cudaChannelFormatDesc format = {.x = 32, .f = cudaChannelFormatKindFloat};
+    cudaMipmappedArray_t mipmap;
+    cudaArray_t level;
+    OK(cudaMallocMipmappedArray(&mipmap, &format, (struct cudaExtent){32, 16, 8}, 3, 0));
+    OK(cudaGetMipmappedArrayLevel(&level, mipmap, 2));
+    OK(cudaFreeMipmappedArray(mipmap));
+}
+
 CYCLE(pool) {
     struct cudaMemPoolProps properties = {.allocType = cudaMemAllocationTypePinned,
                                           .location.type = cudaMemLocationTypeDevice};

@@ -68,6 +68,9 @@ impl Speller<'_> {
                     });
                 format!("&{}", source_name(index))
             }
+            (_, Value::Struct(_)) => {
+                format!("({}){}", c_type.declare(""), self.value(c_type, value))
+            }
             _ => self.value(c_type, value),
         }
     }

@@ -40,7 +40,7 @@ const HELPERS: [(&str, &str); 4] = [
     ("ignore", "static void ignore(void) {}\n"),
     (
         "ptx",
-        "static const char *ptx = \".version 6.0\\n.target sm_50\\n.address_size 64\\n\"\n                         \".visible .entry empty() { ret; }\\n\";\n",
+        "static char ptx[] = \".version 6.0\\n.target sm_50\\n.address_size 64\\n\"\n                    \".visible .entry empty() { ret; }\\n\";\n",
     ),
 ];
 

@@ -63,6 +63,12 @@ impl Arguments<'_> {
                     _ => Value::Output,
                 }
             }
+            Role::Value if c_type.is_on_stack() => {
+                let words = self.record.words.iter().skip(self.function.parameters[position].word);
+                let bytes = Vec::from_iter(words.flat_map(|word| word.to_le_bytes()));
+                stored(c_type, bytes.get(..c_type.size()).ok_or(UNREADABLE)?, live)?
+            }
+            Role::Value if c_type.is_structure() => stored(c_type, memory?, live)?,
             Role::Value
             | Role::Slot
             | Role::Changes

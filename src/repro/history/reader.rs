@@ -5,7 +5,7 @@ use super::call::{Call, Object, ObjectId, Value};
 use super::live::Live;
 use super::{History, shapes::Shapes};
 use crate::repro::table::{CType, Function, Habit, Name, Role, TABLE};
-use gputrack_core::internal::trace::Record;
+use gputrack_core::internal::trace::{Record, listed_name};
 use std::io::{self, BufRead};
 
 #[derive(Default)]
@@ -68,8 +68,9 @@ impl Reader {
     fn inputs(&mut self, arguments: &Arguments) -> Call {
         let Arguments { function, record } = *arguments;
         let mut call = Call::new(function, record.thread, Vec::new());
-        if record.symbol != function.name {
-            call.symbol = record.symbol.clone().into();
+        let stream_suffix = &record.symbol[listed_name(&record.symbol).len()..];
+        if !stream_suffix.is_empty() {
+            call.symbol = format!("{}{stream_suffix}", function.name).into();
         }
         for (position, parameter) in function.parameters.iter().enumerate() {
             let value = match parameter.role {

@@ -16,5 +16,6 @@ pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
         include_str!("opencl.txt"),
         include_str!("cuda.txt"),
         include_str!("nvidia_libraries.txt"),
+        include_str!("nvidia_handles.txt"),
     ])
 });

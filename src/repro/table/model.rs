@@ -7,6 +7,8 @@ pub type Name = &'static str;
 
 /// The noun of objects that have an extent, and that a pointer may point into.
 pub const MEMORY: Name = "memory";
+/// A function that `cuGetProcAddress` hands out is mostly known without this ending.
+pub const SECOND: Name = "_v2";
 
 #[derive(Default)]
 pub struct Table {
@@ -146,7 +148,8 @@ pub enum Role {
 
 impl Table {
     pub fn function(&self, symbol: &str) -> Option<&Function> {
-        self.functions.get(listed_name(symbol))
+        let name = listed_name(symbol);
+        self.functions.get(name).or_else(|| self.functions.get(&*format!("{name}{SECOND}")))
     }
 
     pub fn library(&self, family: &str) -> &Library {
@@ -183,6 +186,16 @@ impl CType {
 
     pub fn pointee(self) -> Self {
         Self { is_const: false, stars: self.stars.saturating_sub(1), ..self }
+    }
+
+    /// Whether an argument of this type lies among the stack's words. x86-64 passes a large
+    /// structure so, and aarch64 passes its address.
+    pub fn is_on_stack(self) -> bool {
+        self.size() > 16 && cfg!(target_arch = "x86_64")
+    }
+
+    pub fn is_structure(self) -> bool {
+        self.stars == 0 && matches!(self.base.kind, Kind::Struct { .. })
     }
 
     pub fn is_void(self) -> bool {

@@ -16,6 +16,9 @@ const PLAIN: [(Name, usize); 10] = [
     ("uint64_t", 8),
 ];
 
+/// On x86-64. A function that takes a large structure has its other arguments in the registers.
+const FIRST_ON_STACK: usize = 6;
+
 #[derive(Default)]
 struct Parser {
     table: Table,
@@ -144,10 +147,8 @@ impl Parser {
         let names = Vec::from_iter(declared.iter().map(|((_, name), _)| *name));
         let mut words = 0;
         let parameter = |((c_type, name), role): ((CType, Name), Name)| {
-            // x86-64 passes a large structure on the stack, and aarch64 passes its address.
-            let takes_a_word = c_type.size() <= 16 || cfg!(target_arch = "aarch64");
-            let word = words;
-            words += usize::from(takes_a_word);
+            let word = if c_type.is_on_stack() { FIRST_ON_STACK } else { words };
+            words += usize::from(!c_type.is_on_stack());
             Parameter { c_type, name, role: self.role(c_type, role.trim(), &names), word }
         };
         declared.into_iter().map(parameter).collect()
@@ -166,7 +167,7 @@ impl Parser {
             ["changes"] => Role::Changes,
             ["retains"] => Role::Retains,
             ["ends"] => Role::Ends,
-            ["=", value] => Role::Fixed(value),
+            ["=", _, ..] => Role::Fixed(text[1..].trim_start()),
             ["status"] => Role::Status,
             ["found"] => Role::Found,
             ["in", length] => Role::In(count(length)),

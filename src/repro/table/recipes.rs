@@ -1,11 +1,12 @@
 //! What the shim must copy of each call, for the call to be written again.
 
-use super::model::{Count, Function, Parameter, Role, Table};
+use super::model::{Count, Function, Parameter, Role, SECOND, Table};
 use gputrack_core::internal::trace::{Extent, Recipe, Recipes};
 
 impl Table {
     pub fn recipes(&self) -> Recipes {
-        self.functions.values().map(|function| (function.name.into(), recipe(function))).collect()
+        let names = self.functions.keys().flat_map(|&name| [name, name.trim_end_matches(SECOND)]);
+        names.filter_map(|name| Some((name.into(), recipe(self.function(name)?)))).collect()
     }
 }
 
@@ -14,10 +15,19 @@ fn recipe(function: &Function) -> Recipe {
     let has = |wanted: fn(&Role) -> bool| function.position(wanted).is_some();
     let read = |parameter: &Parameter| Some((parameter.word, extent(function, parameter)?));
     Recipe {
-        words: parameters.last().map_or(0, |last| last.word + 1),
+        words: parameters.iter().map(end).max().unwrap_or(0),
         is_early: has(|role| matches!(role, Role::Ends))
             && !has(|role| matches!(role, Role::Out { .. })),
         reads: parameters.iter().filter_map(read).collect(),
+    }
+}
+
+/// How many words reach as far as its last. A token may be a secret, and is not recorded.
+fn end(&Parameter { c_type, word, .. }: &Parameter) -> usize {
+    match (c_type.is_on_stack(), c_type.is_structure()) {
+        (false, _) => word + 1,
+        (true, true) => word + c_type.size().div_ceil(size_of::<u64>()),
+        (true, false) => 0,
     }
 }
 
@@ -26,6 +36,9 @@ fn extent(function: &Function, parameter: &Parameter) -> Option<Extent> {
     let bytes_each = parameter.c_type.pointee().size();
     Some(match parameter.role {
         Role::Ends if parameter.c_type.noun().is_none() => Extent::Bytes(bytes_each),
+        Role::Value if parameter.c_type.is_structure() && !parameter.c_type.is_on_stack() => {
+            Extent::Bytes(bytes_each)
+        }
         Role::Status | Role::Found => Extent::Bytes(bytes_each),
         // A token may be a secret, and is made anew in any case.
         Role::Out { .. } if bytes_each > size_of::<u64>() => return None,

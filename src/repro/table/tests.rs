@@ -19,12 +19,14 @@ const PRELUDE: &str = "\
     typedef enum cudaTextureReadMode cudaTextureReadMode;
     typedef enum cudaMemAllocationType cudaMemAllocationType;
     typedef enum cudaMemLocationType cudaMemLocationType;
+    typedef struct cudaExtent cudaExtent;
+    typedef struct cudaMemsetParams cudaMemsetParams;
     typedef struct cudaChannelFormatDesc cudaChannelFormatDesc;
     typedef struct cudaMemPoolProps cudaMemPoolProps;
     typedef struct cudaResourceDesc cudaResourceDesc;
     typedef struct cudaTextureDesc cudaTextureDesc;\n";
-/// CUDA 13 still exports it, but no longer declares it.
-const UNDECLARED: &str = "cuCtxCreate_v2";
+/// CUDA 12's, which CUDA 13 no longer declares.
+const UNDECLARED: [&str; 2] = ["cuCtxCreate_v2", "cudaGetDeviceProperties_v2"];
 
 #[test]
 fn every_releaser_is_listed() {
@@ -33,7 +35,8 @@ fn every_releaser_is_listed() {
             assert!(TABLE.function(releaser).is_some(), "{releaser} of {}", function.name);
         }
     }
-    assert_eq!(TABLE.recipes().len(), TABLE.functions.len());
+    let recipes = TABLE.recipes();
+    assert!(TABLE.functions.keys().all(|&name| recipes.contains_key(name)));
 }
 
 fn assertions() -> Result<String, std::fmt::Error> {
@@ -54,7 +57,8 @@ fn assertions() -> Result<String, std::fmt::Error> {
         }?;
     }
     let zero = |c_type: CType| format!("({}){{0}}", c_type.declare(""));
-    for function in TABLE.functions.values().filter(|function| function.name != UNDECLARED) {
+    for function in TABLE.functions.values().filter(|function| !UNDECLARED.contains(&function.name))
+    {
         let (name, size) = (function.name, function.returns.size());
         let arguments =
             Vec::from_iter(function.parameters.iter().map(|p| zero(p.c_type))).join(", ");
