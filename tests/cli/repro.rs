@@ -168,7 +168,7 @@ fn a_structure_by_value_and_another_librarys_handle() {
     ] {
         lab.library(library, "repro/lossy_objects.c", &format!("-DIN_{api}"));
         lab.program("repro/objects.c", &format!("-DIN_{api} -l:{library}"));
-        assert_has(&reproduces(&lab, |run| run, "./objects cycle:50", api, 48.0).1, expected);
+        assert_has(&reproduces(&lab, |run| run, "./objects object:50", api, 48.0).1, expected);
     }
 }
 
@@ -181,7 +181,7 @@ fn a_stripped_static_runtime_is_written_as_its_calls_to_the_driver() {
     lab.library("driver/libcuda.so.1", &format!("repro/lossy_driver.c {parts}"), flags);
     lab.program(
         "stand_ins/cuda.c",
-        &format!("-s -L{CUDA_LOSING_ONCE} -l:libcudart_static.a -lcufft -ldl"),
+        &format!("-s -L{CUDA_LOSING_ONCE} -Ldriver -l:libcudart_static.a -lcufft -ldl"),
     );
     let (_, code) = reproduces(&lab, |run| run, "./cuda everything:50", "cuStreamDestroy", 48.0);
     assert_has(&code, "CHECK(cuStreamDestroy_v2(stream));");

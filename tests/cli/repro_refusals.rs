@@ -33,7 +33,7 @@ fn a_leak_that_cannot_be_rebuilt_or_does_not_recur() {
     );
     // Only in a program whose name starts with a b.
     lab.build_busy("*program_invocation_short_name==98 -include errno.h");
-    refuses(&lab, "./busy start:1 here:16", "its calls do not leak alone");
+    refuses(&lab, "./busy start:1 here:100", "its calls do not leak alone");
 }
 
 #[test]

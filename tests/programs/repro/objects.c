@@ -2,12 +2,12 @@
 #include "objects.h"
 #include "cycles.h"
 
-CYCLE(cycle) {
-    void *object;
+CYCLE(object) {
+    void *made;
 #ifdef IN_cublasCreate
-    OK(cublasCreate_v2(&object) || cublasDestroy_v2(object));
+    OK(cublasCreate_v2(&made) || cublasDestroy_v2(made));
 #else
-    OK(cudaMalloc3DArray(&object, &(struct format){.x = 32}, (struct extent){32, 16, 8}, 1));
-    OK(cudaFreeArray(object));
+    OK(cudaMalloc3DArray(&made, &(struct format){.x = 32}, (struct extent){32, 16, 8}, 1));
+    OK(cudaFreeArray(made));
 #endif
 }
