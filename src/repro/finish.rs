@@ -59,7 +59,7 @@ pub fn finish(bench: &Bench, found: &Found, folder: &Path) -> Result<Summary> {
         }
     }
     let (program, growth) = shown.expect("every resource has a gauge");
-    let finding = match bench.run(folder, found.cycles)? {
+    let finding = match bench.run(folder, found.cycles, bench.stage.patience)? {
         Outcome::Leaks(finding) if leak::is_fast_enough(bench.leak, &finding) => finding,
         Outcome::Failed { why, .. } => {
             bail!("the finished reproducer fails: {why}. Please report this")

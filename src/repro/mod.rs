@@ -62,7 +62,7 @@ pub fn make(command: &[OsString], api: Option<&str>, work: &Path) -> Result<Repr
     check_tables(&leak)?;
     keep_its_process(&mut report, &leak);
 
-    let (history, is_whole) = record::history(&recorded, report.processes[0].pid)?;
+    let (history, is_whole) = record::history(&recorded, report.processes[0].pid, &leak.key.api)?;
     let api = match leak.key.kind {
         Kind::Call => &leak.key.api,
         _ => rounds::commonest_function(&history, &leak.key.library).unwrap_or_default(),
@@ -81,6 +81,7 @@ pub fn make(command: &[OsString], api: Option<&str>, work: &Path) -> Result<Repr
         stage: &stage,
         folder: work.to_owned(),
         tried: HashMap::new(),
+        slowest_leak: None,
     };
     let variables = stage::variables(&report);
     let mut search = Search {

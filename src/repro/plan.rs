@@ -1,6 +1,6 @@
 //! A candidate reproducer: which recorded calls it makes once, and which in each cycle.
 
-use super::history::{CallId, History, ObjectId};
+use super::history::{Call, CallId, History, ObjectId};
 use super::table::Habit;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -58,7 +58,7 @@ impl Plan {
         let is_optional = |&call: &CallId| {
             let call = &history.calls[call];
             call.ends.is_none()
-                && call.function.habit != Habit::Starts
+                && !matches!(call.function.habit, Habit::Starts | Habit::Completes)
                 && call.changes().is_none_or(|id| !awaited.contains(&id))
         };
         self.calls().filter(is_optional).collect()
@@ -74,8 +74,9 @@ impl Plan {
             }
         }
         let cycle = &kept & &self.cycle;
+        let calls = cycle.iter().map(|&call| &history.calls[call]);
         let mut needed =
-            BTreeSet::from_iter(cycle.iter().flat_map(|&call| &history.calls[call].uses));
+            BTreeSet::from_iter(calls.flat_map(|call| call.uses.iter().chain(call.awaited())));
         // A change comes later than its object, and may need other objects.
         let mut set_up = Calls::new();
         while let Some(&next) = kept.iter().find(|&call| {
@@ -101,8 +102,7 @@ impl Plan {
 
     /// Whether the cycle gives the device work and never waits for it.
     pub fn runs_ahead(&self, history: &History) -> bool {
-        let functions = || self.cycle.iter().map(|&call| history.calls[call].function);
-        functions().any(|function| function.enqueues())
-            && !functions().any(|function| function.habit == Habit::Waits)
+        let calls = || self.cycle.iter().map(|&call| &history.calls[call]);
+        calls().any(|call| call.function.enqueues()) && !calls().any(Call::waits)
     }
 }

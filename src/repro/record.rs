@@ -50,11 +50,14 @@ fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
 }
 
 /// The history of one process, and whether it is whole.
-pub fn history(folder: &Path, pid: u32) -> Result<(History, bool)> {
+pub fn history(folder: &Path, pid: u32, api: &str) -> Result<(History, bool)> {
     match File::open(trace::file(folder, pid)) {
         Ok(file) => {
             let is_whole = file.metadata()?.len() < trace::MAX_BYTES;
-            Ok((history::read(BufReader::new(file)).context("cannot read the trace")?, is_whole))
+            Ok((
+                history::read(BufReader::new(file), api).context("cannot read the trace")?,
+                is_whole,
+            ))
         }
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok((History::default(), true)),
         Err(error) => Err(error).context("cannot read the trace"),

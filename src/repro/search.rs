@@ -90,8 +90,11 @@ impl Search<'_> {
         let Some(plan) = plans.reduce(|all, plan| all.join(&plan, self.history)) else {
             return Ok(None);
         };
-        let (plan, outcome) =
-            self.repaired(Plan { variables: self.variables.clone(), ..plan }, cycles)?;
+        // The program's names mean nothing to the kernel that stands in for its compiled code.
+        let stands_in = plan.calls().find_map(|call| self.history.calls[call].stands_in.as_deref());
+        self.setbacks.flaw = self.setbacks.flaw.take().or(stands_in.map(str::to_owned));
+        let (variables, hides_source) = (self.variables.clone(), stands_in.is_some());
+        let (plan, outcome) = self.repaired(Plan { variables, hides_source, ..plan }, cycles)?;
         match (outcome, rounds) {
             (Outcome::Clean, _) | (Outcome::Failed { .. }, [_]) => Ok(None),
             (Outcome::Leaks(finding), [_]) if leak::is_fast_enough(self.leak, &finding) => {

@@ -3,7 +3,6 @@
 use super::history::{CallId, History, ObjectId};
 use super::plan::{Calls, Plan};
 use super::rounds::Round;
-use super::table::Habit;
 use gputrack_core::api::Family;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -44,6 +43,9 @@ pub fn slice(
     let mut slicer = Slicer { history, round, reach, plan };
     let scope = history.calls[round.call].within.map(|id| history.objects[id].maker);
     [round.call].into_iter().chain(scope).for_each(|call| slicer.take(call, true));
+    for &id in history.calls[round.call].awaited() {
+        slicer.take(history.objects[id].maker, slicer.is_cyclic(id));
+    }
     slicer.take_neighbours();
     slicer.take_wait();
     slicer.take_ambient();
@@ -118,11 +120,14 @@ impl Slicer<'_> {
             .for_each(|at| self.take(at, true));
     }
 
+    /// The first wait after the cycle's last work.
     fn take_wait(&mut self) {
         let calls = &self.history.calls;
-        let mut later = self.on_thread(self.round.call..calls.len()).take(MOST_CALLS);
-        let wait = later
-            .find(|&at| calls[at].function.habit == Habit::Waits && calls[at].failure.is_none());
+        let Some(&work) = self.plan.cycle.iter().rfind(|&&at| calls[at].function.enqueues()) else {
+            return;
+        };
+        let mut later = self.on_thread(work..calls.len()).take(MOST_CALLS);
+        let wait = later.find(|&at| calls[at].waits() && calls[at].failure.is_none());
         drop(later);
         if let Some(wait) = wait.filter(|_| self.plan.runs_ahead(self.history)) {
             self.take(wait, true);

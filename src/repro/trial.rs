@@ -16,9 +16,14 @@ use gputrack_core::text::{numbers, phrases};
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 /// After this many, the search ends with what it has.
 const MOST_TRIALS: usize = 400;
+/// Taking a call out may leave a wait that never ends. So once a candidate has leaked, another may
+/// take only this many times as long, and a little more.
+const SLOWER: u32 = 4;
+const GRACE: Duration = Duration::from_secs(15);
 
 #[derive(Clone)]
 pub enum Outcome {
@@ -39,6 +44,8 @@ pub struct Bench<'a> {
     pub folder: PathBuf,
     /// By source and number of cycles.
     pub tried: HashMap<(String, u64), Outcome>,
+    /// How long a cycle took, at most, in a candidate that leaked.
+    pub slowest_leak: Option<Duration>,
 }
 
 impl Bench<'_> {
@@ -56,12 +63,19 @@ impl Bench<'_> {
         fs::create_dir_all(&folder)?;
         fs::write(folder.join(c::FILE), &program.source)?;
         fs::write(folder.join(makefile::FILE), makefile::write(self.stage, &program.families))?;
-        let outcome = match self.run(&folder, cycles)? {
+        let (started, patience) = (Instant::now(), self.stage.patience);
+        let patience = self
+            .slowest_leak
+            .map_or(patience, |cycle| patience.min(cycle * cycles as u32 * SLOWER + GRACE));
+        let outcome = match self.run(&folder, cycles, patience)? {
             Outcome::Failed { why, .. } => {
                 Outcome::Failed { culprit: program.call_quoted_in(&why), why }
             }
             outcome => outcome,
         };
+        if let Outcome::Leaks(_) = outcome {
+            self.slowest_leak = self.slowest_leak.max(Some(started.elapsed() / cycles as u32));
+        }
         let result = match &outcome {
             Outcome::Leaks(finding) => phrases::rate(&finding.key, finding.per_call),
             Outcome::Clean => "not that leak".to_owned(),
@@ -75,7 +89,7 @@ impl Bench<'_> {
     }
 
     /// Builds the folder's program and watches it.
-    pub fn run(&self, folder: &Path, cycles: u64) -> Result<Outcome> {
+    pub fn run(&self, folder: &Path, cycles: u64, patience: Duration) -> Result<Outcome> {
         let failed = |why| Ok(Outcome::Failed { why, culprit: None });
         if let Ending::Failed(why) = build::make(folder)? {
             return failed(format!("it does not build: {why}"));
@@ -84,7 +98,7 @@ impl Bench<'_> {
         let mut command =
             run.command(&[folder.join(makefile::PROGRAM).into(), cycles.to_string().into()])?;
         let log = folder.join("output.txt");
-        let ending = logged::run(self.stage.prepare(&mut command), &log, self.stage.patience)?;
+        let ending = logged::run(self.stage.prepare(&mut command), &log, patience)?;
         let report = run.harvest(false).map(|harvest| harvest.report);
         if let Ending::Failed(why) = ending {
             // A library may print more as the program exits.

@@ -8,8 +8,18 @@ use std::collections::BTreeMap;
 /// Any higher is an index that the program's kernel did not have either.
 const MOST_PARAMETERS: i64 = 128;
 
-/// It does nothing, and takes the arguments that the plan sets.
+/// Kernels that do nothing, as many as one call makes.
 pub fn empty(history: &History, plan: &Plan) -> String {
+    let kernels = |call: usize| {
+        history.calls[call].makes.iter().filter(|&&id| history.objects[id].noun == "kernel").count()
+    };
+    let others = 2..=plan.calls().map(kernels).max().unwrap_or(0);
+    let others = others.map(|number| format!("\nkernel void empty{number}(void) {{}}"));
+    first(history, plan) + &String::from_iter(others)
+}
+
+/// It takes the arguments that the plan sets.
+fn first(history: &History, plan: &Plan) -> String {
     let mut types = BTreeMap::new();
     for call in plan.calls().map(|call| &history.calls[call]) {
         if let Some(&Value::Number(slot @ ..MOST_PARAMETERS)) =

@@ -23,12 +23,8 @@ impl Variables {
         let calls = || plan.calls().map(|call| &history.calls[call]);
         let mut used = BTreeSet::<ObjectId>::new();
         for call in calls() {
-            let waited = call.values.iter().filter_map(|value| match value {
-                Value::After(ids) => Some(ids),
-                _ => None,
-            });
             used.extend(
-                call.uses.iter().filter(|&&id| call.ends != Some(id)).chain(waited.flatten()),
+                call.uses.iter().filter(|&&id| call.ends != Some(id)).chain(call.awaited()),
             );
         }
         let mut groups = Vec::new();

@@ -101,7 +101,7 @@ impl Arguments<'_> {
                 object.map_or_else(|| Value::Bytes(bytes.to_vec()), Value::Address)
             }
             Role::Callback => Value::Fixed("ignore"),
-            Role::Code => return Err("is the program's compiled code, which is not recorded"),
+            Role::Code(_) => return Err("is the program's compiled code, which is not recorded"),
         })
     }
 }

@@ -1,6 +1,6 @@
 //! One recorded call, and one thing that a call made.
 
-use crate::repro::table::{CType, Function, Habit, Name, Role};
+use crate::repro::table::{CType, Function, Habit, Name, Role, TABLE};
 use std::borrow::Cow;
 use std::rc::Rc;
 
@@ -27,6 +27,8 @@ pub struct Call {
     pub within: Option<ObjectId>,
     /// Why it cannot be made again.
     pub flaw: Option<Rc<str>>,
+    /// Why the call that it stands in for could not be.
+    pub stands_in: Option<Rc<str>>,
     /// Equal for calls with the same arguments, on objects that were made and changed alike.
     pub shape: u64,
 }
@@ -85,6 +87,7 @@ impl Call {
             ends: None,
             within: None,
             flaw: None,
+            stands_in: None,
             shape: 0,
         }
     }
@@ -108,6 +111,41 @@ impl Call {
             Some(Value::Object { offset, .. }) => (self.function.name, *offset),
             _ => (self.function.name, 0),
         }
+    }
+
+    /// The events or nodes that it comes after.
+    pub fn awaited(&self) -> &[ObjectId] {
+        match self.value_as(|role| matches!(role, Role::After(_))) {
+            Some(Value::After(ids)) => ids,
+            _ => &[],
+        }
+    }
+
+    /// Whether it returns only when the device has done earlier work.
+    pub fn waits(&self) -> bool {
+        let mut arguments = self.function.parameters.iter().zip(&self.values);
+        self.function.habit == Habit::Waits
+            || arguments
+                .any(|(known, value)| known.name == "blocking" && *value != Value::Number(0))
+    }
+
+    /// The call that makes from source what this one makes from compiled code, with an empty text.
+    pub fn stand_in(&self) -> Option<Self> {
+        let position = self.function.position(|role| matches!(role, Role::Code(_)))?;
+        let Role::Code(name) = self.function.parameters[position].role else { return None };
+        let function = TABLE.function(name)?;
+        let values = function.parameters.iter().map(|parameter| match parameter.role {
+            Role::Source { .. } => Value::Text(Vec::new()),
+            Role::Fixed(text) => Value::Fixed(text),
+            _ => self.namesake(parameter.name).cloned().unwrap_or(Value::Number(1)),
+        });
+        let mut call = Self::new(function, self.thread, values.collect());
+        call.values.iter().for_each(|value| value.add_inputs(&mut call.uses));
+        Some(Self { stands_in: self.flaw.clone(), ..call })
+    }
+
+    pub fn namesake(&self, name: Name) -> Option<&Value> {
+        Some(&self.values[self.function.parameters.iter().position(|known| known.name == name)?])
     }
 
     pub fn is_ambient(&self) -> bool {

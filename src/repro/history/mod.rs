@@ -18,7 +18,7 @@ const CHANGES_SEARCHED: usize = 256;
 
 #[derive(Default)]
 pub struct History {
-    /// In order, without retains and the releases that only undo them.
+    /// In order. Retains, and the releases that only undo them, are here only if they may leak.
     pub calls: Vec<Call>,
     pub objects: Vec<Object>,
     /// The calls that set something for later ones, by function and thread.
@@ -42,15 +42,14 @@ impl History {
         let object = &self.objects[id];
         let (function, maker) = (TABLE.function(object.releaser?)?, &self.calls[object.maker]);
         let values = function.parameters.iter().map(|parameter| {
-            let namesake = maker.function.parameters.iter().position(|p| p.name == parameter.name);
-            match (parameter.role, namesake) {
+            match (parameter.role, maker.namesake(parameter.name)) {
                 (Role::Ends, _) if parameter.c_type.noun().is_none() => Value::Address(id),
                 (Role::Ends, _) => Value::Object { id, offset: 0 },
                 (Role::Fixed(text), _) => Value::Fixed(text),
                 (Role::After(_), _) => Value::After(Vec::new()),
                 (Role::Out { is_optional: true, .. }, _) => Value::Null,
                 (Role::Out { .. }, _) => Value::Output,
-                (_, Some(position)) => maker.values[position].clone(),
+                (_, Some(value)) => value.clone(),
                 (_, None) => Value::Number(0),
             }
         });

@@ -5,11 +5,19 @@ use super::call::{Call, Object, ObjectId, Value};
 use super::live::Live;
 use super::{History, shapes::Shapes};
 use crate::repro::table::{CType, Function, Habit, Name, Role, TABLE};
+use gputrack_core::api::base_name;
 use gputrack_core::internal::trace::{Record, listed_name};
+use std::collections::BTreeMap;
 use std::io::{self, BufRead};
 
 #[derive(Default)]
-struct Reader {
+struct Reader<'a> {
+    /// The leaking function.
+    api: &'a str,
+    /// What that retains or releases.
+    counted_noun: Option<Name>,
+    /// For an object of that noun, a handleless one for each retain that is not yet undone.
+    references: BTreeMap<ObjectId, Vec<ObjectId>>,
     history: History,
     live: Live,
     shapes: Shapes,
@@ -23,15 +31,16 @@ struct Open {
     id: ObjectId,
     closer: &'static Function,
     thread: u32,
-    /// The closer's first argument, where the opener has one of that name.
+    /// The closer's subject, where the opener has one of that name.
     subject: Option<u64>,
     /// Whether its thread's calls are part of it.
     is_scope: bool,
 }
 
 /// A line that cannot be read is one that a kill or a full disk cut short.
-pub fn read(trace: impl BufRead) -> io::Result<History> {
-    let mut reader = Reader::default();
+pub fn read(trace: impl BufRead, api: &str) -> io::Result<History> {
+    let counted_noun = TABLE.function(api).and_then(Function::counted_noun);
+    let mut reader = Reader { api, counted_noun, ..Reader::default() };
     for line in trace.split(b'\n') {
         if let Ok(record) = serde_json::from_slice::<Record>(&line?)
             && let Some(function) = TABLE.function(&record.symbol)
@@ -52,15 +61,24 @@ fn failure(arguments: &Arguments) -> Option<i32> {
     Some(status).filter(|_| !function.returns.is_void() && status != 0 && Some(status) != pending)
 }
 
-impl Reader {
+/// The position of what a closing call is about: its memory, or else its first argument.
+fn subject_of(closer: &Function) -> usize {
+    closer.position(|role| matches!(role, Role::Device)).unwrap_or(0)
+}
+
+impl Reader<'_> {
     fn add(&mut self, arguments: &Arguments) {
         let mut call = self.inputs(arguments);
         if call.failure.is_none() {
-            if self.only_counts_references(&mut call) {
+            if self.only_counts_references(&mut call) && !self.pair_reference(&mut call) {
                 return;
             }
             self.close(&mut call, arguments);
             self.outputs(&mut call, arguments);
+            if let Some(stand_in) = call.stand_in().filter(|_| base_name(&call.symbol) != self.api)
+            {
+                call = Call { returns: call.returns, makes: call.makes, ..stand_in };
+            }
         }
         self.push(call);
     }
@@ -122,11 +140,30 @@ impl Reader {
         !is_last
     }
 
+    /// Makes a retain and the release that undoes it a pair, if they are of the kind that leaks.
+    fn pair_reference(&mut self, call: &mut Call) -> bool {
+        let counted = call.value_as(|role| matches!(role, Role::Retains | Role::Ends));
+        let Some(&Value::Object { id, .. }) = counted else { return false };
+        if call.function.counted_noun() != self.counted_noun {
+            return false;
+        }
+        if call.value_as(|role| matches!(role, Role::Retains)).is_some() {
+            let reference = self.make(call, None, None);
+            self.references.entry(id).or_default().push(reference);
+            return true;
+        }
+        call.ends = self.references.get_mut(&id).and_then(Vec::pop);
+        call.uses.extend(call.ends);
+        call.ends.is_some()
+    }
+
     fn close(&mut self, call: &mut Call, arguments: &Arguments) {
         if call.function.habit == Habit::Closes {
             let fits = |open: &Open| {
                 open.closer.name == call.function.name
-                    && open.subject.is_none_or(|subject| subject == arguments.word(0))
+                    && open
+                        .subject
+                        .is_none_or(|subject| subject == arguments.word(subject_of(call.function)))
             };
             let on_thread =
                 self.open.iter().rposition(|open| fits(open) && open.thread == call.thread);
@@ -176,9 +213,10 @@ impl Reader {
         let Some(closer) = releaser.filter(|releaser| releaser.habit == Habit::Closes) else {
             return;
         };
-        let id = call.makes.first().copied();
+        let objects = &self.history.objects;
+        let id = call.makes.iter().copied().find(|&id| objects[id].releaser == Some(closer.name));
         let id = id.unwrap_or_else(|| self.make(call, None, Some(closer.name)));
-        let first = closer.parameters.first();
+        let first = closer.parameters.get(subject_of(closer));
         let namesake =
             first.and_then(|first| function.parameters.iter().position(|p| p.name == first.name));
         self.open.push(Open {

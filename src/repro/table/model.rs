@@ -97,6 +97,8 @@ pub enum Habit {
     Ambient,
     /// Ends what its thread began last, such as a group.
     Closes,
+    /// Ends the waiting for an object, so it is never left out by itself.
+    Completes,
     /// Waits for the device.
     Waits,
 }
@@ -141,7 +143,7 @@ pub enum Role {
     Options,
     Argument(usize),
     Ptx,
-    Code,
+    Code(Name),
     Callback,
     From(Name),
 }
@@ -222,6 +224,12 @@ impl CType {
 impl Function {
     pub fn position(&self, wanted: impl Fn(&Role) -> bool) -> Option<usize> {
         self.parameters.iter().position(|parameter| wanted(&parameter.role))
+    }
+
+    /// What it retains or releases.
+    pub fn counted_noun(&self) -> Option<Name> {
+        let position = self.position(|role| matches!(role, Role::Retains | Role::Ends))?;
+        self.parameters[position].c_type.noun()
     }
 
     /// Whether it leaves work for the device, which the tables say by the parameter's name.

@@ -129,6 +129,7 @@ impl Parser {
             "starts" => Habit::Starts,
             "ambient" => Habit::Ambient,
             "closes" => Habit::Closes,
+            "completes" => Habit::Completes,
             "waits" => Habit::Waits,
             other => panic!("{other} is no habit"),
         };
@@ -188,7 +189,7 @@ impl Parser {
             ["options"] => Role::Options,
             ["argument", size] => Role::Argument(at(size)),
             ["ptx"] => Role::Ptx,
-            ["code"] => Role::Code,
+            ["code", stand_in] => Role::Code(stand_in),
             ["callback"] => Role::Callback,
             ["from", function] => Role::From(function),
             _ => panic!("{text} is no role"),
