@@ -1,6 +1,6 @@
 //! A candidate reproducer: which recorded calls it makes once, and which in each cycle.
 
-use super::history::{CallId, History, ObjectId};
+use super::history::{Call, CallId, History, ObjectId};
 use super::table::Habit;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -50,11 +50,16 @@ impl Plan {
     }
 
     /// The calls that can be left out by themselves. A release goes only with what it releases,
-    /// and a library's start with the last of its calls.
+    /// a library's start with the last of its calls, and an event's record with the wait for it.
     pub fn optional(&self, history: &History) -> Vec<CallId> {
+        let calls = self.calls().map(|call| &history.calls[call]);
+        let waits = calls.filter(|call| call.function.habit == Habit::Waits);
+        let awaited = BTreeSet::from_iter(waits.flat_map(|call| &call.uses));
         let is_optional = |&call: &CallId| {
-            history.calls[call].ends.is_none()
-                && history.calls[call].function.habit != Habit::Starts
+            let call = &history.calls[call];
+            call.ends.is_none()
+                && !matches!(call.function.habit, Habit::Starts | Habit::Completes)
+                && call.changes().is_none_or(|id| !awaited.contains(&id))
         };
         self.calls().filter(is_optional).collect()
     }
@@ -69,8 +74,9 @@ impl Plan {
             }
         }
         let cycle = &kept & &self.cycle;
+        let calls = cycle.iter().map(|&call| &history.calls[call]);
         let mut needed =
-            BTreeSet::from_iter(cycle.iter().flat_map(|&call| &history.calls[call].uses));
+            BTreeSet::from_iter(calls.flat_map(|call| call.uses.iter().chain(call.awaited())));
         // A change comes later than its object, and may need other objects.
         let mut set_up = Calls::new();
         while let Some(&next) = kept.iter().find(|&call| {
@@ -96,8 +102,7 @@ impl Plan {
 
     /// Whether the cycle gives the device work and never waits for it.
     pub fn runs_ahead(&self, history: &History) -> bool {
-        let functions = || self.cycle.iter().map(|&call| history.calls[call].function);
-        functions().any(|function| function.enqueues())
-            && !functions().any(|function| function.habit == Habit::Waits)
+        let calls = || self.cycle.iter().map(|&call| &history.calls[call]);
+        calls().any(|call| call.function.enqueues()) && !calls().any(Call::waits)
     }
 }

@@ -1,9 +1,22 @@
 //! What the tables say of a library, a type and a function.
 
+use gputrack_core::internal::trace::listed_name;
+use std::collections::BTreeMap;
+
 pub type Name = &'static str;
 
 /// The noun of objects that have an extent, and that a pointer may point into.
 pub const MEMORY: Name = "memory";
+/// A function that `cuGetProcAddress` hands out is mostly known without this ending.
+pub const SECOND: Name = "_v2";
+
+#[derive(Default)]
+pub struct Table {
+    pub libraries: Vec<Library>,
+    /// Each comes after those that it is made of.
+    pub types: Vec<&'static Type>,
+    pub functions: BTreeMap<Name, Function>,
+}
 
 #[derive(Debug, Default)]
 pub struct Library {
@@ -84,6 +97,8 @@ pub enum Habit {
     Ambient,
     /// Ends what its thread began last, such as a group.
     Closes,
+    /// Ends the waiting for an object, so it is never left out by itself.
+    Completes,
     /// Waits for the device.
     Waits,
 }
@@ -128,9 +143,32 @@ pub enum Role {
     Options,
     Argument(usize),
     Ptx,
-    Code,
+    Code(Name),
     Callback,
     From(Name),
+}
+
+impl Table {
+    pub fn function(&self, symbol: &str) -> Option<&Function> {
+        let name = listed_name(symbol);
+        self.functions.get(name).or_else(|| self.functions.get(&*format!("{name}{SECOND}")))
+    }
+
+    pub fn library(&self, family: &str) -> &Library {
+        self.libraries.iter().find(|library| library.family == family).expect("a listed family")
+    }
+
+    pub fn constants(&self) -> impl Iterator<Item = (Name, i64)> {
+        let lists = self.types.iter().filter_map(|known| match &known.kind {
+            Kind::Number { constants, .. } => Some(constants),
+            _ => None,
+        });
+        lists.flatten().copied()
+    }
+
+    pub fn constant(&self, name: &str) -> Option<i64> {
+        self.constants().find(|(known, _)| *known == name).map(|(_, value)| value)
+    }
 }
 
 impl Type {
@@ -150,6 +188,16 @@ impl CType {
 
     pub fn pointee(self) -> Self {
         Self { is_const: false, stars: self.stars.saturating_sub(1), ..self }
+    }
+
+    /// Whether an argument of this type lies among the stack's words. x86-64 passes a large
+    /// structure so, and aarch64 passes its address.
+    pub fn is_on_stack(self) -> bool {
+        self.size() > 16 && cfg!(target_arch = "x86_64")
+    }
+
+    pub fn is_structure(self) -> bool {
+        self.stars == 0 && matches!(self.base.kind, Kind::Struct { .. })
     }
 
     pub fn is_void(self) -> bool {
@@ -176,6 +224,12 @@ impl CType {
 impl Function {
     pub fn position(&self, wanted: impl Fn(&Role) -> bool) -> Option<usize> {
         self.parameters.iter().position(|parameter| wanted(&parameter.role))
+    }
+
+    /// What it retains or releases.
+    pub fn counted_noun(&self) -> Option<Name> {
+        let position = self.position(|role| matches!(role, Role::Retains | Role::Ends))?;
+        self.parameters[position].c_type.noun()
     }
 
     /// Whether it leaves work for the device, which the tables say by the parameter's name.

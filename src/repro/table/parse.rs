@@ -1,6 +1,5 @@
 //! Reads the tables. They are built in and a test reads them all, so a mistake in one panics.
 
-use super::Table;
 use super::model::*;
 use std::collections::BTreeMap;
 
@@ -16,6 +15,9 @@ const PLAIN: [(Name, usize); 10] = [
     ("intptr_t", 8),
     ("uint64_t", 8),
 ];
+
+/// On x86-64. A function that takes a large structure has its other arguments in the registers.
+const FIRST_ON_STACK: usize = 6;
 
 #[derive(Default)]
 struct Parser {
@@ -127,6 +129,7 @@ impl Parser {
             "starts" => Habit::Starts,
             "ambient" => Habit::Ambient,
             "closes" => Habit::Closes,
+            "completes" => Habit::Completes,
             "waits" => Habit::Waits,
             other => panic!("{other} is no habit"),
         };
@@ -145,10 +148,8 @@ impl Parser {
         let names = Vec::from_iter(declared.iter().map(|((_, name), _)| *name));
         let mut words = 0;
         let parameter = |((c_type, name), role): ((CType, Name), Name)| {
-            // x86-64 passes a large structure on the stack, and aarch64 passes its address.
-            let takes_a_word = c_type.size() <= 16 || cfg!(target_arch = "aarch64");
-            let word = words;
-            words += usize::from(takes_a_word);
+            let word = if c_type.is_on_stack() { FIRST_ON_STACK } else { words };
+            words += usize::from(!c_type.is_on_stack());
             Parameter { c_type, name, role: self.role(c_type, role.trim(), &names), word }
         };
         declared.into_iter().map(parameter).collect()
@@ -167,7 +168,7 @@ impl Parser {
             ["changes"] => Role::Changes,
             ["retains"] => Role::Retains,
             ["ends"] => Role::Ends,
-            ["=", value] => Role::Fixed(value),
+            ["=", _, ..] => Role::Fixed(text[1..].trim_start()),
             ["status"] => Role::Status,
             ["found"] => Role::Found,
             ["in", length] => Role::In(count(length)),
@@ -188,7 +189,7 @@ impl Parser {
             ["options"] => Role::Options,
             ["argument", size] => Role::Argument(at(size)),
             ["ptx"] => Role::Ptx,
-            ["code"] => Role::Code,
+            ["code", stand_in] => Role::Code(stand_in),
             ["callback"] => Role::Callback,
             ["from", function] => Role::From(function),
             _ => panic!("{text} is no role"),
