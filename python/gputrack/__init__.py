@@ -1,0 +1,5 @@
+"""Names the requests and steps of a program that runs under gputrack."""
+
+from gputrack._regions import region
+
+__all__ = ["region"]
