@@ -32,4 +32,5 @@ mod python;
 pub mod report;
 mod symbols;
 pub mod text;
+mod trace;
 pub mod verdict;
