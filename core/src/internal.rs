@@ -6,9 +6,13 @@ pub use crate::api::lookup::function_table;
 pub use crate::format::history::History;
 pub use crate::format::layout::{Directory, Header, MAX_EXTENTS, MAX_STRIPES, PLANS, Plan, Stored};
 pub use crate::format::losses::Event;
+pub use crate::format::marks::{ClockMarks, MARK_PERIOD, Mark};
 pub use crate::format::moment::{Amount, Moment, Releaser, Tick};
 pub use crate::format::python_line::PythonLine;
 pub use crate::format::read::parse;
+pub use crate::format::regions::{
+    DEEPEST_REGION, MAX_REGION_NAMES, OTHER_REGIONS, RegionId, RegionName, SiteInRegion,
+};
 pub use crate::format::site::{Backtrace, HistoryId, RowId, Site, SiteId};
 pub use crate::format::snapshot::Snapshot;
 pub use crate::format::tally::Tally;

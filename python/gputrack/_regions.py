@@ -38,8 +38,9 @@ def _connect() -> Callable[[bytes], int] | None:
     if sys.implementation.name != "cpython" or not hasattr(process, "gputrack_python_follow"):
         return None
     follow, enter = process.gputrack_python_follow, process.gputrack_python_enter
-    follow.argtypes, follow.restype = [ctypes.c_ssize_t] * 7, ctypes.c_bool
+    follow.argtypes, follow.restype = [ctypes.POINTER(ctypes.c_ssize_t)], ctypes.c_bool
     enter.argtypes, enter.restype = [ctypes.c_char_p], ctypes.c_uint16
+    thread_state = ctypes.PYFUNCTYPE(ctypes.c_ssize_t)(("PyThreadState_Get", ctypes.pythonapi))
 
     small, large, sample = contextvars.Context(), contextvars.Context(), b"\0\0"
     for context in small, large:
@@ -47,7 +48,8 @@ def _connect() -> Callable[[bytes], int] | None:
     for _ in range(256):
         large.run(contextvars.ContextVar[None]("filler").set, None)
     layout = object.__basicsize__, id(_root_type(small)), id(_root_type(large))
-    if not large.run(follow, *layout, id(large), id(_OPEN), hash(_OPEN), id(sample)):
+    words = *layout, id(_OPEN), hash(_OPEN), thread_state(), id(large), id(sample)
+    if not large.run(follow, (ctypes.c_ssize_t * len(words))(*words)):
         message = "gputrack cannot read this Python's context variables, so regions do nothing"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
         return None

@@ -9,6 +9,7 @@
 //! trace              the arguments of calls, in the run that `gputrack repro` makes
 //! record             calls, blocks, handles and the ledger
 //! unwind             the program's stacks
+//! regions            the named stretches of work that a thread is in
 //! python             a thread's Python frames
 //! bind               routes GPU functions through thunks, to callbacks that it is handed
 //! notes, settings    warnings that a forked child keeps; the user's options
@@ -32,6 +33,7 @@ mod hooks;
 mod notes;
 mod python;
 mod record;
+mod regions;
 mod settings;
 mod start;
 mod sys;

@@ -1,14 +1,16 @@
 //! What the user asked for, as it stood when the program started.
 
+use crate::sys::nanoseconds;
 use gputrack_core::internal::SPARE_OUT;
 use gputrack_core::options::Options;
+use rustix::time::ClockId;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::time::Instant;
 
 pub struct Settings {
     pub options: Options,
-    pub started: Instant,
+    /// In nanoseconds of the monotonic clock.
+    pub started: u64,
     /// Where the program started, and where its files go. It may change directory later.
     pub directory: PathBuf,
     pub folder: PathBuf,
@@ -25,7 +27,7 @@ pub fn read() -> &'static Settings {
     let spare_folder = std::env::var_os(SPARE_OUT).map(PathBuf::from);
     SETTINGS.get_or_init(|| Settings {
         options,
-        started: Instant::now(),
+        started: nanoseconds(ClockId::Monotonic),
         directory,
         folder,
         spare_folder,

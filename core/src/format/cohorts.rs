@@ -72,7 +72,7 @@ const LIBRARY: u16 = u16::MAX;
 const APPLICATION: u16 = u16::MAX - 1;
 
 impl Cohort {
-    fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.size | self.released_size | u64::from(self.blocks | self.released_blocks) == 0
     }
 
@@ -144,6 +144,17 @@ impl Cohorts {
         cohort.calls = cohort.calls.saturating_add(is_new_call.into());
         cohort.first_times =
             cohort.first_times.saturating_add((is_new_call && now.is_first_time).into());
+    }
+
+    /// The same, for a list whose cohorts are merged by their age. The newest is a 65,536th of a long
+    /// run, which is four seconds of three days.
+    #[inline]
+    pub fn add_recent(&mut self, amount: Amount, now: Moment, is_new_call: bool) {
+        self.width = (now.tick.0 >> 16).max((now.tick.0 >> 10).min(64));
+        if self.all().len() == COHORTS {
+            self.merge_by_age(now.tick);
+        }
+        self.add(amount, now, is_new_call);
     }
 
     #[inline]
@@ -236,6 +247,23 @@ impl Cohorts {
         while self.all().len() > COHORTS * 3 / 4 {
             self.width = self.width.saturating_mul(2).max(2);
             self.merge_within(self.width);
+        }
+    }
+
+    /// Merges the neighbours that are shortest for their age, until an eighth of the list is free.
+    #[cold]
+    fn merge_by_age(&mut self, now: Tick) {
+        self.merge_within(0);
+        while self.all().len() > COHORTS * 7 / 8 {
+            let length_for_age = |&place: &usize| {
+                let (first, last) = (self.list[place].first, self.list[place + 1].last);
+                last.since(first).saturating_mul(1024) / (now.since(last) + self.width + 1)
+            };
+            let place = (0..self.all().len() - 1).min_by_key(length_for_age).unwrap_or(0);
+            let next = self.list[place + 1];
+            self.list[place].absorb(&next);
+            self.list.copy_within(place + 2.., place + 1);
+            self.count -= 1;
         }
     }
 

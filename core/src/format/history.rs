@@ -14,6 +14,8 @@ pub struct History {
     /// The latest record levels, oldest first, each a good deal above the one before.
     pub peaks: [Peak; PEAKS],
     pub curve: Curve,
+    /// The same blocks again, with the detail on the latest. Earlier ledgers have none.
+    pub recent: Cohorts,
 }
 
 #[repr(C)]

@@ -6,8 +6,10 @@
 //! whenever the writer is killed.
 
 use super::history::History;
+use super::marks::ClockMarks;
 use super::python_line::PythonLine;
 use super::records::{Address, MAGIC, MAX_ROWS, Module, Note, Row, Sample, Stripe, Symbol, Text};
+use super::regions::{MAX_REGION_NAMES, RegionName, SiteInRegion};
 use super::site::Site;
 use super::timeline::{Point, PoolLevel};
 use bytemuck::{Pod, Zeroable};
@@ -73,7 +75,7 @@ macro_rules! tables {
     };
 }
 
-// The limits bound what a program that never stops making call paths can cost: about 1 GB.
+// The limits bound what a program that never stops making call paths can cost: under 2 GB.
 tables! {
     0 b"TEXT" u8, 32 << 10, 16 << 20;
     1 b"NOTE" Note, 64, 1024;
@@ -88,6 +90,9 @@ tables! {
     10 b"PYLN" PythonLine, 128, 1_000_000;
     11 b"TIME" Point, 32, 8192;
     12 b"POOL" PoolLevel, 64, 1 << 19;
+    13 b"MARK" ClockMarks, 1, 1;
+    14 b"REGN" RegionName, 1, MAX_REGION_NAMES;
+    15 b"SREG" SiteInRegion, 16, 100_000;
 }
 
 impl Plan {

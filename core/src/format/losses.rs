@@ -3,6 +3,7 @@
 use super::history::History;
 use super::layout::{Header, Stored};
 use super::records::{Address, Module, Note, Row, Symbol};
+use super::regions::SiteInRegion;
 use super::site::Site;
 use crate::report::Warning;
 use crate::text::numbers::grouped;
@@ -63,6 +64,12 @@ pub fn warnings(header: &Header, unsaved: u64) -> Vec<Warning> {
         if_full::<Symbol>(header, detail, "symbols", "later ones are not listed"),
         if_full::<Module>(header, detail, "loaded files", "frames in later ones have no name"),
         if_full::<Address>(header, detail, "stack frames", "later stacks are short"),
+        if_full::<SiteInRegion>(
+            header,
+            detail,
+            "sites' regions",
+            "later growth may name no region",
+        ),
     ];
     warnings.extend(full.into_iter().flatten());
     warnings

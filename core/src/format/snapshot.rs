@@ -4,8 +4,10 @@ use super::error::Error;
 use super::history::History;
 use super::layout::{Directory, Header, Stored};
 use super::losses::{self, Event};
+use super::marks::ClockMarks;
 use super::python_line::PythonLine;
 use super::records::{Address, Description, Module, Note, Row, Sample, Stripe, Symbol, Text};
+use super::regions::{RegionName, SiteInRegion};
 use super::site::Site;
 use super::table::Records;
 use super::timeline::{Point, PoolLevel};
@@ -31,6 +33,9 @@ pub struct Snapshot<'a> {
     pub python_lines: Records<'a, PythonLine>,
     pub points: Records<'a, Point>,
     pub pool_levels: Records<'a, PoolLevel>,
+    pub clock_marks: Records<'a, ClockMarks>,
+    pub region_names: Records<'a, RegionName>,
+    pub sites_in_regions: Records<'a, SiteInRegion>,
 }
 
 /// The table of text.
@@ -49,6 +54,10 @@ struct Reader<'a, 'b> {
 
 impl<'a> Reader<'a, '_> {
     fn table<R: Stored>(&mut self) -> Result<Records<'a, R>, Error> {
+        self.table_of_at_least(size_of::<R>())
+    }
+
+    fn table_of_at_least<R: Stored>(&mut self, shortest: usize) -> Result<Records<'a, R>, Error> {
         let table = self.header.directory::<R>().ok_or(Error::Damaged("a table is missing"))?;
         let (mut left, mut extents) = (u64::from(table.used), Vec::new());
         while left > 0 && extents.len() < table.extents.len() {
@@ -59,7 +68,7 @@ impl<'a> Reader<'a, '_> {
             left -= count;
         }
         self.unsaved += left;
-        Records::new(extents, table.record_size as usize)
+        Records::at_least(shortest, extents, table.record_size as usize)
     }
 
     fn table_if_there<R: Stored>(&mut self) -> Result<Records<'a, R>, Error> {
@@ -83,11 +92,14 @@ impl<'a> Snapshot<'a> {
             samples: reader.table()?,
             stripes: reader.table()?,
             sites: reader.table()?,
-            histories: reader.table()?,
+            histories: reader.table_of_at_least(std::mem::offset_of!(History, recent))?,
             frames: reader.table()?,
             python_lines: reader.table_if_there()?,
             points: reader.table_if_there()?,
             pool_levels: reader.table_if_there()?,
+            clock_marks: reader.table_if_there()?,
+            region_names: reader.table_if_there()?,
+            sites_in_regions: reader.table_if_there()?,
             losses: losses::warnings(header, reader.unsaved),
         })
     }

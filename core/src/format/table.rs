@@ -16,7 +16,16 @@ pub struct Records<'a, R> {
 impl<'a, R: Pod> Records<'a, R> {
     /// Each extent has a whole number of records, `stride` bytes apart.
     pub(crate) fn new(extents: Vec<Cow<'a, [u8]>>, stride: usize) -> Result<Self, Error> {
-        if stride < size_of::<R>() {
+        Self::at_least(size_of::<R>(), extents, stride)
+    }
+
+    /// The same, for records that have grown since they were `shortest`. What they lack is zero.
+    pub(crate) fn at_least(
+        shortest: usize,
+        extents: Vec<Cow<'a, [u8]>>,
+        stride: usize,
+    ) -> Result<Self, Error> {
+        if stride < shortest {
             return Err(Error::Damaged("a table's records are too short"));
         }
         Ok(Self { extents, stride, record: PhantomData })
@@ -28,10 +37,15 @@ impl<'a, R: Pod> Records<'a, R> {
     }
 
     pub fn get(&self, index: usize) -> Option<R> {
-        let mut start = index.checked_mul(self.stride)?;
+        let (mut start, length) =
+            (index.checked_mul(self.stride)?, size_of::<R>().min(self.stride));
         for extent in &self.extents {
-            match extent.get(start..).and_then(|rest| rest.get(..size_of::<R>())) {
-                Some(record) => return Some(bytemuck::pod_read_unaligned(record)),
+            match extent.get(start..).and_then(|rest| rest.get(..length)) {
+                Some(bytes) => {
+                    let mut record = R::zeroed();
+                    bytemuck::bytes_of_mut(&mut record)[..length].copy_from_slice(bytes);
+                    return Some(record);
+                }
                 None => start = start.checked_sub(extent.len())?,
             }
         }

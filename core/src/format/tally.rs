@@ -68,6 +68,7 @@ impl Tally {
         (first.size, first.blocks) = (self.level, self.blocks);
         (first.calls, first.first_times) = (self.streak, self.first_times_in_streak);
         history.cohorts.push(first);
+        history.recent.push(first);
         history.curve.hold(self.first_level, self.first_call, self.peak_call);
         history.curve.hold(self.peak, self.peak_call, self.cycle);
     }
@@ -119,7 +120,9 @@ impl Tally {
         self.fall_at_exit -= if now.exiting { amount.size as i64 } else { 0 };
         if let Some(history) = history {
             history.cohorts.add(amount, now, is_new_call);
+            history.recent.add_recent(amount, now, is_new_call);
             history.cohorts.most_blocks = history.cohorts.most_blocks.max(self.blocks.into());
+            history.recent.most_blocks = history.cohorts.most_blocks;
         }
     }
 
@@ -138,6 +141,7 @@ impl Tally {
         self.fall_at_exit += if now.exiting { amount.size as i64 } else { 0 };
         if let Some(history) = history {
             history.cohorts.remove(amount, birth, now, releaser);
+            history.recent.remove(amount, birth, now, releaser);
         }
     }
 }

@@ -91,6 +91,10 @@ impl Warning {
     pub const UNKNOWN_PYTHON: &str = "unknown-python";
     /// This PyTorch does not report its pool's blocks in a known way, so only the pool is seen.
     pub const UNKNOWN_PYTORCH: &str = "unknown-pytorch";
+    /// Regions with different names are counted under one.
+    pub const REGIONS_MERGED: &str = "regions-merged";
+    /// A thread's ends of regions did not match its beginnings.
+    pub const REGIONS_UNBALANCED: &str = "regions-unbalanced";
 
     pub fn new(code: &str, message: impl Into<String>) -> Self {
         Self { code: code.to_owned(), message: message.into() }

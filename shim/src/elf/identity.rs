@@ -18,6 +18,12 @@ pub fn is_this_shim(map: &LinkMap) -> bool {
     map.dynamic_section() == &raw const _DYNAMIC as usize
 }
 
+/// What this library was opened as.
+pub fn own_name() -> Option<&'static CStr> {
+    // SAFETY: it stops at this library, and those before it were there at start-up.
+    unsafe { modules() }.find(|map| is_this_shim(map)).map(LinkMap::name)
+}
+
 pub fn is_second_copy() -> bool {
     // SAFETY: it stops at this library at the latest, and those before it were there at start-up.
     let mut modules = unsafe { modules() }.filter_map(Dynamic::of);

@@ -7,7 +7,9 @@ mod segments;
 mod write;
 
 pub use dynamic::{Dynamic, Slot, Symbol, tag};
-pub use identity::{MARK, in_libc, is_glibc, is_second_copy, is_shim, is_this_shim, next_function};
+pub use identity::{
+    MARK, in_libc, is_glibc, is_second_copy, is_shim, is_this_shim, next_function, own_name,
+};
 pub use link_map::{LinkMap, modules};
 pub use segments::Segments;
 pub use write::{Writer, write_code};

@@ -10,7 +10,10 @@ mod forks;
 mod jumps;
 mod loader;
 mod mappings;
+mod nvtx;
 mod pytorch;
+mod regions;
+mod roctx;
 mod shared_memory;
 mod threads;
 
@@ -20,7 +23,9 @@ use std::ops::Range;
 
 /// For a module that is no GPU library: which of its functions need a thunk, if any do.
 pub fn router(dynamic: &Dynamic, span: &Range<usize>) -> Option<Router> {
-    allocator_extras::allocator_router(dynamic, span).or_else(|| pytorch::router(dynamic))
+    allocator_extras::allocator_router(dynamic, span)
+        .or_else(|| pytorch::router(dynamic))
+        .or_else(|| roctx::router(dynamic))
 }
 
 pub static EXPORTS: &[&[&crate::bind::Export]] = &[
@@ -31,6 +36,7 @@ pub static EXPORTS: &[&[&crate::bind::Export]] = &[
     jumps::EXPORTS,
     loader::EXPORTS,
     mappings::EXPORTS,
+    nvtx::EXPORTS,
     shared_memory::EXPORTS,
     threads::EXPORTS,
 ];

@@ -79,6 +79,21 @@ pub(super) fn with_innermost_frame<T>(
     memory: &Reader,
     work: impl FnOnce(&Interpreter, usize) -> Option<T>,
 ) -> Option<T> {
+    with_thread_state(from, memory, |python, state| {
+        let follow = |at: usize, field: &usize| memory.read(at.wrapping_add(*field));
+        let frame = python.layout.thread.to_frame.iter().try_fold(state, follow)?;
+        // Shutdown may have freed the state meanwhile.
+        ((python.is_finalizing)() == 0).then(|| work(python, frame))?
+    })
+}
+
+/// The same for this thread's state.
+#[inline(always)]
+pub(super) fn with_thread_state<T>(
+    from: usize,
+    memory: &Reader,
+    work: impl FnOnce(&Interpreter, usize) -> Option<T>,
+) -> Option<T> {
     let found = CURRENT.load(SeqCst);
     // SAFETY: it is null or a leaked box.
     let python = unsafe { found.as_ref() }.filter(|python| !python.loader.contains(&from))?;
@@ -86,12 +101,10 @@ pub(super) fn with_innermost_frame<T>(
     // Shutdown frees the states of threads that are still running, though not their frames.
     let is_alive = || CURRENT.load(SeqCst) == found && (python.is_finalizing)() == 0;
     let state = is_alive().then(|| (python.this_thread)()).filter(|&state| state != 0)?;
-    let thread = &python.layout.thread;
-    let follow = |at: usize, field: &usize| memory.read(at.wrapping_add(*field));
+    let id: usize = memory.read(state.wrapping_add(python.layout.thread.id))?;
     // SAFETY: it only reads the thread pointer.
-    let is_ours = follow(state, &thread.id)? == unsafe { libc::pthread_self() } as usize;
-    let frame = thread.to_frame.iter().try_fold(state, follow)?;
-    (is_ours && is_alive()).then(|| work(python, frame))?
+    let is_ours = id == unsafe { libc::pthread_self() } as usize;
+    (is_ours && CURRENT.load(SeqCst) == found).then(|| work(python, state))?
 }
 
 /// Takes the first CPython among `all`, which are the modules that are loaded now.

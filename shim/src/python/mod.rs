@@ -5,7 +5,7 @@
 //!
 //! [`interpreter`] finds CPython among the modules, and its [`layout`]. [`frames`] follows a
 //! thread's chain of frames, whose names are in [`objects`] and whose lines in a [`line_table`].
-//! [`mod@own_line`] is for when it is enough to tell lines apart.
+//! [`mod@own_line`] is for when it is enough to tell lines apart. [`regions`] reads a task's regions.
 
 mod frames;
 mod interpreter;
@@ -13,7 +13,9 @@ mod layout;
 mod line_table;
 mod objects;
 mod own_line;
+mod regions;
 
 pub use frames::{Line, stack};
 pub use interpreter::{READERS, find, is_shutting_down, wait_for_readers};
 pub use own_line::{calling_line, own_line};
+pub use regions::{each_open_region, follow_regions};

@@ -58,6 +58,11 @@ impl Charge {
     }
 
     pub fn site(self) -> Option<SiteId> {
+        self.site_in_region().map(super::ledger::site_of)
+    }
+
+    /// What it was made with: the site's figures for its regions, if it was born in any.
+    pub fn site_in_region(self) -> Option<SiteId> {
         Some(SiteId((self.when >> BIRTH_BITS) as u32)).filter(|&site| site != NO_SITE)
     }
 

@@ -1,7 +1,7 @@
 //! What a thread is in the middle of: a GPU call, a library's loading, or a worker's routine.
 
 use crate::arch::Registers;
-use gputrack_core::internal::RowId;
+use gputrack_core::internal::{RegionId, RowId};
 use gputrack_core::report::Kind;
 
 /// Beyond this many fibers suspended inside calls, the oldest is no longer charged.
@@ -13,6 +13,8 @@ pub struct Context {
     pub kind: Kind,
     pub row: RowId,
     pub serial: u32,
+    /// The regions that it began in.
+    pub region: RegionId,
     /// Its code runs with the stack pointer below `base`, and surely so from `floor` up.
     pub base: usize,
     pub floor: usize,

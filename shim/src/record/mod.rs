@@ -7,6 +7,7 @@
 //!
 //! Two rows are no GPU call's: [`tensors`] for PyTorch's pool, and [`outside`] for the blocks that
 //! [`sampling`] picks between calls. The [`timeline`] sets them all against the wall clock.
+//! [`regions`] keeps apart what a site has from each named stretch of the work.
 //!
 //! Locks are taken in this order: a resource's table, a row's sites, any one of the rest, and last
 //! the ledger's own.
@@ -32,6 +33,7 @@ pub mod loads;
 pub mod mappings;
 mod nursery;
 pub mod outside;
+pub mod regions;
 mod rows;
 mod runs;
 pub mod sampling;

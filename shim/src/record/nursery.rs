@@ -6,7 +6,7 @@
 
 use super::call_path::Path;
 use crate::sys::sync::AtomicU64;
-use gputrack_core::internal::RowId;
+use gputrack_core::internal::{RegionId, RowId};
 use std::sync::atomic::Ordering;
 
 const CELLS: usize = 1 << 16;
@@ -35,6 +35,7 @@ pub struct Birth {
     pub thread_tick: u64,
     pub row_call: u64,
     pub row: RowId,
+    pub region: RegionId,
 }
 
 #[repr(C)]

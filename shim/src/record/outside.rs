@@ -8,6 +8,7 @@ use super::sites::{Account, Refunder, What};
 use super::survivors::keep;
 use super::{rows, timeline};
 use crate::arch::Registers;
+use crate::regions;
 use gputrack_core::handles::Actor;
 use gputrack_core::report::Resource;
 
@@ -16,7 +17,7 @@ pub fn charge(resource: Resource, size: u64, caller: Registers) -> Option<Charge
     timeline::keep_up(timeline::During::OtherWork);
     let what = What { holder: Actor::Application, is_by_line: true, ..What::of(resource) };
     let mut path = Path::outside_calls(row, resource, caller);
-    Account::outside_calls(row)?.charge(what, size, &mut path)
+    Account::outside_calls(row, regions::current(caller.ip))?.charge(what, size, &mut path)
 }
 
 /// A heap block that stands for `estimate` bytes.

@@ -1,12 +1,12 @@
 //! Finds a call path's site, and adds it to the ledger the first time.
 
 use super::call_path::{Path, hash};
-use super::ledger;
+use super::{ledger, regions};
 use crate::bind::{self, modules};
 use crate::sys::{Guard, Lock, PerProcess, status};
 use bytemuck::Zeroable;
 use gputrack_core::handles::Actor;
-use gputrack_core::internal::{Event, RowId, Site, SiteId};
+use gputrack_core::internal::{Event, RegionId, RowId, Site, SiteId};
 use gputrack_core::ledger::records::{Address, RESOURCES, code_of};
 use gputrack_core::report::Resource;
 use rustc_hash::FxHashMap;
@@ -178,6 +178,17 @@ impl RowSites {
         let twin = |_| Site { row, resource, total, frames, flags, ..Site::zeroed() };
         self.site(total).flags |= flags;
         self.known(key).or_else(|| self.push(key, 0, twin))
+    }
+
+    /// The number of a site's figures for some regions, or its own if there is no room for those.
+    #[inline(never)]
+    pub fn in_region(&mut self, site: SiteId, region: RegionId) -> SiteId {
+        let key = hash((site, region, "region"));
+        let found = self.known(key).or_else(|| {
+            let site = regions::add_site(site, region)?;
+            self.insert(key, Known { site, empties: 0, ask_at: 0, unloads: 0 }).map(|()| site)
+        });
+        found.unwrap_or(site)
     }
 
     fn known(&self, key: u64) -> Option<SiteId> {

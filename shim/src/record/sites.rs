@@ -3,6 +3,7 @@
 use super::call_path::{HINTS, Path};
 use super::charge::Charge;
 use super::context::Context;
+use super::regions::InRegion;
 use super::runs::Stay;
 use super::site_index::{Known, RowSites};
 use super::{first_time, ledger, levels};
@@ -10,7 +11,7 @@ use crate::bind;
 use crate::unwind::Stack;
 use gputrack_core::handles::Actor;
 use gputrack_core::internal::{Amount, History, Moment, Releaser, Tally};
-use gputrack_core::internal::{Backtrace, HistoryId, RowId, Site, SiteId};
+use gputrack_core::internal::{Backtrace, HistoryId, RegionId, RowId, Site, SiteId};
 use gputrack_core::ledger::records::{Address, RESOURCES};
 use gputrack_core::report::{Kind, Resource};
 
@@ -39,6 +40,8 @@ pub struct Account {
     caller: usize,
     /// For a tensor, the run of its line, which its site counts in place of the row's calls.
     run: Option<u64>,
+    /// The regions that what is charged was born in.
+    region: RegionId,
 }
 
 /// How long ago something was born: in its row's calls, in all, and by the clock.
@@ -90,12 +93,12 @@ impl Account {
         let caller = if context.kind == Kind::Call { context.caller.ip } else { 0 };
         let is_first_time = first_time::is_first_time(context);
         let mut account = Self::of_row(context.row, context.serial, caller)?;
-        account.now.is_first_time = is_first_time;
+        (account.now.is_first_time, account.region) = (is_first_time, context.region);
         Some(account)
     }
 
-    pub fn backdated(row: RowId, serial: u32, ago: Ago) -> Option<Self> {
-        let mut account = Self::of_row(row, serial, 0)?;
+    pub fn backdated(row: RowId, region: RegionId, serial: u32, ago: Ago) -> Option<Self> {
+        let mut account = Self { region, ..Self::of_row(row, serial, 0)? };
         let now = &mut account.now;
         now.call = now.call.saturating_sub(ago.calls);
         now.process_call = now.process_call.saturating_sub(ago.process_calls);
@@ -110,11 +113,12 @@ impl Account {
             now: ledger::moment(row, serial),
             caller,
             run: None,
+            region: RegionId::NONE,
         })
     }
 
-    pub fn outside_calls(row: RowId) -> Option<Self> {
-        Self::of_row(row, 0, 0)
+    pub fn outside_calls(row: RowId, region: RegionId) -> Option<Self> {
+        Some(Self { region, ..Self::of_row(row, 0, 0)? })
     }
 
     /// What is charged next belongs to the site's latest run, or to a new one. A run's tensors are
@@ -138,6 +142,20 @@ impl Account {
         // SAFETY: a history belongs to one site, and shares its lock.
         let history = site.history.index().map(|index| unsafe { &mut *ledger::record(index) });
         (&mut site.tally, history)
+    }
+
+    /// The charge for something that is born now. It is yet to be added.
+    #[inline(always)]
+    fn new_charge(&mut self, site: SiteId, size: u64, is_block: bool) -> Charge {
+        let is_in_region = self.region != RegionId::NONE;
+        let site = if is_in_region { self.sites.in_region(site, self.region) } else { site };
+        Charge::new(self.sites.row, site, size, is_block, self.now.tick)
+    }
+
+    #[inline(always)]
+    fn in_region(&mut self, charge: Charge) -> Option<InRegion> {
+        // SAFETY: the charge is of this row, and each caller is done with it before it returns.
+        unsafe { InRegion::of(charge.site_in_region()?) }
     }
 
     /// Adds a charge to its site and to that one's total. For the total, work is repeated when it comes
@@ -165,6 +183,9 @@ impl Account {
             let (tally, history) = self.figures(id);
             tally.add(history, amount_of(charge), now);
         }
+        if let Some(figures) = self.in_region(charge) {
+            figures.add(amount_of(charge), now);
+        }
     }
 
     #[inline(always)]
@@ -182,7 +203,7 @@ impl Account {
             }
             known.site
         })?;
-        let charge = Charge::new(self.sites.row, site, size, what.is_block, self.now.tick);
+        let charge = self.new_charge(site, size, what.is_block);
         self.add(site, charge);
         let has_stack = path.stack.is_some() && keep_stack(self.sites.site(site), path).is_some();
         Some(charge.with_stack(has_stack))
@@ -198,6 +219,9 @@ impl Account {
         for (id, now) in [(site, in_run), (own.total, now)] {
             let (tally, history) = self.figures(id);
             tally.remove(history, amount, charge.birth(), now, releaser);
+        }
+        if let Some(figures) = self.in_region(charge) {
+            figures.remove(amount, charge.birth(), in_run, releaser);
         }
         if charge.has_stack() {
             self.sites.site(site).stack.flags |= Backtrace::FREED;
@@ -274,7 +298,8 @@ pub fn transfer(charge: Charge, holder: Actor) -> Option<Charge> {
     let to = account.sites.twin(from, holder)?;
     account.refund(from, charge, Releaser::Application);
     account.now.serial = account.now.call as u32;
-    let moved = Charge::new(charge.row(), to, charge.size(), charge.is_block(), account.now.tick);
+    account.region = account.in_region(charge).map_or(RegionId::NONE, |figures| figures.region());
+    let moved = account.new_charge(to, charge.size(), charge.is_block());
     account.add(to, moved);
     Some(moved)
 }

@@ -45,6 +45,7 @@ pub fn charge_after_call(nursery: &mut Nursery, context: &Context, counter: &Cou
             thread_tick: counter.ticks(),
             row_call: counter.calls(context.row),
             row: context.row,
+            region: context.region,
         });
         promote(nursery, context, nursery.places(), birth);
     }
@@ -105,13 +106,13 @@ pub fn charge_deferred(nursery: &mut Nursery, counter: &Counter, until: u64) {
         let Some((block, ticket, entry)) = nursery.at(place) else { continue };
         if YOUNG.find(block) == Some(ticket) {
             HINTS.set_short_lived(entry.path.key, false);
-            let Birth { row, row_call, thread_call, thread_tick } = entry.birth;
+            let Birth { row, region, row_call, thread_call, thread_tick } = entry.birth;
             let ago = Ago {
                 calls: counter.calls(row).saturating_sub(row_call),
                 process_calls: counter.total().saturating_sub(thread_call),
                 ticks: counter.ticks().saturating_sub(thread_tick),
             };
-            let charge = Account::backdated(row, thread_call as u32, ago)
+            let charge = Account::backdated(row, region, thread_call as u32, ago)
                 .and_then(|mut open| open.charge(What::HOST, entry.size as u64, &mut entry.path));
             let claim = || YOUNG.cancel(block, ticket);
             match charge {

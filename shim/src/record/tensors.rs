@@ -7,8 +7,8 @@ use super::thread::Thread;
 use super::timeline::{self, MAX_DEVICES, TIMELINE};
 use super::{rows, threads};
 use crate::arch::Registers;
-use crate::python;
 use crate::sys::{Lock, PerProcess, status};
+use crate::{python, regions};
 use gputrack_core::handles::Actor;
 use gputrack_core::internal::Event;
 use gputrack_core::report::Resource;
@@ -80,7 +80,7 @@ fn charge(thread: &mut Thread, size: u64, caller: Registers) -> Option<Charge> {
         thread.counter.count_run(row)?;
     }
     let mut path = Path::from_here(hash((row, place, thread.stay.is_first)), caller);
-    let mut account = Account::outside_calls(row)?;
+    let mut account = Account::outside_calls(row, regions::current(caller.ip))?;
     let site = account.site(TENSOR, &path)?;
     account.enter_run(site, &mut thread.stay, starts_run);
     account.charge(TENSOR, size, &mut path)

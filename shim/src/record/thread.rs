@@ -15,7 +15,7 @@ use crate::arch::Registers;
 use crate::bind::modules;
 use crate::sys::pages::Reader;
 use crate::sys::{local, on_side_stack, signals};
-use crate::unwind;
+use crate::{regions, unwind};
 use gputrack_core::handles::ThreadScope;
 use gputrack_core::internal::RowId;
 use gputrack_core::report::{Kind, Warning};
@@ -97,9 +97,9 @@ impl Thread {
             _ if self.stack.contains(&base) => self.stack.start,
             _ => base.saturating_sub(DEEPEST_FIBER),
         };
-        let serial = self.next_serial();
+        let (serial, region) = (self.next_serial(), regions::current(caller.ip));
         self.contexts.list[self.contexts.count % CAPACITY] =
-            Context { kind, row, serial, base, floor, caller, target };
+            Context { kind, row, serial, region, base, floor, caller, target };
         self.contexts.count += 1;
         local().charging.set(true);
     }
@@ -114,8 +114,9 @@ impl Thread {
     #[inline(always)]
     pub fn push_first(&mut self, row: RowId, base: usize, caller: Registers, target: usize) {
         let (serial, floor) = (self.next_serial(), self.stack.start);
+        let region = regions::current(caller.ip);
         self.contexts.list[0] =
-            Context { kind: Kind::Call, row, serial, base, floor, caller, target };
+            Context { kind: Kind::Call, row, serial, region, base, floor, caller, target };
         self.contexts.count = 1;
         local().charging.set(true);
     }

@@ -1,12 +1,13 @@
 //! Adds points to the timeline, from whichever thread finds one due: the shim has no thread.
 //!
-//! Whatever is charged looks at the clock first, so nothing is born long after the last point.
+//! Whatever is charged looks at the clock first, so nothing is born long after the last point. Points
+//! come ever more rarely, so the recent past is told by marks, which keep coming.
 
-use super::{ledger, levels, rows};
-use crate::sys::{Lock, PerProcess, heap, memory, on_side_stack};
+use super::{ledger, levels, regions, rows};
+use crate::sys::{Lock, PerProcess, heap, memory, nanoseconds, on_side_stack};
 use crate::{python, settings};
-use gputrack_core::internal::{Point, PoolLevel, place_of, spacing};
-use rustix::time::{ClockId, clock_gettime};
+use gputrack_core::internal::{ClockMarks, MARK_PERIOD, Mark, Point, PoolLevel, place_of, spacing};
+use rustix::time::ClockId;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -16,6 +17,9 @@ pub const MAX_DEVICES: usize = 64;
 pub struct Timeline {
     /// In nanoseconds of the monotonic clock; 0 until the first point.
     due: AtomicU64,
+    /// The same for the next mark, and whether the ledger has their record.
+    mark_due: AtomicU64,
+    has_marks: Lock<bool>,
     /// The time of the first point. Whoever adds one holds it.
     first: Lock<Option<Duration>>,
     has_ended: AtomicBool,
@@ -24,11 +28,6 @@ pub struct Timeline {
 }
 
 pub static TIMELINE: PerProcess<Timeline> = PerProcess::new();
-
-fn nanoseconds(clock: ClockId) -> u64 {
-    let now = clock_gettime(clock);
-    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
-}
 
 #[inline(always)]
 fn is_due() -> bool {
@@ -46,10 +45,30 @@ pub enum During {
 /// No account may be open.
 #[inline(always)]
 pub fn keep_up(during: During) {
-    if is_due() {
+    let now = nanoseconds(ClockId::MonotonicCoarse);
+    if now >= TIMELINE.mark_due.load(Relaxed) {
+        add_mark(now);
+    }
+    if now >= TIMELINE.due.load(Relaxed) {
         notice_shutdown();
         add_if(is_due, during, python::is_shutting_down());
     }
+}
+
+#[cold]
+fn add_mark(now: u64) -> Option<()> {
+    let outside = rows::outside()?;
+    (TIMELINE.mark_due.swap(now + MARK_PERIOD, Relaxed) <= now).then_some(())?;
+    let mut has_marks = TIMELINE.has_marks.lock()?;
+    if !*has_marks {
+        *has_marks = ledger::push_with(0, |_, _: &mut ClockMarks| ()).map(|_| true)?;
+    }
+    let time = nanoseconds(ClockId::Monotonic).saturating_sub(settings::get()?.started).max(1);
+    let mark = Mark { time, value: ledger::moment(outside, 0).tick.0 };
+    // SAFETY: only the holder of the lock changes the record.
+    mark.put_in(unsafe { &mut (*ledger::record::<ClockMarks>(0)).0 });
+    regions::mark_counts(time);
+    Some(())
 }
 
 /// Adds the last point of the program's work, the first time that Python is seen to shut down.
@@ -69,7 +88,8 @@ fn add_if(is_wanted: fn() -> bool, during: During, is_ending: bool) -> Option<()
     let outside = rows::outside()?;
     on_side_stack(|| {
         let mut first = TIMELINE.first.lock().filter(|_| is_wanted())?;
-        let (now, time) = (nanoseconds(ClockId::Monotonic), settings::get()?.started.elapsed());
+        let now = nanoseconds(ClockId::Monotonic);
+        let time = Duration::from_nanos(now.saturating_sub(settings::get()?.started));
         let began = first.get_or_insert(time);
         let due = now + spacing(time - *began).as_nanos() as u64;
         let is_first = TIMELINE.due.swap(due, Relaxed) == 0;

@@ -1,6 +1,7 @@
 //! A thread's own variables.
 
 use crate::arch::{LOCAL_SIZE, TO_NEXT_MARK, tls};
+use gputrack_core::internal::DEEPEST_REGION;
 use std::cell::Cell;
 
 /// All zero at first.
@@ -24,6 +25,9 @@ pub struct Local {
     /// While the thread is on a side stack: how to get back, and the signal mask to restore.
     pub way_back: Cell<usize>,
     pub blocked_signals: Cell<u64>,
+    /// The regions that the thread is in.
+    pub open_regions: Cell<usize>,
+    pub regions: [Cell<u64>; DEEPEST_REGION],
 }
 
 const _: () = assert!(size_of::<Local>() <= LOCAL_SIZE && align_of::<Local>() <= 8);

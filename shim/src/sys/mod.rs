@@ -2,6 +2,7 @@
 //! be in the middle of, or be watching.
 
 pub mod biased;
+mod clock;
 mod errno;
 pub mod fork;
 pub mod heap;
@@ -17,6 +18,7 @@ pub mod status;
 pub mod stderr;
 pub mod sync;
 
+pub use clock::nanoseconds;
 pub use errno::keeping_errno;
 pub use fork::PerProcess;
 pub use local::local;

@@ -7,6 +7,10 @@ pub mod charge;
 #[path = "../../src/record/nursery.rs"]
 pub mod nursery;
 
+mod ledger {
+    pub use std::convert::identity as site_of;
+}
+
 /// All that a nursery knows of a call path.
 mod call_path {
     pub struct Path {

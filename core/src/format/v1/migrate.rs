@@ -55,6 +55,9 @@ pub fn upgrade(ledger: Sections<'_>) -> Snapshot<'_> {
         python_lines: Records::owned(&[]),
         points: Records::owned(&[]),
         pool_levels: Records::owned(&[]),
+        clock_marks: Records::owned(&[]),
+        region_names: Records::owned(&[]),
+        sites_in_regions: Records::owned(&[]),
     }
 }
 

@@ -3,6 +3,7 @@
 use super::storage::Storage;
 use crate::sys::{Lock, PerProcess, on_side_stack, status};
 use gputrack_core::internal::{Directory, Event, Header, MAX_EXTENTS, PLANS, Snapshot, Stored};
+use gputrack_core::internal::{SiteId, SiteInRegion};
 use gputrack_core::ledger::Error;
 use gputrack_core::ledger::records::Text;
 use std::fs::File;
@@ -90,6 +91,13 @@ fn place<R: Stored>(index: usize) -> *mut R {
 pub fn record<R: Stored>(index: usize) -> *mut R {
     assert!(index < used::<R>());
     place(index)
+}
+
+/// The site itself, for a number that may be that of its figures for some regions.
+#[inline(always)]
+pub fn site_of(id: SiteId) -> SiteId {
+    // SAFETY: this field does not change once it is written.
+    SiteInRegion::index_of(id).map_or(id, |index| unsafe { (*record::<SiteInRegion>(index)).site })
 }
 
 fn directory<R: Stored>() -> *mut Directory {

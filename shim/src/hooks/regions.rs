@@ -1,0 +1,55 @@
+//! The functions that `gputrack.h` and the Python module call.
+
+use crate::python;
+use crate::record::regions::count;
+use crate::regions::names::{Name, NameId};
+use crate::regions::open::{self, Source};
+use crate::sys::pages::Reader;
+use crate::sys::{local, on_side_stack, shielded};
+
+#[cfg_attr(not(test), unsafe(no_mangle))]
+extern "C" fn gputrack_begin(name: usize) {
+    safely(|| open::push(Source::OWN, count(Name::at(name).id())));
+}
+
+#[cfg_attr(not(test), unsafe(no_mangle))]
+extern "C" fn gputrack_end() {
+    pop(Source::OWN);
+}
+
+/// Whether the shim can read the module's variable, by a sample of it.
+#[cfg_attr(not(test), unsafe(no_mangle))]
+extern "C" fn gputrack_python_follow(sample: usize) -> bool {
+    let follow = || python::follow_regions(Reader::default().read(sample)?);
+    shielded(|| on_side_stack(follow)?).is_some()
+}
+
+/// Counts a region, and gives the number that stands for it in that variable.
+#[cfg_attr(not(test), unsafe(no_mangle))]
+extern "C" fn gputrack_python_enter(name: usize) -> u16 {
+    shielded(|| Some(count(Name::at(name).id()).0)).unwrap_or(0)
+}
+
+/// GPU libraries mark their own calls too, and those are no regions of the program's.
+pub(super) fn unless_in_call(name: impl FnOnce() -> NameId) -> NameId {
+    if local().charging.get() { NameId::NONE } else { name() }
+}
+
+pub(super) fn push(source: Source, name: impl FnOnce() -> NameId) {
+    safely(|| open::push(source, count(unless_in_call(name))));
+}
+
+pub(super) fn start(range: open::Range, name: impl FnOnce() -> NameId) {
+    safely(|| range.start(count(unless_in_call(name))));
+}
+
+pub(super) fn pop(source: Source) {
+    safely(|| open::pop(source));
+}
+
+fn safely(work: impl FnOnce()) {
+    shielded(|| {
+        work();
+        Some(())
+    });
+}
