@@ -16,6 +16,6 @@ mod own_line;
 mod regions;
 
 pub use frames::{Line, stack};
-pub use interpreter::{READERS, find, is_shutting_down, wait_for_readers};
+pub use interpreter::{READERS, find, is_loaded, is_shutting_down, wait_for_readers};
 pub use own_line::{calling_line, own_line};
 pub use regions::{each_open_region, follow_regions};
