@@ -22,21 +22,23 @@ pub use crate::handles::book::is_capturing;
 pub use crate::handles::live::applications_objects;
 pub use crate::handles::pairs::{Step, pairs};
 pub use crate::handles::rule::only_matters_in_capture;
-pub use crate::ledger_file::read_document;
+pub use crate::ledger_file::{read_document, read_last};
 pub use crate::python::Origin;
 pub use crate::report::account::{Account, Memory, Reading, Rise, Source};
 pub use crate::report::document::{Document, Outside, Timing};
 pub use crate::report::outside_finding::SAMPLE_INTERVAL;
 pub use crate::report::pools::{NO_POOLS, Pool, SWITCHES, Usage, is_pool_switch};
+pub use crate::report::region::Region;
 
 /// The text view of a whole document, and the wording that the other views share with it.
 pub mod text {
     pub use crate::text::account::{account_lines, part_name, pool_line};
-    pub use crate::text::clock::{duration, timing_of, timing_of_outside};
+    pub use crate::text::clock::{duration, timing_of, timing_of_outside, watched};
     pub use crate::text::full::of_document as full;
     pub use crate::text::outside::{
         amount as outside_amount, answer, outside_row, place, warnings,
     };
+    pub use crate::text::regions::{region_lines, region_lines_outside};
     pub use crate::text::summary::of_document as summary;
 }
 

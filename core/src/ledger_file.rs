@@ -3,6 +3,7 @@
 use crate::analysis;
 use crate::format::error::Error;
 use crate::format::read;
+use crate::format::snapshot::Snapshot;
 use crate::report::Ended;
 use crate::report::document::Document;
 use rustix::fs::{FlockOperation, flock};
@@ -20,6 +21,15 @@ pub fn has_writer(ledger: &File) -> bool {
 
 /// The report of a ledger file, with the verdicts as they stand.
 pub fn read_document(path: &Path) -> Result<Document, Error> {
+    with_ledger(path, |ledger, ended| analysis::report(&ledger, ended))
+}
+
+/// The same for its last so many seconds. None for a ledger that has no times.
+pub fn read_last(path: &Path, seconds: f64) -> Result<Option<Document>, Error> {
+    with_ledger(path, |ledger, ended| analysis::report_of_last(ledger, ended, seconds))
+}
+
+fn with_ledger<T>(path: &Path, work: impl FnOnce(Snapshot, Ended) -> T) -> Result<T, Error> {
     let file = File::open(path).map_err(Error::Io)?;
     let is_running = has_writer(&file);
     let mut bytes = Vec::new();
@@ -30,5 +40,5 @@ pub fn read_document(path: &Path) -> Result<Document, Error> {
         (false, true) => Ended::Running,
         (false, false) => Ended::Abnormal,
     };
-    Ok(analysis::report(&ledger, ended))
+    Ok(work(ledger, ended))
 }

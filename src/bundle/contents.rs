@@ -30,7 +30,7 @@ pub fn describe(bundled: &Report, arguments: Arguments) -> Vec<String> {
         format!("Variables included: {variables}."),
         format!(
             "Left out: {left_out}all other variables, the working directory, the run's ID, the \
-             folders of source files, and what warnings quote."
+             folders of source files, the names of regions, and what warnings quote."
         ),
         format!(
             "Folders that are not a system's, a vendor's or a wheel's read {PRIVATE_FOLDER}1, \

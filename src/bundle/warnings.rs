@@ -39,6 +39,8 @@ fn reword(warning: &Warning, report: &Report, redactor: &mut Redactor) -> String
         Warning::MIXED_INSTALL => "libraries that belong together come from two installs",
         Warning::NO_LEDGER => "no ledger could be kept",
         Warning::BAD_OPTION => "the value of one of gputrack's variables was ignored",
+        Warning::REGIONS_MERGED => "regions with different names were counted together",
+        Warning::REGIONS_UNBALANCED => "the ends of regions did not match their beginnings",
         _ => "the message is left out",
     };
     let is_named = |name: &&str| !name.is_empty() && warning.message.contains(name);

@@ -18,12 +18,26 @@ pub struct Args {
     /// Show only the summary that `run` prints
     #[arg(long, conflicts_with = "format")]
     summary: bool,
+    /// Judge only what was kept in this last part of the run, such as 30s, 10m or 2h
+    #[arg(long, value_name = "DURATION", value_parser = seconds, allow_hyphen_values = true)]
+    last: Option<f64>,
     #[command(flatten)]
     destination: Destination,
 }
 
+fn seconds(text: &str) -> Result<f64, String> {
+    let duration = humantime::parse_duration(text).ok().filter(|duration| !duration.is_zero());
+    // `M` is a month there, and nobody who writes 10M means that.
+    duration.filter(|_| !text.contains('M')).map(|duration| duration.as_secs_f64()).ok_or_else(|| {
+        "a duration is above zero and has a unit, as in 30s, 10m, 1h30m or 2d".to_owned()
+    })
+}
+
 pub fn execute(args: &Args) -> Result<ExitCode> {
-    let report = input::load_document(&args.path)?;
+    let report = match args.last {
+        Some(seconds) => input::load_last(&args.path, seconds)?,
+        None => input::load_document(&args.path)?,
+    };
     let colour = args.destination.colour();
     args.destination.write(&match args.format {
         Format::Text if args.summary => text::summary(&report, None, colour),

@@ -18,20 +18,29 @@ pub fn read(folder: &Path) -> Result<Report> {
 }
 
 pub(crate) fn read_document(folder: &Path) -> Result<Document> {
+    merge(folder, file::read, |stem| Ok(document_of(stem)?.1))
+}
+
+/// Each process is read by its stem, and each file under another name by its path.
+pub(super) fn merge(
+    folder: &Path,
+    by_path: impl Fn(&Path) -> Result<Document, Unreadable>,
+    by_stem: impl Fn(&Path) -> Result<Document, Unreadable>,
+) -> Result<Document> {
     let name = || folder.display().to_string();
     let (named, renamed): (Vec<_>, Vec<_>) =
         candidates(folder).with_context(name)?.into_iter().partition(|path| is_ours(path));
     let mut merger = Merger::default();
     for stem in stems_of(named) {
-        match document_of(&stem) {
-            Ok((_, report)) => merger.add_document(report),
+        match by_stem(&stem) {
+            Ok(report) => merger.add_document(report),
             Err(error) => merger.add_damaged(&error),
         }
     }
     // A report under another name counts too, unless it is a copy or a merge of those above.
     let known: HashSet<_> = merger.processes().iter().map(identity).collect();
     for path in renamed.iter().filter(|path| path.is_file()) {
-        match file::read(path) {
+        match by_path(path) {
             Ok(report) if report.processes.iter().all(|p| known.contains(&identity(p))) => {}
             Ok(report) => merger.add_document(report),
             Err(error) if was_a_report(&error) => merger.add_damaged(&error),

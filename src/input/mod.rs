@@ -4,10 +4,12 @@ mod beyond_findings;
 mod file;
 pub mod folder;
 mod json;
+mod last;
 mod merge;
 mod unreadable;
 
 pub use json::parse;
+pub(crate) use last::load_last;
 pub use merge::Merger;
 pub(crate) use merge::VERSIONS_DIFFER;
 pub use unreadable::{Cause, Unreadable};

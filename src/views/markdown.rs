@@ -14,13 +14,14 @@ pub fn report(report: &Report) -> String {
 
 pub(crate) fn document(report: &Document) -> String {
     let mut draft = Draft::default();
-    let (watched, (_, answer)) = (overview::watched(report), text::answer(report));
+    let (watched, (_, answer)) = (text::watched(report), text::answer(report));
     draft.heading(1, &format!("gputrack: {watched}: {answer}"));
     warnings(&mut draft, report);
     account(&mut draft, report);
     for each in overview::problems(report) {
         problem(&mut draft, report, &each);
         text::timing_of(report, each.cause).inspect(|timing| draft.paragraph(timing));
+        draft.list(&text::region_lines(report, each.cause));
     }
     outside(&mut draft, report);
     other_findings(&mut draft, report, usize::MAX);
@@ -44,7 +45,8 @@ pub(super) fn outside(draft: &mut Draft, report: &Document) {
             text::timing_of_outside(report, entry),
             entry.remedy.clone(),
         ];
-        draft.list(&facts.into_iter().flatten().collect::<Vec<_>>());
+        let facts = facts.into_iter().flatten().chain(text::region_lines_outside(entry));
+        draft.list(&facts.collect::<Vec<_>>());
         entry.stacks.iter().for_each(|stack| draft.code(frames::listing(stack)));
     }
 }

@@ -1,8 +1,8 @@
 //! Sets what the system says that the process uses against what was recorded.
 
-use super::clock::{Clock, seconds};
+use super::clock::Clock;
 use super::resident::Division;
-use crate::format::timeline::Point;
+use crate::format::timeline::{Point, seconds};
 use crate::judge::thresholds::TEARDOWN;
 use crate::report::Resource;
 use crate::report::account::{Account, Memory, Reading, Rise};

@@ -1,9 +1,10 @@
 //! Turns ticks into seconds, by the ledger's timeline.
 
 use super::member::Member;
+use super::period::Period;
 use crate::format::moment::Tick;
 use crate::format::snapshot::Snapshot;
-use crate::format::timeline::{Point, place_of, spacing};
+use crate::format::timeline::{Point, place_of, seconds, spacing};
 use crate::judge::Growth;
 use crate::judge::thresholds::{OVERDUE, PAUSE, TEARDOWN};
 use crate::report::Ended;
@@ -17,10 +18,8 @@ pub struct Clock {
     pub in_work: usize,
     /// When its work ended, or the present while it runs.
     pub end: f64,
-}
-
-pub fn seconds(nanoseconds: u64) -> f64 {
-    (nanoseconds / 1000) as f64 / 1e6
+    /// The part of the run that is reported, which tells its own times more exactly.
+    pub period: Option<Period>,
 }
 
 impl Clock {
@@ -35,13 +34,22 @@ impl Clock {
         let last = points.get(in_work - 1)?;
         let written = SystemTime::UNIX_EPOCH + Duration::from_nanos(last.date);
         let idle = written.elapsed().ok().filter(|_| ended == Ended::Running).unwrap_or_default();
-        Some(Self { end: seconds(last.time) + idle.as_secs_f64(), points, in_work })
+        Some(Self { end: seconds(last.time) + idle.as_secs_f64(), points, in_work, period: None })
+    }
+
+    /// For a report of the last so many seconds.
+    pub fn of_last(self, length: f64, ledger: &Snapshot) -> Self {
+        let period = Period::last(length, ledger, self.end);
+        Self { end: period.as_ref().map_or(self.end, Period::end), period, ..self }
     }
 
     /// When a site's block was born that has this tick. Whatever is charged adds a point if one is
     /// due, so it was soon after the point before, unless it has one of its own.
     pub fn time_of(&self, tick: Tick, is_after_call: bool) -> f64 {
         let place = place_of(tick, is_after_call);
+        if let Some(period) = &self.period {
+            return period.time_of(place);
+        }
         let next = self.points.partition_point(|point| point.place < place);
         match (next.checked_sub(1).map(|at| &self.points[at]), self.points.get(next)) {
             (Some(before), Some(after)) if after.place > place => {

@@ -4,6 +4,7 @@ use super::facts::Facts;
 use crate::format::history::History;
 use crate::format::moment::{Releaser, Tick};
 use crate::format::records::Address;
+use crate::format::regions::SiteInRegion;
 use crate::format::site::{Site, SiteId};
 use crate::format::tally::Tally;
 use crate::format::timeline::TENSORS;
@@ -64,26 +65,34 @@ fn is_one_by_one(facts: &Facts, history: &History) -> bool {
     facts.rows.get(usize::from(row)).is_some_and(|row| row.calls >= released.sum())
 }
 
+fn evidence<'a>(
+    facts: &Facts,
+    site: &Site,
+    tally: &'a Tally,
+    history: Option<&'a History>,
+) -> Option<Evidence<'a>> {
+    Some(Evidence {
+        tally,
+        history,
+        calls: calls_of(facts, site).max(tally.peak_call),
+        threads: facts.rows.get(site.row.index())?.threads,
+        end: facts.end,
+        keeper: if site.is_applications() { Keeper::Application } else { Keeper::Library },
+        teardown: history.and_then(|history| teardown(facts, site, history)),
+        is_one_by_one: history.is_some_and(|history| is_one_by_one(facts, history)),
+        is_unsearched: site.is_applications()
+            && !site.is_by_line()
+            && tally.blocks > 0
+            && site.lost | site.referenced == 0,
+        bound: Bound::default(),
+    })
+}
+
 impl Member {
     /// None for a site that kept nothing.
     pub fn judge(facts: &Facts, id: SiteId, site: Site, bound: Bound) -> Option<Self> {
-        let row = facts.rows.get(site.row.index())?;
         let (tally, history) = closed(facts, &site);
-        let evidence = Evidence {
-            tally: &tally,
-            history: history.as_ref(),
-            calls: calls_of(facts, &site).max(tally.peak_call),
-            threads: row.threads,
-            end: facts.end,
-            keeper: if site.is_applications() { Keeper::Application } else { Keeper::Library },
-            teardown: history.as_ref().and_then(|history| teardown(facts, &site, history)),
-            is_one_by_one: history.as_ref().is_some_and(|history| is_one_by_one(facts, history)),
-            is_unsearched: site.is_applications()
-                && !site.is_by_line()
-                && tally.blocks > 0
-                && site.lost | site.referenced == 0,
-            bound,
-        };
+        let evidence = Evidence { bound, ..evidence(facts, &site, &tally, history.as_ref())? };
         let last_record = history.as_ref().and_then(|history| history.peaks.last());
         Some(Self {
             id,
@@ -96,6 +105,18 @@ impl Member {
             most_blocks: history.map_or(tally.blocks.into(), |history| history.cohorts.most_blocks),
             may_be_lost: judge::may_be_lost(&evidence),
         })
+    }
+
+    /// Judges what it has from some regions, as of the last time that they used it.
+    pub fn judge_part(&self, facts: &Facts, part: &SiteInRegion) -> Option<Ruling> {
+        let site = Site { tally: part.tally, history: part.history, ..self.site };
+        let (tally, mut history) = closed(facts, &site);
+        if let Some(history) = history.as_mut().filter(|_| site.is_applications()) {
+            history.cohorts.advance(facts.end);
+        }
+        let whole = evidence(facts, &site, &tally, history.as_ref())?;
+        let calls = part.tally.cycle.max(tally.peak_call);
+        judge::judge(&Evidence { calls, end: tally.last_birth, is_unsearched: false, ..whole })
     }
 
     pub fn growth(&self) -> Option<&Growth> {

@@ -6,7 +6,7 @@
 //!
 //! Beyond GPU calls there are PyTorch's [`tensors`], frameworks' [`pools`], and the heap [`outside`]
 //! calls. [`clock`] dates them all, [`account`] adds them up, and [`slopes`] notices growth that none
-//! explains.
+//! explains. [`regions`] says which named work it came from, and a report can be of one [`period`].
 
 mod account;
 mod bounds;
@@ -18,7 +18,9 @@ mod groups;
 mod member;
 mod outside;
 mod owner;
+mod period;
 mod pools;
+mod regions;
 mod resident;
 mod slopes;
 mod stacks;
@@ -34,6 +36,7 @@ use crate::{platform, text};
 use clock::Clock;
 use facts::Facts;
 use groups::Group;
+use regions::Regions;
 use std::collections::BTreeMap;
 
 /// The groups of host blocks that GPU calls keep.
@@ -81,7 +84,19 @@ fn add_time(clock: &Clock, group: &Group, finding: &mut Finding) -> Option<(Find
 }
 
 pub fn report(ledger: &Snapshot, ended: Ended) -> Document {
-    let (facts, clock) = (Facts::read(ledger), Clock::read(ledger, ended));
+    report_by(ledger, ended, Clock::read(ledger, ended))
+}
+
+/// That of what was born in the last so many seconds. None for a ledger that has no times.
+pub fn report_of_last(mut ledger: Snapshot, ended: Ended, seconds: f64) -> Option<Document> {
+    let clock = Clock::read(&ledger, ended)?.of_last(seconds, &ledger);
+    clock.period.as_ref().inspect(|period| ledger.forget_before(period.place()));
+    Some(Document { last: Some(seconds), ..report_by(&ledger, ended, Some(clock)) })
+}
+
+fn report_by(ledger: &Snapshot, ended: Ended, clock: Option<Clock>) -> Document {
+    let (facts, period) = (Facts::read(ledger), clock.as_ref().and_then(|it| it.period.as_ref()));
+    let names = Regions::read(&facts, period);
     let process = facts.process(ended);
     let (between_calls, mut groups): (Vec<Group>, Vec<Group>) =
         bounds::judge_all(&facts).into_iter().partition(|group| group.key.library == OUTSIDE);
@@ -93,7 +108,7 @@ pub fn report(ledger: &Snapshot, ended: Ended) -> Document {
     if let Some(clock) = &clock {
         let timed = groups.iter().zip(&mut findings);
         timings.extend(timed.filter_map(|(group, finding)| add_time(clock, group, finding)));
-        outside = outside::entries(&facts, &between_calls, clock);
+        outside = outside::entries(&facts, &between_calls, clock, &names);
         pools = pools::all(&facts, &groups, clock);
         let whole = account::of(clock, &pools);
         let place = outside::largest(&facts, &between_calls, whole.host.rise.outside);
@@ -104,6 +119,11 @@ pub fn report(ledger: &Snapshot, ended: Ended) -> Document {
     for pool in &mut pools {
         pool.timeline = account::thinned(std::mem::take(&mut pool.timeline), |usage| usage.time);
     }
+    let regions = groups.iter().filter_map(|group| {
+        let regions = names.of(group.culprits(), group.counted().first()?.growth()?);
+        (!regions.is_empty()).then(|| (group.key.clone(), regions))
+    });
+    let regions = regions.collect();
     let mut judged = groups.iter();
     findings.retain(|_| judged.next().is_some_and(|group| group.verdict().is_some()));
     Finding::rank(&mut findings);
@@ -121,13 +141,13 @@ pub fn report(ledger: &Snapshot, ended: Ended) -> Document {
     warnings.extend(platform::install_warnings(&facts.files, &libraries, &process));
     warnings.extend(facts.unnamed_runtime());
     warnings.extend(outside::warning(&outside));
-    warnings.extend(slopes::growth(
-        &process.totals,
-        &findings,
-        &groups,
-        facts.calls,
-        account.as_ref(),
-    ));
+    if period.is_some() {
+        // These are of the whole run, and no longer add up to its findings.
+        (pools, account) = (Vec::new(), None);
+    } else {
+        let (totals, account) = (&process.totals, account.as_ref());
+        warnings.extend(slopes::growth(totals, &findings, &groups, facts.calls, account));
+    }
     let mut machine = platform::machine(&process);
     machine.glibc.clone_from(&ledger.description.glibc);
     machine.allocator.clone_from(&ledger.description.allocator);
@@ -141,5 +161,5 @@ pub fn report(ledger: &Snapshot, ended: Ended) -> Document {
         findings,
         warnings,
     };
-    Document { report, timings, outside, pools, account }
+    Document { report, timings, regions, outside, pools, account, last: None }
 }

@@ -4,6 +4,7 @@ use super::clock::Clock;
 use super::facts::Facts;
 use super::groups::Group;
 use super::member::Member;
+use super::regions::Regions;
 use super::stacks;
 use crate::judge::Bound;
 use crate::report::document::Outside;
@@ -27,9 +28,11 @@ struct Place<'a> {
     bytes: u64,
     judged: &'a Member,
     shown: Vec<&'a Member>,
+    /// All the sites that it is in.
+    parts: Vec<&'a Member>,
 }
 
-pub fn entries(facts: &Facts, groups: &[Group], clock: &Clock) -> Vec<Outside> {
+pub fn entries(facts: &Facts, groups: &[Group], clock: &Clock, regions: &Regions) -> Vec<Outside> {
     let sums: Vec<_> =
         groups.iter().map(|group| group.judge_sum(facts, Bound::default())).collect();
     let mut places: Vec<Place> =
@@ -64,6 +67,7 @@ pub fn entries(facts: &Facts, groups: &[Group], clock: &Clock) -> Vec<Outside> {
             timing,
             remedy: is_arena.then(|| ARENAS.to_owned()),
             process: None,
+            regions: place.judged.growth().map(|growth| regions.of(place.parts.iter().copied(), growth)).unwrap_or_default(),
             stacks,
         }
     };
@@ -74,7 +78,7 @@ fn places<'a>(group: &'a Group, sum: Option<&'a Member>) -> Vec<Place<'a>> {
     let resource = group.key.resource;
     let alone = |member: &'a Member| {
         let bytes = member.growth().map_or(member.ruling.kept, |growth| growth.total);
-        Place { resource, bytes, judged: member, shown: vec![member] }
+        Place { resource, bytes, judged: member, shown: vec![member], parts: vec![member] }
     };
     let with = |verdict| group.members.iter().filter(move |member| member.verdict() == verdict);
     let mut places: Vec<Place> = with(Verdict::Growing).map(alone).collect();
@@ -86,10 +90,11 @@ fn places<'a>(group: &'a Group, sum: Option<&'a Member>) -> Vec<Place<'a>> {
         let is_part = |member: &&Member| {
             member.growth().is_none() && member.site.tally.peak_call > growth.began
         };
-        let mut shown: Vec<&Member> = group.members.iter().filter(is_part).collect();
+        let parts: Vec<&Member> = group.members.iter().filter(is_part).collect();
+        let mut shown = parts.clone();
         shown.sort_by_key(|member| Reverse((member.ruling.steps, member.ruling.kept)));
         shown.truncate(STACKS_OF_A_SUM);
-        (!shown.is_empty()).then_some(Place { resource, bytes, judged, shown })
+        (!shown.is_empty()).then_some(Place { resource, bytes, judged, shown, parts })
     });
     match rest {
         Some(rest) => places.push(rest),

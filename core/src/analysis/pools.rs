@@ -1,10 +1,11 @@
 //! What frameworks' pools reserve, and whose that is when it grows.
 
-use super::clock::{Clock, seconds};
+use super::clock::Clock;
 use super::facts::Facts;
 use super::groups::Group;
 use super::member;
 use crate::format::site::Site;
+use crate::format::timeline::seconds;
 use crate::report::pools::{KnownPool, PYTORCH, Pool, Usage};
 use crate::report::{Finding, FindingKey, Owner, Resource, Verdict};
 use crate::text::numbers::size;

@@ -76,6 +76,34 @@ impl Cohort {
         self.size | self.released_size | u64::from(self.blocks | self.released_blocks) == 0
     }
 
+    /// The part of it that was born from `start` on, if its births were evenly spread.
+    fn since(self, start: Tick) -> Self {
+        if self.first >= start {
+            return self;
+        } else if self.last < start {
+            return Self::default();
+        }
+        let share = (self.last.since(start) as f64 + 1.0) / (self.last.since(self.first) as f64 + 1.0);
+        let part = |whole: u32| (f64::from(whole) * share).round() as u32;
+        let size = |size: u64, blocks: u32| match blocks {
+            0 => (size as f64 * share) as u64,
+            _ => (size as f64 * f64::from(part(blocks)) / f64::from(blocks)) as u64,
+        };
+        let calls = (self.last_call.saturating_sub(self.first_call) as f64 + 1.0) * share;
+        Self {
+            first: start,
+            first_call: self.last_call.saturating_sub((calls.round() as u64).saturating_sub(1)),
+            size: size(self.size, self.blocks),
+            released_size: size(self.released_size, self.released_blocks),
+            blocks: part(self.blocks),
+            released_blocks: part(self.released_blocks),
+            calls: part(self.calls),
+            first_times: part(self.first_times),
+            lost: part(self.lost),
+            ..self
+        }
+    }
+
     fn absorb(&mut self, next: &Self) {
         (self.last, self.last_call) = (next.last, next.last_call);
         self.size = self.size.saturating_add(next.size);
@@ -111,6 +139,13 @@ impl Cohorts {
     pub fn of(&mut self, birth: Tick) -> &mut Cohort {
         let later = self.all().partition_point(|cohort| cohort.first <= birth);
         &mut self.list[later.saturating_sub(1) % COHORTS]
+    }
+
+    /// Without the blocks that were born before `start`.
+    pub fn since(mut self, start: Tick) -> Self {
+        self.all_mut().iter_mut().for_each(|cohort| *cohort = cohort.since(start));
+        self.merge_within(0);
+        self
     }
 
     /// It must be later than the others.

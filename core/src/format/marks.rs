@@ -19,7 +19,7 @@ pub struct Mark {
     pub value: u64,
 }
 
-/// The process's clock by the wall clock. A ledger has one, or none.
+/// The process's clock, as a point's `place`, by the wall clock. A ledger has one, or none.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct ClockMarks(pub [[Mark; 32]; RINGS]);

@@ -16,6 +16,7 @@ pub mod moment;
 pub mod python_line;
 pub mod read;
 pub mod records;
+pub mod recent;
 pub mod regions;
 pub mod site;
 pub mod snapshot;

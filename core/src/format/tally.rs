@@ -142,8 +142,10 @@ impl Tally {
         self.process_call = self.process_call.max(now.process_call);
         self.last_birth = self.last_birth.max(now.tick);
         if let Some(history) = history {
-            history.cohorts.advance(now.tick);
-            history.cohorts.note_deaths(lives, now.tick);
+            for cohorts in [&mut history.cohorts, &mut history.recent] {
+                cohorts.advance(now.tick);
+                cohorts.note_deaths(lives, now.tick);
+            }
         }
     }
 

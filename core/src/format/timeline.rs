@@ -43,6 +43,10 @@ pub struct PoolLevel {
     pub reserved: u64,
 }
 
+pub fn seconds(nanoseconds: u64) -> f64 {
+    (nanoseconds / 1000) as f64 / 1e6
+}
+
 /// Puts moments in order by the process's clock, which can't itself tell the time in a call from
 /// that after it.
 pub fn place_of(tick: Tick, is_after_call: bool) -> u64 {

@@ -6,6 +6,7 @@ use super::finding::{Finding, FindingKey, Resource, Stack, Verdict};
 use super::model::{Api, Library, Platform, Report, Warning};
 use super::pools::Pool;
 use super::process::Process;
+use super::region::Region;
 use serde::{Deserialize, Serialize, Serializer};
 use std::collections::BTreeMap;
 
@@ -14,10 +15,14 @@ pub struct Document {
     pub report: Report,
     /// Those of the findings, where the ledger has a timeline.
     pub timings: BTreeMap<FindingKey, Timing>,
+    /// Those that each finding grew in, largest share first.
+    pub regions: BTreeMap<FindingKey, Vec<Region>>,
     /// Growing before inconclusive, and then largest first.
     pub outside: Vec<Outside>,
     pub pools: Vec<Pool>,
     pub account: Option<Account>,
+    /// How many of the run's last seconds it is of, if not the whole.
+    pub last: Option<f64>,
 }
 
 /// Growth by the wall clock. Times are seconds since the program started.
@@ -44,6 +49,7 @@ pub struct Outside {
     pub timing: Timing,
     pub remedy: Option<String>,
     pub process: Option<usize>,
+    pub regions: Vec<Region>,
     pub stacks: Vec<Stack>,
 }
 
@@ -54,8 +60,8 @@ impl Outside {
 
 impl From<Report> for Document {
     fn from(report: Report) -> Self {
-        let (timings, outside, pools) = Default::default();
-        Self { report, timings, outside, pools, account: None }
+        let (timings, regions, outside, pools) = Default::default();
+        Self { report, timings, regions, outside, pools, account: None, last: None }
     }
 }
 
@@ -75,6 +81,8 @@ impl Document {
             key: FindingKey,
             #[serde(flatten)]
             timing: Timing,
+            #[serde(default)]
+            regions: Vec<Region>,
         }
         #[derive(Default, Deserialize)]
         #[serde(default)]
@@ -83,12 +91,19 @@ impl Document {
             outside: Vec<Outside>,
             pools: Vec<Pool>,
             account: Option<Account>,
+            last: Option<f64>,
         }
         let report = serde_json::from_str(text)?;
-        let Rest { findings, outside, pools, account } = serde_json::from_str(text)?;
+        let Rest { findings, outside, pools, account, last } = serde_json::from_str(text)?;
+        let named = findings.iter().filter(|found| !found.regions.is_empty());
+        let regions = named.map(|found| (found.key.clone(), found.regions.clone())).collect();
         let timed = findings.into_iter().filter(|found| found.timing.last_rose.is_some());
         let timings = timed.map(|found| (found.key, found.timing)).collect();
-        Ok(Self { report, timings, outside, pools, account })
+        Ok(Self { report, timings, regions, outside, pools, account, last })
+    }
+
+    pub fn regions_of(&self, finding: &Finding) -> &[Region] {
+        self.regions.get(&finding.key).map_or(&[], Vec::as_slice)
     }
 
     pub fn growing_outside(&self) -> impl Iterator<Item = &Outside> {
@@ -117,6 +132,8 @@ impl Document {
 struct Written<'a> {
     schema: u32,
     gputrack: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last: Option<f64>,
     processes: &'a [Process],
     platform: &'a Platform,
     libraries: &'a [Library],
@@ -138,6 +155,7 @@ struct WrittenFinding<'a> {
     #[serde(flatten)]
     timing: Timing,
     full_in: Option<f64>,
+    regions: &'a [Region],
 }
 
 #[derive(Serialize)]
@@ -157,10 +175,12 @@ impl<'a> Written<'a> {
             remedy: finding.remedy(),
             timing: Timing::default(),
             full_in: None,
+            regions: &[],
         };
         Self {
             schema: *schema,
             gputrack,
+            last: None,
             processes,
             platform,
             libraries,
@@ -183,7 +203,8 @@ impl Serialize for Report {
 impl Serialize for Document {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut written = Written::of(&self.report);
-        for WrittenFinding { finding, timing, full_in, .. } in &mut written.findings {
+        for WrittenFinding { finding, timing, full_in, regions, .. } in &mut written.findings {
+            *regions = self.regions_of(finding);
             *timing = self.timings.get(&finding.key).copied().unwrap_or_default();
             *full_in = self.full_in(finding.key.resource, finding.process, timing);
         }
@@ -191,7 +212,7 @@ impl Serialize for Document {
             outside,
             full_in: self.full_in(Resource::Host, outside.process, &outside.timing),
         });
-        let (account, pools) = (self.account.as_ref(), &self.pools[..]);
-        Written { account, outside: outside.collect(), pools, ..written }.serialize(serializer)
+        let (account, pools, last) = (self.account.as_ref(), &self.pools[..], self.last);
+        Written { account, outside: outside.collect(), pools, last, ..written }.serialize(serializer)
     }
 }

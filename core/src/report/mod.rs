@@ -12,6 +12,7 @@ pub(crate) mod outside_finding;
 pub(crate) mod pools;
 mod process;
 pub(crate) mod python_frames;
+pub(crate) mod region;
 mod totals;
 
 pub use finding::{

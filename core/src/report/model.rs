@@ -95,6 +95,8 @@ impl Warning {
     pub const REGIONS_MERGED: &str = "regions-merged";
     /// A thread's ends of regions did not match its beginnings.
     pub const REGIONS_UNBALANCED: &str = "regions-unbalanced";
+    /// `--last` met a report with no ledger, so its figures are those of the whole run.
+    pub const WHOLE_RUN: &str = "whole-run";
 
     pub fn new(code: &str, message: impl Into<String>) -> Self {
         Self { code: code.to_owned(), message: message.into() }

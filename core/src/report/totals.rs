@@ -41,6 +41,11 @@ impl Finding {
     /// The bytes of its growth, with all that it pins among `findings`. Pinned mappings are left
     /// out: they are mostly the address space of its device memory. So is the pool that tensors are in.
     pub fn total_bytes(&self, findings: &[Self]) -> u64 {
+        self.with_pinned(findings).map(Self::total).fold(0, u64::saturating_add)
+    }
+
+    /// The findings that make up its `total_bytes`.
+    pub(crate) fn with_pinned<'a>(&'a self, findings: &'a [Self]) -> impl Iterator<Item = &'a Self> {
         let is_pinned = |other: &&Self| {
             other.key != self.key
                 && other.key.resource != Resource::Mapped
@@ -49,8 +54,7 @@ impl Finding {
         };
         let pinned =
             findings.iter().take_while(|_| self.verdict == Verdict::Growing).filter(is_pinned);
-        let all = pinned.chain([self]).filter(|finding| finding.key.resource.is_bytes());
-        all.map(Self::total).fold(0, u64::saturating_add)
+        pinned.chain([self]).filter(|finding| finding.key.resource.is_bytes())
     }
 
     /// What to do, where a known cache or mistake matches.

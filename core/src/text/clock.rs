@@ -1,6 +1,7 @@
 //! Growth by the wall clock, in words.
 
 use super::numbers::{decimal, fractional_size};
+use super::overview;
 use super::phrases::quantity;
 use crate::report::document::{Document, Outside, Timing};
 use crate::report::{Finding, Resource};
@@ -12,6 +13,12 @@ pub fn duration(seconds: f64) -> String {
         units.into_iter().find(|unit| seconds >= 2.0 * unit.0).unwrap_or((1.0, "s"));
     let number = seconds / length;
     format!("{} {unit}", decimal(if number >= 10.0 { number.round() } else { number }))
+}
+
+/// `./server (pid 4711, still running), last 10 min`.
+pub fn watched(report: &Document) -> String {
+    let period = report.last.map(|seconds| format!(", last {}", duration(seconds)));
+    overview::watched(report) + &period.unwrap_or_default()
 }
 
 /// `rate` is the amount per hour, and `full` the first memory to be full, with the seconds until then.

@@ -2,7 +2,7 @@
 
 use super::numbers::{grouped, size};
 use super::summary::{opening, row};
-use super::{Page, Style, clock, frames, outside, overview, phrases};
+use super::{Page, Style, clock, frames, outside, overview, phrases, regions};
 use crate::report::document::Document;
 use crate::report::{Finding, Process, Report, Verdict};
 
@@ -14,6 +14,7 @@ pub fn of_document(report: &Document, colour: bool) -> String {
     let mut page = opening(report, colour);
     for problem in overview::problems(report) {
         row(&mut page, problem.cause);
+        regions::put(&mut page, &regions::region_lines(report, problem.cause), usize::MAX);
         for sentence in phrases::explanation(report, problem.cause) {
             page.under(Style::Plain, &sentence);
         }

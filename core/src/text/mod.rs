@@ -14,6 +14,7 @@ mod footer;
 pub(crate) mod full;
 pub(crate) mod outside;
 mod page;
+pub(crate) mod regions;
 pub(crate) mod summary;
 
 pub use full::full;

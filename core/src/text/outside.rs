@@ -3,13 +3,14 @@
 use super::clock::timing_of_outside;
 use super::frames::{brief_name, caller, file_name, is_runtime, long};
 use super::numbers::size;
-use super::overview;
 use super::page::{Page, Style};
+use super::{overview, regions};
 use crate::report::document::{Document, Outside};
 use crate::report::{Frame, Resource, Stack, Verdict, Warning};
 
 /// An allocation's nearest caller is often a wrapper that says nothing.
 const CALLERS_SHOWN: usize = 3;
+const REGIONS_SHOWN: usize = 3;
 
 /// The user's Python line, or else the nearest native callers that are not the language's own.
 pub fn place(stack: &Stack) -> String {
@@ -61,6 +62,7 @@ pub fn outside_row(page: &mut Page, report: &Document, entry: &Outside) {
     let whose = process.map(|process| format!(", in {}", process.name())).unwrap_or_default();
     page.label(style, label).put(Style::Strong, "outside GPU calls");
     page.line(Style::Plain, &format!("  {}{whose}", amount(entry)));
+    regions::put(page, &regions::region_lines_outside(entry), REGIONS_SHOWN);
     for sentence in [timing_of_outside(report, entry), entry.remedy.clone()].into_iter().flatten() {
         page.under(Style::Plain, &sentence);
     }

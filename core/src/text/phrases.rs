@@ -55,12 +55,15 @@ pub fn quantity(key: &FindingKey, amount: u64) -> String {
 
 /// `1,200 B per call`, `1 plan per call`.
 pub fn rate(key: &FindingKey, per_call: f64) -> String {
-    let amount = if key.resource.is_bytes() {
-        fractional_size(per_call) + &of_memory(key)
+    format!("{} per {}", fractional_quantity(key, per_call), step(key))
+}
+
+pub(super) fn fractional_quantity(key: &FindingKey, amount: f64) -> String {
+    if key.resource.is_bytes() {
+        fractional_size(amount) + &of_memory(key)
     } else {
-        with_noun(&decimal(per_call), noun(key))
-    };
-    format!("{amount} per {}", step(key))
+        with_noun(&decimal(amount), noun(key))
+    }
 }
 
 pub fn peak(finding: &Finding) -> u64 {

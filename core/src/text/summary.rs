@@ -1,7 +1,7 @@
 //! The summary: the answer, then as much as fits a screen.
 
 use super::overview::{self, Problem};
-use super::{Page, Style, account, clock, footer, frames, numbers, outside, phrases};
+use super::{Page, Style, account, clock, footer, frames, numbers, outside, phrases, regions};
 use crate::report::document::Document;
 use crate::report::{Finding, Report, Verdict};
 use std::collections::BTreeSet;
@@ -62,7 +62,7 @@ pub fn of_document(report: &Document, report_path: Option<&str>, colour: bool) -
 pub(super) fn opening(report: &Document, colour: bool) -> Page {
     let mut page = Page::new(colour);
     let (style, answer) = outside::answer(report);
-    page.put(Style::Plain, &format!("gputrack: {}: ", overview::watched(report)));
+    page.put(Style::Plain, &format!("gputrack: {}: ", clock::watched(report)));
     page.line(style, &answer);
     page.gap();
     for (label, line) in account::account_lines(report) {
@@ -82,6 +82,7 @@ pub(super) fn row(page: &mut Page, finding: &Finding) {
 
 fn growth(page: &mut Page, report: &Document, problem: &Problem) {
     page.finding_among((Style::Bad, "GROWING"), problem.cause, &report.findings);
+    regions::put(page, &regions::region_lines(report, problem.cause), ROWS_SHOWN);
     for sentence in phrases::explanation(report, problem.cause) {
         page.under(Style::Plain, &sentence);
     }

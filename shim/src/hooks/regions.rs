@@ -1,7 +1,7 @@
 //! The functions that `gputrack.h` and the Python module call.
 
 use crate::python;
-use crate::record::regions::count;
+use crate::record::{regions, timeline};
 use crate::regions::names::{Name, NameId};
 use crate::regions::open::{self, Source};
 use crate::sys::pages::Reader;
@@ -28,6 +28,15 @@ extern "C" fn gputrack_python_follow(sample: usize) -> bool {
 #[cfg_attr(not(test), unsafe(no_mangle))]
 extern "C" fn gputrack_python_enter(name: usize) -> u16 {
     shielded(|| Some(count(Name::at(name).id()).0)).unwrap_or(0)
+}
+
+/// A mark that is due comes first, so that the region falls on the same side of it as its blocks.
+fn count(name: NameId) -> NameId {
+    if name != NameId::NONE {
+        timeline::mark_if_due(timeline::During::OtherWork);
+        regions::count(name);
+    }
+    name
 }
 
 /// GPU libraries mark their own calls too, and those are no regions of the program's.

@@ -36,12 +36,9 @@ fn counts() -> &'static Counts {
     &COUNTS
 }
 
-pub fn count(name: NameId) -> NameId {
-    if name != NameId::NONE {
-        counts().begun[name.index()].fetch_add(1, Relaxed);
-        rows::outside().and_then(|_| write_count(name));
-    }
-    name
+pub fn count(name: NameId) {
+    counts().begun[name.index()].fetch_add(1, Relaxed);
+    rows::outside().and_then(|_| write_count(name));
 }
 
 fn write_count(name: NameId) -> Option<(*mut RegionName, u64)> {

@@ -45,18 +45,24 @@ pub enum During {
 /// No account may be open.
 #[inline(always)]
 pub fn keep_up(during: During) {
-    let now = nanoseconds(ClockId::MonotonicCoarse);
-    if now >= TIMELINE.mark_due.load(Relaxed) {
-        add_mark(now);
-    }
-    if now >= TIMELINE.due.load(Relaxed) {
+    if mark_if_due(during) >= TIMELINE.due.load(Relaxed) {
         notice_shutdown();
         add_if(is_due, during, python::is_shutting_down());
     }
 }
 
+/// Gives the time that it went by.
+#[inline(always)]
+pub fn mark_if_due(during: During) -> u64 {
+    let now = nanoseconds(ClockId::MonotonicCoarse);
+    if now >= TIMELINE.mark_due.load(Relaxed) {
+        add_mark(now, during);
+    }
+    now
+}
+
 #[cold]
-fn add_mark(now: u64) -> Option<()> {
+fn add_mark(now: u64, during: During) -> Option<()> {
     let outside = rows::outside()?;
     (TIMELINE.mark_due.swap(now + MARK_PERIOD, Relaxed) <= now).then_some(())?;
     let mut has_marks = TIMELINE.has_marks.lock()?;
@@ -64,9 +70,9 @@ fn add_mark(now: u64) -> Option<()> {
         *has_marks = ledger::push_with(0, |_, _: &mut ClockMarks| ()).map(|_| true)?;
     }
     let time = nanoseconds(ClockId::Monotonic).saturating_sub(settings::get()?.started).max(1);
-    let mark = Mark { time, value: ledger::moment(outside, 0).tick.0 };
+    let value = place_of(ledger::moment(outside, 0).tick, during != During::Call);
     // SAFETY: only the holder of the lock changes the record.
-    mark.put_in(unsafe { &mut (*ledger::record::<ClockMarks>(0)).0 });
+    Mark { time, value }.put_in(unsafe { &mut (*ledger::record::<ClockMarks>(0)).0 });
     regions::mark_counts(time);
     Some(())
 }

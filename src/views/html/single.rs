@@ -29,7 +29,7 @@ pub fn document(report: &Document) -> String {
         (processes(report))
         footer { "Recorded by gputrack " (report.gputrack) ". Sizes are requested bytes." }
     };
-    page(&overview::watched(report), text::answer(report), &body)
+    page(&text::watched(report), text::answer(report), &body)
 }
 
 fn problem(report: &Document, problem: &Problem) -> Markup {
@@ -41,6 +41,7 @@ fn problem(report: &Document, problem: &Problem) -> Markup {
                 div {
                     p.figure { (phrases::amount(finding)) }
                     p.faint { (finding.detail) }
+                    (regions(&text::region_lines(report, finding)))
                     @for sentence in phrases::explanation(report, finding) { p { (sentence) } }
                     @if let Some(timing) = text::timing_of(report, finding) { p { (timing) } }
                 }
@@ -62,10 +63,15 @@ fn outside(report: &Document, number: usize, entry: &Outside) -> Markup {
         section.card id={ "outside-" (number) } {
             h2 { (badge(style, &entry.verdict.to_string())) " outside GPU calls" }
             p.figure { (text::outside_amount(entry)) }
+            (regions(&text::region_lines_outside(entry)))
             @for sentence in sentences.iter().flatten() { p { (sentence) } }
             @for stack in &entry.stacks { (folded_stack(&numbers::size(stack.kept), &text::place(stack), stack)) }
         }
     }
+}
+
+fn regions(lines: &[String]) -> Markup {
+    html! { @if !lines.is_empty() { ul.regions { @for line in lines { li { (line) } } } } }
 }
 
 fn curve(finding: &Finding) -> Markup {
