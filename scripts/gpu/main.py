@@ -20,6 +20,7 @@ from pathlib import Path
 import cuda_cases
 import process_cases
 import python_cases
+import region_cases
 from toolkit import Build, Missing
 from trial import Batch, Case, Failed, Trial, execute, shim_of
 
@@ -74,7 +75,8 @@ def run_case(case: Case, folder: Path, batch: Batch) -> tuple[str, str]:
 def main() -> int:
     arguments = parse_arguments()
     # The slowest first, and they need no build.
-    cases = [*python_cases.cases(), *process_cases.cases(), *cuda_cases.cases()]
+    topics = python_cases, process_cases, region_cases, cuda_cases
+    cases = [case for topic in topics for case in topic.cases()]
     cases = [case for case in cases if arguments.filter.search(case.name)]
     if arguments.list:
         print(*(case.name for case in cases), sep="\n")

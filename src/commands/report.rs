@@ -28,9 +28,9 @@ pub struct Args {
 fn seconds(text: &str) -> Result<f64, String> {
     let duration = humantime::parse_duration(text).ok().filter(|duration| !duration.is_zero());
     // `M` is a month there, and nobody who writes 10M means that.
-    duration.filter(|_| !text.contains('M')).map(|duration| duration.as_secs_f64()).ok_or_else(|| {
-        "a duration is above zero and has a unit, as in 30s, 10m, 1h30m or 2d".to_owned()
-    })
+    duration.filter(|_| !text.contains('M')).map(|duration| duration.as_secs_f64()).ok_or_else(
+        || "a duration is above zero and has a unit, as in 30s, 10m, 1h30m or 2d".to_owned(),
+    )
 }
 
 pub fn execute(args: &Args) -> Result<ExitCode> {

@@ -52,7 +52,8 @@ impl BeyondFindings {
             .chain(pools.iter_mut().map(|pool| &mut pool.process))
             .chain(account.iter_mut().map(|account| &mut account.process));
         places.flatten().for_each(|place| *place = moved_to[*place]);
-        let (timings, regions) = (shown(timings, &report, moved_to), shown(regions, &report, moved_to));
+        let (timings, regions) =
+            (shown(timings, &report, moved_to), shown(regions, &report, moved_to));
         Document { report, timings, regions, outside, pools, account, last }
     }
 }

@@ -67,7 +67,11 @@ pub fn entries(facts: &Facts, groups: &[Group], clock: &Clock, regions: &Regions
             timing,
             remedy: is_arena.then(|| ARENAS.to_owned()),
             process: None,
-            regions: place.judged.growth().map(|growth| regions.of(place.parts.iter().copied(), growth)).unwrap_or_default(),
+            regions: place
+                .judged
+                .growth()
+                .map(|growth| regions.of(place.parts.iter().copied(), growth))
+                .unwrap_or_default(),
             stacks,
         }
     };

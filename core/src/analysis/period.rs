@@ -19,7 +19,9 @@ impl Period {
     pub fn last(length: f64, ledger: &Snapshot, end: f64) -> Option<Self> {
         let mut marks: Vec<Mark> =
             ledger.clock_marks.iter().flat_map(|rings| Mark::all(&rings.0)).collect();
-        marks.extend(ledger.points.iter().map(|point| Mark { time: point.time, value: point.place }));
+        marks.extend(
+            ledger.points.iter().map(|point| Mark { time: point.time, value: point.place }),
+        );
         marks.sort();
         let mut place = 0;
         for mark in &mut marks {
@@ -28,7 +30,8 @@ impl Period {
         }
         // A process that was killed went on after its last point.
         let is_ending = ledger.points.iter().any(|point| point.is_ending != 0);
-        let end = ((end * 1e9) as u64).max(marks.last().filter(|_| !is_ending).map_or(0, |at| at.time));
+        let end =
+            ((end * 1e9) as u64).max(marks.last().filter(|_| !is_ending).map_or(0, |at| at.time));
         let start = end.saturating_sub((length * 1e9) as u64);
         let earlier = marks.partition_point(|mark| mark.time < start);
         (earlier > 0).then(|| Self { first: marks.get(earlier).copied(), marks, end })
@@ -64,7 +67,8 @@ impl Period {
         let counts = Mark::all(&region.counts);
         let next = counts.partition_point(|mark| mark.time <= first.time);
         let Some(before) = next.checked_sub(1).map(|at| counts[at]) else { return region.count };
-        let after = counts.get(next).copied().unwrap_or(Mark { time: u64::MAX, value: region.count });
+        let after =
+            counts.get(next).copied().unwrap_or(Mark { time: u64::MAX, value: region.count });
         let place = |count: Mark| {
             let until = self.marks.partition_point(|mark| mark.time <= count.time);
             self.marks[until.saturating_sub(1)].value

@@ -38,11 +38,15 @@ impl<'a> Regions<'a> {
     pub fn read(facts: &'a Facts, period: Option<&Period>) -> Self {
         let ledger = facts.ledger;
         let name = |(place, record): (usize, RegionName)| {
-            let has_begun = |at: &usize| ledger.region_names.get(*at).is_some_and(|it| it.count > 0);
+            let has_begun =
+                |at: &usize| ledger.region_names.get(*at).is_some_and(|it| it.count > 0);
             Name {
                 text: ledger.text(record.name),
                 count: period.map_or(record.count, |period| period.count_of(&record)),
-                merged_into: (record.pattern as usize).checked_sub(1).filter(has_begun).unwrap_or(place),
+                merged_into: (record.pattern as usize)
+                    .checked_sub(1)
+                    .filter(has_begun)
+                    .unwrap_or(place),
             }
         };
         let mut names: Vec<Name> = ledger.region_names.iter().enumerate().map(name).collect();
@@ -51,7 +55,10 @@ impl<'a> Regions<'a> {
             names[into].count = names[into].count.saturating_add(count);
         }
         let mut parts: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        ledger.sites_in_regions.iter().for_each(|part| parts.entry(part.site).or_default().push(part));
+        ledger
+            .sites_in_regions
+            .iter()
+            .for_each(|part| parts.entry(part.site).or_default().push(part));
         Self { facts, names, parts }
     }
 
@@ -81,7 +88,12 @@ impl<'a> Regions<'a> {
         let region = |(name, share): (&Name, Share)| {
             // One that began before the period is still open in it.
             let (count, total) = (name.count.max(1), share.amount);
-            Region { name: name.text.clone(), count, total, per_region: total as f64 / count as f64 }
+            Region {
+                name: name.text.clone(),
+                count,
+                total,
+                per_region: total as f64 / count as f64,
+            }
         };
         shares.into_iter().take(MOST_LISTED).map(region).collect()
     }

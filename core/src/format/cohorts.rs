@@ -83,7 +83,8 @@ impl Cohort {
         } else if self.last < start {
             return Self::default();
         }
-        let share = (self.last.since(start) as f64 + 1.0) / (self.last.since(self.first) as f64 + 1.0);
+        let share =
+            (self.last.since(start) as f64 + 1.0) / (self.last.since(self.first) as f64 + 1.0);
         let part = |whole: u32| (f64::from(whole) * share).round() as u32;
         let size = |size: u64, blocks: u32| match blocks {
             0 => (size as f64 * share) as u64,

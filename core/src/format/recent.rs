@@ -15,12 +15,13 @@ impl Snapshot<'_> {
         let start =
             |site: &Site| Tick(if site.is_by_line() { place / 2 } else { place.div_ceil(2) });
         let mut histories: Vec<History> = self.histories.iter().collect();
-        let mut forget = |tally: &mut Tally, history: HistoryId, start: Tick| {
-            match history.index().and_then(|index| histories.get_mut(index)) {
-                _ if tally.last_birth < start => *tally = Tally::default(),
-                Some(history) => forget_before(tally, history, start),
-                None => {}
-            }
+        let mut forget = |tally: &mut Tally, history: HistoryId, start: Tick| match history
+            .index()
+            .and_then(|index| histories.get_mut(index))
+        {
+            _ if tally.last_birth < start => *tally = Tally::default(),
+            Some(history) => forget_before(tally, history, start),
+            None => {}
         };
         let mut sites: Vec<Site> = self.sites.iter().collect();
         let mut in_regions: Vec<_> = self.sites_in_regions.iter().collect();

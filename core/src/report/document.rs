@@ -213,6 +213,7 @@ impl Serialize for Document {
             full_in: self.full_in(Resource::Host, outside.process, &outside.timing),
         });
         let (account, pools, last) = (self.account.as_ref(), &self.pools[..], self.last);
-        Written { account, outside: outside.collect(), pools, last, ..written }.serialize(serializer)
+        Written { account, outside: outside.collect(), pools, last, ..written }
+            .serialize(serializer)
     }
 }

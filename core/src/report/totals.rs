@@ -45,7 +45,10 @@ impl Finding {
     }
 
     /// The findings that make up its `total_bytes`.
-    pub(crate) fn with_pinned<'a>(&'a self, findings: &'a [Self]) -> impl Iterator<Item = &'a Self> {
+    pub(crate) fn with_pinned<'a>(
+        &'a self,
+        findings: &'a [Self],
+    ) -> impl Iterator<Item = &'a Self> {
         let is_pinned = |other: &&Self| {
             other.key != self.key
                 && other.key.resource != Resource::Mapped

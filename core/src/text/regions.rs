@@ -3,9 +3,9 @@
 use super::numbers::{fractional_size, grouped, with_noun};
 use super::page::{Page, Style};
 use super::phrases::fractional_quantity;
+use crate::report::Finding;
 use crate::report::document::{Document, Outside};
 use crate::report::region::Region;
-use crate::report::Finding;
 
 fn line(region: &Region, amount: &str) -> String {
     let (name, times) = (&region.name, with_noun(&grouped(region.count), "time"));

@@ -101,8 +101,7 @@ fn admit(
     thread: &mut Thread,
 ) -> Option<()> {
     let (context, owner) = (thread.contexts.current(), thread.nursery.owner);
-    let (birth, stripe) =
-        (thread.counter.birth(context), thread.counter.stripe());
+    let (birth, stripe) = (thread.counter.birth(context), thread.counter.stripe());
     let place = thread.tenuring.admit(key, maker, birth, &thread.counter);
     if entry.parent != ParentId::NONE {
         YOUNG_OBJECTS.expect_child(key);

@@ -43,8 +43,7 @@ fn refund_surplus(inserted: Inserted, shares: &[Charge], by: Refunder) {
 #[inline(never)]
 pub fn charge_after_call(nursery: &mut Nursery, context: &Context, counter: &Counter) {
     if nursery.fresh > 0 {
-        let birth =
-            (context.kind == Kind::Call).then(|| counter.birth(context));
+        let birth = (context.kind == Kind::Call).then(|| counter.birth(context));
         promote(nursery, context, nursery.places(), birth);
     }
     let now = counter.total();

@@ -12,8 +12,8 @@ use super::charge::Charge;
 use super::ledger::Counter;
 use super::sites::{self, Account, Refunder};
 use super::young_objects::Young;
-use gputrack_core::internal::{Lives, RegionId};
 use gputrack_core::internal::objects::{self, Key};
+use gputrack_core::internal::{Lives, RegionId};
 
 /// An object is young for at least this many of its thread's calls, unless as many others are.
 const YOUTH: u64 = 64;
