@@ -72,8 +72,37 @@ const LIBRARY: u16 = u16::MAX;
 const APPLICATION: u16 = u16::MAX - 1;
 
 impl Cohort {
-    fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.size | self.released_size | u64::from(self.blocks | self.released_blocks) == 0
+    }
+
+    /// The part of it that was born from `start` on, if its births were evenly spread.
+    fn since(self, start: Tick) -> Self {
+        if self.first >= start {
+            return self;
+        } else if self.last < start {
+            return Self::default();
+        }
+        let share =
+            (self.last.since(start) as f64 + 1.0) / (self.last.since(self.first) as f64 + 1.0);
+        let part = |whole: u32| (f64::from(whole) * share).round() as u32;
+        let size = |size: u64, blocks: u32| match blocks {
+            0 => (size as f64 * share) as u64,
+            _ => (size as f64 * f64::from(part(blocks)) / f64::from(blocks)) as u64,
+        };
+        let calls = (self.last_call.saturating_sub(self.first_call) as f64 + 1.0) * share;
+        Self {
+            first: start,
+            first_call: self.last_call.saturating_sub((calls.round() as u64).saturating_sub(1)),
+            size: size(self.size, self.blocks),
+            released_size: size(self.released_size, self.released_blocks),
+            blocks: part(self.blocks),
+            released_blocks: part(self.released_blocks),
+            calls: part(self.calls),
+            first_times: part(self.first_times),
+            lost: part(self.lost),
+            ..self
+        }
     }
 
     fn absorb(&mut self, next: &Self) {
@@ -113,6 +142,13 @@ impl Cohorts {
         &mut self.list[later.saturating_sub(1) % COHORTS]
     }
 
+    /// Without the blocks that were born before `start`.
+    pub fn since(mut self, start: Tick) -> Self {
+        self.all_mut().iter_mut().for_each(|cohort| *cohort = cohort.since(start));
+        self.merge_within(0);
+        self
+    }
+
     /// It must be later than the others.
     #[inline]
     pub fn push(&mut self, cohort: Cohort) {
@@ -144,6 +180,17 @@ impl Cohorts {
         cohort.calls = cohort.calls.saturating_add(is_new_call.into());
         cohort.first_times =
             cohort.first_times.saturating_add((is_new_call && now.is_first_time).into());
+    }
+
+    /// The same, for a list whose cohorts are merged by their age. The newest is a 65,536th of a long
+    /// run, which is four seconds of three days.
+    #[inline]
+    pub fn add_recent(&mut self, amount: Amount, now: Moment, is_new_call: bool) {
+        self.width = (now.tick.0 >> 16).max((now.tick.0 >> 10).min(64));
+        if self.all().len() == COHORTS {
+            self.merge_by_age(now.tick);
+        }
+        self.add(amount, now, is_new_call);
     }
 
     #[inline]
@@ -236,6 +283,23 @@ impl Cohorts {
         while self.all().len() > COHORTS * 3 / 4 {
             self.width = self.width.saturating_mul(2).max(2);
             self.merge_within(self.width);
+        }
+    }
+
+    /// Merges the neighbours that are shortest for their age, until an eighth of the list is free.
+    #[cold]
+    fn merge_by_age(&mut self, now: Tick) {
+        self.merge_within(0);
+        while self.all().len() > COHORTS * 7 / 8 {
+            let length_for_age = |&place: &usize| {
+                let (first, last) = (self.list[place].first, self.list[place + 1].last);
+                last.since(first).saturating_mul(1024) / (now.since(last) + self.width + 1)
+            };
+            let place = (0..self.all().len() - 1).min_by_key(length_for_age).unwrap_or(0);
+            let next = self.list[place + 1];
+            self.list[place].absorb(&next);
+            self.list.copy_within(place + 2.., place + 1);
+            self.count -= 1;
         }
     }
 

@@ -35,6 +35,7 @@ impl Backdater {
             is_first_time: false,
             exiting: false,
         };
+        account.region = birth.region;
         Some(account)
     }
 

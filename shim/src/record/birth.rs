@@ -1,6 +1,6 @@
 //! When something was made whose charge is deferred.
 
-use gputrack_core::internal::RowId;
+use gputrack_core::internal::{RegionId, RowId};
 
 /// A call, by counts that its thread can read without looking at another's.
 #[derive(Clone, Copy, Default)]
@@ -12,4 +12,5 @@ pub struct Birth {
     pub row_call: u64,
     pub serial: u32,
     pub row: RowId,
+    pub region: RegionId,
 }

@@ -12,8 +12,8 @@ use super::charge::Charge;
 use super::ledger::Counter;
 use super::sites::{self, Account, Refunder};
 use super::young_objects::Young;
-use gputrack_core::internal::Lives;
 use gputrack_core::internal::objects::{self, Key};
+use gputrack_core::internal::{Lives, RegionId};
 
 /// An object is young for at least this many of its thread's calls, unless as many others are.
 const YOUTH: u64 = 64;
@@ -66,6 +66,7 @@ pub struct Dying {
     maker: u8,
     /// In ticks.
     age: u32,
+    region: RegionId,
 }
 
 fn first(charges: &[Option<Charge>; 2]) -> Option<Charge> {
@@ -170,6 +171,7 @@ impl Tenuring {
             is_deferred: young.is_deferred,
             maker: self.places[usize::from(young.place) % PLACES].maker,
             age: age as u32,
+            region: young.birth.region,
         }
     }
 
@@ -235,7 +237,11 @@ impl Dying {
     pub fn charged(&self) -> objects::Entry<Charge> {
         let mut entry = self.entry;
         if self.is_deferred {
-            entry.charges = entry.charges.map(|due| Account::late(due?.row())?.charge_due(due?));
+            entry.charges = entry.charges.map(|due| {
+                let mut account = Account::late(due?.row())?;
+                account.region = self.region;
+                account.charge_due(due?)
+            });
         }
         entry
     }

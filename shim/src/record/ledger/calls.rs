@@ -2,6 +2,7 @@
 
 use super::tables::{push_with, record, used};
 use crate::record::birth::Birth;
+use crate::record::context::Context;
 use crate::sys::PerProcess;
 use gputrack_core::internal::{MAX_STRIPES, Moment, RowId, Tick};
 use gputrack_core::ledger::records::{KINDS, MAX_ROWS, RECENT_CALLS, Row, Stripe as Counts};
@@ -193,9 +194,9 @@ impl Counter {
 
     /// The call in flight.
     #[inline(always)]
-    pub fn birth(&self, row: RowId, serial: u32) -> Birth {
+    pub fn birth(&self, &Context { row, serial, region, .. }: &Context) -> Birth {
         let (tick, row_call) = (self.stripe.ticks(), self.stripe.calls(row));
-        Birth { thread_call: self.total, tick, row_call, serial, row }
+        Birth { thread_call: self.total, tick, row_call, serial, row, region }
     }
 
     pub fn release(&mut self) {
