@@ -11,7 +11,7 @@ pub fn soname(path: &Path) -> Option<String> {
     let file = ElfFile64::<Endianness, _>::parse(&data).ok()?;
     let (endian, sections) = (file.endian(), file.elf_section_table());
     let (entries, strings) = sections.dynamic(endian, &data).ok()??;
-    let entry = entries.iter().find(|entry| entry.tag32(endian) == Some(elf::DT_SONAME))?;
+    let entry = entries.iter().find(|entry| entry.d_tag(endian) == elf::DT_SONAME)?;
     let name = sections.strings(endian, &data, strings).ok()?.get(entry.val32(endian)?).ok()?;
     String::from_utf8(name.to_vec()).ok()
 }

@@ -1,5 +1,6 @@
 //! What gputrack's own crates share. It is not offered: any release may change it.
 
+pub use crate::analysis::live::Description;
 pub use crate::analysis::{host_sites_to_search, report};
 pub use crate::api::first_time::Work;
 pub use crate::api::lookup::function_table;
@@ -28,6 +29,7 @@ pub use crate::report::pools::{NO_POOLS, Pool, SWITCHES, Usage, is_pool_switch};
 pub mod text {
     pub use crate::text::account::{account_lines, part_name, pool_line};
     pub use crate::text::clock::{duration, timing_of, timing_of_outside};
+    pub use crate::text::location::source_line;
     pub use crate::text::full::of_document as full;
     pub use crate::text::outside::{
         amount as outside_amount, answer, outside_row, place, warnings,
@@ -37,6 +39,9 @@ pub mod text {
 
 /// Names a folder for the files of a process that cannot write to the usual one.
 pub const SPARE_OUT: &str = "GPUTRACK_SPARE_OUT";
+
+/// Set by the pytest plugin, which reads the ledger in memory and wants no report.
+pub const NO_FILES: &str = "GPUTRACK_NO_FILES";
 
 pub mod trace {
     pub use crate::trace::*;

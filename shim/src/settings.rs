@@ -1,6 +1,6 @@
 //! What the user asked for, as it stood when the program started.
 
-use gputrack_core::internal::SPARE_OUT;
+use gputrack_core::internal::{NO_FILES, SPARE_OUT};
 use gputrack_core::options::Options;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -12,6 +12,7 @@ pub struct Settings {
     /// Where the program started, and where its files go. It may change directory later.
     pub directory: PathBuf,
     pub folder: PathBuf,
+    pub writes_files: bool,
     /// Where they go once it has dropped the privileges that it needs for `folder`.
     spare_folder: Option<PathBuf>,
 }
@@ -28,6 +29,7 @@ pub fn read() -> &'static Settings {
         started: Instant::now(),
         directory,
         folder,
+        writes_files: std::env::var_os(NO_FILES).is_none(),
         spare_folder,
     })
 }

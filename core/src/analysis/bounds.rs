@@ -58,11 +58,15 @@ pub fn judge_all(facts: &Facts) -> Vec<Group> {
 }
 
 fn is_in_cache(facts: &Facts, key: &FindingKey, site: &Site) -> bool {
+    cache_of(facts, key, site).is_some()
+}
+
+pub fn cache_of(facts: &Facts, key: &FindingKey, site: &Site) -> Option<&'static Cache> {
     let file = |frame: Address| Some(&*facts.files.get(frame.module()?)?.path);
     let [first, second, caller] = site.frames;
     let inner = facts.ledger.frames.range(site.stack.first as usize, site.stack.inner.into());
     let below: Vec<&str> = inner.chain([first, second]).filter_map(file).collect();
-    Cache::find(key, file(caller), &below).is_some()
+    Cache::find(key, file(caller), &below)
 }
 
 fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) {

@@ -36,6 +36,18 @@ pub fn gather(facts: &Facts) -> Vec<Group> {
     groups.into_values().collect()
 }
 
+/// The finding that a site belongs to.
+pub fn key_of(facts: &Facts, site: &Site) -> Option<FindingKey> {
+    let (row, total) = (facts.rows.get(site.row.index())?, facts.ledger.sites.get(site.total.index())?);
+    Some(FindingKey {
+        api: row.name.clone(),
+        library: row.family.clone(),
+        kind: row.kind,
+        resource: *RESOURCES.get(usize::from(site.resource))?,
+        handle_type: facts.ledger.optional_text(total.handle_type),
+    })
+}
+
 /// What the handle table calls a finding's objects.
 pub fn object_type(key: &FindingKey) -> &str {
     match key.resource {
@@ -60,14 +72,7 @@ pub fn pins(holder: &FindingKey, memory: &FindingKey) -> bool {
 
 impl Group {
     fn new(facts: &Facts, id: SiteId, site: Site) -> Option<Self> {
-        let row = facts.rows.get(site.row.index())?;
-        let key = FindingKey {
-            api: row.name.clone(),
-            library: row.family.clone(),
-            kind: row.kind,
-            resource: *RESOURCES.get(usize::from(site.resource))?,
-            handle_type: facts.ledger.optional_text(site.handle_type),
-        };
+        let key = key_of(facts, &site)?;
         let (sites, members, row) = (Vec::new(), Vec::new(), site.row.index());
         Some(Self { key, row, id, site, sites, members, summed: None })
     }

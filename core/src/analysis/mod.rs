@@ -6,7 +6,7 @@
 //!
 //! Beyond GPU calls there are PyTorch's [`tensors`], frameworks' [`pools`], and the heap [`outside`]
 //! calls. [`clock`] dates them all, [`account`] adds them up, and [`slopes`] notices growth that none
-//! explains.
+//! explains. [`live`] describes sites with no verdict.
 
 mod account;
 mod bounds;
@@ -15,6 +15,7 @@ mod clock;
 mod facts;
 mod figures;
 mod groups;
+pub mod live;
 mod member;
 mod outside;
 mod owner;

@@ -105,7 +105,7 @@ const TOOLKIT_SOURCES: &[&str] = &[
 ];
 
 /// Whether a frame only passes a call on, as the templates in `cuda_runtime.h` do.
-fn is_toolkits(frame: &Frame) -> bool {
+pub(super) fn is_toolkits(frame: &Frame) -> bool {
     let is_wrapper = |name: String| {
         let untemplated = name.split('<').next().unwrap_or_default();
         static_function(untemplated).is_some() || name.starts_with("__device_stub__")

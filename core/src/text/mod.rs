@@ -4,6 +4,7 @@
 //! watched program supplied. Each view escapes them for its own medium; here `Page` does.
 
 pub mod frames;
+pub(crate) mod location;
 pub mod numbers;
 pub mod overview;
 pub mod phrases;

@@ -56,7 +56,7 @@ pub extern "C" fn at_exit(_: *mut c_void) {
         status::give_up_waiting();
     }
     status::end();
-    if ledger::exists() || crate::notes::all().next().is_some() {
+    if settings.writes_files && (ledger::exists() || crate::notes::all().next().is_some()) {
         let done = on_side_stack(|| finish(settings, undisturbed.is_some(), workers_stacks));
         if done.is_none() {
             // Not on the side stack: that may be what there was no memory for.

@@ -11,6 +11,7 @@ mod jumps;
 mod loader;
 mod mappings;
 mod pytorch;
+mod queries;
 mod shared_memory;
 mod threads;
 

@@ -78,7 +78,11 @@ pub(super) fn create_once() -> Option<()> {
     ledger::set_description(&serde_json::to_string(&description).ok()?)?;
     let Process { command, host, pid, .. } = &description.process;
     let stem = files::stem(command.first().map_or("unknown", String::as_str), host, *pid);
-    let names = settings.write(|folder| save_in(folder, &stem, settings)).unwrap_or_else(|error| {
+    let saved = match settings.writes_files {
+        true => settings.write(|folder| save_in(folder, &stem, settings)),
+        false => Ok(Names::default()),
+    };
+    let names = saved.unwrap_or_else(|error| {
         let message = format!(
             "no ledger could be kept in {} ({error}), so there is no report unless the program \
              exits normally",

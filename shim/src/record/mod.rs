@@ -28,6 +28,7 @@ pub mod in_flight;
 pub mod ledger;
 pub mod ledger_file;
 mod levels;
+pub mod live;
 pub mod loads;
 pub mod mappings;
 mod nursery;

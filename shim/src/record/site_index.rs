@@ -180,6 +180,15 @@ impl RowSites {
         self.known(key).or_else(|| self.push(key, 0, twin))
     }
 
+    /// A tensor's site keeps its stack, since any of its blocks has the right line.
+    pub fn forget_stack(&mut self, site: SiteId) {
+        if !self.site(site).is_by_line() {
+            self.site(site).stack = Zeroable::zeroed();
+            let paths = self.map.values_mut().filter(|known| known.site == site);
+            paths.for_each(|known| known.ask_at = 0);
+        }
+    }
+
     fn known(&self, key: u64) -> Option<SiteId> {
         self.map.get(&key).map(|known| known.site)
     }

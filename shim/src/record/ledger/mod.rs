@@ -15,5 +15,5 @@ pub use calls::{
 pub use details::{NOTED, add_new_files, create, note, note_warning};
 pub use python_lines::{PYTHON_LINES, python_frames};
 pub use tables::{
-    TABLES, exists, move_into, push, push_with, record, set_description, snapshot, text,
+    TABLES, copy, exists, move_into, push, push_with, record, set_description, snapshot, text, used,
 };

@@ -5,6 +5,7 @@ use crate::sys::{Lock, PerProcess, on_side_stack, status};
 use gputrack_core::internal::{Directory, Event, Header, MAX_EXTENTS, PLANS, Snapshot, Stored};
 use gputrack_core::ledger::Error;
 use gputrack_core::ledger::records::Text;
+use std::borrow::Cow;
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
@@ -75,7 +76,7 @@ pub fn set_description(json: &str) -> Option<()> {
 }
 
 #[inline(always)]
-pub(super) fn used<R: Stored>() -> usize {
+pub fn used<R: Stored>() -> usize {
     TABLES.used[R::TABLE].load(Acquire)
 }
 
@@ -159,6 +160,22 @@ pub fn text(text: &str) -> Text {
 /// # Safety
 /// It must exist, and no record may be changed while the snapshot is in use.
 pub unsafe fn snapshot<'a>() -> Result<Snapshot<'a>, Error> {
+    // SAFETY: the caller's promise.
+    unsafe { read(Cow::Borrowed) }
+}
+
+/// A snapshot that stays as it is. Its counts of calls are those of some moment during the copy.
+///
+/// # Safety
+/// The ledger must exist, and no site may be changed meanwhile.
+pub unsafe fn copy() -> Result<Snapshot<'static>, Error> {
+    // SAFETY: the caller's promise, and any bytes are a valid count.
+    unsafe { read(|extent| extent.to_vec().into()) }
+}
+
+/// # Safety
+/// As for [`snapshot`], for as long as `keep` lets the records be used.
+unsafe fn read<'a>(keep: fn(&'a [u8]) -> Cow<'a, [u8]>) -> Result<Snapshot<'a>, Error> {
     let appending = TABLES.storage.lock();
     // SAFETY: the caller's promise.
     let Header { description, events, tables, .. } = unsafe { *TABLES.header.load(Acquire) };
@@ -171,6 +188,6 @@ pub unsafe fn snapshot<'a>() -> Result<Snapshot<'a>, Error> {
         let index = PLANS.iter().position(|plan| plan.tag == table.tag);
         let start = index.map(|index| TABLES.extents[index][extent].load(Acquire));
         // SAFETY: the length is that of the extent's used records.
-        Ok(start.map(|start| unsafe { std::slice::from_raw_parts(start, length) }.into()))
+        Ok(start.map(|start| keep(unsafe { std::slice::from_raw_parts(start, length) })))
     })
 }

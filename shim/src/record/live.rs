@@ -1,0 +1,40 @@
+//! Lets the program read its own ledger while the recording goes on.
+
+use super::site_index::{RowSites, with_all_locked};
+use super::{ledger, threads};
+use crate::notes;
+use gputrack_core::internal::{Description, Site, SiteId};
+
+/// What each site holds, by its number. Other threads may still have deferred charges.
+pub fn levels() -> Option<Vec<u64>> {
+    if !ledger::exists() {
+        return Some(Vec::new());
+    }
+    threads::with(|thread| {
+        thread.charge_deferred();
+        Some(())
+    });
+    // SAFETY: a site changes only under its row's lock.
+    let level = |index| unsafe { (*ledger::record::<Site>(index)).tally.level };
+    with_all_locked(|| (0..ledger::used::<Site>()).map(level).collect())
+}
+
+pub fn describe(sites: &[SiteId], with_stacks: bool) -> Option<Description> {
+    if !ledger::exists() {
+        return Some(Description::of_warnings(notes::all()));
+    }
+    // SAFETY: it exists, and sites and their histories change only under their rows' locks.
+    let copy = with_all_locked(|| unsafe { ledger::copy() })?.ok()?;
+    // Reading symbols can take longer than other threads wait for a lock.
+    Some(Description::of_sites(&copy, sites, with_stacks))
+}
+
+/// Has a site take its stack again, since the one that it has may be from another caller.
+pub fn renew_stacks(sites: &[SiteId]) -> Option<()> {
+    for &site in sites.iter().filter(|site| site.index() < ledger::used::<Site>()) {
+        // SAFETY: a site's row never changes.
+        let row = unsafe { (*ledger::record::<Site>(site.index())).row };
+        RowSites::lock(row)?.forget_stack(site);
+    }
+    Some(())
+}

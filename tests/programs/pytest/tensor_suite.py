@@ -1,0 +1,156 @@
+"""On the stand-in for PyTorch. Exactly the tests with "leak" in their names keep more each time."""
+
+import collections
+import ctypes
+import functools
+import itertools
+import os
+import unittest
+import warnings
+
+import pytest
+from torch import Tensor
+
+MIB = 1 << 20
+kept, window, sizes = [], collections.deque(maxlen=16), itertools.count(MIB, 4096)
+counts, foo = collections.Counter(), ctypes.CDLL("./libfoo.so")
+
+
+@pytest.fixture(scope="module")
+def weights():
+    counts["weights"] += 1
+    yield Tensor(MIB)
+    print(f"weights were made {counts['weights']} times")
+
+
+@pytest.fixture
+def batch():
+    return Tensor(4096)
+
+
+@pytest.fixture
+def hoarded():
+    kept.append(Tensor(8192))  # fixture
+
+
+def test_leak():
+    kept.append(Tensor(MIB))  # tensor
+
+
+def test_leak_too_small_for_the_reserve():
+    kept.append(Tensor(4))  # small
+
+
+def test_leak_in_a_fixture(hoarded):
+    pass
+
+
+@pytest.mark.parametrize("mode", ["healthy", "leak"])
+def test_parameter(mode, weights, batch):
+    tensor = Tensor(2048)
+    kept.append(tensor if mode == "leak" else None)
+
+
+def test_leak_in_a_library():
+    foo.foo_keep()  # first_caller
+
+
+def test_leak_at_the_same_site():
+    foo.foo_keep()  # second_caller
+
+
+def test_leak_among_more_that_is_freed():
+    tensors = [Tensor(1024) for _ in range(100)]
+    kept.append(tensors[0])
+
+
+def test_cache(table=functools.cache(Tensor)):
+    table(MIB)
+
+
+@pytest.mark.parametrize("turn", ["filling", "full"])
+def test_bounded_cache(turn):
+    if turn == "full":
+        window.append(Tensor(4096))
+    else:
+        window.append(Tensor(2048))
+
+
+def test_only_the_reserve_grows():
+    Tensor(next(sizes))
+
+
+def test_cycle():
+    cycle = [Tensor(MIB)]
+    cycle.append(cycle)
+
+
+def test_what_pytest_collects(caplog, record_property):
+    import logging
+
+    logging.warning("%s", Tensor(MIB))
+    record_property("size", MIB)
+    warnings.warn(UserWarning("said once", Tensor(MIB)))
+    print("printed once")
+
+
+def test_python_objects():
+    kept.append(bytes(Tensor(MIB).size))
+
+
+def test_children_are_not_watched():
+    assert not [name for name in os.environ if name.startswith(("LD_PRE", "GPUTRACK_NO"))]
+
+
+@pytest.mark.gputrack_skip(reason="it is meant to")
+def test_skipped():
+    counts["skipped"] += 1
+    kept.append(Tensor(MIB))
+    assert counts["skipped"] == 1
+
+
+@pytest.mark.gputrack_limit("1 MiB")
+def test_within_its_limit():
+    kept.append(Tensor(MIB))
+
+
+@pytest.mark.gputrack_limit(MIB - 1)
+def test_leak_over_its_limit():
+    kept.append(Tensor(MIB))
+
+
+@pytest.mark.gputrack_allow("foo_keep")
+def test_allowed():
+    foo.foo_keep()
+
+
+@pytest.mark.gputrack_allow("foo_keep")
+def test_leak_beside_what_is_allowed():
+    foo.foo_keep()
+    kept.append(Tensor(MIB))
+
+
+def test_cannot_be_repeated(batch):
+    counts["once"] += 1
+    assert counts["once"] == 1
+
+
+class TestPlain:
+    def test_attribute(self, weights):
+        assert not hasattr(self, "tensor")
+        self.tensor = Tensor(MIB)
+
+
+class Case(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        counts["class"] += 1
+
+    def setUp(self):
+        self.tensor = Tensor(MIB)
+
+    def test_healthy(self):
+        self.assertEqual(counts["class"], 1)
+
+    def test_leak_of_an_attribute(self):
+        kept.append(self.tensor)
