@@ -4,6 +4,7 @@ pub use crate::analysis::live::Description;
 pub use crate::analysis::{host_sites_to_search, report};
 pub use crate::api::first_time::Work;
 pub use crate::api::lookup::function_table;
+pub use crate::format::cohorts::Lives;
 pub use crate::format::history::History;
 pub use crate::format::layout::{Directory, Header, MAX_EXTENTS, MAX_STRIPES, PLANS, Plan, Stored};
 pub use crate::format::losses::Event;
@@ -42,6 +43,14 @@ pub const SPARE_OUT: &str = "GPUTRACK_SPARE_OUT";
 
 /// Set by the pytest plugin, which reads the ledger in memory and wants no report.
 pub const NO_FILES: &str = "GPUTRACK_NO_FILES";
+
+/// For keeping young objects outside the handle book.
+pub mod objects {
+    pub use crate::handles::entries::Entry;
+    pub use crate::handles::key::Key;
+    pub use crate::handles::parent::ParentId;
+    pub use crate::handles::plain::*;
+}
 
 pub mod trace {
     pub use crate::trace::*;
