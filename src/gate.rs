@@ -3,6 +3,7 @@
 use crate::compare::compare;
 use crate::exit_code::{GROWTH, TROUBLE};
 use crate::input;
+use crate::ruling::{Item, Rule, Ruling, Standing};
 use anyhow::{Result, anyhow};
 use gputrack_core::api::base_name;
 use gputrack_core::internal::{Document, TENSORS, text};
@@ -10,7 +11,7 @@ use gputrack_core::options::parse_switch;
 use gputrack_core::report::{
     Finding, FindingKey, Reachability, Report, Resource, Verdict, Warning,
 };
-use gputrack_core::text::{Page, Style, numbers, overview, phrases};
+use gputrack_core::text::{Style, numbers, overview};
 use std::env;
 use std::path::PathBuf;
 
@@ -92,94 +93,76 @@ impl Gate {
         })
     }
 
-    /// The exit code, and the reasons for it.
-    pub fn judge(&self, report: &Document, colour: bool) -> (u8, String) {
+    pub fn judge<'a>(&self, report: &'a Document) -> Ruling<'a> {
+        let items = self.items(report);
+        let failures = |rule| {
+            items
+                .iter()
+                .filter(|item| (item.rule, item.standing) == (rule, Standing::Fails))
+                .count()
+        };
+        let nouns = [
+            (Rule::Growing, "growing finding"),
+            (Rule::Inconclusive, "large inconclusive finding"),
+            (Rule::Lost, "lost-object finding"),
+        ];
+        let counts = nouns.into_iter().filter(|&(rule, _)| failures(rule) > 0);
+        let mut reasons: Vec<_> =
+            counts.map(|(rule, noun)| numbers::count(failures(rule), noun)).collect();
+        if failures(Rule::Outside) > 0 {
+            reasons.push("growth outside GPU calls".to_owned());
+        }
+        let gap = if overview::total_calls(report) == 0 {
+            Some("no GPU call was measured")
+        } else {
+            overview::has_gap(report).then_some("part of the run was not measured")
+        };
+        let (code, style, answer) = if !reasons.is_empty() {
+            (GROWTH, Style::Bad, format!("FAILED, {}", reasons.join(", ")))
+        } else if let Some(gap) = gap {
+            (TROUBLE, Style::Doubtful, format!("cannot pass: {gap}"))
+        } else if report.growing_outside().next().is_some() {
+            let answer = "passed, but --strict would fail on growth outside GPU calls";
+            (0, Style::Doubtful, answer.to_owned())
+        } else {
+            (0, Style::Good, "passed".to_owned())
+        };
+        let unused = self.allowed.iter().filter(|api| !report.apis.iter().any(|a| a.name == **api));
+        let notes = unused.map(|api| format!("{api} is allowed, but was never called")).collect();
+        Ruling { report, code, style, answer, gap, items, notes, warnings: text::warnings(report) }
+    }
+
+    fn items<'a>(&self, report: &'a Document) -> Vec<Item<'a>> {
         let comparison = self.baseline.as_ref().map(|baseline| compare(baseline, report));
         let rows = comparison.iter().flat_map(|comparison| &comparison.rows);
         let known: Vec<_> =
             rows.filter(|row| !row.is_regression()).filter_map(|row| row.new.growth()).collect();
-        let mut verdicts: Vec<_> =
-            report.growing().map(|f| (self.excuse(f, report, &known), f)).collect();
-        verdicts.sort_by_key(|(excuse, _)| excuse.is_some());
-        let failures = verdicts.iter().filter(|(excuse, _)| excuse.is_none()).count();
+        let growing = report.growing().map(|finding| {
+            let excuse = self.excuse(finding, report, &known);
+            let standing = excuse.map_or(Standing::Fails, Standing::Excused);
+            Item::of(report, finding, Rule::Growing, standing)
+        });
+        let mut items: Vec<Item> = growing.collect();
+        items.sort_by_key(|item| item.standing != Standing::Fails);
 
-        let strictly = |is_it: fn(&Finding, &Report) -> bool| {
-            let is_failure = |f: &&Finding| {
-                self.strict && is_it(f, report) && !self.allowed.contains(&f.key.api)
-            };
-            report.findings.iter().filter(is_failure).collect::<Vec<_>>()
-        };
-        let (doubts, lost) =
-            (strictly(is_large_doubt), strictly(|finding, _| has_lost_objects(finding)));
-        let counts = [
-            (failures, "growing finding"),
-            (doubts.len(), "large inconclusive finding"),
-            (lost.len(), "lost-object finding"),
-        ];
-        let mut reasons: Vec<String> = counts
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, noun)| numbers::count(*count, noun))
-            .collect();
-        if self.strict
-            && report.warnings.iter().any(|warning| warning.code == Warning::OUTSIDE_GROWTH)
-        {
-            reasons.push("growth outside GPU calls".to_owned());
+        let is_strict = |finding: &Finding| self.strict && !self.allowed.contains(&finding.key.api);
+        let fails_if = |fails| if fails { Standing::Fails } else { Standing::Listed };
+        items.extend(overview::with_verdict(report, Verdict::Inconclusive).map(|finding| {
+            let fails = is_strict(finding) && is_large_doubt(finding, report);
+            Item::of(report, finding, Rule::Inconclusive, fails_if(fails))
+        }));
+
+        let outside = report.warnings.iter().find(|it| it.code == Warning::OUTSIDE_GROWTH);
+        let outside = outside.filter(|_| self.strict);
+        let entries = report.growing_outside();
+        items.extend(entries.map(|it| Item::outside(report, it, fails_if(outside.is_some()))));
+        if let (Some(warning), None) = (outside, report.growing_outside().next()) {
+            items.push(Item::unplaced(warning.message.clone(), Standing::Fails));
         }
 
-        let (code, style, answer) = if !reasons.is_empty() {
-            (GROWTH, Style::Bad, format!("FAILED, {}", reasons.join(", ")))
-        } else if overview::total_calls(report) == 0 {
-            (TROUBLE, Style::Doubtful, "cannot pass: no GPU call was measured".to_owned())
-        } else if overview::has_gap(report) {
-            (TROUBLE, Style::Doubtful, "cannot pass: part of the run was not measured".to_owned())
-        } else if report.growing_outside().next().is_some() {
-            (
-                0,
-                Style::Doubtful,
-                "passed, but --strict would fail on growth outside GPU calls".to_owned(),
-            )
-        } else {
-            (0, Style::Good, "passed".to_owned())
-        };
-        let mut page = Page::new(colour);
-        page.put(Style::Plain, &format!("gputrack check: {}: ", overview::watched(report)));
-        page.line(style, &answer);
-        page.gap();
-        for (excuse, finding) in verdicts {
-            page.finding_among(
-                excuse.map_or((Style::Bad, "GROWING"), |why| (Style::Plain, why)),
-                finding,
-                &report.findings,
-            );
-            if excuse.is_none() {
-                phrases::explanation(report, finding)
-                    .iter()
-                    .chain(&text::timing_of(report, finding))
-                    .for_each(|s| page.under(Style::Plain, s));
-            }
-        }
-        for finding in overview::with_verdict(report, Verdict::Inconclusive) {
-            let label = if doubts.contains(&finding) {
-                (Style::Bad, "INCONCLUSIVE")
-            } else {
-                (Style::Doubtful, "inconclusive")
-            };
-            page.finding(label, finding);
-            finding.remedy().inspect(|remedy| page.under(Style::Plain, remedy));
-        }
-        for entry in report.growing_outside() {
-            text::outside_row(&mut page, report, entry);
-        }
-        for finding in lost {
-            page.finding((Style::Bad, "LOST"), finding);
-        }
-        for api in self.allowed.iter().filter(|api| !report.apis.iter().any(|a| a.name == **api)) {
-            page.label(Style::Plain, "note")
-                .line(Style::Plain, &format!("{api} is allowed, but was never called"));
-        }
-        page.warnings(&text::warnings(report));
-        (code, page.finish())
+        let lost = report.findings.iter().filter(|it| is_strict(it) && has_lost_objects(it));
+        items.extend(lost.map(|finding| Item::of(report, finding, Rule::Lost, Standing::Fails)));
+        items
     }
 
     /// Why this growth does not fail the check, if it doesn't.

@@ -16,6 +16,7 @@ mod launch;
 mod logged;
 mod output;
 mod repro;
+mod ruling;
 mod shared_object;
 mod shim;
 mod suppress;

@@ -23,6 +23,10 @@ pub struct Destination {
 }
 
 impl Destination {
+    pub fn is_file(&self) -> bool {
+        self.output.is_some()
+    }
+
     pub fn colour(&self) -> bool {
         self.output.is_none() && wants_colour(&io::stdout())
     }

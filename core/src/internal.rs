@@ -28,13 +28,17 @@ pub use crate::report::pools::{NO_POOLS, Pool, SWITCHES, Usage, is_pool_switch};
 
 /// The text view of a whole document, and the wording that the other views share with it.
 pub mod text {
+    use crate::report::Finding;
     pub use crate::text::account::{account_lines, part_name, pool_line};
     pub use crate::text::clock::{duration, timing_of, timing_of_outside};
-    pub use crate::text::location::source_line;
     pub use crate::text::full::of_document as full;
+    pub use crate::text::location::source_line;
     pub use crate::text::outside::{
-        amount as outside_amount, answer, outside_row, place, warnings,
+        amount as outside_amount, answer, observation as outside_observation, place, warnings,
     };
+    pub fn observation_in_all(finding: &Finding, findings: &[Finding]) -> String {
+        crate::text::phrases::observation_in_all(finding, findings)
+    }
     pub use crate::text::summary::of_document as summary;
 }
 

@@ -75,7 +75,12 @@ def run_case(case: Case, folder: Path, batch: Batch) -> tuple[str, str]:
 def main() -> int:
     arguments = parse_arguments()
     # The slowest first, and they need no build.
-    cases = [*pytest_cases.cases(), *python_cases.cases(), *process_cases.cases(), *cuda_cases.cases()]
+    cases = [
+        *pytest_cases.cases(),
+        *python_cases.cases(),
+        *process_cases.cases(),
+        *cuda_cases.cases(),
+    ]
     cases = [case for case in cases if arguments.filter.search(case.name)]
     if arguments.list:
         print(*(case.name for case in cases), sep="\n")

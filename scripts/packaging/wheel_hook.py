@@ -31,7 +31,9 @@ class CommandHook(BuildHookInterface[Any, Any]):
         try:
             subprocess.check_call(install)
         except FileNotFoundError:
-            raise SystemExit("gputrack needs Rust to be built, and cargo is not on the PATH") from None
+            raise SystemExit(
+                "gputrack needs Rust to be built, and cargo is not on the PATH"
+            ) from None
         subprocess.check_call([f"{prefix}/bin/gputrack", "generate", f"{prefix}/share"])
         return prefix
 

@@ -2,7 +2,8 @@
 
 use crate::gate::{Gate, GateArgs};
 use crate::input;
-use crate::output::Destination;
+use crate::output::{self, Destination};
+use crate::views::check::{self, Format};
 use anyhow::Result;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -13,13 +14,21 @@ pub struct Args {
     path: PathBuf,
     #[command(flatten)]
     gate: GateArgs,
+    /// How to write the result; the exit code is the same for all
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
     #[command(flatten)]
     destination: Destination,
 }
 
 pub fn execute(args: Args) -> Result<ExitCode> {
     let gate = Gate::new(args.gate)?;
-    let (code, text) = gate.judge(&input::load_document(&args.path)?, args.destination.colour());
-    args.destination.write(&text)?;
-    Ok(ExitCode::from(code))
+    let report = input::load_document(&args.path)?;
+    let ruling = gate.judge(&report);
+    args.destination.write(&check::render(&ruling, args.format, args.destination.colour())?)?;
+    // The job's log would otherwise not say why it failed.
+    if args.format != Format::Text && args.destination.is_file() {
+        output::tell(&check::text(&ruling, output::wants_colour(&std::io::stderr())));
+    }
+    Ok(ExitCode::from(ruling.code))
 }

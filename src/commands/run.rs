@@ -5,6 +5,7 @@ use crate::exit_code::TROUBLE;
 use crate::gate::{Gate, GateArgs};
 use crate::launch::{self, Harvest, Run};
 use crate::output;
+use crate::views::check;
 use anyhow::{Result, anyhow};
 use gputrack_core::api::Family;
 use gputrack_core::internal::{NO_POOLS, text};
@@ -112,9 +113,9 @@ pub fn execute(args: Args) -> Result<ExitCode> {
     }
     let verdict = gate.map_or(0, |gate| {
         harvest.map_or(TROUBLE, |harvest| {
-            let (code, text) = gate.judge(&harvest.report, colour);
-            output::tell(&format!("\n{text}"));
-            code
+            let ruling = gate.judge(&harvest.report);
+            output::tell(&format!("\n{}", check::text(&ruling, colour)));
+            ruling.code
         })
     });
     Ok(if status.success() { ExitCode::from(verdict) } else { launch::end_like(status) })

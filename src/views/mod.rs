@@ -1,5 +1,6 @@
 //! The views that only the command needs. The text of a single report is in core.
 
+pub(crate) mod check;
 pub mod diff;
 pub mod html;
 pub mod markdown;

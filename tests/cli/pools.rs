@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 
 const MIB: u64 = 1 << 20;
 
-struct Framework {
-    lab: Lab,
+pub struct Framework {
+    pub lab: Lab,
     name: &'static str,
-    pool: PathBuf,
+    pub pool: PathBuf,
 }
 
 impl Framework {
@@ -25,7 +25,7 @@ impl Framework {
         Self { lab, name, pool }
     }
 
-    fn pytorch(flags: &str) -> Self {
+    pub fn pytorch(flags: &str) -> Self {
         let lab = Lab::new();
         lab.write("torch/version.py", "__version__ = '9.1.0'\n");
         lab.write("torch/lib/libc10.so", "");

@@ -38,7 +38,8 @@ pub fn gather(facts: &Facts) -> Vec<Group> {
 
 /// The finding that a site belongs to.
 pub fn key_of(facts: &Facts, site: &Site) -> Option<FindingKey> {
-    let (row, total) = (facts.rows.get(site.row.index())?, facts.ledger.sites.get(site.total.index())?);
+    let (row, total) =
+        (facts.rows.get(site.row.index())?, facts.ledger.sites.get(site.total.index())?);
     Some(FindingKey {
         api: row.name.clone(),
         library: row.family.clone(),

@@ -77,12 +77,10 @@ impl Description {
             }
         };
         let notes = ledger.notes.iter();
-        let notes = notes.map(|note| Warning::new(&ledger.text(note.code), ledger.text(note.message)));
+        let notes =
+            notes.map(|note| Warning::new(&ledger.text(note.code), ledger.text(note.message)));
         let warnings: Vec<Warning> = notes.chain(ledger.losses.iter().cloned()).collect();
-        Self {
-            sites: found.iter().map(describe).collect(),
-            ..Self::of_warnings(warnings.iter())
-        }
+        Self { sites: found.iter().map(describe).collect(), ..Self::of_warnings(warnings.iter()) }
     }
 }
 

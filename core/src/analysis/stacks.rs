@@ -66,7 +66,8 @@ pub fn of_sites<'a>(
     facts: &Facts,
     sites: impl Iterator<Item = (&'a FindingKey, &'a Site)>,
 ) -> Vec<Stack> {
-    let read = |(key, site): (_, &Site)| (Path::of(facts, site), api_frame(facts, site.row.index(), key));
+    let read =
+        |(key, site): (_, &Site)| (Path::of(facts, site), api_frame(facts, site.row.index(), key));
     let paths: Vec<_> = sites.map(read).collect();
     let symbols = resolve(facts, paths.iter().map(|(path, _)| path));
     paths.into_iter().map(|(path, api)| path.stack(facts, api, &symbols)).collect()

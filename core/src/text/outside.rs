@@ -52,15 +52,19 @@ pub fn amount(entry: &Outside) -> String {
     }
 }
 
+/// The amount, and whose it is.
+pub fn observation(report: &Document, entry: &Outside) -> String {
+    let process = entry.process.and_then(|index| report.processes.get(index));
+    amount(entry) + &process.map(|process| format!(", in {}", process.name())).unwrap_or_default()
+}
+
 pub fn outside_row(page: &mut Page, report: &Document, entry: &Outside) {
     let (style, label) = match entry.verdict {
         Verdict::Growing => (Style::Bad, "GROWING"),
         _ => (Style::Doubtful, "inconclusive"),
     };
-    let process = entry.process.and_then(|index| report.processes.get(index));
-    let whose = process.map(|process| format!(", in {}", process.name())).unwrap_or_default();
     page.label(style, label).put(Style::Strong, "outside GPU calls");
-    page.line(Style::Plain, &format!("  {}{whose}", amount(entry)));
+    page.line(Style::Plain, &format!("  {}", observation(report, entry)));
     for sentence in [timing_of_outside(report, entry), entry.remedy.clone()].into_iter().flatten() {
         page.under(Style::Plain, &sentence);
     }

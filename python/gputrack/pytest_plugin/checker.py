@@ -30,6 +30,7 @@ class Checker:
                 "--gputrack came too late to preload its shim; give it on the command line or in "
                 "addopts, or start pytest with `gputrack run --`"
             )
+        shim.charge_at_once()
         self._shim, self._options = shim.Shim(), config.option
         log = config.option.gputrack_log
         try:
@@ -56,7 +57,9 @@ class Checker:
         self._timeout = None if getattr(settings, "func_only", False) else settings
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+    def pytest_runtest_protocol(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> bool | None:
         launch.restore_environment()
         if not isinstance(item, pytest.Function) or item.get_closest_marker("gputrack_skip"):
             self._timeout = None
@@ -145,6 +148,8 @@ class Checker:
     def _write_log(self, item: pytest.Item, changes: Sequence[Change]) -> None:
         if self._log:
             sites = self._sites.values()
-            rows = [asdict(site) | {"kept": [it.get(site.id, 0) for it in changes]} for site in sites]
+            rows = [
+                asdict(site) | {"kept": [it.get(site.id, 0) for it in changes]} for site in sites
+            ]
             line = {"test": item.nodeid, "repeats": len(changes), "sites": rows}
             self._log.write(json.dumps(line).encode() + b"\n")

@@ -38,7 +38,9 @@ def find(changes: Sequence[Change], sites: Iterable[Site]) -> list[Growth]:
     for site in sites:
         groups[site.total].append(site)
     found = filter(None, (of_group(changes, group) for group in groups.values()))
-    return sorted(found, key=lambda it: (not it.site.is_applications, not it.site.is_bytes, -it.amount))
+    return sorted(
+        found, key=lambda it: (not it.site.is_applications, not it.site.is_bytes, -it.amount)
+    )
 
 
 def of_group(changes: Sequence[Change], sites: Sequence[Site]) -> Growth | None:
@@ -53,7 +55,9 @@ def of_group(changes: Sequence[Change], sites: Sequence[Site]) -> Growth | None:
         amount = sum(steady.values())
         if not steady or 2 * sum(totals) < amount * len(changes):
             return None
-    shares = steady or {site: sum(rise) // len(rise) for site, rise in rises.items() if sum(rise) > 0}
+    shares = steady or {
+        site: sum(rise) // len(rise) for site, rise in rises.items() if sum(rise) > 0
+    }
     return Growth(amount, Counter(shares).most_common())
 
 

@@ -71,10 +71,14 @@ class Runs:
             self._replace(-1, call)
         else:
             captured = item._report_sections[sections:]
-            self.reports[-1].sections += [(f"Captured {key} {when}", text) for when, key, text in captured]
+            self.reports[-1].sections += [
+                (f"Captured {key} {when}", text) for when, key, text in captured
+            ]
 
     def _replace(self, index: int, call: pytest.CallInfo[Any]) -> pytest.TestReport:
-        report: pytest.TestReport = self._item.ihook.pytest_runtest_makereport(item=self._item, call=call)
+        report: pytest.TestReport = self._item.ihook.pytest_runtest_makereport(
+            item=self._item, call=call
+        )
         report.duration = self.reports[index].duration
         self.reports[index] = report
         return report

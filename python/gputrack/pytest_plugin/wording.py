@@ -55,7 +55,9 @@ def failure(
     lines.append("")
     for leak in leaks[:FINDINGS_SHOWN]:
         holder = "held by the application" if leak.site.is_applications else "inside the library"
-        lines.append(f"{leak.site.subject}  +{quantity(leak.site, leak.amount)} per repeat, {holder}")
+        lines.append(
+            f"{leak.site.subject}  +{quantity(leak.site, leak.amount)} per repeat, {holder}"
+        )
         for site, share in leak.shares[:SITES_SHOWN]:
             amount = f"{quantity(site, share)}: " if len(leak.shares) > 1 else ""
             lines += [f"    {amount}{outline}" for outline in [stacks[site.id].outline] if outline]

@@ -3,7 +3,7 @@
 //! An answer is written only if it fits. Its length is returned in any case, or -1 if nothing is
 //! being recorded.
 
-use crate::record::{ledger, live};
+use crate::record::{deferral, ledger, live};
 use crate::settings;
 use crate::sys::{on_side_stack, shielded};
 use gputrack_core::internal::SiteId;
@@ -21,6 +21,11 @@ unsafe fn answer<T: Copy>(out: *mut T, room: usize, ask: impl FnOnce() -> Option
         Some(items.len() as isize)
     };
     shielded(|| on_side_stack(write)?).unwrap_or(-1)
+}
+
+#[cfg_attr(not(test), unsafe(no_mangle))]
+extern "C" fn gputrack_charge_at_once() {
+    deferral::forbid();
 }
 
 #[cfg_attr(not(test), unsafe(no_mangle))]

@@ -5,7 +5,7 @@ use super::{ledger, threads};
 use crate::notes;
 use gputrack_core::internal::{Description, Site, SiteId};
 
-/// What each site holds, by its number. Other threads may still have deferred charges.
+/// What each site holds, by its number. It is exact for all threads once deferral is forbidden.
 pub fn levels() -> Option<Vec<u64>> {
     if !ledger::exists() {
         return Some(Vec::new());

@@ -27,6 +27,7 @@ mod call_view;
 mod callers;
 mod charge;
 mod context;
+pub mod deferral;
 pub mod descriptors;
 mod first_time;
 mod handles;

@@ -15,7 +15,7 @@ use super::context::Context;
 use super::ledger::Counter;
 use super::nursery::{Entry, Nursery, Young};
 use super::sites::{self, Account, Refunder, What};
-use super::{first_time, timeline};
+use super::{deferral, first_time, timeline};
 use crate::sys::PerProcess;
 use gputrack_core::report::Kind;
 use std::ops::Range;
@@ -63,6 +63,7 @@ pub fn promote(
 ) {
     // One account for all of them, so that a call's blocks reach the ledger together.
     let mut account = None;
+    let birth = birth.filter(|_| deferral::is_allowed());
     let may_batch = sites::is_crowded(context.row) && !first_time::has_work(context.row);
     for place in places {
         if nursery.fresh == 0 {

@@ -9,6 +9,7 @@ use super::backdating::Backdater;
 use super::birth::Birth;
 use super::book::{BOOK, Filing};
 use super::charge::Charge;
+use super::deferral;
 use super::ledger::Counter;
 use super::sites::{self, Account, Refunder};
 use super::young_objects::Young;
@@ -127,7 +128,7 @@ impl Tenuring {
         let maker = &self.makers[usize::from(maker) % MAKERS];
         let is_batched = || first(&maker.charges).is_some_and(|one| sites::is_crowded(one.row()));
         let [handle, memory] = maker.charges;
-        (maker.dies_young() || (maker.may_batch && is_batched()))
+        ((maker.dies_young() || (maker.may_batch && is_batched())) && deferral::is_allowed())
             .then(|| [handle, memory.map(|memory| memory.with_size(bytes))])
     }
 

@@ -1,6 +1,7 @@
 """On the stand-in for PyTorch. Exactly the tests with "leak" in their names keep more each time."""
 
 import collections
+import concurrent.futures
 import ctypes
 import functools
 import itertools
@@ -21,6 +22,18 @@ def weights():
     counts["weights"] += 1
     yield Tensor(MIB)
     print(f"weights were made {counts['weights']} times")
+
+
+@pytest.fixture(scope="module")
+def worker():
+    def hold_and_drop():
+        foo.foo_hold()
+        foo.foo_drop()
+
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        for _ in range(1000):
+            pool.submit(hold_and_drop)
+        yield pool
 
 
 @pytest.fixture
@@ -57,6 +70,10 @@ def test_leak_in_a_library():
 
 def test_leak_at_the_same_site():
     foo.foo_keep()  # second_caller
+
+
+def test_leak_on_a_thread_whose_blocks_used_to_die_young(worker):
+    worker.submit(foo.foo_hold).result()
 
 
 def test_leak_among_more_that_is_freed():

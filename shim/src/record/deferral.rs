@@ -1,0 +1,16 @@
+//! Whether threads may keep charges to themselves for a while.
+//!
+//! No thread can charge another's. So a program that reads its own ledger has them all charged at once.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+static IS_FORBIDDEN: AtomicBool = AtomicBool::new(false);
+
+#[inline(always)]
+pub fn is_allowed() -> bool {
+    !IS_FORBIDDEN.load(Relaxed)
+}
+
+pub fn forbid() {
+    IS_FORBIDDEN.store(true, Relaxed);
+}

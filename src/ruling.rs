@@ -1,0 +1,145 @@
+//! What the gate has decided, for each of its formats to show. Its texts are not escaped yet.
+
+use gputrack_core::internal::{Document, Outside, text};
+use gputrack_core::report::{Finding, FindingKey, Stack, Warning};
+use gputrack_core::text::{Style, frames, phrases};
+use std::iter;
+
+pub struct Ruling<'a> {
+    pub report: &'a Document,
+    pub code: u8,
+    pub style: Style,
+    /// Such as `FAILED, 2 growing findings`.
+    pub answer: String,
+    /// Why growth may have gone unseen.
+    pub gap: Option<&'static str>,
+    pub items: Vec<Item<'a>>,
+    pub notes: Vec<String>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rule {
+    Growing,
+    Inconclusive,
+    Outside,
+    Lost,
+}
+
+impl Rule {
+    pub const ALL: [Self; 4] = [Self::Growing, Self::Inconclusive, Self::Outside, Self::Lost];
+
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Growing => "growing",
+            Self::Inconclusive => "inconclusive",
+            Self::Outside => "outside-growth",
+            Self::Lost => "lost",
+        }
+    }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Growing => "A GPU call keeps more and more",
+            Self::Inconclusive => "The run was too short to tell whether a GPU call's memory grows",
+            Self::Outside => "The process grows between its GPU calls",
+            Self::Lost => "Nothing points to a GPU object that was never released",
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Fails,
+    /// It passes, with no option needed.
+    Listed,
+    Excused(&'static str),
+}
+
+/// One thing that the gate looked at.
+pub struct Item<'a> {
+    pub rule: Rule,
+    pub standing: Standing,
+    /// None outside GPU calls.
+    pub key: Option<&'a FindingKey>,
+    pub subject: String,
+    pub observation: String,
+    pub sentences: Vec<String>,
+    /// Its call paths, a line each.
+    pub paths: Vec<String>,
+    /// The one to blame.
+    pub stack: Option<&'a Stack>,
+}
+
+impl<'a> Item<'a> {
+    pub fn of(report: &Document, finding: &'a Finding, rule: Rule, standing: Standing) -> Self {
+        let sentences = match rule {
+            Rule::Growing => {
+                let timing = text::timing_of(report, finding);
+                phrases::explanation(report, finding).into_iter().chain(timing).collect()
+            }
+            _ => finding.remedy().into_iter().collect(),
+        };
+        let is_to_blame = |stack: &&Stack| stack.verdict == finding.verdict;
+        let stack = finding.stacks.iter().find(is_to_blame).or(finding.stacks.first());
+        Self {
+            rule,
+            standing,
+            key: Some(&finding.key),
+            subject: phrases::subject(&finding.key),
+            observation: text::observation_in_all(finding, &report.findings),
+            sentences,
+            paths: stack.map(frames::outline).into_iter().collect(),
+            stack,
+        }
+    }
+
+    pub fn outside(report: &Document, entry: &'a Outside, standing: Standing) -> Self {
+        let timing = text::timing_of_outside(report, entry);
+        Self {
+            sentences: timing.into_iter().chain(entry.remedy.clone()).collect(),
+            paths: entry.stacks.iter().map(text::place).collect(),
+            stack: entry.stacks.first(),
+            ..Self::unplaced(text::outside_observation(report, entry), standing)
+        }
+    }
+
+    /// Growth outside GPU calls that has no stack.
+    pub fn unplaced(observation: String, standing: Standing) -> Self {
+        Self {
+            rule: Rule::Outside,
+            standing,
+            key: None,
+            subject: "outside GPU calls".to_owned(),
+            observation,
+            sentences: Vec::new(),
+            paths: Vec::new(),
+            stack: None,
+        }
+    }
+
+    pub fn label(&self) -> (Style, &'static str) {
+        match (self.rule, self.standing) {
+            (_, Standing::Excused(why)) => (Style::Plain, why),
+            (Rule::Growing | Rule::Outside, _) => (Style::Bad, "GROWING"),
+            (Rule::Inconclusive, Standing::Fails) => (Style::Bad, "INCONCLUSIVE"),
+            (Rule::Inconclusive, Standing::Listed) => (Style::Doubtful, "inconclusive"),
+            (Rule::Lost, _) => (Style::Bad, "LOST"),
+        }
+    }
+
+    /// It stays the same from run to run, so that a server can follow the item.
+    pub fn name(&self) -> String {
+        let kind = self.key.map(|key| key.handle_type.clone().unwrap_or(key.resource.to_string()));
+        kind.map_or_else(|| self.subject.clone(), |kind| format!("{} ({kind})", self.subject))
+    }
+
+    pub fn headline(&self) -> String {
+        format!("{} {}: {}", self.label().1, self.subject, self.observation)
+    }
+
+    /// All that there is to say, starting with the headline.
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        iter::once(self.headline()).chain(self.sentences.iter().chain(&self.paths).cloned())
+    }
+}

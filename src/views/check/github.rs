@@ -1,0 +1,42 @@
+//! GitHub Actions' workflow commands, which become annotations.
+//!
+//! Each line is a command of ours, since the runner searches any other line for commands.
+
+use super::{Sources, paragraph, remarks, summary};
+use crate::ruling::{Item, Ruling, Standing};
+use gputrack_core::text::printable;
+
+pub fn commands(ruling: &Ruling, sources: &Sources) -> String {
+    // A job shows only its first few annotations of a level, so the findings go before the summary.
+    let items = ruling.items.iter().map(|item| annotation(item, sources));
+    let remarks = remarks(ruling).map(|it| command("warning", &[("title", "gputrack")], [it]));
+    let level = if ruling.code == 0 { "notice" } else { "error" };
+    let last = command(level, &[("title", "gputrack check")], [summary(ruling)]);
+    items.chain(remarks).chain([last]).collect()
+}
+
+fn annotation(item: &Item, sources: &Sources) -> String {
+    let level = match item.standing {
+        Standing::Fails => "error",
+        Standing::Listed => "warning",
+        Standing::Excused(_) => "notice",
+    };
+    let title = format!("gputrack: {}", item.name());
+    let place = sources.line_of(item).map(|(file, line)| (file, line.to_string()));
+    let mut properties = vec![("title", &*title)];
+    properties.extend(place.iter().flat_map(|(file, line)| [("file", &**file), ("line", line)]));
+    command(level, &properties, item.lines())
+}
+
+fn command(
+    name: &str,
+    properties: &[(&str, &str)],
+    lines: impl IntoIterator<Item = String>,
+) -> String {
+    let data = |text: &str| text.replace('%', "%25").replace('\n', "%0A");
+    let property = |(key, value): &(&str, &str)| {
+        format!("{key}={}", data(&printable(value)).replace(':', "%3A").replace(',', "%2C"))
+    };
+    let properties: Vec<String> = properties.iter().map(property).collect();
+    format!("::{name} {}::{}\n", properties.join(","), data(&paragraph(lines)))
+}

@@ -1,0 +1,81 @@
+//! SARIF 2.1.0, for code scanning.
+
+use super::{Sources, paragraph, remarks};
+use crate::ruling::{Item, Rule, Ruling, Standing};
+use gputrack_core::text::frames;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use serde_json::{Value, json};
+use std::os::unix::ffi::OsStrExt;
+
+const ROOT: &str = "SRCROOT";
+const NOT_IN_PATHS: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+
+pub fn sarif(ruling: &Ruling, sources: &Sources) -> Value {
+    let rule = |rule: Rule| json!({"id": rule.id(), "shortDescription": {"text": rule.meaning()}});
+    let notification = |level, text| json!({"level": level, "message": message([text])});
+    let gap = ruling.gap.map(|gap| notification("error", gap.to_owned()));
+    let remarks = remarks(ruling).map(|remark| notification("warning", remark));
+    let root = sources.root.join("");
+    let root = percent_encode(root.as_os_str().as_bytes(), NOT_IN_PATHS);
+    json!({
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {
+                "name": "gputrack",
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": Rule::ALL.map(rule),
+            }},
+            "originalUriBaseIds": {ROOT: {"uri": format!("file://{root}")}},
+            "invocations": [{
+                "executionSuccessful": ruling.gap.is_none(),
+                "exitCode": ruling.code,
+                "toolExecutionNotifications": Vec::from_iter(gap.into_iter().chain(remarks)),
+            }],
+            "results": Vec::from_iter(ruling.items.iter().map(|it| result(it, ruling, sources))),
+        }],
+    })
+}
+
+fn result(item: &Item, ruling: &Ruling, sources: &Sources) -> Value {
+    let (level, excuse) = match item.standing {
+        Standing::Fails => ("error", None),
+        Standing::Listed => ("warning", None),
+        Standing::Excused(why) => ("note", Some(why)),
+    };
+    let suppression = excuse.map(|why| json!({"kind": "external", "justification": why}));
+    json!({
+        "ruleId": item.rule.id(),
+        "level": level,
+        "message": message(item.lines()),
+        "locations": [{"physicalLocation": location(item, ruling, sources)}],
+        "partialFingerprints": {"gputrackFinding/v1": item.name()},
+        "suppressions": Vec::from_iter(suppression),
+    })
+}
+
+/// GitHub refuses a result with no location, so one with no source line is put on a binary.
+fn location(item: &Item, ruling: &Ruling, sources: &Sources) -> Value {
+    if let Some((file, line)) = sources.line_of(item) {
+        return json!({"artifactLocation": artifact(&file), "region": {"startLine": line}});
+    }
+    let module = item.stack.and_then(frames::caller).and_then(|frame| frame.module.as_deref());
+    let program = ruling.report.processes.first().map(|process| process.program());
+    json!({"artifactLocation": artifact(&sources.shorten(module.or(program).unwrap_or("unknown")))})
+}
+
+fn artifact(path: &str) -> Value {
+    let encoded = percent_encode(path.as_bytes(), NOT_IN_PATHS);
+    if path.starts_with('/') {
+        json!({"uri": format!("file://{encoded}")})
+    } else {
+        json!({"uri": encoded.to_string(), "uriBaseId": ROOT})
+    }
+}
+
+/// In SARIF's plain text, square brackets make a link and braces a placeholder.
+fn message(lines: impl IntoIterator<Item = String>) -> Value {
+    let escapes = [("\\", "\\\\"), ("[", "\\["), ("]", "\\]"), ("{", "{{"), ("}", "}}")];
+    let text = escapes.iter().fold(paragraph(lines), |text, (from, to)| text.replace(from, to));
+    json!({"text": text})
+}
