@@ -21,7 +21,18 @@ def only_leaks_fail(trial: Trial) -> None:
         if not importlib.util.find_spec(package):
             raise Missing(f"no {package}")
     results = trial.folder / "junit.xml"
-    command = [sys.executable, "-B", "-m", "pytest", "-q", "-n", "4", SUITE, "--gputrack"]
+    command = [
+        sys.executable,
+        "-B",
+        "-m",
+        "pytest",
+        "-v",
+        "--durations=9",
+        "-n",
+        "4",
+        SUITE,
+        "--gputrack",
+    ]
     command += ["-p", "xdist.plugin", "-p", "gputrack.pytest_plugin", "-p", "no:cacheprovider"]
     command += [f"--junitxml={results}", f"--gputrack-log={trial.folder / 'levels.jsonl'}"]
     modules = [ROOT / "python", ROOT / "scripts/corpus/programs", os.environ.get("PYTHONPATH")]

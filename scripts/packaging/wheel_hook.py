@@ -14,7 +14,8 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
-class CommandHook(BuildHookInterface[Any, Any]):
+# Its type parameters differ between releases.
+class CommandHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self._scratch = tempfile.TemporaryDirectory()
         prefix = Path(os.environ.get("GPUTRACK_WHEEL_PREFIX") or self._build()).resolve()

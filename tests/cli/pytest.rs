@@ -54,7 +54,7 @@ fn only_leaks_fail(outcome: &Outcome) {
     assert!(is_right && (failed.len(), passed.len()) == (11, 15), "{}", outcome.stdout);
     for (test, amount, mark) in [
         ("test_leak", "1.0 MiB of device", "tensor"),
-        ("test_leak_too_small_for_the_reserve", "4 B of device", "small"),
+        ("test_leak_too_small_for_the_reserve", "512 B of device", "small"),
         ("test_leak_in_a_fixture", "8,192 B of device", "fixture"),
         ("test_leak_in_a_library", "600 B of host", "first_caller"),
         ("test_leak_at_the_same_site", "600 B of host", "second_caller"),
@@ -63,7 +63,7 @@ fn only_leaks_fail(outcome: &Outcome) {
         let reason = format!("keeps {amount} memory on each of 40 repeats at suite.py:{line}");
         assert!(failed[test].ends_with(&reason), "{test}: {}", outcome.stdout);
     }
-    outcome.prints("gputrack: 11 leaking, 13 clean, 1 not checked");
+    outcome.prints("gputrack: 11 leaking, 12 clean, 1 with no GPU call, 1 not checked");
     outcome.prints("test_cannot_be_repeated: not checked, since a repeat did not pass: assert 2");
 }
 

@@ -41,7 +41,7 @@ class Checker:
         self._asked: set[int] = set()
         self._sites: dict[int, shim.Site] = {}
         self._timeout: object = None
-        self._has_failed_subtest = False
+        self._has_failed_subtest = self._is_repeating = False
 
     def pytest_unconfigure(self) -> None:
         if self._log:
@@ -50,6 +50,11 @@ class Checker:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """Only subtests are reported while a test runs."""
         self._has_failed_subtest |= report.failed
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        """A subtest that passes is shown once."""
+        return ("", "", "") if self._is_repeating and report.passed else None
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_timeout_set_timer(self, settings: object) -> None:
@@ -68,7 +73,9 @@ class Checker:
         self._has_failed_subtest, calls = False, self._shim.calls()
         runs, result = Runs(item), None
         if runs.passed() and not self._has_failed_subtest:
+            self._is_repeating = True
             result = self._check(item, runs, self._shim.calls() != calls)
+            self._is_repeating = False
         runs.finish(nextitem)
         if result:
             summary.attach(result, runs.reports[-1])

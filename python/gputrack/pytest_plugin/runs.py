@@ -8,6 +8,7 @@ import warnings
 from typing import Any, cast
 
 import pytest
+from _pytest._code.code import ReprExceptionInfo, ReprFileLocation
 from _pytest.runner import runtestprotocol
 
 
@@ -47,13 +48,17 @@ class Runs:
 
     def fail(self, message: str, file: str | None = None, line: int | None = None) -> None:
         """Makes the test's call a failure, at that line."""
-        call = pytest.CallInfo.from_call(lambda: pytest.fail(message, pytrace=False), "call")
+
+        def fail() -> None:
+            raise pytest.fail.Exception(message, pytrace=False) from None
+
+        call = pytest.CallInfo.from_call(fail, "call")
         report = self._replace(1, call)
-        crash = getattr(report.longrepr, "reprcrash", None)
-        if crash:
+        if traceback := getattr(report.longrepr, "reprtraceback", None):
             path, first_line, _ = self._item.reportinfo()
-            crash.path, crash.lineno = (file, line) if file else (str(path), (first_line or 0) + 1)
-            crash.message = message.partition("\n")[0]
+            file, line = (file, line) if file and line else (str(path), (first_line or 0) + 1)
+            crash = ReprFileLocation(file, line, message.partition("\n")[0])
+            report.longrepr = ReprExceptionInfo(reprtraceback=traceback, reprcrash=crash)
 
     def finish(self, nextitem: pytest.Item | None) -> None:
         """Tears down the fixtures that the next test does not share."""

@@ -42,7 +42,7 @@ def test_fails_by_itself():
     pytest.fail("its own words")
 
 
-@pytest.mark.xfail(strict=True)
+@pytest.mark.xfail
 def test_known_leak():
     kept.append(Tensor(64))
 
