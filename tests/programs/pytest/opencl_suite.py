@@ -26,13 +26,16 @@ def allocate(queue, size):
     return pyopencl.Buffer(queue.context, pyopencl.mem_flags.READ_WRITE, size)
 
 
+cached = functools.cache(allocate)
+
+
 def test_forgets(queue):
     buffer = pyopencl.Buffer(queue.context, pyopencl.mem_flags.READ_WRITE, 1 << 20)  # forgets
     forgotten.append(buffer)
     round_trip(queue, buffer)
 
 
-def test_fills_a_cache(queue, cached=functools.cache(allocate)):
+def test_fills_a_cache(queue):
     for size in range(1, 20):
         round_trip(queue, cached(queue, size << 12))
 

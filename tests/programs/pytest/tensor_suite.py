@@ -5,6 +5,7 @@ import concurrent.futures
 import ctypes
 import functools
 import itertools
+import logging
 import os
 import unittest
 import warnings
@@ -14,6 +15,7 @@ from torch import Tensor
 
 MIB = 1 << 20
 kept, window, sizes = [], collections.deque(maxlen=16), itertools.count(MIB, 4096)
+table = functools.cache(Tensor)
 counts, foo = collections.Counter(), ctypes.CDLL("./libfoo.so")
 
 
@@ -81,7 +83,7 @@ def test_leak_among_more_that_is_freed():
     kept.append(tensors[0])
 
 
-def test_cache(table=functools.cache(Tensor)):
+def test_cache():
     table(MIB)
 
 
@@ -103,9 +105,7 @@ def test_cycle():
 
 
 def test_what_pytest_collects(caplog, record_property):
-    import logging
-
-    logging.warning("%s", Tensor(MIB))
+    logging.getLogger(__name__).warning("%s", Tensor(MIB))
     record_property("size", MIB)
     warnings.warn(UserWarning("said once", Tensor(MIB)))
     print("printed once")
