@@ -1,5 +1,6 @@
 //! What gputrack's own crates share. It is not offered: any release may change it.
 
+pub use crate::analysis::live::Description;
 pub use crate::analysis::{host_sites_to_search, report};
 pub use crate::api::first_time::Work;
 pub use crate::api::listing::only_listed_gpus;
@@ -33,18 +34,26 @@ pub use crate::report::region::Region;
 
 /// The text view of a whole document, and the wording that the other views share with it.
 pub mod text {
+    use crate::report::Finding;
     pub use crate::text::account::{account_lines, part_name, pool_line};
     pub use crate::text::clock::{duration, timing_of, timing_of_outside, watched};
     pub use crate::text::full::of_document as full;
+    pub use crate::text::location::source_line;
     pub use crate::text::outside::{
-        amount as outside_amount, answer, outside_row, place, warnings,
+        amount as outside_amount, answer, observation as outside_observation, place, warnings,
     };
     pub use crate::text::regions::{region_lines, region_lines_outside};
+    pub fn observation_in_all(finding: &Finding, findings: &[Finding]) -> String {
+        crate::text::phrases::observation_in_all(finding, findings)
+    }
     pub use crate::text::summary::of_document as summary;
 }
 
 /// Names a folder for the files of a process that cannot write to the usual one.
 pub const SPARE_OUT: &str = "GPUTRACK_SPARE_OUT";
+
+/// Set by the pytest plugin, which reads the ledger in memory and wants no report.
+pub const NO_FILES: &str = "GPUTRACK_NO_FILES";
 
 /// For keeping young objects outside the handle book.
 pub mod objects {

@@ -19,6 +19,7 @@ from pathlib import Path
 
 import cuda_cases
 import process_cases
+import pytest_cases
 import python_cases
 import region_cases
 import repro_cases
@@ -76,7 +77,7 @@ def run_case(case: Case, folder: Path, batch: Batch) -> tuple[str, str]:
 def main() -> int:
     arguments = parse_arguments()
     # The slowest first, and they need no build.
-    topics = repro_cases, python_cases, process_cases, region_cases, cuda_cases
+    topics = repro_cases, pytest_cases, python_cases, process_cases, region_cases, cuda_cases
     cases = [case for topic in topics for case in topic.cases()]
     cases = [case for case in cases if arguments.filter.search(case.name)]
     if arguments.list:

@@ -1,7 +1,7 @@
 //! What the user asked for, as it stood when the program started.
 
 use crate::sys::nanoseconds;
-use gputrack_core::internal::SPARE_OUT;
+use gputrack_core::internal::{NO_FILES, SPARE_OUT};
 use gputrack_core::options::Options;
 use rustix::time::ClockId;
 use std::path::{Path, PathBuf};
@@ -14,6 +14,7 @@ pub struct Settings {
     /// Where the program started, and where its files go. It may change directory later.
     pub directory: PathBuf,
     pub folder: PathBuf,
+    pub writes_files: bool,
     /// Where they go once it has dropped the privileges that it needs for `folder`.
     spare_folder: Option<PathBuf>,
 }
@@ -30,6 +31,7 @@ pub fn read() -> &'static Settings {
         started: nanoseconds(ClockId::Monotonic),
         directory,
         folder,
+        writes_files: std::env::var_os(NO_FILES).is_none(),
         spare_folder,
     })
 }

@@ -12,6 +12,7 @@ mod loader;
 mod mappings;
 mod nvtx;
 mod pytorch;
+mod queries;
 mod regions;
 mod roctx;
 mod shared_memory;

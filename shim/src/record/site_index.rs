@@ -207,6 +207,15 @@ impl RowSites {
         found.unwrap_or(site)
     }
 
+    /// A tensor's site keeps its stack, since any of its blocks has the right line.
+    pub fn forget_stack(&mut self, site: SiteId) {
+        if !self.site(site).is_by_line() {
+            self.site(site).stack = Zeroable::zeroed();
+            let paths = self.map.values_mut().filter(|known| known.site == site);
+            paths.for_each(|known| known.ask_at = 0);
+        }
+    }
+
     fn known(&self, key: u64) -> Option<SiteId> {
         self.map.get(&key).map(|known| known.site)
     }
