@@ -7,13 +7,16 @@ use gputrack_core::internal::{
 };
 
 pub fn copy(document: &Document, arguments: Arguments, redactor: &mut Redactor) -> Document {
-    let Document { report, timings, outside: entries, pools, account: whole } = document;
+    let Document { report, timings, outside: entries, pools, account: whole, regions: _, last } =
+        document;
     Document {
         report: fields::copy(report, arguments, redactor),
         timings: timings.iter().map(|(key, at)| (fields::key(key, redactor), timing(at))).collect(),
         outside: entries.iter().map(|each| outside(each, redactor)).collect(),
         pools: pools.iter().map(|each| pool(each, redactor)).collect(),
         account: whole.as_ref().map(|whole| account(whole, redactor)),
+        regions: Default::default(),
+        last: *last,
     }
 }
 
@@ -30,6 +33,7 @@ fn outside(entry: &Outside, redactor: &mut Redactor) -> Outside {
         timing: timing(&entry.timing),
         remedy: entry.remedy.as_deref().map(|sentence| redactor.name(sentence)),
         process: entry.process,
+        regions: Vec::new(),
         stacks: entry.stacks.iter().map(|each| fields::stack(each, redactor)).collect(),
     }
 }

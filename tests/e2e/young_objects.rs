@@ -86,7 +86,12 @@ fn what_an_idle_thread_holds_at_exit_is_counted() {
 
 #[test]
 fn a_kill_loses_only_the_youngest_and_only_where_objects_died_young() {
-    let killed = |cycles: &str| left(&run(&Lab::new(), cycles).args("die:1").watched().report());
+    let lab = Lab::new();
+    let killed = |cycles: &str| {
+        let folder = run(&lab, cycles).args("die:1").watched().folder;
+        let read = lab.run(env!("CARGO_BIN_EXE_gputrack")).args("report --format json").arg(folder);
+        left(&serde_json::from_str(&read.native().succeeded().stdout).unwrap())
+    };
     assert_eq!(killed("forget:10"), (10 * 3000, 10));
     assert_eq!(killed("use:1000 forget:1000"), (1000 * 3000, 1000));
     let (bytes, events) = killed("use:1000 forget:40");

@@ -47,10 +47,8 @@ struct Callbacks {
     function_table: extern "C" fn(u32, &mut *const *mut usize, &mut u32) -> i32,
 }
 
-#[cfg_attr(not(test), unsafe(no_mangle))]
-extern "C" fn InitializeInjectionNvtx2(
-    export_table: extern "C" fn(u32) -> *const Callbacks,
-) -> i32 {
+#[cfg_attr(not(test), unsafe(export_name = "InitializeInjectionNvtx2"))]
+extern "C" fn initialize_injection(export_table: extern "C" fn(u32) -> *const Callbacks) -> i32 {
     const CALLBACKS: u32 = 1;
     const CORE: u32 = 1;
     const DOMAINS: u32 = 5;
