@@ -57,7 +57,7 @@ pub const NO_FILES: &str = "GPUTRACK_NO_FILES";
 
 /// For keeping young objects outside the handle book.
 pub mod objects {
-    pub use crate::handles::entries::Entry;
+    pub use crate::handles::entry::Entry;
     pub use crate::handles::key::Key;
     pub use crate::handles::parent::ParentId;
     pub use crate::handles::plain::*;

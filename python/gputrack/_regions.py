@@ -170,7 +170,7 @@ class region:
                     with steps:
                         generator.close()
                     raise
-                except BaseException as error:
+                except BaseException as error:  # noqa: BLE001 - it is thrown into the generator
                     resume, passing = generator.throw, [cast("Any", error)]
 
         return in_region
@@ -192,7 +192,7 @@ class region:
                     with steps:
                         await generator.aclose()
                     raise
-                except BaseException as error:
+                except BaseException as error:  # noqa: BLE001 - it is thrown into the generator
                     resume, passing = generator.athrow, [cast("Any", error)]
 
         return in_region

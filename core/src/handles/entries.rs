@@ -1,10 +1,11 @@
-//! The live objects, with the application's and the libraries' references to each.
+//! The live objects, by key.
 
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
 use super::children::Children;
+use super::entry::Entry;
 use super::key::{Hidden, Key};
 use super::kind::Form;
 use super::parent::ParentId;
@@ -12,62 +13,6 @@ use super::{Accounts, Actor};
 
 /// No heap is below the first megabyte.
 const LOWEST_POINTER: u64 = 1 << 20;
-
-#[derive(Clone, Copy)]
-pub struct Entry<C> {
-    /// For the handle and for its bytes.
-    pub charges: [Option<C>; 2],
-    /// Indexed by `Actor`. The holder's is never zero.
-    references: [u32; 2],
-    holder: Actor,
-    form: Form,
-    pub parent: ParentId,
-}
-
-impl<C: Copy> Entry<C> {
-    #[inline(always)]
-    pub(super) fn new(
-        charges: [Option<C>; 2],
-        holder: Actor,
-        form: Form,
-        parent: ParentId,
-    ) -> Self {
-        let mut entry = Self { charges, references: [0; 2], holder, form, parent };
-        entry.retain(holder);
-        entry
-    }
-
-    #[inline(always)]
-    pub fn holder(&self) -> Actor {
-        self.holder
-    }
-
-    /// Takes one of the holder's references, unless it is the last.
-    #[inline(always)]
-    pub fn release_spare(&mut self) -> bool {
-        let count = &mut self.references[self.holder as usize];
-        let has_spare = *count > 1;
-        *count -= u32::from(has_spare);
-        has_spare
-    }
-
-    #[inline(always)]
-    pub fn retain(&mut self, actor: Actor) {
-        let count = &mut self.references[actor as usize];
-        *count = count.saturating_add(1);
-    }
-
-    pub fn refund(&self, accounts: &mut impl Accounts<Charge = C>) {
-        self.charges.into_iter().flatten().for_each(|charge| accounts.refund(charge));
-    }
-
-    pub(super) fn hand_to(&mut self, holder: Actor, accounts: &mut impl Accounts<Charge = C>) {
-        if self.holder != holder {
-            self.holder = holder;
-            self.charges = self.charges.map(|charge| Some(accounts.transfer(charge?, holder)));
-        }
-    }
-}
 
 /// A release whose call has not returned yet, and may still fail.
 #[derive(Clone, Copy)]

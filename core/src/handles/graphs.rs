@@ -5,7 +5,8 @@
 use rustc_hash::FxHashMap;
 
 use super::arguments::{arg, field, field32, holder};
-use super::entries::{Entries, Entry, has_room};
+use super::entries::{Entries, has_room};
+use super::entry::Entry;
 use super::key::{Hidden, Key};
 use super::kind::GraphKinds;
 use super::parent::ParentId;

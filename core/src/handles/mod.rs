@@ -9,13 +9,15 @@
 //! `captures` and `graphs`, `promises` of objects that come late, OpenGL's `share_groups`, and
 //! `virtual_memory`.
 
+mod accounts;
 mod arguments;
 pub(crate) mod book;
 pub(crate) mod brackets;
 mod captures;
 mod children;
 mod contexts;
-pub(crate) mod entries;
+mod entries;
+pub(crate) mod entry;
 pub(crate) mod evidence;
 mod graphs;
 pub(crate) mod key;
@@ -32,13 +34,12 @@ mod size;
 mod table;
 mod virtual_memory;
 
+pub use accounts::Accounts;
 pub use book::{Book, Pending};
 pub use contexts::ThreadScope;
 pub use evidence::{covers, pins};
 pub use rule::Rule;
 pub use table::rule;
-
-use crate::report::Resource;
 
 #[derive(Debug)]
 pub struct HandleType {
@@ -68,39 +69,6 @@ pub trait Call {
     fn library_instance(&self) -> u32;
     /// For a nested call: whether the application passed this pointer to the outermost call.
     fn is_outer_argument(&self, pointer: u64) -> bool;
-}
-
-/// Where the book's gains and losses go.
-pub trait Accounts {
-    type Charge: Copy;
-    /// `handle_type` is set for `Resource::Handle` only.
-    fn charge(
-        &mut self,
-        resource: Resource,
-        handle_type: Option<&'static HandleType>,
-        amount: u64,
-        holder: Actor,
-    ) -> Option<Self::Charge>;
-    fn refund(&mut self, charge: Self::Charge);
-    /// Keeps the charge with the call that made it, under another holder.
-    fn transfer(&mut self, charge: Self::Charge, holder: Actor) -> Self::Charge;
-    /// The book could not grow, so a handle went unrecorded.
-    fn out_of_memory(&mut self);
-    /// The call has handed out a file descriptor, which `holder` must close.
-    #[doc(hidden)]
-    fn hand_out_descriptor(&mut self, _descriptor: i32, _holder: Actor) {}
-    /// Gives up an object that has been kept outside the book, with its charges made. It counts as
-    /// filed from here on.
-    #[doc(hidden)]
-    fn take_young(&mut self, _key: key::Key) -> Option<entries::Entry<Self::Charge>> {
-        None
-    }
-    /// Refunds the objects outside the book that end with a parent.
-    #[doc(hidden)]
-    fn end_young(&mut self, _parent: parent::ParentId) {}
-    /// A key has entered the book, or left it.
-    #[doc(hidden)]
-    fn count_filed(&mut self, _key: key::Key, _change: i8) {}
 }
 
 #[cfg(test)]

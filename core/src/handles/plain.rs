@@ -4,7 +4,7 @@
 
 use super::book::Book;
 use super::contexts::ThreadScope;
-use super::entries::Entry;
+use super::entry::Entry;
 use super::key::Key;
 use super::parent::ParentId;
 use super::rule::{Also, Create, Form, Kind, Life, Op, Quirk, Rule};

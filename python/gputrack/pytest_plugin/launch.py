@@ -67,7 +67,7 @@ def ensure_shim(arguments: Sequence[str]) -> None:
     words = Path("/proc/self/cmdline").read_bytes().split(b"\0")[1:-1]
     sys.stdout.flush()
     sys.stderr.flush()
-    os.execve(sys.executable, [sys.executable, *words], os.environ | added)
+    os.execve(sys.executable, [os.fsencode(sys.executable), *words], os.environ | added)
 
 
 def restore_environment() -> None:

@@ -1,7 +1,7 @@
 //! The functions that `gputrack.h` and the Python module call.
 
 use crate::python;
-use crate::record::{regions, timeline};
+use crate::record::{outside, regions, timeline};
 use crate::regions::names::{Name, NameId};
 use crate::regions::open::{self, Source};
 use crate::sys::pages::Reader;
@@ -34,7 +34,7 @@ extern "C" fn gputrack_python_enter(name: usize) -> u16 {
 fn count(name: NameId) -> NameId {
     if name != NameId::NONE {
         timeline::mark_if_due(timeline::During::OtherWork);
-        regions::count(name);
+        regions::count(name, outside::is_watched());
     }
     name
 }

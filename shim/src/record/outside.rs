@@ -12,6 +12,11 @@ use crate::regions;
 use gputrack_core::handles::Actor;
 use gputrack_core::report::Resource;
 
+/// Whether the first GPU call has been made.
+pub fn is_watched() -> bool {
+    rows::outside().is_some()
+}
+
 pub fn charge(resource: Resource, size: u64, caller: Registers) -> Option<Charge> {
     let row = rows::outside()?;
     timeline::keep_up(timeline::During::OtherWork);

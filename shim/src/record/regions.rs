@@ -2,7 +2,7 @@
 //!
 //! All of it is beside the sites' own figures, and no verdict is drawn from it.
 
-use super::{ledger, rows};
+use super::ledger;
 use crate::regions::names::{self, NameId};
 use crate::regions::nesting;
 use crate::sys::{Lock, PerProcess, on_side_stack};
@@ -36,9 +36,12 @@ fn counts() -> &'static Counts {
     &COUNTS
 }
 
-pub fn count(name: NameId) {
+/// The ledger is told only if it `has_calls`: a process without any leaves none.
+pub fn count(name: NameId, has_calls: bool) {
     counts().begun[name.index()].fetch_add(1, Relaxed);
-    rows::outside().and_then(|_| write_count(name));
+    if has_calls {
+        write_count(name);
+    }
 }
 
 fn write_count(name: NameId) -> Option<(*mut RegionName, u64)> {

@@ -10,7 +10,11 @@ pub mod charge;
 pub mod nursery;
 
 mod ledger {
-    pub use std::convert::identity as site_of;
+    use gputrack_core::internal::SiteId;
+
+    pub fn site_of(site: SiteId) -> SiteId {
+        site
+    }
 }
 
 /// All that a nursery knows of a call path.

@@ -2,7 +2,8 @@
 //!
 //! Each line is a command of ours, since the runner searches any other line for commands.
 
-use super::{Sources, paragraph, remarks, summary};
+use super::sentences::{paragraph, remarks, summary};
+use super::sources::Sources;
 use crate::ruling::{Item, Ruling, Standing};
 use gputrack_core::text::printable;
 

@@ -1,6 +1,7 @@
 //! For scripts.
 
-use super::{Sources, summary};
+use super::sentences::summary;
+use super::sources::Sources;
 use crate::exit_code::{GROWTH, TROUBLE};
 use crate::ruling::{Item, Ruling, Standing};
 use gputrack_core::report::{FindingKey, Warning};

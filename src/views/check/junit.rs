@@ -1,6 +1,7 @@
 //! JUnit's XML: a test case for each item, and one for whether the run was measured.
 
-use super::{Sources, paragraph, remarks, summary};
+use super::sentences::{paragraph, remarks, summary};
+use super::sources::Sources;
 use crate::ruling::{Item, Ruling, Standing};
 use gputrack_core::text::printable;
 use maud::{Markup, html};

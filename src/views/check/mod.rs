@@ -4,13 +4,13 @@ mod github;
 mod json;
 mod junit;
 mod sarif;
+mod sentences;
 mod sources;
 mod text;
 
 use crate::output;
 use crate::ruling::Ruling;
 use anyhow::Result;
-use gputrack_core::text::overview;
 use sources::Sources;
 
 pub use text::text;
@@ -33,21 +33,4 @@ pub fn render(ruling: &Ruling, format: Format, colour: bool) -> Result<String> {
         Format::Sarif => output::json(&sarif::sarif(ruling, &sources()?))?,
         Format::Github => github::commands(ruling, &sources()?),
     })
-}
-
-/// `./app (pid 4711): passed`.
-fn summary(ruling: &Ruling) -> String {
-    format!("{}: {}", overview::watched(ruling.report), ruling.answer)
-}
-
-/// The notes and the warnings.
-fn remarks(ruling: &Ruling) -> impl Iterator<Item = String> {
-    let warnings = ruling.warnings.iter().map(|it| format!("{}: {}", it.code, it.message));
-    ruling.notes.iter().cloned().chain(warnings)
-}
-
-/// No line of it can be broken by what the watched program supplied.
-fn paragraph(lines: impl IntoIterator<Item = String>) -> String {
-    let printable = |line: String| gputrack_core::text::printable(&line).into_owned();
-    lines.into_iter().map(printable).collect::<Vec<_>>().join("\n")
 }

@@ -1,6 +1,7 @@
 //! SARIF 2.1.0, for code scanning.
 
-use super::{Sources, paragraph, remarks};
+use super::sentences::{paragraph, remarks};
+use super::sources::Sources;
 use crate::ruling::{Item, Rule, Ruling, Standing};
 use gputrack_core::text::frames;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
