@@ -9,10 +9,9 @@ import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import gputrack
 import nvtx
 import pyopencl
-
-import gputrack
 
 style, is_leaking = sys.argv[1], sys.argv[2] == "leaking"
 context = pyopencl.Context(pyopencl.get_platforms()[0].get_devices())

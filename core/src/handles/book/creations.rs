@@ -3,7 +3,7 @@
 use super::Book;
 use crate::handles::arguments::{arg, arg32, field, field32};
 use crate::handles::contexts::ThreadScope;
-use crate::handles::entries::Entry;
+use crate::handles::entry::Entry;
 use crate::handles::key::Key;
 use crate::handles::parent::{ParentId, Platform};
 use crate::handles::rule::{Create, Life, Place, Quirk};

@@ -2,7 +2,7 @@
 
 use super::Book;
 use crate::handles::contexts::ThreadScope;
-use crate::handles::entries::Entry;
+use crate::handles::entry::Entry;
 use crate::handles::key::Key;
 use crate::handles::parent::{ParentId, Platform};
 use crate::handles::rule::{Kind, Life, Op};
