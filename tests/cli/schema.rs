@@ -1,6 +1,7 @@
 //! The report format's promises.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, available};
+use crate::regions::HEADER;
 use gputrack_stubs::CUDA_LOSING_1200;
 
 /// Written by the first release. It must keep opening, so never write it anew.
@@ -34,7 +35,9 @@ fn real_reports_follow_the_schema_and_have_no_field_that_it_omits() {
     lab.gputrack("run -o many --all-stacks ./cuda everything:50").exits(0);
     lab.program("outside/between_calls.c", &format!("-rdynamic -L{CUDA_LOSING_1200} -lcudart"));
     lab.gputrack("run -o many ./between_calls small_blocks").exits(0);
-    lab.gputrack("report many --format json -o merged").exits(0);
+    lab.program("regions/phases.c", &format!("{HEADER} -L{CUDA_LOSING_1200} -lcudart"));
+    lab.gputrack("run -o many ./phases leaking").exits(0);
+    lab.gputrack("report many --last 1h --format json -o merged").exits(0);
     let validate = || lab.run("/usr/bin/jsonschema").arg("schema");
     validate().args("-i sample -i merged -i").arg(&alone.files()[0]).native().exits(0);
 
