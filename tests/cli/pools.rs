@@ -136,7 +136,7 @@ fn an_unknown_pytorch_is_named_and_its_pool_is_blamed_on_nobody() {
 
 #[test]
 fn a_pool_that_hides_its_arrays_is_named_and_can_be_turned_off() {
-    let cupy = Framework::install(Lab::new(), "cupy", "cupy_backends/runtime.so", "");
+    let cupy = Framework::install(Lab::new(), "cupy", "cupy_backends/runtime.abi3.so", "");
     cupy.lab.write("site-packages/sitecustomize.py", "print('own start-up')");
     for install in installs() {
         let (outcome, report) = cupy.run(&install, "", "outputs");
@@ -159,7 +159,7 @@ fn a_pool_that_hides_its_arrays_is_named_and_can_be_turned_off() {
 #[test]
 fn a_bundle_keeps_the_pool_its_switch_and_the_users_line() {
     let Some(install) = newest() else { return };
-    let cupy = Framework::install(Lab::new(), "cupy", "cupy_backends/runtime.so", "");
+    let cupy = Framework::install(Lab::new(), "cupy", "cupy_backends/runtime.abi3.so", "");
     let torch = Framework::pytorch("");
     let line = format!("jobs.py:{}", line_marked("pools/jobs.py", "outputs"));
     for (framework, options, expected) in

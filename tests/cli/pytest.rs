@@ -19,7 +19,7 @@ pub fn packages(name: &str) -> Option<PathBuf> {
 /// Copies the suite into the lab, so that pytest finds no settings above it.
 fn pytest(lab: &Lab, python: &Path, modules: &[PathBuf], suite: &str) -> Run {
     lab.write("suite.py", std::fs::read(source(suite)).unwrap());
-    lab.write("pytest.ini", "");
+    lab.write("pytest.ini", "[pytest]\nasyncio_default_fixture_loop_scope = function\n");
     let own = [Path::new(env!("CARGO_MANIFEST_DIR")).join("python"), lab.path("site-packages")];
     let folder = Path::new(GPUTRACK).parent().unwrap().display();
     lab.run(python)

@@ -46,7 +46,7 @@ fn a_rare_endpoint_that_leaks_stands_out_from_a_busy_one_that_shares_its_code() 
     let serve = |cycle| lab.on_pocl(lab.command(&format!("run ./server start:1 {cycle}:2000")));
     let leaking = serve("leaking").succeeded();
     assert_eq!(regions(&report_of(&leaking)), [("/explain", 40, MIB), ("answer", 2000, 20_972)]);
-    leaking.says("1.0 MiB of device memory per \"/explain\", which ran 40 times");
+    leaking.says("1 buffer and 1.0 MiB per \"/explain\", which ran 40 times");
     assert_lacks(&leaking.stderr, "/feed");
     assert_eq!(growing(&report_of(&serve("healthy").succeeded())).len(), 0);
 }

@@ -88,7 +88,8 @@ pub fn assign(facts: &Facts, pools: &[Pool], findings: &mut [Finding]) {
     let environment = &facts.ledger.description.process.environment;
     let tensors = findings.iter().find(|f| f.key.is_tensors() && f.verdict == Verdict::Growing);
     let mut rulings: Vec<(FindingKey, Owner, String, Option<FindingKey>)> = Vec::new();
-    for finding in findings.iter().filter(|finding| finding.owner == Owner::Application) {
+    let is_asked_for = |it: &&Finding| it.verdict == Verdict::Growing && it.owner != Owner::Library;
+    for finding in findings.iter().filter(is_asked_for) {
         let Some(KnownPool { name, .. }) =
             KnownPool::of(finding).filter(|pool| pool.is_on(environment))
         else {

@@ -127,6 +127,14 @@ impl Series {
         // The time in which the young ones were born is no silence.
         let young = self.parts.get(parts.len()).zip(self.parts.last());
         let end = self.end - young.map_or(0.0, |(first, last)| last.last - first.first);
-        Self { parts, end }
+        Self { parts, end: end - self.hidden_by_teardown(longest, evidence) }
+    }
+
+    /// The newest objects that a teardown frees are no older than others were when they died, so they
+    /// are not among the survivors. If the level went on rising, their time is no silence either.
+    fn hidden_by_teardown(&self, longest_life: f64, evidence: &Evidence) -> f64 {
+        let is_torn_down = evidence.keeper == Keeper::Application && evidence.teardown.is_some();
+        let newest = self.parts.last().filter(|it| it.cohort.last_call < evidence.tally.peak_call);
+        newest.filter(|_| is_torn_down).map_or(0.0, |it| longest_life.min(self.end - it.last))
     }
 }

@@ -358,3 +358,29 @@ fn a_librarys_records_of_open_objects_are_no_leak_unless_they_outnumber_them() {
 fn a_single_call_is_one_time() {
     assert_eq!(Play::run(1, 4096, 0, |_, _| ()).verdict(), Some(Verdict::OneTime));
 }
+
+/// One request in `rarity` keeps its object until `last`, and one of the others is slow.
+fn server_torn_down(rarity: u64, last: u64) -> Play {
+    let mut slow = None;
+    let mut play = Play::run(1500, 0, 0, |play, call| {
+        play.keep(1);
+        match call {
+            101 => slow = play.live.pop_back(),
+            _ if call % rarity == 0 && call <= last => play.leaked.extend(play.live.pop_back()),
+            601 => play.live.extend(slow),
+            _ => {}
+        }
+        play.other_calls(1);
+        play.free_down_to(0, SELF);
+    });
+    play.is_application = true;
+    play.live.extend(play.leaked.iter().rev());
+    play.free_down_to(0, Releaser::Call(RESET));
+    play
+}
+
+#[test]
+fn a_teardown_that_frees_the_newest_first_hides_no_growth_behind_a_slow_request() {
+    assert_near(server_torn_down(30, 1500).growth().per_call, 1.0 / 30.0, 0.05);
+    assert_ne!(server_torn_down(12, 480).verdict(), Some(Verdict::Growing));
+}

@@ -27,17 +27,22 @@ impl Case<'_> {
     pub fn forgotten(&self, index: usize) -> String {
         let (group, finding) = (&self.groups[index], &self.findings[index]);
         let (made, ended) = verbs(&group.key);
-        let Some(tally) = group.culprits().find(|m| m.site.is_applications()).map(|m| m.site.tally)
-        else {
+        let Some(member) = group.culprits().find(|m| m.site.is_applications()) else {
             return String::new();
         };
+        let tally = member.site.tally;
         let call_site = || finding.stacks.first().and_then(caller).map(place);
         let at = self
             .own_code(index)
             .or_else(call_site)
             .map(|at| format!(" at {at}"))
             .unwrap_or_default();
+        let held =
+            member.growth().filter(|_| !group.key.resource.is_bytes()).map_or(0, |it| it.total);
         let fate = match (&finding.freed_by, tally.born.saturating_sub(tally.blocks.into())) {
+            (Some(by), _) if held > 0 && 2 * held < tally.born => {
+                format!("{} of them left for {by} to free", grouped(held))
+            }
             (Some(by), _) => format!("left for {by} to free"),
             (None, 0) => format!("none {ended}"),
             (None, gone) => format!("only {} {ended}", grouped(gone)),
