@@ -1,9 +1,9 @@
 //! `report --last`.
 
 use crate::harness::{Lab, shim};
-use crate::regions::{HEADER, growing, regions};
+use crate::regions::{growing, regions};
 use crate::schema::SAMPLE;
-use crate::tool::near;
+use crate::tool::{HEADER, near};
 use gputrack_stubs::CUDA_LOSING_ONCE;
 use serde_json::Value;
 use std::io::{BufRead, BufReader};

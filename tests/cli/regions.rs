@@ -2,13 +2,12 @@
 
 use crate::harness::{Lab, Outcome, Run, available, source, wheels};
 use crate::python::installs;
-use crate::tool::{POCL, assert_has, assert_lacks, json_of};
+use crate::tool::{HEADER, POCL, assert_has, assert_lacks, json_of};
 use gputrack_stubs::CUDA_LOSING_ONCE;
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 
 const MIB: u64 = 1 << 20;
-pub const HEADER: &str = concat!("-I", env!("CARGO_MANIFEST_DIR"), "/include");
 const PACKAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/python");
 
 pub fn growing(report: &Value) -> Vec<&Value> {

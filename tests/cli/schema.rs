@@ -1,7 +1,7 @@
 //! The report format's promises.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, available};
-use crate::regions::HEADER;
+use crate::tool::HEADER;
 use gputrack_stubs::CUDA_LOSING_1200;
 
 /// Written by the first release. It must keep opening, so never write it anew.

@@ -7,6 +7,7 @@ use std::fs;
 use std::path::Path;
 
 pub const GPUTRACK: &str = env!("CARGO_BIN_EXE_gputrack");
+pub const HEADER: &str = concat!("-I", env!("CARGO_MANIFEST_DIR"), "/include");
 pub const POCL: &str = "/etc/OpenCL/vendors/pocl.icd";
 
 impl Lab {
