@@ -197,7 +197,8 @@ impl Cohorts {
     pub fn remove(&mut self, amount: Amount, birth: Tick, now: Moment, releaser: Releaser) {
         self.advance(now.tick);
         let age = now.tick.since(birth) * u64::from(amount.blocks.min(1));
-        let life = Lives { longest: age, sum: age, count: amount.blocks.into() };
+        let count = u64::from(amount.blocks);
+        let life = Lives { longest: age, sum: age.saturating_mul(count), count };
         let is_usual = age == 0
             || (age <= self.dead.longest && self.dead.count / TURNOVERS >= self.most_blocks);
         let cohort = self.of(birth);

@@ -44,6 +44,7 @@ pub struct Amount {
 
 /// What gave a block back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Releaser {
     /// A GPU call, by row.
     Call(u16),

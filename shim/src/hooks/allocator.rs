@@ -98,20 +98,27 @@ pub(super) fn finish_resizing(frame: &mut Frame, size: usize) {
     }
 }
 
-pub(super) static FREE: Export = Export::new("free", free, (None, None));
+pub(super) static FREE: Export = Export::new(
+    "free",
+    // SAFETY: an export's function is only ever taken for its address.
+    unsafe { std::mem::transmute::<extern "C" fn(usize), unsafe extern "C" fn()>(free) },
+    (None, None),
+);
 
-/// It has a way in of its own, being the one hook that must look at every call.
+/// It has a way in of its own, being the one hook that must look at every call. Both ways out are
+/// jumps, so the return address is still the program's.
 #[cfg_attr(not(test), unsafe(no_mangle))]
-#[unsafe(naked)]
-unsafe extern "C" fn free() {
-    crate::arch::entry::with_return_address!(freeing)
+extern "C" fn free(block: usize) {
+    let next = FREE.hook.next();
+    if next == 0 || host::may_be_tracked(block) {
+        return free_tracked(block);
+    }
+    free_with(next, block);
 }
 
-extern "C" fn freeing(block: usize, caller: usize) {
-    if FREE.hook.next() == 0 || host::may_be_tracked(block) {
-        return freeing_tracked(block, caller);
-    }
-    really_free(block);
+#[unsafe(naked)]
+extern "C" fn free_tracked(block: usize) {
+    crate::arch::entry::with_return_address!(freeing_tracked)
 }
 
 #[inline(never)]
@@ -120,11 +127,11 @@ extern "C" fn freeing_tracked(block: usize, caller: usize) {
         FREE.resolve();
     }
     shielded(|| host::freed(block, crate::arch::code_address(caller)));
-    really_free(block);
+    free_with(FREE.hook.next(), block);
 }
 
 #[inline(always)]
-fn really_free(block: usize) {
+fn free_with(next: usize, block: usize) {
     // SAFETY: the hook has been resolved, to the next `free`.
-    unsafe { std::mem::transmute::<usize, extern "C" fn(usize)>(FREE.hook.next())(block) }
+    unsafe { std::mem::transmute::<usize, extern "C" fn(usize)>(next)(block) }
 }

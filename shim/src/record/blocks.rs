@@ -91,9 +91,10 @@ impl std::ops::DerefMut for Shares {
     }
 }
 
-/// Neighbours stay neighbours, and glibc's arenas, which are 64 MiB apart, don't coincide.
+/// One for every 32 bytes, which is glibc's smallest chunk. Neighbours stay neighbours, and glibc's
+/// arenas, which are 64 MiB apart, don't coincide.
 #[inline(always)]
-fn cell_of(block: usize) -> usize {
+pub fn cell_of(block: usize) -> usize {
     (block >> 5).wrapping_add((block >> 26).wrapping_mul(0x27_8DDF)) % CELLS
 }
 

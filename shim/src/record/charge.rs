@@ -3,7 +3,7 @@
 use gputrack_core::internal::{RowId, Site, SiteId, Stored, Tick};
 use std::num::NonZeroU64;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Hash, PartialEq)]
 pub struct Charge {
     /// The flags, the row, then the size.
     what: NonZeroU64,

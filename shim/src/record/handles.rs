@@ -46,18 +46,16 @@ pub fn before(
         _ => Actor::Application,
     };
     let begun = match plain.filter(|_| !is_capturing) {
-        Some(Plain::Create) => Some(Begun::Creation),
-        Some(Plain::Retain) => Some(Begun::Retention),
+        Some(Plain::Create) => in_flight(frame).begin(Begun::Creation),
+        Some(Plain::Retain) => in_flight(frame).begin(Begun::Retention),
         Some(Plain::Release) => plain_objects::begin_release(rule, actor, thread, frame),
         None => None,
     };
-    let begun = match begun {
-        Some(begun) => begun,
-        None => Begun::InBook(tell_book_before(rule, actor, thread, frame)?),
-    };
-    let call = in_flight(frame);
-    call.begun.write(begun);
-    call.actor = Some(actor);
+    if begun.is_none() {
+        let pending = tell_book_before(rule, actor, thread, frame)?;
+        in_flight(frame).begin(Begun::InBook(pending));
+    }
+    in_flight(frame).actor = Some(actor);
     Some(())
 }
 

@@ -20,7 +20,7 @@ pub enum Detached {
 
 #[inline(always)]
 pub fn may_be_tracked(block: usize) -> bool {
-    super::ledger::exists() && (YOUNG.find(block).is_some() || BLOCKS.may_hold(block))
+    YOUNG.may_hold(block) || BLOCKS.may_hold(block)
 }
 
 #[inline(always)]
@@ -54,7 +54,7 @@ fn allocated_slowly(
     sp: usize,
     fp: usize,
 ) -> Option<()> {
-    let Thread { memory, contexts, nursery, counter, .. } = thread;
+    let Thread { memory, contexts, nursery, counter, refunds, .. } = thread;
     let context = contexts.current();
     let mut path = Path::trace(memory, context, Registers { ip, sp, fp });
     // `operator new` and the malloc inside it both report the same block.
@@ -64,8 +64,9 @@ fn allocated_slowly(
     // A worker is always in its "call", so nothing would ever empty its nursery.
     if context.kind != Kind::Thread {
         if nursery.is_full() {
+            refunds.settle();
             survivors::charge_deferred(nursery, counter, u64::MAX);
-            survivors::promote(nursery, context, nursery.places(), None);
+            survivors::promote(nursery, context, nursery.places());
             nursery.reset_if_empty();
         }
         let owner = nursery.owner;
@@ -76,7 +77,7 @@ fn allocated_slowly(
                     return Some(());
                 }
                 Err(other) if other.owner() == owner => {
-                    survivors::promote(nursery, context, other.place()..other.place() + 1, None)
+                    survivors::promote(nursery, context, other.place()..other.place() + 1)
                 }
                 Err(_) => break,
             }
@@ -110,14 +111,20 @@ pub fn detach(block: usize) -> Option<Detached> {
 pub fn freed(block: usize, caller: usize) -> Option<()> {
     match YOUNG.find(block).and_then(|ticket| release_young(block, ticket)) {
         Some(_) => Some(()),
-        None => freed_old(block, caller),
+        None => BLOCKS.may_hold(block).then(|| freed_old(block, caller))?,
     }
 }
 
 #[inline(never)]
 fn freed_old(block: usize, caller: usize) -> Option<()> {
     match BLOCKS.take_whole(block)? {
-        Ok(charge) => threads::refunder(caller).refund(charge),
+        Ok(charge) => {
+            let refund = |thread: &mut Thread| {
+                thread.refunds.refund(charge, thread.contexts.last(), caller);
+                Some(())
+            };
+            threads::with(refund).unwrap_or_else(|| Refunder::new(None, caller).refund(charge));
+        }
         Err(Shared) => threads::refunder(caller).refund_all(&BLOCKS.take(block)?),
     }
     Some(())

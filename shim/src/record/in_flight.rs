@@ -36,4 +36,11 @@ impl InFlight {
     pub fn new(outermost: bool, stack_bytes: usize) -> Self {
         Self { outermost, actor: None, stack_bytes, spare_word: 0, begun: MaybeUninit::uninit() }
     }
+
+    /// Each path calls it for itself: a value that is merged first is copied with stalls.
+    #[inline(always)]
+    pub fn begin(&mut self, begun: Begun) -> Option<()> {
+        self.begun.write(begun);
+        Some(())
+    }
 }

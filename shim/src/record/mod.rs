@@ -16,6 +16,7 @@
 
 mod activation;
 mod backdating;
+mod batch;
 mod birth;
 #[cfg(test)]
 mod block_tests;
@@ -43,6 +44,7 @@ pub mod mappings;
 mod nursery;
 pub mod outside;
 mod plain_objects;
+mod refunds;
 pub mod regions;
 mod rows;
 mod runs;

@@ -5,6 +5,7 @@
 //! cell, and the owner finds out when the call ends.
 
 use super::birth::Birth;
+use super::blocks::cell_of;
 use super::call_path::Path;
 use crate::sys::sync::AtomicU64;
 use std::sync::atomic::Ordering;
@@ -77,10 +78,14 @@ impl Ticket {
 }
 
 impl Young {
-    /// A cell for every 32 bytes, which is glibc's smallest chunk: each `free` has to read one.
     #[inline(always)]
     fn cell(&self, block: usize) -> &AtomicU64 {
-        &self.0[(block >> 5).wrapping_add((block >> 21).wrapping_mul(0x9E37)) % CELLS]
+        &self.0[cell_of(block) % CELLS]
+    }
+
+    #[inline(always)]
+    pub fn may_hold(&self, block: usize) -> bool {
+        self.cell(block).load(Ordering::Acquire) != 0
     }
 
     #[inline(always)]

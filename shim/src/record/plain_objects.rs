@@ -163,19 +163,20 @@ pub fn begin_release(
     actor: Actor,
     thread: &mut Thread,
     frame: &mut Frame,
-) -> Option<Begun> {
+) -> Option<()> {
     let key = objects::named(rule, &thread.view(frame, actor), 0)?;
     let mut slot = YOUNG_OBJECTS.slot(key)?;
     let Some(young) = slot.as_mut().filter(|young| young.key == key) else {
-        return (!YOUNG_OBJECTS.may_be_filed(key)).then_some(Begun::Nothing);
+        (!YOUNG_OBJECTS.may_be_filed(key)).then_some(())?;
+        return in_flight(frame).begin(Begun::Nothing);
     };
     if young.entry.release_spare() {
-        return Some(Begun::SpareRelease(key, young.entry.holder()));
+        return in_flight(frame).begin(Begun::SpareRelease(key, young.entry.holder()));
     }
-    let is_own = young.owner == thread.nursery.owner;
-    let dying = is_own.then(|| thread.tenuring.begin_death(young, &thread.counter))?;
+    (young.owner == thread.nursery.owner).then_some(())?;
+    in_flight(frame).begin(Begun::Death(thread.tenuring.begin_death(young, &thread.counter)));
     *slot = None;
-    Some(Begun::Death(dying))
+    Some(())
 }
 
 /// After the release of a reference that was not the last.

@@ -1,5 +1,6 @@
 //! Charges and refunds. Each goes to one site and to its row's total, under that row's lock.
 
+use super::batch::Sum;
 use super::call_path::{HINTS, Path};
 use super::charge::Charge;
 use super::context::Context;
@@ -45,7 +46,7 @@ pub struct Account {
 }
 
 /// Who gives something back, and in which call.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Refunder {
     releaser: Releaser,
     serial: u32,
@@ -68,10 +69,19 @@ impl Refunder {
     /// No account may be open.
     #[inline]
     pub fn refund(self, charge: Charge) {
+        self.refund_amount(charge, amount_of(charge));
+    }
+
+    pub fn refund_sum(self, sum: Sum) {
+        self.refund_amount(sum.like, sum.amount);
+    }
+
+    #[inline(never)]
+    fn refund_amount(self, charge: Charge, amount: Amount) {
         if let Some(site) = charge.site()
             && let Some(mut account) = Account::of_row(charge.row(), self.serial, 0)
         {
-            account.refund(site, charge, self.releaser);
+            account.refund(site, charge, amount, self.releaser);
         }
     }
 
@@ -163,8 +173,16 @@ impl Account {
     pub fn charge_due(&mut self, due: Charge) -> Option<Charge> {
         let site = due.site()?;
         let charge = self.new_charge(site, due.size(), due.is_block());
-        self.add(site, charge);
+        self.add(site, charge, amount_of(charge));
         Some(charge)
+    }
+
+    /// Adds more blocks like one that this account has charged.
+    #[inline(never)]
+    pub fn add_sum(&mut self, sum: Sum) {
+        if let Some(site) = sum.like.site() {
+            self.add(site, sum.like, sum.amount);
+        }
     }
 
     /// Counts objects that came and went at a site without being charged. The last was born now.
@@ -179,12 +197,12 @@ impl Account {
     /// Adds a charge to its site and to that one's total. For the total, work is repeated when it comes
     /// back to a site: a loop does, and a program's first pass leaves each site for good.
     #[inline(always)]
-    fn add(&mut self, site: SiteId, charge: Charge) {
+    fn add(&mut self, site: SiteId, charge: Charge, amount: Amount) {
         let (now, own) = (self.now, self.sites.site(site));
         let (total, is_new) = (own.total, own.tally.is_first_call(now));
         let is_interim = self.is_interim(site);
         let sum = self.sites.site(total);
-        levels::change(charge.row(), sum.resource, charge.size() as i64);
+        levels::change(charge.row(), sum.resource, amount.size as i64);
         let for_total = if is_interim {
             Moment { serial: Moment::NO_CALL, ..now }
         } else {
@@ -198,10 +216,10 @@ impl Account {
                 begin_history(site, spare);
             }
             let (tally, history) = self.figures(id);
-            tally.add(history, amount_of(charge), now);
+            tally.add(history, amount, now);
         }
         if let Some(figures) = self.in_region(charge) {
-            figures.add(amount_of(charge), now);
+            figures.add(amount, now);
         }
     }
 
@@ -221,16 +239,15 @@ impl Account {
             known.site
         })?;
         let charge = self.new_charge(site, size, what.is_block);
-        self.add(site, charge);
+        self.add(site, charge, amount_of(charge));
         let has_stack = path.stack.is_some() && keep_stack(self.sites.site(site), path).is_some();
         Some(charge.with_stack(has_stack))
     }
 
     #[inline(always)]
-    fn refund(&mut self, site: SiteId, charge: Charge, releaser: Releaser) {
-        let (amount, now) = (amount_of(charge), self.now);
-        let own = self.sites.site(site);
-        levels::change(charge.row(), own.resource, -(charge.size() as i64));
+    fn refund(&mut self, site: SiteId, charge: Charge, amount: Amount, releaser: Releaser) {
+        let (now, own) = (self.now, self.sites.site(site));
+        levels::change(charge.row(), own.resource, -(amount.size as i64));
         let is_tensor = own.is_by_line() && own.resource == DEVICE;
         let in_run = if is_tensor { Moment { call: own.tally.cycle, ..now } } else { now };
         for (id, now) in [(site, in_run), (own.total, now)] {
@@ -313,9 +330,9 @@ pub fn transfer(charge: Charge, holder: Actor) -> Option<Charge> {
     let from = charge.site()?;
     let mut account = Account::late(charge.row())?;
     let to = account.sites.twin(from, holder)?;
-    account.refund(from, charge, Releaser::Application);
+    account.refund(from, charge, amount_of(charge), Releaser::Application);
     account.region = account.in_region(charge).map_or(RegionId::NONE, |figures| figures.region());
     let moved = account.new_charge(to, charge.size(), charge.is_block());
-    account.add(to, moved);
+    account.add(to, moved, amount_of(moved));
     Some(moved)
 }

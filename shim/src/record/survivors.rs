@@ -7,13 +7,13 @@
 //! blocks are charged at once, unless so many threads queue for its row that they come in batches.
 
 use super::backdating::Backdater;
-use super::birth::Birth;
+use super::batch::{Batch, MANY};
 use super::blocks::{Blocks, Inserted};
 use super::call_path::HINTS;
 use super::charge::Charge;
 use super::context::Context;
 use super::ledger::Counter;
-use super::nursery::{Entry, Nursery, Young};
+use super::nursery::{Entry, Nursery, Ticket, Young};
 use super::sites::{self, Account, Refunder, What};
 use super::{deferral, first_time, timeline};
 use crate::sys::PerProcess;
@@ -42,9 +42,11 @@ fn refund_surplus(inserted: Inserted, shares: &[Charge], by: Refunder) {
 /// Deals with what a context has left in the nursery.
 #[inline(never)]
 pub fn charge_after_call(nursery: &mut Nursery, context: &Context, counter: &Counter) {
+    if nursery.fresh > 0 && context.kind == Kind::Call && deferral::is_allowed() {
+        defer_short_lived(nursery, context, counter);
+    }
     if nursery.fresh > 0 {
-        let birth = (context.kind == Kind::Call).then(|| counter.birth(context));
-        promote(nursery, context, nursery.places(), birth);
+        promote(nursery, context, nursery.places());
     }
     let now = counter.total();
     if !nursery.reset_if_empty() && now >= nursery.reviewed_at + DEFERRAL {
@@ -53,53 +55,102 @@ pub fn charge_after_call(nursery: &mut Nursery, context: &Context, counter: &Cou
     }
 }
 
-/// Charges the context's blocks at these places. With a `birth`, short-lived ones are deferred.
-pub fn promote(
-    nursery: &mut Nursery,
-    context: &Context,
-    places: Range<usize>,
-    birth: Option<Birth>,
-) {
-    // One account for all of them, so that a call's blocks reach the ledger together.
-    let mut account = None;
-    let birth = birth.filter(|_| deferral::is_allowed());
+#[inline(always)]
+fn fresh_at(nursery: &mut Nursery, place: usize) -> Option<(usize, Ticket, &mut Entry)> {
+    nursery.at(place).filter(|(_, _, entry)| entry.birth.thread_call == 0)
+}
+
+#[inline(always)]
+fn defer_short_lived(nursery: &mut Nursery, context: &Context, counter: &Counter) {
     let may_batch = sites::is_crowded(context.row) && !first_time::has_work(context.row);
+    let mut unseen = nursery.fresh;
+    for place in nursery.places() {
+        let Some((_, _, entry)) = fresh_at(nursery, place) else { continue };
+        let key = entry.path.key;
+        if entry.path.stack.is_none()
+            && (HINTS.is_short_lived(key) || (may_batch && nursery.has_met(key)))
+        {
+            nursery.defer(place, counter.birth(context));
+        }
+        unseen -= 1;
+        if unseen == 0 {
+            break;
+        }
+    }
+}
+
+/// One account for all of a call's blocks, so that they reach the ledger together.
+struct Promotion<'a> {
+    context: &'a Context,
+    account: Option<Account>,
+    batch: Option<&'a mut Batch>,
+}
+
+impl Promotion<'_> {
+    #[inline(always)]
+    fn charge(&mut self, Entry { size, path, .. }: &mut Entry) -> Option<Charge> {
+        let (size, batch) = (*size as u64, self.batch.as_mut().filter(|_| path.stack.is_none()));
+        if let Some(charge) = batch.and_then(|batch| batch.add(path.key, size, |_| true)) {
+            return Some(charge);
+        }
+        if self.account.is_none() {
+            timeline::keep_up(timeline::During::Call);
+            self.account = Account::open(self.context);
+        }
+        let account = self.account.as_mut()?;
+        let charge = account.charge(What::HOST, size, path)?;
+        if let Some(sum) = self.batch.as_mut().and_then(|batch| batch.begin(path.key, charge)) {
+            account.add_sum(sum);
+        }
+        Some(charge)
+    }
+
+    fn close(&mut self) {
+        if let Some((mut account, batch)) = self.account.take().zip(self.batch.as_mut()) {
+            batch.drain().for_each(|sum| account.add_sum(sum));
+        }
+    }
+}
+
+/// Charges the context's blocks at these places.
+#[inline(never)]
+pub fn promote(nursery: &mut Nursery, context: &Context, places: Range<usize>) {
+    if nursery.fresh.min(places.len()) < MANY {
+        promote_into(Promotion { context, account: None, batch: None }, nursery, places);
+    } else {
+        promote_many(nursery, context, places);
+    }
+}
+
+/// Apart, so that only a call with many blocks has the batch on its stack.
+#[inline(never)]
+fn promote_many(nursery: &mut Nursery, context: &Context, places: Range<usize>) {
+    let batch = Some(&mut Batch::new());
+    promote_into(Promotion { context, account: None, batch }, nursery, places);
+}
+
+#[inline(never)]
+fn promote_into(mut promotion: Promotion, nursery: &mut Nursery, places: Range<usize>) {
     for place in places {
         if nursery.fresh == 0 {
             break;
         }
-        let is_fresh = |found: &(_, _, &mut Entry)| found.2.birth.thread_call == 0;
-        let Some((_, _, entry)) = nursery.at(place).filter(is_fresh) else { continue };
-        let key = entry.path.key;
-        if let Some(birth) = birth
-            && entry.path.stack.is_none()
-            && (HINTS.is_short_lived(key) || (may_batch && nursery.has_met(key)))
-        {
-            nursery.defer(place, birth);
-            continue;
-        }
-        if let Some((block, ticket, entry)) = nursery.at(place)
-            && YOUNG.find(block) == Some(ticket)
-        {
-            if account.is_none() {
-                timeline::keep_up(timeline::During::Call);
-                account = Account::open(context);
-            }
+        let Some((block, ticket, entry)) = fresh_at(nursery, place) else { continue };
+        if YOUNG.find(block) == Some(ticket) {
             let claim = || YOUNG.cancel(block, ticket);
-            let charge = account
-                .as_mut()
-                .and_then(|open| open.charge(What::HOST, entry.size as u64, &mut entry.path));
+            let charge = promotion.charge(entry);
             match charge.map(|charge| (charge, BLOCKS.insert(block, &[charge], claim))) {
                 Some((_, Inserted::Yes)) => {}
                 Some((charge, inserted)) => {
-                    account = None;
-                    refund_surplus(inserted, &[charge], Refunder::new(Some(context), 0));
+                    promotion.close();
+                    refund_surplus(inserted, &[charge], Refunder::new(Some(promotion.context), 0));
                 }
                 None => _ = claim(),
             }
         }
         nursery.vacate(place);
     }
+    promotion.close();
 }
 
 /// Charges the blocks that were deferred by the thread's call number `until`.

@@ -9,6 +9,7 @@ use super::charge::Charge;
 use super::context::{CAPACITY, Context, Contexts};
 use super::ledger::{self, Counter};
 use super::nursery::{MAX_OWNERS, Nursery};
+use super::refunds::Refunds;
 use super::runs::Stay;
 use super::sites::{Account, Refunder, What};
 use super::survivors;
@@ -44,6 +45,7 @@ pub struct Thread {
     /// For a worker, its own entry in the ledger.
     pub own_charge: Option<Charge>,
     pub contexts: Contexts,
+    pub refunds: Refunds,
     pub tenuring: Tenuring,
     pub nursery: Nursery,
 }
@@ -136,6 +138,7 @@ impl Thread {
     pub fn pop_if_nothing_is_kept(&mut self, base: usize) -> bool {
         let done = self.contexts.count == 1
             && self.contexts.list[0].base == base
+            && !self.refunds.are_pending()
             && self.nursery.reset_if_empty();
         if done {
             self.contexts.count = 0;
@@ -156,6 +159,7 @@ impl Thread {
     /// Charges what the current context has kept so far.
     #[inline(always)]
     pub fn charge_survivors(&mut self) {
+        self.refunds.settle();
         if !self.nursery.is_untouched() && !self.nursery.reset_if_empty() {
             survivors::charge_after_call(&mut self.nursery, self.contexts.current(), &self.counter);
         }
@@ -201,6 +205,7 @@ impl Thread {
     }
 
     pub fn charge_deferred(&mut self) {
+        self.refunds.settle();
         survivors::charge_deferred(&mut self.nursery, &self.counter, u64::MAX);
         self.tenuring.publish(&self.counter);
     }
