@@ -102,7 +102,8 @@ CASES: dict[str, Growth | Twin] = {
         evidence="NPP",
     ),
     "npp_threads-twin": Twin("npp_add", NPP_ADD, using("nppial")),
-    "npp_image": Growth("forget_npp_image", "nppiMalloc_8u_C1", {"device": 65536}, using("nppisu")),
+    # 64 rows, which NPP pads from 1,024 to 1,536 bytes.
+    "npp_image": Growth("forget_npp_image", "nppiMalloc_8u_C1", {"device": 98304}, using("nppisu")),
     "npp_image-twin": Twin("npp_image", "nppiFree", using("nppisu")),
     "nvjpeg": Growth(
         "forget_jpeg_state", "nvjpegEncoderStateCreate", {"state": 1}, using("nvjpeg"), count=40

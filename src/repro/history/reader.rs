@@ -25,6 +25,8 @@ struct Reader<'a> {
     held: Vec<(u64, u32)>,
     /// What a call with no handle to it will close.
     open: Vec<Open>,
+    /// By thread, the latest ambient call that named an object which was not known yet.
+    early: BTreeMap<u32, (&'static Function, Record)>,
 }
 
 struct Open {
@@ -46,6 +48,9 @@ pub fn read(trace: impl BufRead, api: &str) -> io::Result<History> {
             && let Some(function) = TABLE.function(&record.symbol)
         {
             reader.add(&Arguments { function, record: &record });
+            if function.habit == Habit::Ambient {
+                reader.place_early_setting(function, record);
+            }
         }
     }
     Ok(reader.history)
@@ -81,6 +86,19 @@ impl Reader<'_> {
             }
         }
         self.push(call);
+    }
+
+    /// CUDA's runtime makes the primary context current first, and only then asks for it where that
+    /// can be seen. Such a call is put after the one that hands its object out.
+    fn place_early_setting(&mut self, function: &'static Function, record: Record) {
+        let thread = record.thread;
+        let Some(call) = self.history.calls.last() else { return };
+        let (is_flawed, has_made) = (call.flaw.is_some(), !call.makes.is_empty());
+        if is_flawed {
+            self.early.insert(thread, (function, record));
+        } else if let Some((function, record)) = self.early.remove(&thread).filter(|_| has_made) {
+            self.add(&Arguments { function, record: &record });
+        }
     }
 
     fn inputs(&mut self, arguments: &Arguments) -> Call {
@@ -245,8 +263,11 @@ impl Reader<'_> {
             .is_none_or(|releaser| releaser.habit == Habit::Closes);
         let is_known = self.live.id(noun, handle).is_some_and(|known| {
             let maker = self.history.calls.get(self.history.objects[known].maker);
+            // A query only finds what another call has made.
+            let was_only_found =
+                self.history.objects[known].releaser.is_none() && releaser.is_some();
             let is_alive = |&parent: &ObjectId| self.history.objects[parent].ended_by.is_none();
-            maker.is_none_or(|maker| maker.uses.iter().all(is_alive))
+            !was_only_found && maker.is_none_or(|maker| maker.uses.iter().all(is_alive))
         });
         if !(is_shared && is_known) && (handle != 0 || c_type.base.underlying.is_some()) {
             let size =
@@ -290,5 +311,20 @@ impl Reader<'_> {
             self.live.remove(objects[id].noun, self.held[id].0, id);
         }
         calls.push(call);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    /// The calls of CUDA 13.0's static runtime, in their order.
+    #[test]
+    fn a_context_that_is_made_current_before_it_is_retained_is_set_after_that() {
+        let trace = r#"{"f":"cuCtxSetCurrent","t":1,"a":[1048576],"r":0,"m":[]}
+            {"f":"cuCtxGetCurrent","t":1,"a":[8],"r":0,"m":[[0,[0,0,16,0,0,0,0,0]]]}
+            {"f":"cuDevicePrimaryCtxRetain","t":1,"a":[8,0],"r":0,"m":[[0,[0,0,16,0,0,0,0,0]]]}"#;
+        let history = super::read(trace.as_bytes(), "cuMemAlloc").unwrap();
+        let setting = &history.calls[history.ambient[&("cuCtxSetCurrent", 1)][0]];
+        let maker = &history.calls[history.objects[setting.uses[0]].maker];
+        assert_eq!(maker.function.name, "cuDevicePrimaryCtxRetain");
     }
 }
