@@ -173,6 +173,10 @@ impl Cohorts {
             self.push(Cohort { first: now.tick, first_call: now.call, ..Cohort::default() });
         }
         let cohort = self.of(now.tick);
+        // A charge that was deferred can be older than all the others.
+        if now.tick < cohort.first {
+            (cohort.first, cohort.first_call) = (now.tick, now.call);
+        }
         (cohort.last, cohort.last_call) =
             (cohort.last.max(now.tick), cohort.last_call.max(now.call));
         cohort.size += amount.size;

@@ -103,8 +103,10 @@ impl Tally {
         self.advance(history.as_deref_mut(), now.call);
         let is_new_call = now.serial != Moment::NO_CALL
             && std::mem::replace(&mut self.last_serial, now.serial) != now.serial;
-        if self.level == 0 && self.blocks == 0 {
+        if now.tick < self.streak_tick || (self.level == 0 && self.blocks == 0) {
             (self.streak_tick, self.streak_call) = (now.tick, now.call);
+        }
+        if self.level == 0 && self.blocks == 0 {
             (self.streak, self.first_times_in_streak) = (0, 0);
         }
         if is_new_call || self.streak == 0 {

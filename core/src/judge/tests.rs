@@ -384,3 +384,17 @@ fn a_teardown_that_frees_the_newest_first_hides_no_growth_behind_a_slow_request(
     assert_near(server_torn_down(30, 1500).growth().per_call, 1.0 / 30.0, 0.05);
     assert_ne!(server_torn_down(12, 480).verdict(), Some(Verdict::Growing));
 }
+
+#[test]
+fn a_birth_that_is_charged_before_older_ones_leaves_the_rate_exact() {
+    let mut play = Play::run(5023, 0, 0, |play, call| {
+        if call == 5023 {
+            play.keep(3000);
+        }
+    });
+    for call in (5001..=7000).filter(|&call| call != 5023) {
+        (play.now.call, play.now.tick.0, play.now.serial) = (call, call, call as u32);
+        play.keep(3000);
+    }
+    assert_eq!(play.growth().per_call, 3000.0);
+}

@@ -21,6 +21,8 @@ pub struct Pool {
     /// Those of threads that have ended.
     idle: Vec<&'static Record>,
     all: Vec<&'static Record>,
+    /// How many have been given out.
+    numbers: usize,
 }
 
 pub(super) static POOL: PerProcess<Lock<Pool>> = PerProcess::new();
@@ -56,23 +58,26 @@ pub fn refunder(caller: usize) -> Refunder {
 }
 
 fn assign_record() -> Option<()> {
-    let mut pool = POOL.lock()?;
-    let record = pool.idle.pop().or_else(|| add_record(&mut pool))?;
-    let newest = pool.all.len() as u16;
-    drop(pool);
+    let idle = POOL.lock()?.idle.pop();
+    let (record, number) = idle.map(|record| (record, 0)).or_else(add_record)?;
     let address = std::ptr::from_ref(record);
     local().record.set(address.cast());
     // SAFETY: an invalid key is refused, and the value is only there to be other than null.
     unsafe { libc::pthread_setspecific(EXIT_KEY.load(Relaxed), address.cast()) };
     let stack = own_stack().unwrap_or_default();
     with(|thread| {
-        thread.begin(newest, stack);
+        thread.begin(number, stack);
         Some(())
     })
 }
 
-fn add_record(pool: &mut Pool) -> Option<&'static Record> {
-    if pool.all.len() + 1 == MAX_OWNERS {
+/// A new record, and its number. No lock is held while it is mapped, which can take long.
+fn add_record() -> Option<(&'static Record, u16)> {
+    let number = POOL.lock().map(|mut pool| {
+        pool.numbers = (pool.numbers + 1).min(MAX_OWNERS);
+        pool.numbers
+    })?;
+    if number == MAX_OWNERS {
         let message = "too many threads were in GPU calls at once; some were not recorded";
         ledger::note(Warning::INCOMPLETE, message);
         return None;
@@ -83,8 +88,8 @@ fn add_record(pool: &mut Pool) -> Option<&'static Record> {
     };
     // SAFETY: the mapping is never removed, and zero is a valid record.
     let record = unsafe { mapping.cast().as_ref() };
-    pool.all.push(record);
-    Some(record)
+    POOL.lock()?.all.push(record);
+    Some((record, number as u16))
 }
 
 fn own_stack() -> Option<Range<usize>> {

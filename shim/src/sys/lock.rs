@@ -1,7 +1,7 @@
 //! A lock that sanitizers don't see, that never allocates, and that all zero bytes initialise.
 
 use super::status;
-use super::sync::{AtomicBool, ROUNDS_AWAKE, pause};
+use super::sync::{AtomicBool, ROUNDS_AWAKE, ROUNDS_SPINNING, Sleepers, pause};
 use gputrack_core::internal::Event;
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
@@ -11,11 +11,15 @@ use std::sync::atomic::Ordering;
 /// Rounds of waiting, together some ten seconds, after which the holder is taken to be waiting
 /// for this thread: a garbage collector has suspended it with a signal, say.
 const PATIENCE: u32 = 100_000;
+/// The same for sleeps, in milliseconds, and the longest of those.
+const PATIENCE_ASLEEP: u32 = 10_000;
+const LONGEST_SLEEP: u32 = 64;
 
 #[repr(C, align(64))]
 pub struct Lock<T> {
     taken: AtomicBool,
     filled: UnsafeCell<bool>,
+    sleepers: Sleepers,
     value: UnsafeCell<MaybeUninit<T>>,
 }
 
@@ -30,9 +34,7 @@ impl<T: Default> Lock<T> {
     #[inline]
     pub fn lock(&self) -> Option<Guard<'_, T>> {
         if self.taken.swap(true, Ordering::Acquire) {
-            wait_until(|| {
-                !self.taken.load(Ordering::Relaxed) && !self.taken.swap(true, Ordering::Acquire)
-            })?;
+            self.wait()?;
         }
         // SAFETY: this thread holds the lock.
         if !unsafe { *self.filled.get() } {
@@ -46,6 +48,32 @@ impl<T: Default> Lock<T> {
         self.taken.load(Ordering::Relaxed)
     }
 
+    /// Takes the lock. None if it is no use to wait.
+    #[cold]
+    fn wait(&self) -> Option<()> {
+        let take = || !self.is_taken() && !self.taken.swap(true, Ordering::Acquire);
+        for round in 0..ROUNDS_SPINNING {
+            pause(round);
+            if take() {
+                return Some(());
+            }
+        }
+        let (mut limit, mut last_count, mut held_for) = (1, 0, 0);
+        while held_for < PATIENCE_ASLEEP {
+            let count = self.sleepers.announce();
+            if take() {
+                return Some(());
+            } else if limit > 1 && status::is_waiting_hopeless() {
+                return None;
+            }
+            self.sleepers.sleep(count, limit);
+            // Waiting behind others is no sign of a holder that is stuck.
+            held_for = if count == last_count { held_for + limit } else { 0 };
+            (limit, last_count) = ((2 * limit).min(LONGEST_SLEEP), count);
+        }
+        give_up()
+    }
+
     #[cold]
     fn fill(&self) {
         // SAFETY: only called with the lock held.
@@ -56,7 +84,7 @@ impl<T: Default> Lock<T> {
     }
 }
 
-/// It polls, so that unlocking stays a plain store. None if it is no use to wait.
+/// It polls. None if it is no use to wait.
 #[cold]
 pub fn wait_until(is_ready: impl Fn() -> bool) -> Option<()> {
     for round in 0..PATIENCE {
@@ -68,6 +96,10 @@ pub fn wait_until(is_ready: impl Fn() -> bool) -> Option<()> {
             return Some(());
         }
     }
+    give_up()
+}
+
+fn give_up() -> Option<()> {
     status::give_up_waiting();
     status::stop(Event::Stuck);
     None
@@ -90,7 +122,9 @@ impl<T> DerefMut for Guard<'_, T> {
 }
 
 impl<T> Drop for Guard<'_, T> {
+    #[inline(always)]
     fn drop(&mut self) {
         self.0.taken.store(false, Ordering::Release);
+        self.0.sleepers.wake_one();
     }
 }

@@ -6,6 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{self, SeqCst};
 
+pub const ROUNDS_SPINNING: u32 = 1;
 pub const ROUNDS_AWAKE: u32 = 1;
 
 pub fn pause(_: u32) {
@@ -81,4 +82,19 @@ atomics! {
     AtomicBool bool;
     AtomicU8 u8;
     AtomicU64 u64;
+}
+
+/// Every sleep ends by itself, so here it is only a turn for the others.
+pub struct Sleepers;
+
+impl Sleepers {
+    pub fn announce(&self) -> u32 {
+        1
+    }
+
+    pub fn sleep(&self, _: u32, _: u32) {
+        loom::thread::yield_now();
+    }
+
+    pub fn wake_one(&self) {}
 }
