@@ -88,14 +88,19 @@ pub(super) fn moved_child(call: &impl Call, parameters: u8) -> Option<u64> {
 }
 
 impl<C: Copy> Graphs<C> {
+    #[inline]
+    pub fn any(&self) -> bool {
+        !self.0.is_empty()
+    }
+
     /// None for a graph that is part of another, such as a loop's body: no call ends its life.
     fn contents(
         &mut self,
         graph: Key,
-        entries: &Entries<C>,
-        accounts: &mut impl Accounts,
+        entries: &mut Entries<C>,
+        accounts: &mut impl Accounts<Charge = C>,
     ) -> Option<&mut Contents<C>> {
-        entries.get(graph).filter(|_| has_room(&mut self.0, accounts))?;
+        entries.get_mut(graph, accounts).filter(|_| has_room(&mut self.0, accounts))?;
         let (nodes, captures, memory) = Default::default();
         Some(self.0.entry(graph).or_insert(Contents { nodes, captures, memory }))
     }
@@ -104,8 +109,8 @@ impl<C: Copy> Graphs<C> {
         &mut self,
         graph: Key,
         memory: &MemoryNodes,
-        entries: &Entries<C>,
-        accounts: &mut impl Accounts,
+        entries: &mut Entries<C>,
+        accounts: &mut impl Accounts<Charge = C>,
     ) {
         if !memory.0.is_empty()
             && let Some(contents) = self.contents(graph, entries, accounts)
@@ -119,8 +124,8 @@ impl<C: Copy> Graphs<C> {
         &mut self,
         source: Key,
         graph: Key,
-        entries: &Entries<C>,
-        accounts: &mut impl Accounts,
+        entries: &mut Entries<C>,
+        accounts: &mut impl Accounts<Charge = C>,
     ) -> Option<()> {
         let memory = std::mem::take(&mut self.0.get_mut(&source)?.memory);
         self.add_memory(graph, &memory, entries, accounts);
@@ -131,7 +136,7 @@ impl<C: Copy> Graphs<C> {
     pub fn add_capture(
         &mut self,
         graph: Key,
-        entries: &Entries<C>,
+        entries: &mut Entries<C>,
         holder: Actor,
         accounts: &mut impl Accounts<Charge = C>,
     ) -> Option<()> {
@@ -171,7 +176,7 @@ impl<C: Copy> Graphs<C> {
     /// For any object that is destroyed.
     #[inline]
     pub fn forget(&mut self, graph: Key, accounts: &mut impl Accounts<Charge = C>) {
-        if !self.0.is_empty()
+        if self.any()
             && let Some(contents) = self.0.remove(&graph)
         {
             contents.refund(accounts);

@@ -12,7 +12,7 @@ use super::{Accounts, Actor, Call, HandleType, table};
 use crate::api::Family;
 use crate::report::Resource;
 
-/// What a function does to one such object, while no stream is being captured.
+/// What a function does to one such object, while the book's `Concerns` allow it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Plain {
     Create,
@@ -34,7 +34,13 @@ impl Plain {
     /// None for a rule that the book must apply itself.
     pub fn of(family: &Family, rule: &Rule) -> Option<Self> {
         let (plain, kind) = match rule.op {
-            _ if !matches!(rule.also, Also::Nothing | Also::InStream(_)) => return None,
+            _ if !matches!(
+                rule.also,
+                Also::Nothing | Also::InStream(_) | Also::Instantiates(_)
+            ) =>
+            {
+                return None;
+            }
             Op::Create(Create { kind, quirk: Quirk::None, .. }) => (Self::Create, kind),
             Op::Retain(kind, _) => (Self::Retain, kind),
             Op::Release(kind, _) => (Self::Release, kind),
@@ -52,7 +58,6 @@ impl Plain {
 fn looks_for(rule: &Rule, kind: &'static Kind) -> bool {
     let is_it = |other: &'static Kind| std::ptr::eq(other.namespace(), kind.namespace());
     match rule.op {
-        Op::Graph(kinds, _) => is_it(kinds.graph) || is_it(kinds.executable),
         Op::ReleaseAll(other) | Op::MakeCurrent(other, _) => is_it(other),
         Op::Create(Create { kind: other, quirk, .. }) => {
             let is_followed = matches!(rule.also, Also::DeliversLate | Also::SharesWith(_));
@@ -68,10 +73,10 @@ pub fn worked(rule: &Rule, result: u64) -> bool {
     rule.success.is(result)
 }
 
-/// What a [`Plain::Create`] that worked has made.
+/// What a [`Plain::Create`] or the end of a capture has made, if it worked.
 #[inline(always)]
 pub fn created(rule: &Rule, call: &impl Call, result: u64, scope: &ThreadScope) -> Option<Created> {
-    let Op::Create(create) = &rule.op else { return None };
+    let (Op::Create(create) | Op::EndCapture(create)) = &rule.op else { return None };
     let key = Key::of_pointer(create.kind, create.place.read(Form::Pointer, call, result)?);
     let holder = create.holder(call);
     let (handle_type, bytes) = (create.kind.handle.as_ref(), create.size(call));

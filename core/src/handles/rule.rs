@@ -245,9 +245,3 @@ impl Rule {
         }
     }
 }
-
-/// Whether the book needs to hear of a call only while some stream is being captured.
-#[inline]
-pub fn only_matters_in_capture(rule: &Rule) -> bool {
-    matches!(rule.op, Op::RecordEvent | Op::WaitForEvent)
-}

@@ -11,7 +11,7 @@ pub const THUNKS: usize = 32_768;
 pub const MAX_STACK_ARGUMENTS: usize = 512;
 
 /// The room for a thread's own variables, which `tls::local` finds.
-pub const LOCAL_SIZE: usize = 312;
+pub const LOCAL_SIZE: usize = 320;
 /// Where among them the bytes until the next heap sample are.
 pub const TO_NEXT_MARK: usize = 8;
 

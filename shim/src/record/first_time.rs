@@ -6,7 +6,7 @@ use super::call_path::hash;
 use super::context::Context;
 use crate::arch::Frame;
 use crate::sys::pages::Reader;
-use crate::sys::{Lock, PerProcess};
+use crate::sys::{Local, Lock, PerProcess, local};
 use gputrack_core::internal::{RowId, Work};
 use gputrack_core::ledger::records::MAX_ROWS;
 use gputrack_core::report::Kind;
@@ -44,10 +44,18 @@ pub fn has_work(row: RowId) -> bool {
 pub fn is_first_time(context: &Context) -> bool {
     // SAFETY: it is null, or was a static reference.
     let work = unsafe { SEEN.by_row[context.row.index() % MAX_ROWS].load(Relaxed).as_ref() };
-    work.is_some_and(|&work| context.kind == Kind::Call && look_up(work, context) == Some(true))
+    work.is_some_and(|&work| context.kind == Kind::Call && once_for_a_call(work, context))
 }
 
 #[inline(never)]
+fn once_for_a_call(work: Work, context: &Context) -> bool {
+    let Local { asked_in_call, is_first_time, .. } = local();
+    if asked_in_call.replace(context.serial) != context.serial {
+        is_first_time.set(look_up(work, context) == Some(true));
+    }
+    is_first_time.get()
+}
+
 fn look_up(work: Work, context: &Context) -> Option<bool> {
     // The frame of a call that was jumped out of may be gone.
     let memory = Reader::default();

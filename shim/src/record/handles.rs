@@ -9,12 +9,11 @@ use super::thread::Thread;
 use super::{callers, plain_objects, timeline};
 use crate::arch::Frame;
 use gputrack_core::handles::{Actor, Pending, Rule};
-use gputrack_core::internal::{self, objects::Plain};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use gputrack_core::internal::{self, Concerns, objects::Plain};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-/// A copy of what the book says, so that calls take no lock while nothing is being captured. A
-/// program must order a capture's calls itself.
-static IS_CAPTURING: AtomicBool = AtomicBool::new(false);
+/// A copy of the book's. A program must itself order the calls on one capture or graph.
+static CONCERNS: AtomicU8 = AtomicU8::new(0);
 
 #[inline(always)]
 fn accounts<'a>(thread: &'a Thread, frame: &mut Frame) -> CallAccounts<'a> {
@@ -29,8 +28,8 @@ pub fn before(
     thread: &mut Thread,
     frame: &mut Frame,
 ) -> Option<()> {
-    let is_capturing = IS_CAPTURING.load(Relaxed);
-    if internal::only_matters_in_capture(rule) && !is_capturing {
+    let concerns = Concerns(CONCERNS.load(Relaxed));
+    if concerns.leave_out(rule) {
         return None;
     }
     let (caller, outermost) = (frame.caller().ip, in_flight(frame).outermost);
@@ -45,16 +44,13 @@ pub fn before(
         _ if callers::is_vendors(caller, 0) => Actor::Library,
         _ => Actor::Application,
     };
-    let begun = match plain.filter(|_| !is_capturing) {
+    let begun = match plain.filter(|_| concerns.allow_plain(rule)) {
         Some(Plain::Create) => in_flight(frame).begin(Begun::Creation),
         Some(Plain::Retain) => in_flight(frame).begin(Begun::Retention),
         Some(Plain::Release) => plain_objects::begin_release(rule, actor, thread, frame),
         None => None,
     };
-    if begun.is_none() {
-        let pending = tell_book_before(rule, actor, thread, frame)?;
-        in_flight(frame).begin(Begun::InBook(pending));
-    }
+    begun.or_else(|| tell_book_before(rule, actor, thread, frame))?;
     in_flight(frame).actor = Some(actor);
     Some(())
 }
@@ -65,16 +61,16 @@ fn tell_book_before(
     actor: Actor,
     thread: &mut Thread,
     frame: &mut Frame,
-) -> Option<Pending<Charge>> {
+) -> Option<()> {
     let (mut accounts, mut scope) = (accounts(thread, frame), thread.scope);
     let mut view = thread.view(frame, actor);
     if !rule.acts_before(&view) {
-        return Some(Pending::default());
+        return in_flight(view.frame).begin(Begun::ForBook);
     }
     let pending = BOOK.lock()?.before(rule, &mut view, &mut scope, &mut accounts);
     drop(accounts);
     thread.scope = scope;
-    Some(pending)
+    in_flight(frame).begin(Begun::InBook(pending))
 }
 
 #[inline(always)]
@@ -94,8 +90,18 @@ pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut Frame) -> Option<()> 
         Begun::Death(dying) => {
             plain_objects::finish_release(rule, result, dying, outermost, thread)
         }
-        &Begun::InBook(pending) => tell_book_after(rule, actor, pending, thread, frame),
+        Begun::ForBook => tell_book_after(rule, actor, Pending::default(), thread, frame),
+        &Begun::InBook(pending) => {
+            let rest = internal::without_new_graph(rule, &pending);
+            rest.and_then(|_| create_graph(rule, actor, thread, frame));
+            tell_book_after(rule, actor, rest.unwrap_or(pending), thread, frame)
+        }
     }
+}
+
+#[inline(never)]
+fn create_graph(rule: &Rule, actor: Actor, thread: &mut Thread, frame: &mut Frame) -> Option<()> {
+    plain_objects::create(rule, actor, thread, frame)
 }
 
 #[inline(never)]
@@ -111,8 +117,9 @@ fn tell_book_after(
     let (mut accounts, mut scope) = (accounts(thread, frame), thread.scope);
     let mut book = BOOK.lock()?;
     book.after(rule, &thread.view(frame, actor), result, pending, &mut scope, &mut accounts);
-    if IS_CAPTURING.load(Relaxed) != internal::is_capturing(&book) {
-        IS_CAPTURING.store(internal::is_capturing(&book), Relaxed);
+    let Concerns(concerns) = Concerns::of(&book);
+    if CONCERNS.load(Relaxed) != concerns {
+        CONCERNS.store(concerns, Relaxed);
     }
     drop(book);
     if outermost && accounts.has_only_refunded() {

@@ -28,6 +28,8 @@ pub enum Begun {
     /// This holder has given up a reference to a young one, but not the last.
     SpareRelease(Key, Actor),
     Death(Dying),
+    /// It is for the book, which has nothing to do until it returns.
+    ForBook,
     InBook(Pending<Charge>),
 }
 

@@ -9,8 +9,8 @@ use super::in_flight::Begun;
 use super::sites::Refunder;
 use super::tenuring::Dying;
 use super::thread::Thread;
+use super::timeline;
 use super::young_objects::{YOUNG_OBJECTS, Young};
-use super::{first_time, timeline};
 use crate::arch::{Frame, Registers};
 use crate::bind::modules;
 use gputrack_core::handles::{Actor, Rule};
@@ -65,8 +65,8 @@ fn charge_and_admit(
     accounts.line = line;
     let charges = accounts.charge_for(object);
     drop(accounts);
-    // A worker has no calls to tell age by, and the other two need the call in flight.
-    if context.kind != Kind::Call || first_time::has_work(context.row) || ALL_STACKS.load(Relaxed) {
+    // A worker has no calls to tell age by, and a stack needs the call in flight.
+    if context.kind != Kind::Call || ALL_STACKS.load(Relaxed) {
         return file(object.key, object.with(charges), thread);
     }
     thread.tenuring.learn(maker, charges, &thread.counter);

@@ -14,8 +14,8 @@ use super::charge::Charge;
 use super::context::Context;
 use super::ledger::Counter;
 use super::nursery::{Entry, Nursery, Ticket, Young};
-use super::sites::{self, Account, Refunder, What};
-use super::{deferral, first_time, timeline};
+use super::sites::{Account, Refunder, What};
+use super::{deferral, timeline};
 use crate::sys::PerProcess;
 use gputrack_core::report::Kind;
 use std::ops::Range;
@@ -62,7 +62,7 @@ fn fresh_at(nursery: &mut Nursery, place: usize) -> Option<(usize, Ticket, &mut 
 
 #[inline(always)]
 fn defer_short_lived(nursery: &mut Nursery, context: &Context, counter: &Counter) {
-    let may_batch = sites::is_crowded(context.row) && !first_time::has_work(context.row);
+    let may_batch = deferral::may_batch(context.row);
     let mut unseen = nursery.fresh;
     for place in nursery.places() {
         let Some((_, _, entry)) = fresh_at(nursery, place) else { continue };

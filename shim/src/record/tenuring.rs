@@ -11,7 +11,7 @@ use super::book::{BOOK, Filing};
 use super::charge::Charge;
 use super::deferral;
 use super::ledger::Counter;
-use super::sites::{self, Account, Refunder};
+use super::sites::{Account, Refunder};
 use super::young_objects::Young;
 use gputrack_core::internal::objects::{self, Key};
 use gputrack_core::internal::{Lives, RegionId};
@@ -127,7 +127,7 @@ impl Tenuring {
     #[inline(always)]
     pub fn deferred(&self, maker: u8, bytes: u64) -> Option<[Option<Charge>; 2]> {
         let maker = &self.makers[usize::from(maker) % MAKERS];
-        let is_batched = || first(&maker.charges).is_some_and(|one| sites::is_crowded(one.row()));
+        let is_batched = || first(&maker.charges).is_some_and(|one| deferral::may_batch(one.row()));
         let [handle, memory] = maker.charges;
         ((maker.dies_young() || (maker.may_batch && is_batched())) && deferral::is_allowed())
             .then(|| [handle, memory.map(|memory| memory.with_size(bytes))])

@@ -25,6 +25,9 @@ pub struct Local {
     /// While the thread is on a side stack: how to get back, and the signal mask to restore.
     pub way_back: Cell<usize>,
     pub blocked_signals: Cell<u64>,
+    /// The latest call that was asked whether it does its work for the first time, and the answer.
+    pub asked_in_call: Cell<u32>,
+    pub is_first_time: Cell<bool>,
     /// The regions that the thread is in.
     pub open_regions: Cell<usize>,
     pub regions: [Cell<u64>; DEEPEST_REGION],

@@ -21,7 +21,7 @@ pub mod sync;
 pub use clock::nanoseconds;
 pub use errno::keeping_errno;
 pub use fork::PerProcess;
-pub use local::local;
+pub use local::{Local, local};
 pub use lock::{Guard, Lock, wait_until};
 pub use process::{pid, proc_file};
 pub use shield::shielded;

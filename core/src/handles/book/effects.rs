@@ -87,12 +87,12 @@ impl<C: Copy> Book<C> {
             Also::Event(ref event) => self.create(event, call, result, scope, accounts),
             Also::Instantiates(kinds) => {
                 let (graph, executable) = (Key::new(kinds.graph, arg(call, 2), call), created()?);
-                self.graphs.copy_memory(graph, executable, &self.entries, accounts);
+                self.graphs.copy_memory(graph, executable, &mut self.entries, accounts);
             }
             // A runtime's nested call is the same capture.
             Also::Extends(kinds) if call.actor() == Actor::Application => {
                 let graph = Key::new(kinds.graph, arg(call, 2), call);
-                self.graphs.add_capture(graph, &self.entries, Actor::Application, accounts);
+                self.graphs.add_capture(graph, &mut self.entries, Actor::Application, accounts);
             }
             Also::Extends(_) => {}
             Also::DeliversLate if created().is_none() => {

@@ -41,10 +41,36 @@ impl<C> Default for Book<C> {
     }
 }
 
-/// Whether any stream is being captured.
-#[inline]
-pub fn is_capturing<C>(book: &Book<C>) -> bool {
-    book.captures.any()
+/// What the book is following that makes more calls its concern. A copy spares the others its lock.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Concerns(pub u8);
+
+impl Concerns {
+    const CAPTURE: u8 = 1;
+    /// A graph that has nodes or memory in the book.
+    const CONTENTS: u8 = 2;
+
+    #[inline]
+    pub fn of<C: Copy>(book: &Book<C>) -> Self {
+        let (capture, contents) = (u8::from(book.captures.any()), u8::from(book.graphs.any()));
+        Self(capture * Self::CAPTURE + contents * Self::CONTENTS)
+    }
+
+    /// Whether the book need not hear of such a call at all.
+    #[inline(always)]
+    pub fn leave_out(self, rule: &Rule) -> bool {
+        match rule.op {
+            Op::RecordEvent | Op::WaitForEvent => self.0 & Self::CAPTURE == 0,
+            Op::Graph(_, GraphOp::Launch | GraphOp::Update) => self.0 & Self::CONTENTS == 0,
+            _ => false,
+        }
+    }
+
+    /// Whether a call on a plain object can do without the book.
+    #[inline(always)]
+    pub fn allow_plain(self, rule: &Rule) -> bool {
+        self.0 == 0 || (self.0 == Self::CONTENTS && !matches!(rule.also, Also::Instantiates(_)))
+    }
 }
 
 /// What `before` hands to `after`.
@@ -57,6 +83,13 @@ impl<C> Default for Pending<C> {
     }
 }
 
+/// For the end of a capture that makes a new graph: what to go on with, if the caller enters that itself.
+#[inline(always)]
+pub fn without_new_graph<C>(rule: &Rule, pending: &Pending<C>) -> Option<Pending<C>> {
+    let is_new = matches!(rule.op, Op::EndCapture(_)) && pending.0.is_none();
+    is_new.then_some(Pending(Some(Begun::KnownGraph)))
+}
+
 #[derive(Clone, Copy)]
 enum Begun<C> {
     Release(Released<C>),
@@ -64,7 +97,7 @@ enum Begun<C> {
     /// What has this parent ends, if the call works.
     End(ParentId),
     /// The graph that this call answers with is not a new one.
-    CaptureToGraph,
+    KnownGraph,
 }
 
 impl<C: Copy> Book<C> {
@@ -109,7 +142,7 @@ impl<C: Copy> Book<C> {
             }
             Op::EndCapture(_) => {
                 let capture = self.captures.of(stream_key(arg(call, 1), scope));
-                capture.filter(|capture| capture.to_graph).map(|_| Begun::CaptureToGraph)
+                capture.filter(|capture| capture.to_graph).map(|_| Begun::KnownGraph)
             }
             // With any other context current, a reset clears only the runtime's own state.
             Op::Context(platform, ContextOp::ResetDevice) => {
@@ -140,7 +173,7 @@ impl<C: Copy> Book<C> {
             (op, Some(Begun::Release(Released::Object { key, entry }))) => {
                 if let &Op::Graph(kinds, op) = op {
                     let parent = Key::new(kinds.graph, arg(call, 2), call);
-                    self.graphs.copy_memory(key, parent, &self.entries, accounts);
+                    self.graphs.copy_memory(key, parent, &mut self.entries, accounts);
                     self.graphs.apply(kinds, op, call, &mut self.entries, accounts);
                 }
                 self.finish_release(op, key, entry, call, scope, accounts);
@@ -158,7 +191,7 @@ impl<C: Copy> Book<C> {
                     && let Some(value) = graph.place.read(graph.kind.form, call, result)
                 {
                     let key = Key::new(graph.kind, value, call);
-                    self.graphs.add_memory(key, &capture.memory, &self.entries, accounts);
+                    self.graphs.add_memory(key, &capture.memory, &mut self.entries, accounts);
                 }
             }
             (&Op::Group(op), _) => self.follow_group(op, call, result, scope, accounts),
