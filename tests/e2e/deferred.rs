@@ -36,3 +36,10 @@ fn what_an_idle_thread_holds_at_exit_is_counted() {
     let report = Lab::new().with_foo(LENDING, "foo/idle_borrower.c", "").report();
     assert_eq!(report.host("foo_lend").one_time, 3 * 72);
 }
+
+#[test]
+fn calls_that_keep_and_free_thousands_are_exact() {
+    let report = foo_report(LENDING, 30, "lend_many take_back_all_but_ten");
+    let finding = report.host("foo_lend_many").assert_grows(320.0, 10.0);
+    assert_eq!(finding.curve.last(), Some(&(30, 30 * 320)));
+}

@@ -31,6 +31,14 @@ fn a_duty_that_is_left_undone_is_the_applications() {
 }
 
 #[test]
+fn graphs_that_have_always_died_young_hide_no_memory_of_later_ones() {
+    let report = report("empty_graph:500 graph_memory:500 forget_graph_memory:100 empty_graph:500");
+    let level = report.finding("cuGraphLaunch", Device).curve.last().unwrap().1;
+    assert_eq!(level, 100 * (8 << 20));
+    assert!(report.growing().all(|finding| finding.key.resource != Handle));
+}
+
+#[test]
 fn a_duty_that_is_met_leaves_nothing() {
     report("graph_memory:100 node:100 export:100 split:100").assert_clean();
 }

@@ -27,3 +27,15 @@ API(take_back_on_another_thread) {
     OK(pthread_create(&thread, NULL, take_back_elsewhere, lent));
     OK(pthread_join(thread, NULL));
 }
+
+#define MANY 20000
+static void *many[MANY];
+
+/* More than a nursery holds, in two sizes, from one place. */
+API(lend_many) {
+    for (int i = 0; i < MANY; i++) many[i] = malloc(i % 2 ? 40 : 24);
+}
+
+API(take_back_all_but_ten) {
+    for (int i = 10; i < MANY; i++) free(many[i]);
+}

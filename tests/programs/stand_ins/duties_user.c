@@ -19,6 +19,13 @@ static void *allocate_in_graph(void) {
 CYCLE(forget_graph_memory) { allocate_in_graph(); }
 CYCLE(graph_memory) { OK(cuMemFree_v2(allocate_in_graph())); }
 
+CYCLE(empty_graph) {
+    void *graph, *executable;
+    OK(cuStreamBeginCapture(stream, 0) || cuStreamEndCapture(stream, &graph));
+    OK(cuGraphInstantiateWithFlags(&executable, graph, 0) || cuGraphLaunch(executable, stream));
+    OK(cuGraphExecDestroy(executable) || cuGraphDestroy(graph));
+}
+
 static void *add_node(void *graph) {
     if (!graph)
         OK(cuGraphCreate(&graph, 0));
