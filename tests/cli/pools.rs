@@ -106,6 +106,19 @@ fn a_window_of_outputs_and_a_models_weights_do_not_grow() {
 }
 
 #[test]
+fn a_backward_pass_is_one_step() {
+    let torch = Framework::pytorch("");
+    let Some(install) = newest() else { return };
+    let rate = |job| {
+        let report = torch.run(&install, "", job).1;
+        let tensors = growing(&report).into_iter().find(|finding| finding["api"] == "torch.Tensor");
+        tensors.and_then(|finding| finding["per_call"].as_f64())
+    };
+    let rates = ["one_backward_pass", "gradients_dropped", "gradients_kept"].map(rate);
+    assert_eq!(rates, [None, None, Some(40.0 * 4096.0)]);
+}
+
+#[test]
 fn a_reserve_that_grows_is_the_pools_and_has_a_remedy() {
     let Some(install) = newest() else { return };
     let (outcome, report) = Framework::pytorch("").run(&install, "", "ever_larger");

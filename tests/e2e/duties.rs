@@ -7,14 +7,23 @@ use gputrack_core::report::{Owner, Report};
 fn report(cycles: &str) -> Report {
     let lab = Lab::new();
     lab.library("libcuda.so", "stand_ins/duties.c", "-DDRIVER");
+    lab.library("libcudart.so", "stand_ins/duties.c", "-DRUNTIME -lcuda");
     lab.library("libnccl.so", "stand_ins/duties.c", "");
-    lab.run(lab.program("stand_ins/duties_user.c", "-lcuda -lnccl")).args(cycles).report()
+    lab.run(lab.program("stand_ins/duties_user.c", "-lcudart -lcuda -lnccl")).args(cycles).report()
 }
 
 #[test]
 fn a_duty_that_is_left_undone_is_the_applications() {
     for (cycle, api, resource, rate, what, fate) in [
         ("graph_memory", "cuGraphLaunch", Device, 8 << 20, "device allocations made", "freed"),
+        (
+            "runtimes_graph_memory",
+            "cuGraphLaunch",
+            Device,
+            8 << 20,
+            "device allocations made",
+            "freed",
+        ),
         ("node", "cuGraphAddEmptyNode", Handle, 1, "nodes added to a graph", "destroyed"),
         ("export", "cuMemExportToShareableHandle", Fd, 1, "descriptors exported", "closed"),
         ("split", "ncclCommSplit", Handle, 1, "communicators created", "destroyed"),

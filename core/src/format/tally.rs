@@ -52,6 +52,11 @@ impl Tally {
         self.calls == 0 || (self.calls == 1 && self.last_serial == now.serial)
     }
 
+    #[inline(always)]
+    pub fn was_last_added_in(&self, serial: u32) -> bool {
+        self.last_serial == serial
+    }
+
     /// Whether a birth now would be the third call's to pile up, or may make the third rise.
     /// Most sites never get there.
     #[inline(always)]

@@ -93,6 +93,10 @@ impl<C: Copy> Graphs<C> {
         !self.0.is_empty()
     }
 
+    pub fn has(&self, graph: Key) -> bool {
+        self.0.contains_key(&graph)
+    }
+
     /// None for a graph that is part of another, such as a loop's body: no call ends its life.
     fn contents(
         &mut self,

@@ -6,6 +6,7 @@ mod lost_objects;
 mod memory;
 mod reachability;
 mod targets;
+mod written_pages;
 
 use crate::bind;
 use crate::record::ledger_file::{self, Names};

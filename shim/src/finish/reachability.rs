@@ -1,12 +1,13 @@
 //! Lost or still referenced: a conservative search for pointers to what piles up.
 //!
-//! Every private writable page that is in memory counts as a root.
+//! Every private page that has been written to counts as a root.
 
 use super::freed_chunks::Mark;
 use super::lost_blocks::{self, Blocks};
 use super::lost_objects::{Charges, Objects};
 use super::memory::Memory;
 use super::targets::Target;
+use super::written_pages::WrittenPages;
 use crate::bind::modules;
 use crate::record::{BLOCKS, Charge, book, ledger, mappings, outside};
 use crate::sys::{pages, proc_file};
@@ -29,6 +30,7 @@ struct Search {
     blocks: Blocks,
     objects: Objects,
     memory: Memory,
+    written: WrittenPages,
     mark: Option<Mark>,
     buffer: Vec<usize>,
     deadline: Instant,
@@ -119,6 +121,7 @@ impl Search {
             blocks: Blocks::new(blocks),
             objects: Objects::new(objects, vendors),
             memory: Memory::open()?,
+            written: WrittenPages::open(),
             mark: Mark::find(),
             buffer: vec![0; CHUNK / WORD],
             deadline: Instant::now() + TIME_LIMIT,
@@ -141,18 +144,11 @@ impl Search {
         Some(())
     }
 
-    /// The resident parts of `root`.
     fn scan_root(&mut self, root: Range<usize>) -> Option<()> {
-        let page = pages::size();
-        let mut resident = [0u8; PAGES_AT_ONCE];
-        // SAFETY: there is a byte for each page asked about.
-        if unsafe { libc::mincore(root.start as *mut _, root.len(), resident.as_mut_ptr()) } != 0 {
-            resident.fill(1);
-        }
         let mut at = root.start;
-        for run in resident[..root.len().div_ceil(page)].chunk_by(|a, b| a & 1 == b & 1) {
-            let end = at + run.len() * page;
-            if run[0] & 1 != 0 {
+        for run in self.written.among(&root).chunk_by(|a, b| a == b) {
+            let end = at + run.len() * pages::size();
+            if run[0] {
                 self.read(at..end, true)?;
             }
             at = end;

@@ -26,9 +26,27 @@ pub struct Stay {
     /// The call in the ledger that its latest run is, and when that began.
     pub serial: u32,
     pub began: Tick,
+    /// Whether the thread is one that runs backward passes, once that is known.
+    is_known: bool,
+    is_autograd: bool,
 }
 
 impl Stay {
+    pub fn is_on_autograd_thread(&mut self) -> bool {
+        if !std::mem::replace(&mut self.is_known, true) {
+            let name = rustix::thread::name().unwrap_or_default();
+            self.is_autograd = name.to_bytes().starts_with(b"pt_autograd_");
+        }
+        self.is_autograd
+    }
+
+    /// A backward pass is one run, however many layers it has: that of the line which waits for it.
+    /// So it is over once another thread has started a run, and `runs` counts those.
+    pub fn starts_backward_pass(&mut self, runs: u64) -> bool {
+        (self.in_run, self.is_first) = (0, false);
+        std::mem::replace(&mut self.line, !runs) != !runs
+    }
+
     /// Whether a tensor starts a run. `maker` tells the operations within a line apart.
     pub fn starts_run(
         &mut self,

@@ -129,7 +129,9 @@ impl Account {
             stay.began = self.now.tick;
         }
         (self.now.serial, self.now.tick) = (stay.serial, stay.began);
-        self.run = Some(self.sites.site(site).tally.cycle + u64::from(is_new));
+        // A backward pass comes to its sites one after another.
+        let tally = &self.sites.site(site).tally;
+        self.run = Some(tally.cycle + u64::from(!tally.was_last_added_in(stay.serial)));
     }
 
     pub fn site(&mut self, what: What, path: &Path) -> Option<SiteId> {

@@ -13,7 +13,7 @@ use gputrack_core::handles::Actor;
 use gputrack_core::internal::Event;
 use gputrack_core::report::Resource;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const TENSOR: What =
     What { holder: Actor::Application, is_by_line: true, ..What::of(Resource::Device) };
@@ -26,6 +26,9 @@ pub struct Tensors {
 }
 
 pub(super) static TENSORS: PerProcess<Lock<Tensors>> = PerProcess::new();
+
+/// The runs that threads other than autograd's have started.
+static FORWARD_RUNS: AtomicU64 = AtomicU64::new(0);
 
 impl Tensors {
     /// Whether it is new.
@@ -74,8 +77,14 @@ fn charge(thread: &mut Thread, size: u64, caller: Registers) -> Option<Charge> {
     // An operation that the line calls itself may have a new size each time.
     let maker = line.map_or(0, |line| hash((line.innermost, (!line.is_innermost).then_some(size))));
     let is_new_line = || TENSORS.lock().is_some_and(|mut tensors| tensors.note_line(place));
-    let starts_run = thread.stay.starts_run(place, maker, is_new_line);
+    let is_backward = thread.stay.is_on_autograd_thread();
+    let starts_run = if is_backward {
+        thread.stay.starts_backward_pass(FORWARD_RUNS.load(Relaxed))
+    } else {
+        thread.stay.starts_run(place, maker, is_new_line)
+    };
     if starts_run {
+        FORWARD_RUNS.fetch_add((!is_backward).into(), Relaxed);
         thread.stay.serial = thread.next_serial();
         thread.counter.count_run(row)?;
     }

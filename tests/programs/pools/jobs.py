@@ -42,6 +42,22 @@ def large_model():
     kept.append(framework.Model(200))
 
 
+def one_backward_pass():
+    model(Tensor(MIB))
+    framework.pool.backward()
+
+
+def gradients_dropped():
+    for _ in range(50):
+        one_backward_pass()
+        framework.pool.zero_grad()
+
+
+def gradients_kept():
+    for _ in range(50):
+        one_backward_pass()
+
+
 def ever_larger():
     for step in range(1, 200):
         Tensor(step * 4096)

@@ -1,7 +1,10 @@
-/* A caching pool for one thread, which reuses a block only for its own size. With REPORTS it tells
+/* A caching pool for one thread at a time, which reuses a block only for its own size. With REPORTS it tells
    libc10 of each block, as PyTorch's does. */
 #include "require.h"
 #include <cuda_runtime.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/prctl.h>
 
 #ifdef REPORTS
 #define DECLARATION_ONLY
@@ -65,3 +68,27 @@ void release(void *block, long size) {
 
 long memory_allocated(void) { return in_use; }
 void turn_off(void) { is_off = 1; }
+
+enum { LAYERS = 40, GRADIENT = 4096 };
+static sem_t asked, done;
+static void *gradients[LAYERS];
+
+static void *run_backward_passes(void *unused) {
+    prctl(PR_SET_NAME, "pt_autograd_0");
+    for (; !sem_wait(&asked); sem_post(&done))
+        for (int layer = 0; layer < LAYERS; layer++) gradients[layer] = allocate(GRADIENT);
+    return unused;
+}
+
+/* Makes a gradient for each layer on a thread of its own, as PyTorch does. */
+void backward(void) {
+    static pthread_t engine;
+    if (!engine)
+        OK(sem_init(&asked, 0, 0) || sem_init(&done, 0, 0) ||
+           pthread_create(&engine, NULL, run_backward_passes, NULL));
+    OK(sem_post(&asked) || sem_wait(&done));
+}
+
+void zero_grad(void) {
+    for (int layer = 0; layer < LAYERS; layer++) release(gradients[layer], GRADIENT);
+}

@@ -1,5 +1,5 @@
 /* A stand-in for NCCL, or with -DDRIVER for the driver, which keeps a record for as long as a duty
- * is unmet. */
+ * is unmet. With -DRUNTIME it is the runtime above that driver. */
 #include "duties.h"
 #include <fcntl.h>
 #include <stdlib.h>
@@ -10,9 +10,9 @@ struct record {
     struct record *next;
 };
 
-static int make(void **out) { return !(*out = calloc(1, 64)); }
+static inline int make(void **out) { return !(*out = calloc(1, 64)); }
 
-static int destroy(struct record *list) {
+static inline int destroy(struct record *list) {
     for (struct record *next; list; list = next) {
         next = list->next;
         free(list);
@@ -41,6 +41,8 @@ int cuGraphAddEmptyNode(void **node, void *graph, void *after, size_t count) {
 int cuMemExportToShareableHandle(void *handle, long memory, int type, long flags) {
     return (*(int *)handle = open("/dev/null", O_RDONLY)) < 0;
 }
+#elif defined RUNTIME
+int cudaStreamEndCapture(void *stream, void **graph) { return cuStreamEndCapture(stream, graph); }
 #else
 static void **promised, *communicator;
 static struct record *groups;

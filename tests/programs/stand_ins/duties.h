@@ -18,3 +18,4 @@ int ncclGroupStart(void);
 int ncclGroupEnd(void);
 int ncclCommSplit(void *whole, int colour, int key, void **part, void *settings);
 int ncclCommDestroy(void *communicator);
+int cudaStreamEndCapture(void *stream, void **graph);

@@ -5,19 +5,20 @@
 
 static char stream[1], whole[1];
 
-static void *allocate_in_graph(void) {
+static void *allocate_in_graph(int end_capture(void *, void **)) {
     void *memory, *graph, *executable;
     OK(cuStreamBeginCapture(stream, 0));
     OK(cuMemAllocAsync(&memory, 8 << 20, stream));
-    OK(cuStreamEndCapture(stream, &graph));
+    OK(end_capture(stream, &graph));
     OK(cuGraphInstantiateWithFlags(&executable, graph, 0));
     OK(cuGraphLaunch(executable, stream));
     OK(cuGraphExecDestroy(executable) || cuGraphDestroy(graph));
     return memory;
 }
 
-CYCLE(forget_graph_memory) { allocate_in_graph(); }
-CYCLE(graph_memory) { OK(cuMemFree_v2(allocate_in_graph())); }
+CYCLE(forget_graph_memory) { allocate_in_graph(cuStreamEndCapture); }
+CYCLE(forget_runtimes_graph_memory) { allocate_in_graph(cudaStreamEndCapture); }
+CYCLE(graph_memory) { OK(cuMemFree_v2(allocate_in_graph(cuStreamEndCapture))); }
 
 CYCLE(empty_graph) {
     void *graph, *executable;

@@ -187,11 +187,16 @@ impl<C: Copy> Book<C> {
                 if worked && begun.is_none() {
                     self.create(graph, call, result, scope, accounts);
                 }
-                if let Some(capture) = capture.filter(|_| worked)
-                    && let Some(value) = graph.place.read(graph.kind.form, call, result)
-                {
+                if worked && let Some(value) = graph.place.read(graph.kind.form, call, result) {
                     let key = Key::new(graph.kind, value, call);
-                    self.graphs.add_memory(key, &capture.memory, &mut self.entries, accounts);
+                    match capture {
+                        Some(Capture { memory, .. }) => {
+                            self.graphs.add_memory(key, &memory, &mut self.entries, accounts)
+                        }
+                        // A nested call has ended it. Only the book's own objects take their contents along.
+                        None if self.graphs.has(key) => _ = self.entries.promote(key, accounts),
+                        None => {}
+                    }
                 }
             }
             (&Op::Group(op), _) => self.follow_group(op, call, result, scope, accounts),
