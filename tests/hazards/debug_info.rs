@@ -1,4 +1,4 @@
-//! Source lines are named in little memory, however much debug information there is.
+//! The report at exit takes little memory, however much debug information or data there is.
 
 use crate::harness::{Lab, ReportChecks, source, unless_emulated};
 
@@ -67,4 +67,17 @@ fn a_large_symbol_table() {
 #[test]
 fn several_large_libraries_in_one_stack() {
     assert_named_in_little_memory(&[ZLIB, ZSTD, "", ZLIB, ZSTD]);
+}
+
+#[test]
+fn the_search_for_pointers_leaves_untouched_data_unread() {
+    if !unless_emulated("the emulator's memory would count") {
+        return;
+    }
+    let lab = Lab::with_libfoo();
+    lab.library("libdata.so", "hazards/untouched_data.c", "-lfoo");
+    let outcome = lab.watch(lab.program("hazards/peak_memory.c", "-ldata")).watched().succeeded();
+    assert!(outcome.report().host("foo_leak").reachability.is_some());
+    let rise: i64 = outcome.stdout.trim().parse().unwrap();
+    assert!(rise <= MOST_KB_AT_EXIT, "the peak rose by {rise} kB at exit");
 }

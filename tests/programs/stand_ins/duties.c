@@ -10,7 +10,14 @@ struct record {
     struct record *next;
 };
 
-static inline int make(void **out) { return !(*out = calloc(1, 64)); }
+/* Unlike calloc, malloc hands a freed object's address to the next of its size, as a driver does. */
+static inline int make_sized(void **out, size_t size) {
+    struct record *record = *out = malloc(size);
+    record->next = NULL;
+    return 0;
+}
+
+static inline int make(void **out) { return make_sized(out, 64); }
 
 static inline int destroy(struct record *list) {
     for (struct record *next; list; list = next) {
@@ -23,7 +30,7 @@ static inline int destroy(struct record *list) {
 #ifdef DRIVER
 int cuStreamBeginCapture(void *stream, int mode) { return 0; }
 int cuStreamEndCapture(void *stream, void **graph) { return make(graph); }
-int cuMemAllocAsync(void **address, size_t size, void *stream) { return make(address); }
+int cuMemAllocAsync(void **address, size_t size, void *stream) { return make_sized(address, 200); }
 int cuMemFree_v2(void *address) { return destroy(address); }
 int cuGraphCreate(void **graph, int flags) { return make(graph); }
 int cuGraphInstantiateWithFlags(void **executable, void *graph, long flags) { return make(executable); }
