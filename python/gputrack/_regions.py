@@ -45,8 +45,9 @@ def _connect() -> Callable[[bytes], int] | None:
     small, large, sample = contextvars.Context(), contextvars.Context(), b"\0\0"
     for context in small, large:
         context.run(_OPEN.set, sample)
-    for _ in range(256):
-        large.run(contextvars.ContextVar[None]("filler").set, None)
+    # With one name their hashes follow their addresses, which may be too alike to fill a node.
+    for number in range(256):
+        large.run(contextvars.ContextVar[None](str(number)).set, None)
     layout = object.__basicsize__, id(_root_type(small)), id(_root_type(large))
     words = *layout, id(_OPEN), hash(_OPEN), thread_state(), id(large), id(sample)
     if not large.run(follow, (ctypes.c_ssize_t * len(words))(*words)):
