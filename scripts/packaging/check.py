@@ -30,10 +30,12 @@ def release_number(text: str) -> list[int]:
 
 def declared_hooks() -> set[str]:
     """The rows of the shim's `exports!` tables, and the functions that it exports by hand."""
-    row = r"^ +(\w+): (?:observe|surround)\("
+    row = r"^ +(\w+): (?:observe|surround|sample \w+)\("
     by_hand = r"no_mangle\)+\]\n(?:#.*\n)*.*\bfn (\w+)"
+    renamed = r'export_name = "(\w+)"'
     source = "".join(path.read_text() for path in ROOT.glob("shim/src/**/*.rs"))
-    return {name for form in (row, by_hand) for name in re.findall(form, source, re.MULTILINE)}
+    forms = (row, by_hand, renamed)
+    return {name for form in forms for name in re.findall(form, source, re.MULTILINE)}
 
 
 def portability_faults(content: bytes, glibc: str) -> Iterator[str]:
