@@ -1,6 +1,6 @@
 //! What a call can keep besides the heap, and what is kept outside calls.
 
-use crate::harness::{FindingChecks, Lab, ReportChecks};
+use crate::harness::{FindingChecks, Lab, ReportChecks, unless_emulated};
 use crate::subjects::foo_report;
 use gputrack_core::report::Resource::{Fd, Host, Mapped, Thread};
 use gputrack_core::report::{Kind, Verdict, Warning};
@@ -63,7 +63,9 @@ fn what_is_given_back_leaves_no_finding() {
     for resource in [Mapped, Fd, Thread] {
         assert_eq!(report.find("foo_gives_all_back", Kind::Call, resource), None);
     }
-    assert_eq!(report.warning(Warning::OUTSIDE_GROWTH), None);
+    if unless_emulated("qemu itself keeps memory for each thread that has ended") {
+        assert_eq!(report.warning(Warning::OUTSIDE_GROWTH), None);
+    }
 }
 
 #[test]
@@ -85,7 +87,7 @@ fn a_constructor_has_a_row_of_its_own() {
 fn growth_outside_calls_is_mentioned_and_charged_to_none() {
     let report = Lab::new().with_foo("foo/allocators.c", "foo/grow_outside.c", "-lfoo").report();
     report.assert_clean();
-    if crate::harness::unless_emulated("emulation uses up the time that sampling is allowed") {
+    if unless_emulated("emulation uses up the time that sampling is allowed") {
         let totals = &report.processes[0].totals;
         assert!(report.warning(Warning::OUTSIDE_GROWTH).is_some(), "{totals:?}");
     }
