@@ -49,10 +49,29 @@ fn descriptors() {
 
 #[test]
 fn threads() {
-    let names = ["starts_a_thread", "starts_a_c11_thread", "never_joins"];
+    let names = ["starts_a_thread", "never_joins"];
     let report = foo_report(RESOURCES, 50, &names.join(" "));
     for name in names {
         report.finding(&format!("foo_{name}"), Thread).assert_grows_about(1.0, 1e-9);
+    }
+}
+
+#[test]
+fn glibcs_c11_threads() {
+    let report = foo_report(RESOURCES, 50, "starts_a_c11_thread joins_a_c11_thread");
+    report.finding("foo_starts_a_c11_thread", Thread).assert_grows_about(1.0, 1e-9);
+    assert_eq!(report.find("foo_joins_a_c11_thread", Kind::Call, Thread), None);
+}
+
+#[test]
+fn a_librarys_own_c11_threads() {
+    for linking in ["-Wl,--no-as-needed -lfoo", ""] {
+        let lab = Lab::new();
+        let run = lab.with_foo("foo/own_threads.c", "foo/repeat.c", linking);
+        let report = run.args("1 200 works_on_a_thread").same_as_native().succeeded().report();
+        let worker = report.find("foo_works_on_a_thread", Kind::Thread, Host).expect("its row");
+        worker.assert_grows_about(80.0, 0.01);
+        assert_eq!(report.find("foo_works_on_a_thread", Kind::Call, Thread), None);
     }
 }
 

@@ -1,7 +1,7 @@
 //! A libc function that the shim exports, and where it goes on to.
 
-use crate::arch::{After, Before, Hook};
-use crate::elf;
+use crate::arch::{After, Before, Frame, Hook};
+use crate::elf::{self, Dynamic, Segments, Writer};
 use std::sync::atomic::Ordering;
 
 /// Before glibc 2.34, `dlsym`, `pthread_create` and `shm_open` each have a library of their own.
@@ -25,6 +25,10 @@ extern "C" fn not_implemented() -> isize {
     -1
 }
 
+extern "C" fn pass_on(_: &mut Frame) -> bool {
+    false
+}
+
 impl Export {
     pub const fn new(
         name: &'static str,
@@ -42,9 +46,28 @@ impl Export {
         // A program that finds `_Fork` here, under a glibc before 2.34, would have used `fork`.
         let older = || elf::next_function("fork").filter(|_| self.name == "_Fork");
         let next = elf::next_function(self.name).or_else(older);
-        self.hook.set_handlers(self.handlers.0, self.handlers.1);
+        // C leaves the value of success open, and TinyCThread's is 1. A library that has its own
+        // `thrd_create` calls `pthread_create`, which is seen.
+        if self.name == "thrd_create" && next != elf::in_libc(c"thrd_create") {
+            self.hook.set_handlers(Some(pass_on), None);
+        } else {
+            self.hook.set_handlers(self.handlers.0, self.handlers.1);
+        }
         self.hook
             .next
             .store(next.unwrap_or(not_implemented as *const () as usize), Ordering::Release);
+    }
+
+    /// Whether it has been resolved, and has a function to go on to.
+    pub fn is_implemented(&self) -> bool {
+        ![0, not_implemented as *const () as usize].contains(&self.hook.next())
+    }
+
+    /// Hides it from the loader. Where an old glibc lacks a function, a library that is loaded
+    /// later may bring its own, or look for it and do without.
+    pub(super) fn withdraw(&self, shim: &Dynamic) -> Option<()> {
+        let place = &raw const shim.find(self.name.as_bytes())?.raw.st_value as usize;
+        // SAFETY: it is a word of the shim's symbol table, and the loader passes over a value of 0.
+        unsafe { Writer::new(Segments::of(shim.map)?).write(place, 0) }
     }
 }

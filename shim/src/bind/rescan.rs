@@ -5,7 +5,7 @@
 
 use super::scan::{self, Occasion};
 use super::{bindings, callbacks};
-use crate::elf::MARK;
+use crate::elf::{self, MARK};
 use crate::settings;
 use crate::sys::{keeping_errno, local, shielded};
 use std::ffi::{c_char, c_void};
@@ -20,6 +20,9 @@ pub fn start(callbacks: &'static callbacks::Callbacks) {
     callbacks::set(callbacks);
     let dlsym = callbacks.exports().find(|export| export.name == "dlsym");
     DLSYM.store(dlsym.map_or(0, |export| export.hook.next()), Relaxed);
+    for export in callbacks.exports().filter(|export| !export.is_implemented()) {
+        elf::this_shim().and_then(|shim| export.withdraw(&shim));
+    }
 }
 
 pub fn rescan(occasion: Occasion) {

@@ -23,7 +23,7 @@ impl<'a> Patcher<'a> {
         let wrapped = modules.loaded.iter().filter(|module| module.wrapping.is_some());
         let exports = callbacks::get()
             .exports()
-            .filter(|export| export.hook.next() != 0 && is_reached(export.name.as_bytes()));
+            .filter(|export| export.is_implemented() && is_reached(export.name.as_bytes()));
         Self {
             modules,
             wrapped: wrapped.map(|module| module.span.clone()).collect(),

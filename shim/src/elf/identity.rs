@@ -18,10 +18,14 @@ pub fn is_this_shim(map: &LinkMap) -> bool {
     map.dynamic_section() == &raw const _DYNAMIC as usize
 }
 
+pub fn this_shim() -> Option<Dynamic<'static>> {
+    // SAFETY: it stops at this library, and those before it were there at start-up.
+    unsafe { modules() }.find(|map| is_this_shim(map)).and_then(Dynamic::of)
+}
+
 /// What this library was opened as.
 pub fn own_name() -> Option<&'static CStr> {
-    // SAFETY: it stops at this library, and those before it were there at start-up.
-    unsafe { modules() }.find(|map| is_this_shim(map)).map(LinkMap::name)
+    this_shim().map(|shim| shim.map.name())
 }
 
 pub fn is_second_copy() -> bool {

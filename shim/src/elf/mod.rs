@@ -9,6 +9,7 @@ mod write;
 pub use dynamic::{Dynamic, Slot, Symbol, tag};
 pub use identity::{
     MARK, in_libc, is_glibc, is_second_copy, is_shim, is_this_shim, next_function, own_name,
+    this_shim,
 };
 pub use link_map::{LinkMap, modules};
 pub use segments::Segments;

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
-#include <threads.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* A whole number of pages on every processor. */
@@ -94,12 +94,23 @@ API(starts_a_thread) {
     OK(pthread_create(&thread, NULL, idle, "forever"));
 }
 
+#if __has_include(<threads.h>)
+#include <threads.h>
+
 static int idle_in_c11(void *forever) { return idle(forever) ? 0 : 7; }
 
 API(starts_a_c11_thread) { OK(thrd_create(&(thrd_t){0}, idle_in_c11, "forever")); }
 
+API(joins_a_c11_thread) {
+    thrd_t thread;
+    int result;
+    OK(thrd_create(&thread, idle_in_c11, NULL) || thrd_join(thread, &result));
+    REQUIRE(result == 7);
+}
+#endif
+
 static void *say_who(void *id) {
-    __atomic_store_n((pid_t *)id, gettid(), __ATOMIC_RELEASE);
+    __atomic_store_n((pid_t *)id, syscall(SYS_gettid), __ATOMIC_RELEASE);
     return NULL;
 }
 
@@ -108,7 +119,7 @@ static pthread_t run_a_thread(const pthread_attr_t *attributes) {
     pthread_t thread;
     pid_t id = 0;
     OK(pthread_create(&thread, attributes, say_who, &id));
-    while (!__atomic_load_n(&id, __ATOMIC_ACQUIRE) || tgkill(getpid(), id, 0) == 0)
+    while (!__atomic_load_n(&id, __ATOMIC_ACQUIRE) || syscall(SYS_tgkill, getpid(), id, 0) == 0)
         sched_yield();
     return thread;
 }
@@ -118,14 +129,10 @@ API(never_joins) { run_a_thread(NULL); }
 API(gives_all_back) {
     pthread_t thread;
     pthread_attr_t detached;
-    thrd_t c11_thread;
-    int result;
     OK(pthread_attr_init(&detached));
     OK(pthread_attr_setdetachstate(&detached, PTHREAD_CREATE_DETACHED));
     run_a_thread(&detached);
     OK(pthread_detach(run_a_thread(NULL)));
-    OK(thrd_create(&c11_thread, idle_in_c11, NULL) || thrd_join(c11_thread, &result));
-    REQUIRE(result == 7);
     OK(shmdt(attach_segment()));
     OK(fclose(tmpfile()));
     OK(munmap(map(UNIT), UNIT));
