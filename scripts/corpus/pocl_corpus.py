@@ -30,16 +30,21 @@ def lossy_library_user(folder: Path) -> list[object]:
     return [compile_c(folder / source.stem, source, library, "-lOpenCL")]
 
 
-def pyopencl_jobs(_: Path) -> list[object]:
-    python = TEST_CACHE / "pyopencl" / "bin" / "python"
-    require(python)
-    return [python, "-B", CORPUS_PROGRAMS / "pyopencl_jobs.py"]
+def pyopencl_script(name: str) -> Program:
+    def command(_: Path) -> list[object]:
+        python = TEST_CACHE / "pyopencl" / "bin" / "python"
+        require(python)
+        return [python, "-B", CORPUS_PROGRAMS / name]
+
+    return command
 
 
 JOBS = c_program(CORPUS_PROGRAMS / "opencl_jobs.c", "CL/cl.h")
 OPENCL = c_program(TEST_PROGRAMS / "real" / "opencl.c", "CL/cl.h")
 CLFFT = c_program(CORPUS_PROGRAMS / "clfft_jobs.c", "clFFT.h", "-lclFFT")
 CLBLAST = c_program(TEST_PROGRAMS / "real" / "clblast.c", "clblast_c.h", "-lclblast")
+PYTHON_JOBS = pyopencl_script("pyopencl_jobs.py")
+PYTHON_SERVER = pyopencl_script("pyopencl_server.py")
 
 # The cycles of opencl_jobs.c, which its twin runs with a leak planted.
 PLANTED = {
@@ -83,4 +88,6 @@ def cases() -> Iterator[CorpusCase]:
     for scope in ["global", "local"]:
         for ending in ["exit", "os_exit"]:
             arguments = (f"{scope} {twin} {ending}" for twin in ("healthy", "leak"))
-            yield from twins(f"pyopencl_{scope}_{ending}", pyopencl_jobs, *arguments)
+            yield from twins(f"pyopencl_{scope}_{ending}", PYTHON_JOBS, *arguments)
+    arguments = (f"slow_request {twin}" for twin in ("healthy", "leak"))
+    yield from twins("pyopencl_slow_request", PYTHON_SERVER, *arguments)

@@ -203,8 +203,10 @@ impl Cohorts {
         let age = now.tick.since(birth) * u64::from(amount.blocks.min(1));
         let count = u64::from(amount.blocks);
         let life = Lives { longest: age, sum: age.saturating_mul(count), count };
-        let is_usual = age == 0
-            || (age <= self.dead.longest && self.dead.count / TURNOVERS >= self.most_blocks);
+        // An age is usual if the lives seen would turn the whole site over at it, by Little's law.
+        // One slow request is a record, and no more.
+        let is_usual = age <= self.dead.longest
+            && age.saturating_mul(self.most_blocks) <= self.dead.sum / TURNOVERS;
         let cohort = self.of(birth);
         cohort.size = cohort.size.saturating_sub(amount.size);
         cohort.blocks = cohort.blocks.saturating_sub(amount.blocks);

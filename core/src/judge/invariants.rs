@@ -176,6 +176,33 @@ proptest! {
         assert!(play.growth().freed_by.is_some());
     }
 
+    /// Requests at its site are brief, but for one. How long that took excuses no other.
+    #[test]
+    fn one_slow_request_before_a_teardown(leak in leak(), from in 0.0..1.0, part in 0.0..1.0, newest_first: bool) {
+        let leak = Leak { losses: leak.losses + 8, ..leak };
+        let start = (from * leak.steps() as f64) as u64;
+        let end = start + (part * (leak.steps() - start) as f64) as u64;
+        let [healthy, leaking] = [false, true].map(|leaks| {
+            let (mut play, mut slow) = (leak.begin(0), None);
+            for step in 0..leak.steps() {
+                play.call();
+                play.keep(100);
+                slow = if step == start { play.live.pop_back() } else { slow };
+                play.live.extend(slow.filter(|_| step == end));
+                if leaks && step % leak.period == 0 {
+                    play.leak(100);
+                }
+                play.other_calls(leak.work);
+                play.free_down_to(0, Releaser::Call(1));
+            }
+            newest_first.then(|| play.leaked.reverse());
+            play.live.extend(std::mem::take(&mut play.leaked));
+            play.free_down_to(0, Releaser::Call(RESET));
+            play.verdict()
+        });
+        assert_eq!((healthy == GROWING, leaking), (false, GROWING));
+    }
+
     #[test]
     fn running_longer(leak in leak()) {
         let mut play = leak.begin(0);
