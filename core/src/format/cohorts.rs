@@ -203,10 +203,12 @@ impl Cohorts {
         let age = now.tick.since(birth) * u64::from(amount.blocks.min(1));
         let count = u64::from(amount.blocks);
         let life = Lives { longest: age, sum: age.saturating_mul(count), count };
-        // An age is usual if the lives seen would turn the whole site over at it, by Little's law.
-        // One slow request is a record, and no more.
-        let is_usual = age <= self.dead.longest
-            && age.saturating_mul(self.most_blocks) <= self.dead.sum / TURNOVERS;
+        // An age is usual once the site has turned over, and at that age, by Little's law. One
+        // slow request is a record, and no more.
+        let is_usual = age == 0
+            || (age <= self.dead.longest
+                && self.dead.count / TURNOVERS >= self.most_blocks
+                && self.dead.sum / TURNOVERS >= age.saturating_mul(self.most_blocks));
         let cohort = self.of(birth);
         cohort.size = cohort.size.saturating_sub(amount.size);
         cohort.blocks = cohort.blocks.saturating_sub(amount.blocks);

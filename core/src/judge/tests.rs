@@ -386,6 +386,20 @@ fn a_teardown_that_frees_the_newest_first_hides_no_growth_behind_a_slow_request(
 }
 
 #[test]
+fn one_batch_makes_no_later_death_usual() {
+    let mut play = Play::run(55, 0, 0, |play, call| {
+        play.keep(1);
+        play.other_calls(1);
+        if call == 41 {
+            play.free_down_to(0, SELF);
+        }
+    });
+    play.is_application = true;
+    play.free_down_to(0, Releaser::Call(RESET));
+    assert_eq!(play.verdict(), Some(Verdict::Growing));
+}
+
+#[test]
 fn a_birth_that_is_charged_before_older_ones_leaves_the_rate_exact() {
     let mut play = Play::run(5023, 0, 0, |play, call| {
         if call == 5023 {
