@@ -53,12 +53,12 @@ def scenario_of(seed: int) -> Scenario:
     loop = draw_loop(dice, seed, shape, calls, 1 + bystanders)
     actors = LEAKS[shape][0](dice, loop.steps) if leaks else [healthy(dice, shape, loop.steps)]
     if actors[0].listed:
-        shorten_tail(loop, actors[0])
-        # Objects that are made with no work in between, and then released, are a batch.
-        loop.work = max(loop.work, 1)
         if shape == "after_peak":
             # A peak on each thread in turn would be a series of batches, and the list one more.
             loop.threads = 1
+        shorten_tail(loop, actors[0])
+        # Objects that are made with no work in between, and then released, are a batch.
+        loop.work = max(loop.work, 1)
     for helper in range(1, 1 + bystanders):
         bystander = healthy(dice, dice.choice(list(STEPS_PER_OBJECT)), loop.steps)
         # Healthy structures share helpers too.
