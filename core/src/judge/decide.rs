@@ -127,8 +127,16 @@ impl<'a> Site<'a> {
         // Falls that gave back less than it has held are no proof that the rest will go.
         let middle = repeated.parts.get(repeated.parts.len() / 2);
         let is_refilling = !has_turned_over(&self.cohorts, self.evidence)
-            && middle.is_some_and(|middle| self.cohorts.last_old_death < middle.cohort.first)
-            && trend::find(repeated).0 > Trend::None;
+            && middle.is_some_and(|middle| self.cohorts.last_old_death < middle.cohort.first);
+        // Nor is youth, in a rise whose first blocks have outlived all that died.
+        let (with_young, from) = trend::find(repeated);
+        let has_outlived = |part: &Survivors| {
+            part.last >= from
+                && tally.last_birth.since(part.cohort.last) > self.cohorts.dead.longest
+        };
+        let outlived = repeated.sum(|part| if has_outlived(part) { part.steps } else { 0.0 });
+        let may_stay =
+            with_young > Trend::None && (is_refilling || outlived >= FEWEST_STEPS / MARGIN);
         let was_steady = || trend::find(&Series { end: 0.0, ..old.clone() }).0 == Trend::Steady;
         let is_lagging = sets_records && are_many && tally.born > tally.blocks.into();
         Some(match trend {
@@ -136,7 +144,7 @@ impl<'a> Site<'a> {
             Trend::Unsure if are_many => Reason::Unsure,
             Trend::Unsure => Reason::TooFew,
             _ if is_on_every_call => Reason::TooFew,
-            _ if is_refilling || is_lagging => Reason::MayBeInUse,
+            _ if may_stay || is_lagging => Reason::MayBeInUse,
             _ if are_many && repeated.lost().steps() >= FEWEST_STEPS / MARGIN => Reason::SomeLost,
             _ if self.evidence.is_unsearched && was_steady() => Reason::Unsearched,
             _ if history.is_none() && f64::from(tally.rises) >= FEWEST_STEPS => Reason::NoHistory,

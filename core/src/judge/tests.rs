@@ -412,3 +412,36 @@ fn a_birth_that_is_charged_before_older_ones_leaves_the_rate_exact() {
     }
     assert_eq!(play.growth().per_call, 3000.0);
 }
+
+/// A large buffer is replaced every six steps. Ten of the 24 steps use a small one, and may keep it
+/// until teardown.
+fn short_run_at_a_shared_site(leaks: bool) -> Play {
+    let mut play = Play::default();
+    for step in 1..=24 {
+        if step * 10 % 24 < 10 {
+            play.call();
+            play.leak(71);
+            if !leaks {
+                play.live.extend(play.leaked.pop());
+                play.free(play.live.len() - 1, SELF);
+            }
+        }
+        if step % 6 == 1 {
+            play.free_down_to(0, SELF);
+            play.call();
+            play.keep(100_000);
+        }
+        play.other_calls(2);
+    }
+    play.other_calls(11);
+    play.is_application = true;
+    play.live = play.leaked.iter().copied().collect();
+    play.free_down_to(0, Releaser::Call(RESET));
+    play
+}
+
+#[test]
+fn a_rise_that_runs_from_old_survivors_into_young_ones_is_no_rest() {
+    assert_eq!(short_run_at_a_shared_site(true).judge().unwrap().reason, Reason::MayBeInUse);
+    assert_eq!(short_run_at_a_shared_site(false).verdict(), Some(Verdict::OneTime));
+}
