@@ -62,7 +62,7 @@ pub fn of_document(report: &Document, colour: bool) -> String {
 fn growth(page: &mut Page, finding: &Finding) {
     if finding.one_time > 0 {
         let once = phrases::quantity(&finding.key, finding.one_time);
-        page.under(Style::Plain, &format!("Also keeps {once} that does not grow."));
+        page.under(Style::Plain, &format!("Also keeps {once} apart from this growth."));
     }
     for stack in finding.stacks.iter().filter(|stack| stack.verdict == Verdict::Growing) {
         page.under(Style::Plain, &format!("{} from", phrases::share(finding, stack)));
