@@ -56,7 +56,10 @@ PLANTED = {
     "many_paths": "many_paths:40 large_buffer:1000",
     "cache": "look_up:3000",
     "event_list": "profiled_step:1050 release_events:1",
+    "only_buffers": "only_buffers:1",
     "four_solvers": "four_solvers:1",
+    "workers_results": "workers_results:1",
+    "workers_workspaces": "workers_workspaces:1",
 }
 
 # A program, its healthy cycles and its leaking ones.

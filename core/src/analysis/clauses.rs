@@ -62,6 +62,7 @@ pub fn detail(group: &Group, lead: &Member, facts: &Facts) -> String {
         Reason::InContainer => {
             format!("{rose}, which may have added to an object that was used later")
         }
+        Reason::PerThread => format!("{rose}, no more than its threads may each keep once"),
         Reason::WithObjects => format!("{rose}, with objects that are in doubt too"),
         Reason::NoHistory => "rose often, and the ledger was too full to say more".to_owned(),
         Reason::Stopped => format!("levelled off {full}{after_peak}"),

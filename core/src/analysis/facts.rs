@@ -1,5 +1,6 @@
 //! What a ledger says of the process, its files and its calls.
 
+use crate::format::layout::MAX_STRIPES;
 use crate::format::moment::Tick;
 use crate::format::records::{KINDS, MAX_ROWS, Module, RECENT_CALLS};
 use crate::format::snapshot::Snapshot;
@@ -14,6 +15,7 @@ pub struct RowFacts {
     pub module: Option<usize>,
     /// What it is judged against.
     pub calls: u64,
+    /// How many called it at once: a thread that ends leaves its stripe to the next.
     pub threads: u64,
 }
 
@@ -48,6 +50,13 @@ impl<'a> Facts<'a> {
             for (row, &count) in rows.iter_mut().zip(&stripe.calls) {
                 row.calls = row.calls.saturating_add(count);
                 row.threads += u64::from(count > 0);
+            }
+        }
+        // Once the last stripe is taken, threads share them, and only the process's count can tell.
+        if let Some(last) = ledger.stripes.get(MAX_STRIPES - 1) {
+            let most = ledger.samples.iter().map(|sample| sample.threads).max().unwrap_or(0);
+            for (row, _) in rows.iter_mut().zip(&last.calls).filter(|(_, count)| **count > 0) {
+                row.threads = row.threads.max(most);
             }
         }
         for row in rows.iter_mut().filter(|row| row.kind == Kind::Thread) {

@@ -37,7 +37,9 @@ pub fn judge(evidence: &Evidence) -> Option<Ruling> {
     let steps = site.survivors.steps() as u64;
     let more_would_tell = reason.verdict() == Verdict::Inconclusive && reason != Reason::Unsearched;
     let calls_needed = more_would_tell.then(|| {
-        let enough = evidence.calls.saturating_mul(ENOUGH_STEPS) / steps.max(1);
+        let per_thread = FEWEST_STEPS as u64 * evidence.threads;
+        let wanted = if reason == Reason::PerThread { per_thread } else { ENOUGH_STEPS };
+        let enough = evidence.calls.saturating_mul(wanted) / steps.max(1);
         if reason == Reason::TooFew { enough } else { enough.max(evidence.calls.saturating_mul(2)) }
     });
     let growth = growth.filter(|_| reason.verdict() == Verdict::Growing);
@@ -189,9 +191,23 @@ impl<'a> Site<'a> {
             {
                 Reason::InContainer
             }
+            _ if reason == Reason::Steady && growth.is_some_and(|it| self.is_per_thread(it)) => {
+                Reason::PerThread
+            }
             _ => reason,
         };
         (reason, growth)
+    }
+
+    /// What many workers each keep once, one after another, looks like a steady leak. Where the
+    /// site turns over, each may end with a few blocks in hand.
+    fn is_per_thread(&self, growth: Growth) -> bool {
+        let threads = self.evidence.threads as f64;
+        let is_part = |part: &Survivors| part.cohort.last_call >= growth.began;
+        let steps = self.survivors.sum(|part| if is_part(part) { part.steps } else { 0.0 });
+        let has_turned_over = has_turned_over(&self.cohorts, self.evidence);
+        let each = if has_turned_over { FEWEST_STEPS / MARGIN } else { 1.0 };
+        threads >= FEWEST_STEPS && steps <= threads * each
     }
 
     fn has_come_back(&self) -> bool {

@@ -10,7 +10,7 @@ pub struct Evidence<'a> {
     /// With its last cycle closed.
     pub tally: &'a Tally,
     pub history: Option<&'a History>,
-    /// The row's calls, how many threads made them, and the clock at the end.
+    /// The row's calls, how many threads made them at once, and the clock at the end.
     pub calls: u64,
     pub threads: u64,
     pub end: Tick,

@@ -30,6 +30,8 @@ pub enum Reason {
     /// It rose with the application's objects, and stayed when they went.
     KeptForReuse,
     InContainer,
+    /// There are no more than its many threads may keep once, or end with.
+    PerThread,
     /// It rose with objects that are in doubt themselves.
     WithObjects,
     /// The ledger had no room for its history.
@@ -51,7 +53,7 @@ impl Reason {
         match self {
             Steady | Lost | Enlarged => Verdict::Growing,
             TooFew | Unsure | JustStopped | MayBeInUse | SomeLost | Unsearched | SmallCache
-            | NewSizes | KeptForReuse | InContainer | WithObjects | NoHistory => {
+            | NewSizes | KeptForReuse | InContainer | PerThread | WithObjects | NoHistory => {
                 Verdict::Inconclusive
             }
             Stopped | TurnsOver | ForObjects => Verdict::LevelledOff,

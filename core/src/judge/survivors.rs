@@ -30,20 +30,31 @@ pub fn at_end_of_work(evidence: &Evidence) -> Option<Cohorts> {
     if evidence.keeper == Keeper::Application {
         cohorts.advance(evidence.end);
     }
-    let alive = || cohorts.all().iter().filter(|cohort| cohort.released_blocks > 0);
-    // Objects that were made with no work in between, and then released in turn, were one batch.
-    let is_batch = alive().next().zip(alive().next_back()).is_some_and(|(first, last)| {
-        last.last.since(first.first) <= last.last_call.saturating_sub(first.first_call)
-    });
     if evidence.teardown.is_none() {
         cohorts.bury();
-    } else if is_batch && evidence.is_one_by_one && evidence.keeper == Keeper::Application {
+    } else if is_batch(&cohorts, evidence) {
         // Its end says nothing of how long the rest may yet live.
         let dead = cohorts.dead;
         cohorts.bury();
         cohorts.dead = dead;
     }
     Some(cohorts)
+}
+
+/// Whether the released objects were made with no work in between, and then released in turn.
+/// A site that turned over meanwhile was at work.
+fn is_batch(cohorts: &Cohorts, evidence: &Evidence) -> bool {
+    let released = || cohorts.all().iter().filter(|cohort| cohort.released_blocks > 0);
+    let Some((first, last)) = released().next().zip(released().next_back()) else { return false };
+    let calls = last.last_call.saturating_sub(first.first_call);
+    // However many of the API's earlier and later calls were the site's.
+    let fewest_made = evidence.tally.calls.saturating_sub(evidence.calls.saturating_sub(calls));
+    let kept = |cohort: &Cohort| u64::from(cohort.blocks) + u64::from(cohort.released_blocks);
+    let kept: u64 = cohorts.all().iter().map(kept).sum();
+    evidence.keeper == Keeper::Application
+        && evidence.is_one_by_one
+        && last.last.since(first.first) <= calls
+        && fewest_made.saturating_sub(kept) < TURNOVERS * kept
 }
 
 /// Whether the site has given back all that it ever held, several times over.

@@ -445,3 +445,87 @@ fn a_rise_that_runs_from_old_survivors_into_young_ones_is_no_rest() {
     assert_eq!(short_run_at_a_shared_site(true).judge().unwrap().reason, Reason::MayBeInUse);
     assert_eq!(short_run_at_a_shared_site(false).verdict(), Some(Verdict::OneTime));
 }
+
+/// So many threads at once share a site for 4,000 calls. `kept` of the last 1,000 blocks, evenly
+/// spaced, stay until teardown.
+fn shared_by_threads(threads: u64, kept: u64) -> Play {
+    let mut play = Play::run(4000, 0, 0, |play, call| {
+        let keeps = call > 3000 && call * kept % 1000 < kept;
+        if keeps {
+            play.leak(100)
+        } else {
+            play.keep(100)
+        }
+        play.other_calls(1);
+        play.free_down_to(0, SELF);
+    });
+    (play.is_application, play.threads) = (true, threads);
+    play.live.extend(play.leaked.iter());
+    play.free_down_to(0, Releaser::Call(RESET));
+    play
+}
+
+#[test]
+fn the_last_results_of_many_workers_are_not_growth() {
+    for (threads, kept) in [(8, 16), (32, 32), (32, 96), (63, 128)] {
+        let ruling = shared_by_threads(threads, kept).judge().unwrap();
+        assert_eq!(ruling.reason, Reason::PerThread);
+        // So many calls would take a real leak past what the workers can end with.
+        assert!(ruling.calls_needed.unwrap() * kept / 4000 > 4 * threads);
+    }
+}
+
+#[test]
+fn more_than_the_workers_could_end_with_is_growth() {
+    for (threads, kept) in [(1, 32), (4, 12), (8, 40), (32, 200)] {
+        assert_eq!(shared_by_threads(threads, kept).judge().unwrap().reason, Reason::Steady);
+    }
+}
+
+#[test]
+fn one_block_for_each_worker_is_not_growth_and_two_are() {
+    let reason = |kept: u64| {
+        let mut play = Play::run(100 * kept, 0, 0, |play, call| {
+            if call % 100 == 0 {
+                play.keep(100)
+            }
+        });
+        play.threads = 32;
+        play.judge().unwrap().reason
+    };
+    assert_eq!([32, 64].map(reason), [Reason::PerThread, Reason::Steady]);
+}
+
+#[test]
+fn what_workers_lose_is_growth_however_many_they_are() {
+    let mut play = Play::run(4000, 0, 0, |play, call| {
+        if call % 200 == 0 {
+            play.leak(100)
+        } else {
+            play.keep(100)
+        }
+        play.free_down_to(0, SELF);
+    });
+    (play.is_application, play.threads) = (true, 32);
+    play.lose_the_leaked();
+    assert_eq!(play.verdict(), Some(Verdict::Growing));
+}
+
+#[test]
+fn what_a_site_keeps_while_it_turns_over_is_no_batch() {
+    let verdict = |period: u64| {
+        let mut play = Play::run(80 * period, 0, 0, |play, call| {
+            if call % period == 0 {
+                play.leak(100)
+            } else {
+                play.keep(100)
+            }
+            play.free_down_to(0, SELF);
+        });
+        play.is_application = true;
+        play.live.extend(play.leaked.iter());
+        play.free_down_to(0, Releaser::Call(RESET));
+        play.verdict()
+    };
+    assert_eq!([1, 50].map(verdict), [Some(Verdict::Returned), Some(Verdict::Growing)]);
+}

@@ -2,6 +2,7 @@
 #include "real/opencl_setup.h"
 #include <pthread.h>
 #include <stdbool.h>
+#include <unistd.h>
 
 enum { MIB = 1 << 20 };
 
@@ -88,6 +89,21 @@ CYCLE(profiled_step) {
         release_events();
 }
 
+/* Makes no other calls. A leaking job keeps every 50th buffer until the end. */
+CYCLE(only_buffers) {
+    cl_mem kept[80];
+    int count = 0;
+    for (int step = 1; step <= 4000; step++) {
+        cl_mem buffer = new_buffer(MIB);
+        if (leaking && step % 50 == 0)
+            kept[count++] = buffer;
+        else
+            release(buffer);
+    }
+    for (int index = 0; index < count; index++)
+        release(kept[index]);
+}
+
 static void *solve(void *) {
     cl_command_queue queue = clCreateCommandQueue(work.context, device, 0, NULL);
     REQUIRE(queue);
@@ -109,6 +125,64 @@ CYCLE(four_solvers) {
     for (int index = 0; index < 4; index++)
         OK(pthread_join(threads[index], NULL));
 }
+
+enum { MOST_WORKERS = 96, MOST_STEPS = 300 };
+static cl_mem held[MOST_WORKERS][MOST_STEPS];
+
+static void ask_size(cl_mem buffer) {
+    OK(clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof(size_t), &(size_t){0}, NULL));
+}
+
+/* What the workers still hold is released once all of them are done. */
+static void run_workers(int count, void *(*body)(void *)) {
+    pthread_t threads[MOST_WORKERS];
+    for (long worker = 0; worker < count; worker++)
+        OK(pthread_create(&threads[worker], NULL, body, (void *)worker));
+    for (int worker = 0; worker < count; worker++)
+        OK(pthread_join(threads[worker], NULL));
+    for (int worker = 0; worker < count; worker++)
+        for (int step = 0; step < MOST_STEPS; step++)
+            if (held[worker][step])
+                release(held[worker][step]);
+}
+
+/* Replaces its estimate until it converges. A leaking one keeps every 25th as well. */
+static void *iterate(void *number) {
+    long worker = (long)number;
+    cl_mem *own = held[worker];
+    for (long step = 0; step < 200 + 3 * worker; step++) {
+        ask_size(own[step] = new_buffer(BUFFER_SIZE));
+        if (step > 0 && !(leaking && (step + worker) % 25 == 0)) {
+            release(own[step - 1]);
+            own[step - 1] = NULL;
+        }
+        usleep(200);
+    }
+    return NULL;
+}
+
+/* Makes a workspace for its first large request. A leaking one does so for every 50th after it.
+   The first worker only watches. */
+static void *serve(void *number) {
+    long worker = (long)number, first_large = 3 * worker;
+    for (long step = 0; step < MOST_STEPS; step++) {
+        usleep(200);
+        if (worker == 0) {
+            query();
+            continue;
+        }
+        cl_mem request = new_buffer(BUFFER_SIZE);
+        ask_size(request);
+        if (step == first_large || (leaking && step > first_large && step % 50 == worker % 50))
+            REQUIRE(held[worker][step] =
+                        clCreateBuffer(work.context, CL_MEM_READ_WRITE, MIB, NULL, NULL));
+        release(request);
+    }
+    return NULL;
+}
+
+CYCLE(workers_results) { run_workers(32, iterate); }
+CYCLE(workers_workspaces) { run_workers(MOST_WORKERS, serve); }
 
 #define TEN_TIMES(code) code code code code code code code code code code
 #define SEVENTEEN_TIMES(code) TEN_TIMES(code) code code code code code code code
