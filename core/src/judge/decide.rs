@@ -5,7 +5,7 @@ use super::peaks::{self, Climb};
 use super::rate;
 use super::ruling::{Growth, Reason, Ruling};
 use super::survivors::{self, Series, Survivors, has_turned_over};
-use super::thresholds::{FEWEST_STEPS, LARGE_CACHE, MARGIN, TURNOVERS};
+use super::thresholds::{FEWEST_IN_DOUBT, FEWEST_STEPS, LARGE_CACHE, MARGIN, TURNOVERS};
 use super::trend::{self, Trend};
 use crate::format::cohorts::Cohorts;
 use crate::report::Verdict;
@@ -123,8 +123,11 @@ impl<'a> Site<'a> {
         let old = repeated.old(&self.cohorts, self.evidence);
         let is_recent =
             |(first, last): (&Survivors, &Survivors)| old.end - last.last < last.last - first.first;
+        // Calls before the first survivor may be set-up, if enough follow.
+        let set_up = old.parts.first().filter(|_| old.steps() >= FEWEST_IN_DOUBT);
+        let set_up = set_up.map_or(0, |first| first.cohort.first_call.saturating_sub(1));
         let is_on_every_call = calls > 2
-            && old.steps() >= calls as f64
+            && old.steps() >= calls.saturating_sub(set_up) as f64
             && old.parts.first().zip(old.parts.last()).is_some_and(is_recent);
         // Falls that gave back less than it has held are no proof that the rest will go.
         let middle = repeated.parts.get(repeated.parts.len() / 2);
@@ -146,6 +149,7 @@ impl<'a> Site<'a> {
             Trend::Unsure if are_many => Reason::Unsure,
             Trend::Unsure => Reason::TooFew,
             _ if is_on_every_call => Reason::TooFew,
+            _ if trend::goes_on(&old) => Reason::Unsure,
             _ if may_stay || is_lagging => Reason::MayBeInUse,
             _ if are_many && repeated.lost().steps() >= FEWEST_STEPS / MARGIN => Reason::SomeLost,
             _ if self.evidence.is_unsearched && was_steady() => Reason::Unsearched,

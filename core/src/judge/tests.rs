@@ -529,3 +529,36 @@ fn what_a_site_keeps_while_it_turns_over_is_no_batch() {
     };
     assert_eq!([1, 50].map(verdict), [Some(Verdict::Returned), Some(Verdict::Growing)]);
 }
+
+/// The application makes an object at each of these ticks, and holds them until `end`.
+fn held_from(set_up_calls: u64, births: &[u64], end: u64) -> Option<Verdict> {
+    let mut play = Play::run(set_up_calls, 0, 0, |_, _| ());
+    play.is_application = true;
+    for birth in births {
+        play.other_calls(birth - 1 - play.now.tick.0);
+        play.call();
+        play.keep(100);
+    }
+    play.other_calls(end - play.now.tick.0);
+    play.judge().map(|ruling| ruling.verdict())
+}
+
+#[test]
+fn a_random_leak_that_thins_out_by_chance_has_not_levelled_off() {
+    let births = [
+        52, 134, 200, 234, 342, 394, 398, 446, 456, 458, 464, 494, 530, 538, 646, 656, 684, 688,
+        712, 720, 760, 838, 879, 1032, 1097, 1103, 1114, 1254, 1392, 1417, 1462, 1486, 1596, 1690,
+        1898, 2122,
+    ];
+    assert_eq!(held_from(100, &births.map(|tick| tick + 100), 2269), Some(Verdict::Inconclusive));
+    assert_eq!(held_from(100, &births.map(|tick| tick + 100), 9000), Some(Verdict::LevelledOff));
+}
+
+#[test]
+fn set_up_does_not_hide_that_every_later_call_kept_something() {
+    let births = [349, 352, 355, 360, 363, 366, 371, 374, 377, 404];
+    for set_up_calls in [0, 1, 50] {
+        assert_eq!(held_from(set_up_calls, &births, 406), Some(Verdict::Inconclusive));
+        assert_eq!(held_from(set_up_calls, &births, 900), Some(Verdict::LevelledOff));
+    }
+}

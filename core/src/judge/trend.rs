@@ -120,3 +120,14 @@ pub fn find(series: &Series) -> (Trend, f64) {
     });
     judged.max_by_key(|(trend, _)| *trend).unwrap_or((Trend::None, 0.0))
 }
+
+/// Whether the last half of a series has enough steps for growth, and no silence after them.
+/// So short a stretch can't tell a steady rate from one that falls.
+pub fn goes_on(series: &Series) -> bool {
+    let points = points(series);
+    let Some(whole) = Window::new(&points) else { return false };
+    let end = series.end.max(whole.last);
+    let half = &points[points.partition_point(|point| point.time < (whole.first + end) / 2.0)..];
+    Window::new(half)
+        .is_some_and(|half| half.moments >= FEWEST_STEPS && end - half.last <= half.patience())
+}
