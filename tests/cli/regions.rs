@@ -73,14 +73,27 @@ fn python_server(lab: &Lab) -> Option<Run> {
 fn python_names_the_rare_endpoint(styles: &[&str]) {
     let lab = Lab::new();
     let Some(server) = python_server(&lab) else { return };
-    let serve =
-        |style, mode| report_of(&lab.on_pocl(server.clone().arg(style).arg(mode)).succeeded());
+    let serve = |style, mode| {
+        report_of(&lab.on_pocl(server.clone().arg(style).arg(mode).arg("2")).succeeded())
+    };
     for style in styles {
         let report = serve(style, "leaking");
-        assert_eq!(regions(&report), [("/explain", 40, MIB)], "{style}");
+        assert_eq!(regions(&report), [("/explain", 80, MIB)], "{style}");
         assert!(!warnings(&report).iter().any(|code| code.starts_with("regions")), "{style}");
+        assert_eq!(growing(&serve(style, "healthy")).len(), 0, "{style}");
     }
-    assert_eq!(growing(&serve(&styles[0], "healthy")).len(), 0);
+}
+
+/// One round lasts a few of the scheduler's slices. A thread that waits for the processor holds its
+/// buffer for much of that, so the newest of the kept ones may pass for being in use.
+#[test]
+fn a_short_leak_among_stalled_threads_is_never_silent() {
+    let lab = Lab::new();
+    let Some(server) = python_server(&lab) else { return };
+    let report = report_of(&lab.on_pocl(server.args("threads leaking 1")).succeeded());
+    let mut findings = report["findings"].as_array().unwrap().iter();
+    let verdict = &findings.find(|finding| finding["resource"] == "device").unwrap()["verdict"];
+    assert!(verdict == "growing" || verdict == "inconclusive", "{verdict}");
 }
 
 #[test]
@@ -116,7 +129,7 @@ fn a_profiler_keeps_its_nvtx_seat() {
     let lab = Lab::new();
     let Some(server) = python_server(&lab) else { return };
     let profiler = lab.library("libprofiler.so", "regions/profiler.c", "");
-    let outcome = lab.on_pocl(server.args("nvtx leaking").env("NVTX_INJECTION64_PATH", profiler));
+    let outcome = lab.on_pocl(server.args("nvtx leaking 1").env("NVTX_INJECTION64_PATH", profiler));
     assert_eq!(regions(&report_of(outcome.exits(0).prints("the profiler has its seat"))), []);
 }
 

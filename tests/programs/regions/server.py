@@ -1,4 +1,4 @@
-"""Usage: server.py nvtx|nvtx_domain|nvtx_ranges|plain|threads|tasks leaking|healthy.
+"""Usage: server.py nvtx|nvtx_domain|nvtx_ranges|plain|threads|tasks leaking|healthy ROUNDS.
 
 Requests come in a random order, and both endpoints share one line. /explain keeps 1 MiB.
 """
@@ -18,6 +18,7 @@ context = pyopencl.Context(pyopencl.get_platforms()[0].get_devices())
 queue, kept = pyopencl.CommandQueue(context), []
 requests = ["/feed"] * 1500 + ["/explain"] * 40
 random.Random(1).shuffle(requests)
+requests *= int(sys.argv[3])
 
 
 def answer(path):
