@@ -9,7 +9,8 @@
 #define KIND(kind) (1u << (kind))
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct object *objects; /* Sorted by value. */
+/* Sorted by value up to the end of the device's range, for find_room. The rest follow, newest first. */
+static struct object *objects;
 
 /* The lowest free device address with room for `size` bytes, or 0. */
 static uint64_t find_room(size_t size) {
@@ -59,7 +60,7 @@ static CUresult create(enum kind kind, size_t size, void *out) {
     uint64_t value = object->value = place(object);
     if (value) {
         struct object **link = &objects;
-        while (*link && (*link)->value < value)
+        while (*link && (*link)->value < value && (*link)->value < DEVICE_BASE + DEVICE_SIZE)
             link = &(*link)->next;
         object->next = *link;
         *link = object;
