@@ -31,6 +31,8 @@ pub mod platform;
 mod python;
 pub mod report;
 mod symbols;
+#[cfg(test)]
+mod testing;
 pub mod text;
 mod trace;
 pub mod verdict;

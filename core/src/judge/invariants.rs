@@ -4,7 +4,6 @@ use super::play::{Play, RESET};
 use crate::format::moment::Releaser;
 use crate::report::Verdict;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 /// A loop that loses a block on every `period`-th step.
 #[derive(Clone, Debug)]
@@ -83,11 +82,7 @@ impl Leak {
 const GROWING: Option<Verdict> = Some(Verdict::Growing);
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::testing::repeatable())]
 
     #[test]
     fn unrelated_work_before_it(leak in leak(), before in 0..1_000_000_000u64) {

@@ -41,6 +41,11 @@ pub fn at_end_of_work(evidence: &Evidence) -> Option<Cohorts> {
     Some(cohorts)
 }
 
+/// Those that are alive, and those that a teardown may have freed.
+fn surviving_blocks(cohort: &Cohort) -> u64 {
+    u64::from(cohort.blocks) + u64::from(cohort.released_blocks)
+}
+
 /// Whether the released objects were made with no work in between, and then released in turn.
 /// A site that turned over meanwhile was at work.
 fn is_batch(cohorts: &Cohorts, evidence: &Evidence) -> bool {
@@ -49,8 +54,7 @@ fn is_batch(cohorts: &Cohorts, evidence: &Evidence) -> bool {
     let calls = last.last_call.saturating_sub(first.first_call);
     // However many of the API's earlier and later calls were the site's.
     let fewest_made = evidence.tally.calls.saturating_sub(evidence.calls.saturating_sub(calls));
-    let kept = |cohort: &Cohort| u64::from(cohort.blocks) + u64::from(cohort.released_blocks);
-    let kept: u64 = cohorts.all().iter().map(kept).sum();
+    let kept: u64 = cohorts.all().iter().map(surviving_blocks).sum();
     evidence.keeper == Keeper::Application
         && evidence.is_one_by_one
         && last.last.since(first.first) <= calls
@@ -68,7 +72,7 @@ impl Series {
         let time =
             |tick: u64, call: u64| if keeper == Keeper::Application { tick } else { call } as f64;
         let part = |&cohort: &Cohort| {
-            let blocks = f64::from(cohort.blocks) + f64::from(cohort.released_blocks);
+            let blocks = surviving_blocks(&cohort) as f64;
             let first = time(cohort.first.0, cohort.first_call);
             Survivors {
                 cohort,

@@ -1,7 +1,6 @@
 //! Random sequences of calls, held against a model that is simple enough to be plainly right.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::process::Process;
 use crate::api::FAMILIES;
@@ -97,11 +96,7 @@ fn sorted(mut charges: Vec<(String, u64, Actor)>) -> Vec<(String, u64, Actor)> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::testing::repeatable())]
 
     #[test]
     fn the_book_agrees_with_the_model(steps in prop::collection::vec(

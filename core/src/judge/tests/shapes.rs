@@ -6,18 +6,13 @@ use crate::judge::Teardown;
 use crate::judge::play::{Play, RESET, SELF};
 use crate::report::Verdict;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 fn start_up() -> impl Strategy<Value = u64> {
     prop_oneof![Just(0), 1_000_000..50_000_000u64]
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::testing::repeatable())]
 
     #[test]
     fn a_fixed_amount_per_call_is_exact(calls in 8..3000u64, size in 1..5000u64, base in start_up()) {
