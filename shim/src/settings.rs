@@ -3,7 +3,7 @@
 use crate::sys::nanoseconds;
 use gputrack_core::internal::{NO_FILES, SPARE_OUT};
 use gputrack_core::options::Options;
-use rustix::time::ClockId;
+use libc::CLOCK_MONOTONIC;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -28,7 +28,7 @@ pub fn read() -> &'static Settings {
     let spare_folder = std::env::var_os(SPARE_OUT).map(PathBuf::from);
     SETTINGS.get_or_init(|| Settings {
         options,
-        started: nanoseconds(ClockId::Monotonic),
+        started: nanoseconds(CLOCK_MONOTONIC),
         directory,
         folder,
         writes_files: std::env::var_os(NO_FILES).is_none(),

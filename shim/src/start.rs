@@ -76,6 +76,10 @@ fn start() {
             on_side_stack(|| stderr::say(&line));
         }
     }));
+    if let Some(function) = elf::in_libc(c"clock_gettime") {
+        // SAFETY: libc is never unloaded.
+        unsafe { sys::clock::read_with(function) };
+    }
     stderr::remember();
     status::hear_of_forks();
     fork::claim_ownership();

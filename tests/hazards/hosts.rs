@@ -1,7 +1,8 @@
-//! Language runtimes, with their own threads, signals and loaders; and a debugger.
+//! Language runtimes, with their own threads, signals and loaders; a debugger; and valgrind.
 
-use crate::harness::{Lab, available, shim, source};
+use crate::harness::{Lab, ReportChecks, available, shim, source};
 use crate::subject::{Counts, undisturbed};
+use gputrack_core::report::Warning;
 
 #[test]
 fn a_jvm() {
@@ -57,5 +58,22 @@ fn gdb_stops_in_a_wrapped_function_and_sees_its_callers() {
         assert!(frames[0].contains("foo_leak"), "{outcome:#?}");
         assert!(frames.last().unwrap().contains(" main "), "{outcome:#?}");
         outcome.report().assert_leaks(100);
+    }
+}
+
+#[test]
+fn valgrind_which_hides_the_kernels_vdso() {
+    if available("/usr/bin/valgrind") {
+        let lab = Lab::with_libfoo();
+        lab.linked("threads.c");
+        let under = |tool| {
+            undisturbed(&lab.watch("/usr/bin/valgrind").arg(tool).args("-q ./threads leak:100"))
+        };
+        under("--tool=none").assert_leaks(100);
+        let report = under("--tool=memcheck");
+        assert_eq!(
+            report.assert_warns(Warning::HOST_NOT_MEASURED, "valgrind").calls("foo_leak"),
+            100
+        );
     }
 }

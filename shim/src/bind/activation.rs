@@ -48,6 +48,16 @@ pub fn activate(all: &[Dynamic]) {
         );
         notes::add(Warning::HOST_NOT_MEASURED, message);
     }
+    // Such a tool has its own malloc run in place of every other, the shim's too.
+    let is_valgrinds =
+        |name: &String| name.starts_with("vgpreload_") && !name.starts_with("vgpreload_core");
+    let valgrind = all.iter().map(name).find(is_valgrinds);
+    if let Some(tool) = &valgrind {
+        let message = format!(
+            "host memory was not measured: valgrind's {tool} replaces gputrack's malloc; run the two in turn"
+        );
+        notes::add(Warning::HOST_NOT_MEASURED, message);
+    }
 
     if let Some(sanitizer) = defining("__sanitizer_set_report_path").next() {
         let interceptors = span(Some(sanitizer));
@@ -68,7 +78,7 @@ pub fn activate(all: &[Dynamic]) {
         allocator: span(allocator),
         allocator_name: allocator.map(name).unwrap_or_default(),
         allocator_is_glibc: allocator.is_some_and(is_glibc),
-        allocator_is_hooked: ahead.is_none(),
+        allocator_is_hooked: ahead.is_none() && valgrind.is_none(),
     });
     (callbacks::get().activated)();
 }

@@ -7,7 +7,7 @@ use super::{ledger, levels, regions, rows};
 use crate::sys::{Lock, PerProcess, heap, memory, nanoseconds, on_side_stack};
 use crate::{python, settings};
 use gputrack_core::internal::{ClockMarks, MARK_PERIOD, Mark, Point, PoolLevel, place_of, spacing};
-use rustix::time::ClockId;
+use libc::{CLOCK_MONOTONIC, CLOCK_MONOTONIC_COARSE, CLOCK_REALTIME};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -31,7 +31,7 @@ pub static TIMELINE: PerProcess<Timeline> = PerProcess::new();
 
 #[inline(always)]
 fn is_due() -> bool {
-    nanoseconds(ClockId::MonotonicCoarse) >= TIMELINE.due.load(Relaxed)
+    nanoseconds(CLOCK_MONOTONIC_COARSE) >= TIMELINE.due.load(Relaxed)
 }
 
 /// When a point is added.
@@ -54,7 +54,7 @@ pub fn keep_up(during: During) {
 /// Gives the time that it went by.
 #[inline(always)]
 pub fn mark_if_due(during: During) -> u64 {
-    let now = nanoseconds(ClockId::MonotonicCoarse);
+    let now = nanoseconds(CLOCK_MONOTONIC_COARSE);
     if now >= TIMELINE.mark_due.load(Relaxed) {
         add_mark(now, during);
     }
@@ -69,7 +69,7 @@ fn add_mark(now: u64, during: During) -> Option<()> {
     if !*has_marks {
         *has_marks = ledger::push_with(0, |_, _: &mut ClockMarks| ()).map(|_| true)?;
     }
-    let time = nanoseconds(ClockId::Monotonic).saturating_sub(settings::get()?.started).max(1);
+    let time = nanoseconds(CLOCK_MONOTONIC).saturating_sub(settings::get()?.started).max(1);
     let value = place_of(ledger::moment(outside, 0).tick, during != During::Call);
     // SAFETY: only the holder of the lock changes the record.
     Mark { time, value }.put_in(unsafe { &mut (*ledger::record::<ClockMarks>(0)).0 });
@@ -94,7 +94,7 @@ fn add_if(is_wanted: fn() -> bool, during: During, is_ending: bool) -> Option<()
     let outside = rows::outside()?;
     on_side_stack(|| {
         let mut first = TIMELINE.first.lock().filter(|_| is_wanted())?;
-        let now = nanoseconds(ClockId::Monotonic);
+        let now = nanoseconds(CLOCK_MONOTONIC);
         let time = Duration::from_nanos(now.saturating_sub(settings::get()?.started));
         let began = first.get_or_insert(time);
         let due = now + spacing(time - *began).as_nanos() as u64;
@@ -104,7 +104,7 @@ fn add_if(is_wanted: fn() -> bool, during: During, is_ending: bool) -> Option<()
         let tick = ledger::moment(outside, 0).tick;
         let point = ledger::push(&[Point {
             time: time.as_nanos() as u64,
-            date: nanoseconds(ClockId::Realtime),
+            date: nanoseconds(CLOCK_REALTIME),
             place: place_of(tick, during != During::Call) + u64::from(during == During::Exit),
             is_ending: (is_ending || ledger::is_exiting()).into(),
             resident: resident.all,

@@ -79,7 +79,7 @@ fn here() -> Registers {
 }
 
 fn processor_time() -> Duration {
-    rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+    Duration::from_nanos(sys::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID))
 }
 
 fn measure(calls: u64, here: Registers) -> Option<Sample> {

@@ -2,7 +2,7 @@
 //! be in the middle of, or be watching.
 
 pub mod biased;
-mod clock;
+pub mod clock;
 mod errno;
 pub mod fork;
 pub mod heap;
