@@ -138,7 +138,10 @@ impl Cohorts {
     /// The cohort of a block that was born then.
     #[inline(always)]
     pub fn of(&mut self, birth: Tick) -> &mut Cohort {
-        let later = self.all().partition_point(|cohort| cohort.first <= birth);
+        let later = match self.all() {
+            all @ [.., newest] if newest.first <= birth => all.len(),
+            all => all.partition_point(|cohort| cohort.first <= birth),
+        };
         &mut self.list[later.saturating_sub(1) % COHORTS]
     }
 

@@ -38,7 +38,9 @@ impl<C: Copy> Entry<C> {
     pub fn release_spare(&mut self) -> bool {
         let count = &mut self.references[self.holder as usize];
         let has_spare = *count > 1;
-        *count -= u32::from(has_spare);
+        if has_spare {
+            *count -= 1;
+        }
         has_spare
     }
 

@@ -19,7 +19,7 @@ pub(super) enum Place {
 
 impl Place {
     /// None for a null or unreadable object.
-    #[inline]
+    #[inline(always)]
     pub fn read(self, form: Form, call: &impl Call, result: u64) -> Option<u64> {
         let value = match (self, form.is_narrow()) {
             (Self::Returned, true) => (result as u32).into(),

@@ -223,7 +223,7 @@ impl Rule {
 
     /// Whether the book need not hear of this call at all: an enqueue without an event,
     /// `cudaFree(0)`.
-    #[inline]
+    #[inline(always)]
     pub fn is_idle(&self, call: &impl Call) -> bool {
         match self.op {
             _ if matches!(self.also, Also::Event(_)) => false,

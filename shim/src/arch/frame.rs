@@ -1,7 +1,7 @@
 //! What the assembly shares with the rest of the shim.
 
 use super::abi::{ARGUMENT_REGISTERS, code_address};
-use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU16, AtomicU32, AtomicUsize, Ordering};
 
 /// How many functions can be wrapped. The thunks are assembled in, so that no memory has to be
 /// made executable at run time.
@@ -11,9 +11,7 @@ pub const THUNKS: usize = 32_768;
 pub const MAX_STACK_ARGUMENTS: usize = 512;
 
 /// The room for a thread's own variables, which `tls::local` finds.
-pub const LOCAL_SIZE: usize = 320;
-/// Where among them the bytes until the next heap sample are.
-pub const TO_NEXT_MARK: usize = 8;
+pub const LOCAL_SIZE: usize = 408;
 
 std::arch::global_asm!(
     ".pushsection .tbss,\"awT\",@nobits",
@@ -44,6 +42,11 @@ pub struct Hook {
     /// A [`Before`] or an [`Enter`], and an [`After`].
     pub before: AtomicUsize,
     pub after: AtomicUsize,
+    /// A GPU function's row, in the process that has this stamp.
+    pub stamp: AtomicU32,
+    pub row: AtomicU16,
+    /// For a *plain* one, which needs no more than counting: its bytes of stack arguments. Else 0.
+    pub plain_stack_bytes: AtomicU16,
 }
 
 /// Runs first, and may change the arguments. It returns whether [`After`] is wanted; if not, the
@@ -64,12 +67,17 @@ pub struct Frame {
     extra: usize,
     pub result: usize,
     second_result: usize,
-    scratch: [usize; 16],
+    /// For a GPU call: how many bytes of stack arguments are there to be read.
+    pub stack_bytes: usize,
+    scratch: [usize; 15],
     caller_fp: usize,
     return_address: usize,
 }
 
 impl Frame {
+    /// From a frame's base up to the caller's stack arguments.
+    pub const TO_ARGUMENTS: usize = 16;
+
     /// The frame pointer of the entry routine. Everything that the call does is below it.
     pub fn base(&self) -> usize {
         &raw const self.caller_fp as usize
@@ -90,7 +98,7 @@ impl Frame {
     pub fn caller(&self) -> Registers {
         Registers {
             ip: code_address(self.return_address),
-            sp: self.base() + 16,
+            sp: self.base() + Self::TO_ARGUMENTS,
             fp: self.caller_fp,
         }
     }
@@ -102,9 +110,13 @@ impl Frame {
 
     /// Leaves a value for the function that runs after the call.
     pub fn stash<T: Copy>(&mut self, value: T) {
-        const { assert!(size_of::<T>() <= size_of::<[usize; 16]>() && align_of::<T>() <= 8) };
-        // SAFETY: it fits, as just asserted.
-        unsafe { self.scratch.as_mut_ptr().cast::<T>().write(value) }
+        // SAFETY: there is room for it.
+        unsafe { self.room_to_stash::<T>().write(value) }
+    }
+
+    pub fn room_to_stash<T: Copy>(&mut self) -> *mut T {
+        const { assert!(size_of::<T>() <= size_of::<[usize; 15]>() && align_of::<T>() <= 8) };
+        self.scratch.as_mut_ptr().cast()
     }
 
     /// # Safety
@@ -127,7 +139,9 @@ impl Hook {
 
     const fn with_entry(entry: *mut ()) -> Self {
         let [next, before, after] = [const { AtomicUsize::new(0) }; 3];
-        Self { next, entry: AtomicPtr::new(entry), before, after }
+        let [row, plain_stack_bytes] = [const { AtomicU16::new(0) }; 2];
+        let (entry, stamp) = (AtomicPtr::new(entry), AtomicU32::new(0));
+        Self { next, entry, before, after, stamp, row, plain_stack_bytes }
     }
 
     pub fn next(&self) -> usize {

@@ -10,6 +10,7 @@
 compile_error!("gputrack runs on 64-bit Linux with glibc, on x86-64 or aarch64");
 
 mod abi;
+mod fast_path;
 mod frame;
 
 #[cfg(target_arch = "aarch64")]
@@ -23,4 +24,5 @@ mod x86_64;
 pub use x86_64::*;
 
 pub use abi::{ARGUMENT_REGISTERS, code_address};
+pub use fast_path::{FastPath, in_local, stripe};
 pub use frame::*;

@@ -24,9 +24,9 @@ pub struct Binding {
     hands_out_functions: AtomicBool,
     /// An index in [`ON_OBJECTS`].
     on_object: AtomicU8,
-    /// `stack_bytes` again, if the function needs nothing else.
-    plain_stack_bytes: AtomicU16,
 }
+
+const _: () = assert!(size_of::<Binding>() == 64);
 
 pub struct Function {
     pub symbol: CString,
@@ -55,7 +55,6 @@ static BINDINGS: [Binding; THUNKS] = [const {
         stack_bytes: AtomicU16::new(0),
         hands_out_functions: AtomicBool::new(false),
         on_object: AtomicU8::new(0),
-        plain_stack_bytes: AtomicU16::new(0),
     }
 }; THUNKS];
 
@@ -117,8 +116,7 @@ impl Binding {
         (!binding.function.load(Acquire).is_null()).then_some(binding)
     }
 
-    #[inline(always)]
-    pub fn index(&self) -> usize {
+    fn index(&self) -> usize {
         (std::ptr::from_ref(self) as usize - BINDINGS.as_ptr() as usize) / size_of::<Self>()
     }
 
@@ -136,18 +134,26 @@ impl Binding {
         if self.stack_bytes.load(Acquire) == 0 {
             on_side_stack(|| self.make_plan())??;
         }
+        self.known_plan()
+    }
+
+    /// None until the function's first call.
+    #[inline(always)]
+    pub fn known_plan(&self) -> Option<Plan> {
+        let stack_bytes =
+            Some(self.stack_bytes.load(Acquire).into()).filter(|&bytes| bytes != 0)?;
         Some(Plan {
             // SAFETY: it is null, or was a static reference.
             rule: unsafe { self.rule.load(Relaxed).as_ref() },
             plain: ON_OBJECTS[usize::from(self.on_object.load(Relaxed)) % ON_OBJECTS.len()],
-            stack_bytes: self.stack_bytes.load(Relaxed).into(),
+            stack_bytes,
             hands_out_functions: self.hands_out_functions.load(Relaxed),
         })
     }
 
     #[inline(always)]
     pub fn plain_stack_bytes(&self) -> Option<usize> {
-        Some(self.plain_stack_bytes.load(Relaxed).into()).filter(|&bytes| bytes != 0)
+        Some(self.hook.plain_stack_bytes.load(Relaxed).into()).filter(|&bytes| bytes != 0)
     }
 
     /// Threads that race here store the same values.
@@ -162,7 +168,7 @@ impl Binding {
         self.hands_out_functions.store(hands_out_functions, Relaxed);
         let stack_bytes = (family.stack_words * 8).min(crate::arch::MAX_STACK_ARGUMENTS) as u16;
         if rule.is_null() && !hands_out_functions {
-            self.plain_stack_bytes.store(stack_bytes, Relaxed);
+            self.hook.plain_stack_bytes.store(stack_bytes, Relaxed);
         }
         self.stack_bytes.store(stack_bytes, Release);
         Some(())

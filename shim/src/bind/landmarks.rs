@@ -22,3 +22,7 @@ pub(super) static LANDMARKS: OnceLock<Landmarks> = OnceLock::new();
 pub fn landmarks() -> Option<&'static Landmarks> {
     LANDMARKS.get()
 }
+
+pub fn are_frees_seen() -> bool {
+    landmarks().is_some_and(|known| known.allocator_is_hooked)
+}

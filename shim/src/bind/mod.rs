@@ -24,6 +24,6 @@ mod too_late;
 
 pub use callbacks::{Callbacks, Changes, Route, Router};
 pub use exports::Export;
-pub use landmarks::landmarks;
+pub use landmarks::{are_frees_seen, landmarks};
 pub use rescan::{rescan, start};
 pub use scan::{CLOSING, Occasion};

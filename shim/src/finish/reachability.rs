@@ -107,8 +107,11 @@ impl Search {
         elsewhere.dedup_by(|next, last| next.end <= last.end);
         let target =
             |range: Range<usize>| Target { start: !range.start, size: range.len(), about: () };
-        let (mut blocks, mut vendors): (Vec<_>, Vec<_>) =
-            (Vec::new(), elsewhere.into_iter().map(target).collect());
+        // Room that is not used is never touched.
+        let most = BLOCKS.shares();
+        let mut blocks = Vec::with_capacity(if sites.is_empty() { 0 } else { most });
+        let mut vendors =
+            Vec::with_capacity(elsewhere.len() + if objects.is_empty() { 0 } else { most });
         BLOCKS.drain(|start, charge| {
             if charge.site().is_some_and(|site| is_wanted.get(site.index()) == Some(&true)) {
                 blocks.push(lost_blocks::target(start, charge));
@@ -117,6 +120,7 @@ impl Search {
                 vendors.push(Target { start, size: charge.size() as usize, about: () });
             }
         });
+        vendors.extend(elsewhere.into_iter().map(target));
         Some(Self {
             blocks: Blocks::new(blocks),
             objects: Objects::new(objects, vendors),

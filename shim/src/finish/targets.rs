@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 const FILTER_BITS: usize = 1 << 22;
+/// The targets to each entry of the index.
+const RUN: usize = 32;
 
 pub struct Target<T> {
     /// Inverted, or this list would point to them all.
@@ -24,18 +26,22 @@ pub struct Targets<T> {
     /// a search.
     filter: Box<[u64; FILTER_BITS / 64]>,
     shift: u32,
+    /// The start of each run of the list. It stays in the processor's cache when the list doesn't.
+    index: Vec<usize>,
 }
 
 impl<T> Targets<T> {
     pub fn new(mut list: Vec<Target<T>>, shift: u32) -> Self {
-        list.sort_unstable_by_key(|target| !target.start);
+        // Most come in order already, and this sort makes use of that.
+        list.sort_by_key(|target| !target.start);
         let mut filter = bytemuck::zeroed_box::<[u64; FILTER_BITS / 64]>();
         for Range { start, end } in list.iter().map(Target::range) {
             for stretch in (start >> shift..=(end - 1) >> shift).take(FILTER_BITS) {
                 filter[stretch % FILTER_BITS / 64] |= 1 << (stretch % 64);
             }
         }
-        Self { list, filter, shift }
+        let index = list.iter().step_by(RUN).map(|target| target.start).collect();
+        Self { list, filter, shift, index }
     }
 
     /// The index of the last target that holds `address`.
@@ -47,7 +53,10 @@ impl<T> Targets<T> {
     }
 
     fn search(&self, address: usize) -> Option<usize> {
-        let index = self.list.partition_point(|target| !target.start <= address).checked_sub(1)?;
-        self.list[index].range().contains(&address).then_some(index)
+        let first = RUN * self.index.partition_point(|&start| !start <= address).checked_sub(1)?;
+        // Their loads overlap, where a binary search's would wait for each other.
+        let run = self.list[first..].iter().take(RUN);
+        let last = first + run.filter(|target| !target.start <= address).count() - 1;
+        self.list[last].range().contains(&address).then_some(last)
     }
 }

@@ -2,12 +2,15 @@
 
 use super::export::exports;
 use crate::arch::{Frame, UNOBSERVED_CALLERS};
-use crate::bind::{Export, landmarks};
+use crate::bind::{Export, are_frees_seen};
+use crate::record::blocks::{self, Blocks};
 use crate::record::host::{self, Detached};
-use crate::record::{ledger, outside, sampling};
+use crate::record::nursery::Young;
+use crate::record::{BLOCKS, YOUNG, ledger, outside, sampling};
 use crate::sys::fork::UntilFork;
-use crate::sys::{local, shielded};
-use std::sync::atomic::Ordering::Relaxed;
+use crate::sys::shield::flagged;
+use crate::sys::{PerProcess, local, shielded};
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 exports! {
     malloc: sample first(sample_is_due, allocated);
@@ -41,8 +44,16 @@ fn may_sample(frame: &Frame) -> bool {
 
 #[inline(never)]
 pub(super) fn track(frame: &Frame, block: usize, size: usize) {
+    let is_usual = block != 0 && local().marks.get() == 0;
+    if !is_usual || flagged(|| host::allocated_plainly(block, size, frame.caller())).is_none() {
+        track_in_general(frame, block, size);
+    }
+}
+
+#[inline(never)]
+fn track_in_general(frame: &Frame, block: usize, size: usize) {
     let estimate = sampling::take_estimate(size).filter(|_| !local().charging.get());
-    if block != 0 && landmarks().is_some_and(|known| known.allocator_is_hooked) {
+    if block != 0 && are_frees_seen() {
         shielded(|| match estimate {
             Some(estimate) => outside::sampled(block, estimate, frame.caller()),
             None => host::allocated(block, size, frame.caller()),
@@ -98,40 +109,45 @@ pub(super) fn finish_resizing(frame: &mut Frame, size: usize) {
     }
 }
 
-pub(super) static FREE: Export = Export::new(
-    "free",
-    // SAFETY: an export's function is only ever taken for its address.
-    unsafe { std::mem::transmute::<extern "C" fn(usize), unsafe extern "C" fn()>(free) },
-    (None, None),
-);
+pub(super) static FREE: Export = Export::new("free", free, (None, None));
 
-/// It has a way in of its own, being the one hook that must look at every call. Both ways out are
-/// jumps, so the return address is still the program's.
+/// It is never null, which spares `free` a test.
+static NEXT_FREE: AtomicPtr<()> = AtomicPtr::new(first_free as *mut ());
+
+/// It has a way in of its own, being the one hook that must look at every call: it is
+/// [`host::may_be_tracked`] in assembly. Both ways out are jumps, so the return address is still
+/// the program's.
 #[cfg_attr(not(test), unsafe(no_mangle))]
-extern "C" fn free(block: usize) {
-    let next = FREE.hook.next();
-    if next == 0 || host::may_be_tracked(block) {
-        return free_tracked(block);
-    }
-    free_with(next, block);
-}
-
 #[unsafe(naked)]
-extern "C" fn free_tracked(block: usize) {
-    crate::arch::entry::with_return_address!(freeing_tracked)
+unsafe extern "C" fn free() {
+    crate::arch::entry::free_body!(
+        next = sym NEXT_FREE,
+        tracked = sym freeing_tracked,
+        scale = const blocks::SCALE,
+        shift = const blocks::SHIFT,
+        mask = const blocks::CELLS - 1,
+        young = sym YOUNG,
+        to_young = const PerProcess::<Young>::OFFSET,
+        old = sym BLOCKS,
+        to_old = const PerProcess::<Blocks>::OFFSET,
+    )
 }
 
-#[inline(never)]
 extern "C" fn freeing_tracked(block: usize, caller: usize) {
+    shielded(|| host::freed(block, crate::arch::code_address(caller)));
+    pass_on(block);
+}
+
+extern "C" fn first_free(block: usize) {
     if FREE.hook.next() == 0 {
         FREE.resolve();
     }
-    shielded(|| host::freed(block, crate::arch::code_address(caller)));
-    free_with(FREE.hook.next(), block);
+    NEXT_FREE.store(FREE.hook.next() as *mut (), Relaxed);
+    pass_on(block);
 }
 
 #[inline(always)]
-fn free_with(next: usize, block: usize) {
-    // SAFETY: the hook has been resolved, to the next `free`.
-    unsafe { std::mem::transmute::<usize, extern "C" fn(usize)>(next)(block) }
+fn pass_on(block: usize) {
+    // SAFETY: it is the next `free`, or the function that looks that up.
+    unsafe { std::mem::transmute::<*mut (), extern "C" fn(usize)>(NEXT_FREE.load(Relaxed))(block) }
 }

@@ -1,18 +1,21 @@
 //! The heap blocks that have outlived the call that made them.
 //!
 //! Every `free` in the process asks a filter first: a count of tracked blocks for each 32 bytes of
-//! address space, folded into 4 MiB. Addresses are stored inverted, so that no search for pointers,
-//! the shim's or LeakSanitizer's, finds them here.
+//! address space, folded into 4 MiB.
 
+use super::address_map::AddressMap;
 use super::charge::Charge;
 use crate::sys::sync::AtomicU8;
 use crate::sys::{Lock, status};
 use gputrack_core::internal::Event;
-use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::atomic::Ordering;
 
-const CELLS: usize = 1 << 22;
+pub const CELLS: usize = 1 << 22;
+/// An address times this, and shifted by that, is its cell: a little over one for every 32 bytes,
+/// which is glibc's smallest chunk. Neighbours stay neighbours, and the excess spreads glibc's
+/// arenas, which are 64 MiB apart, by the golden ratio.
+pub const SCALE: usize = (1 << 30) + (25_033 << 9);
+pub const SHIFT: u32 = 35;
 const SHARDS: usize = 64;
 
 /// A block is shared out when calls other than its maker grow it with realloc.
@@ -25,29 +28,13 @@ pub struct Shares {
 }
 
 #[derive(bytemuck::Zeroable)]
+#[repr(C)]
 pub struct Blocks {
+    /// `free`'s assembly expects it first.
     filter: [AtomicU8; CELLS],
-    /// A cell of the filter changes only under its shard's lock.
-    shards: [Lock<Map>; SHARDS],
-}
-
-type Map = HashMap<usize, Charge, BuildHasherDefault<Nearby>>;
-
-/// Puts neighbouring blocks in neighbouring buckets. A compiler makes and frees its blocks by the
-/// hundred thousand, roughly in order, and scattering them costs a cache miss each.
-#[derive(Default)]
-struct Nearby(u64);
-
-impl Hasher for Nearby {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 = bytemuck::pod_read_unaligned(bytes);
-    }
-
-    /// The table takes the bucket from the low bits, and tells keys apart by the top seven.
-    fn finish(&self) -> u64 {
-        let mix = |value: u64| value.wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        ((mix(self.0 >> 11) >> 32) + (self.0 >> 5) % 64) | (mix(self.0) & !(u64::MAX >> 7))
-    }
+    /// A cell of the filter changes only under its shard's lock. A block's later shares are filed
+    /// a byte or two past it.
+    shards: [Lock<AddressMap>; SHARDS],
 }
 
 /// The block has several shares.
@@ -91,21 +78,14 @@ impl std::ops::DerefMut for Shares {
     }
 }
 
-/// One for every 32 bytes, which is glibc's smallest chunk. Neighbours stay neighbours, and glibc's
-/// arenas, which are 64 MiB apart, don't coincide.
 #[inline(always)]
 pub fn cell_of(block: usize) -> usize {
-    (block >> 5).wrapping_add((block >> 26).wrapping_mul(0x27_8DDF)) % CELLS
+    (block.wrapping_mul(SCALE) >> SHIFT) % CELLS
 }
 
-fn key(block: usize, share: usize) -> usize {
-    !(block + share)
-}
-
-fn remove_all(map: &mut Map, block: usize, first: Charge) -> Shares {
+fn remove_all(map: &mut AddressMap, block: usize, first: Charge) -> Shares {
     let (mut shares, mut last) = (Shares::one(first.with_next(false)), first);
-    while let Some(next) = last.has_next().then(|| map.remove(&key(block, shares.len()))).flatten()
-    {
+    while let Some(next) = last.has_next().then(|| map.remove(block + shares.len())).flatten() {
         shares.push(next.with_next(false));
         last = next;
     }
@@ -118,7 +98,7 @@ impl Blocks {
         self.filter[cell_of(block)].load(Ordering::Acquire) != 0
     }
 
-    fn shard_of(&self, block: usize) -> &Lock<Map> {
+    fn shard_of(&self, block: usize) -> &Lock<AddressMap> {
         &self.shards[cell_of(block) / 4096 % SHARDS]
     }
 
@@ -140,19 +120,18 @@ impl Blocks {
         claim: impl FnOnce() -> bool,
     ) -> Inserted {
         let Some(mut map) = self.shard_of(block).lock() else { return Inserted::No };
-        if map.try_reserve(shares.len()).is_err() {
-            status::stop(Event::OutOfMemory);
-            return Inserted::No;
-        }
+        let may_be_stale = self.may_hold(block);
         self.count(block, 1);
         if !claim() {
             self.count(block, -1);
             return Inserted::No;
         }
-        let stale = map.insert(key(block, 0), shares[0].with_next(shares.len() > 1));
+        let stale = may_be_stale.then(|| map.remove(block)).flatten();
         let stale = stale.map(|first| remove_all(&mut map, block, first));
-        for (index, share) in shares.iter().enumerate().skip(1) {
-            map.insert(key(block, index), share.with_next(index + 1 < shares.len()));
+        for (index, share) in shares.iter().enumerate() {
+            if map.add(block + index, share.with_next(index + 1 < shares.len())).is_none() {
+                status::stop(Event::OutOfMemory);
+            }
         }
         stale.inspect(|_| self.count(block, -1)).map_or(Inserted::Yes, Inserted::Replacing)
     }
@@ -161,9 +140,8 @@ impl Blocks {
     #[inline(always)]
     pub fn take_whole(&self, block: usize) -> Option<Result<Charge, Shared>> {
         let mut map = self.shard_of(block).lock()?;
-        let charge = map.remove(&key(block, 0))?;
+        let charge = map.remove_if(block, |charge| !charge.has_next())?;
         if charge.has_next() {
-            map.insert(key(block, 0), charge);
             return Some(Err(Shared));
         }
         self.count(block, -1);
@@ -172,18 +150,19 @@ impl Blocks {
 
     pub fn take(&self, block: usize) -> Option<Shares> {
         let mut map = self.may_hold(block).then(|| self.shard_of(block).lock())??;
-        let first = map.remove(&key(block, 0))?;
+        let first = map.remove(block)?;
         self.count(block, -1);
         Some(remove_all(&mut map, block, first))
     }
 
-    /// Visits every share with its block's inverted address. It empties the table a shard at a
-    /// time, so that its memory is free for the visitor's.
+    pub fn shares(&self) -> usize {
+        self.shards.iter().filter_map(Lock::lock).map(|map| map.len()).sum()
+    }
+
+    /// Empties the table, and visits every share with its block's inverted address, lowest first.
     pub fn drain(&self, mut visit: impl FnMut(usize, Charge)) {
-        for mut map in self.shards.iter().filter_map(Lock::lock) {
-            // A later share is keyed a byte or two past its block.
-            let shares = std::mem::take(&mut *map).into_iter();
-            shares.for_each(|(key, charge)| visit(key | (MAX_SHARES - 1), charge));
-        }
+        let maps =
+            self.shards.iter().filter_map(Lock::lock).map(|mut map| std::mem::take(&mut *map));
+        AddressMap::in_order(maps, |address, charge| visit(address | (MAX_SHARES - 1), charge));
     }
 }

@@ -1,13 +1,15 @@
-//! The start and end of a GPU call. The trampoline calls these.
+//! The start and end of a GPU call. The trampoline calls these, where its fast path will not do.
 
 use super::callers::is_vendors;
+use super::context::Context;
 use super::in_flight::InFlight;
 use super::thread::Thread;
 use super::{handles, rows, threads, timeline, totals};
 use crate::arch::Frame;
-use crate::bind::bindings::Binding;
+use crate::bind::bindings::{Binding, Plan};
 use crate::bind::lookups;
-use crate::sys::shield::flagged;
+use crate::regions;
+use crate::sys::shield::{catching, flagged};
 use crate::sys::{local, on_side_stack, pages, shielded, status};
 use gputrack_core::internal::Event;
 use gputrack_core::report::Kind;
@@ -17,31 +19,56 @@ const CONTINUE_UNWIND: i32 = 8;
 
 /// How many bytes of stack arguments to pass on; negative where `leave` is not needed.
 pub extern "C" fn enter(frame: &mut Frame) -> isize {
-    flagged(|| threads::with(|thread| begin_plainly(thread, frame)))
-        .unwrap_or_else(|| enter_in_general(frame))
+    if !local().charging.get() {
+        enter_first(frame)
+    } else if Binding::of(frame).plain_stack_bytes().is_some()
+        && local().fast_path.encloses(frame.caller().sp)
+    {
+        JUST_JUMP
+    } else {
+        enter_in_general(frame)
+    }
 }
 
-/// Most calls are on the thread's own stack, are not the first of their kind, and have
-/// nothing to do with handles. Nothing here can panic, so it needs no more shield than the flag.
-#[inline(always)]
-fn begin_plainly(thread: &mut Thread, frame: &mut Frame) -> Option<isize> {
-    let binding = Binding::of(frame);
-    let (stack_bytes, base, arguments) =
-        (binding.plain_stack_bytes()?, frame.base(), frame.caller().sp);
-    if thread.contexts.is_plainly_inside(arguments) && thread.contexts.current().kind == Kind::Call
-    {
-        return Some(JUST_JUMP);
+#[inline(never)]
+extern "C" fn enter_first(frame: &mut Frame) -> isize {
+    match flagged(|| catching(|| threads::with(|thread| begin_first(thread, frame)))?) {
+        Some(()) => frame.stack_bytes as isize,
+        None => enter_in_general(frame),
     }
-    let row = rows::known(binding)?;
-    if !thread.is_idle_at(base, arguments + stack_bytes)
-        || thread.counter.total() >= thread.next_sample
-    {
+}
+
+/// Most calls are alone on the thread's own stack, and are not the first of their kind. None for the
+/// others, with nothing done.
+#[inline(always)]
+fn begin_first(thread: &mut Thread, frame: &mut Frame) -> Option<()> {
+    let (binding, base, caller) = (Binding::of(frame), frame.base(), frame.caller());
+    let (row, plan) = (rows::known(&binding.hook)?, binding.known_plan()?);
+    if !thread.is_idle_at(base, caller.sp + plan.stack_bytes) || totals::are_due() {
         return None;
     }
-    thread.counter.count_known(row);
-    thread.push_first(row, base, frame.caller(), binding.hook.next());
-    frame.stash(InFlight::new(true, stack_bytes));
-    Some(stack_bytes as isize)
+    if plan.rule.is_some() {
+        timeline::notice_shutdown();
+    }
+    thread.counter.count_known(row)?;
+    thread.push_first(row, regions::current(caller.ip), base, caller, binding.hook.next());
+    show_arguments(plan, plan.stack_bytes, true, thread, frame);
+    Some(())
+}
+
+#[inline(always)]
+fn show_arguments(
+    plan: Plan,
+    stack_bytes: usize,
+    outermost: bool,
+    thread: &mut Thread,
+    frame: &mut Frame,
+) {
+    frame.stack_bytes = stack_bytes;
+    InFlight::stash(frame, outermost);
+    if let Some(rule) = plan.rule {
+        handles::before(rule, plan.plain, outermost, thread, frame);
+    }
 }
 
 #[inline(never)]
@@ -64,18 +91,20 @@ fn begin(thread: &mut Thread, frame: &mut Frame) -> Option<usize> {
     if outermost {
         let row = rows::of(binding)?;
         timeline::notice_shutdown();
-        if thread.counter.count(row)? >= thread.next_sample {
+        let are_totals_due = totals::are_due();
+        thread.counter.count(row)?;
+        if are_totals_due {
+            thread.open_fast_path();
             totals::sample(thread);
         }
         thread.push(Kind::Call, row, frame.base(), frame.caller(), binding.hook.next());
     } else if plan.rule.is_none() && !plan.hands_out_functions {
         return None;
+    } else {
+        thread.join();
     }
     let stack_bytes = readable_arguments(thread, frame.caller().sp, plan.stack_bytes);
-    frame.stash(InFlight::new(outermost, stack_bytes));
-    if let Some(rule) = plan.rule {
-        handles::before(rule, plan.plain, thread, frame);
-    }
+    show_arguments(plan, stack_bytes, outermost, thread, frame);
     Some(stack_bytes)
 }
 
@@ -104,9 +133,19 @@ fn readable_arguments(thread: &Thread, start: usize, wanted: usize) -> usize {
 }
 
 pub extern "C" fn leave(frame: &mut Frame) {
-    let is_plain = Binding::of(frame).plain_stack_bytes().is_some();
-    let end = |thread: &mut Thread| thread.pop_if_nothing_is_kept(frame.base()).then_some(());
-    if !is_plain || flagged(|| threads::with(end)).is_none() {
+    if Binding::of(frame).plain_stack_bytes().is_some() {
+        leave_plainly(frame);
+    } else {
+        leave_in_general(frame);
+    }
+}
+
+#[inline(never)]
+extern "C" fn leave_plainly(frame: &mut Frame) {
+    let end = |thread: &mut Thread| thread.is_only_call(frame.base()).then(|| thread.pop());
+    if flagged(|| catching(|| threads::with(end))?).is_none() {
+        // The fast path leaves nothing in the frame.
+        InFlight::stash(frame, true);
         leave_in_general(frame);
     }
 }
@@ -119,16 +158,16 @@ extern "C" fn leave_in_general(frame: &mut Frame) {
 #[inline(always)]
 fn end(thread: &mut Thread, frame: &mut Frame) -> Option<()> {
     let base = frame.base();
-    // SAFETY: `enter` stashed it, or the trampoline would not have come here.
+    // SAFETY: `enter` or `leave` has stashed it.
     let InFlight { outermost, actor, .. } = *unsafe { frame.stashed::<InFlight>() };
     // The call is unknown to a forked child, and to the thread that a fiber has moved to.
-    let is_current = outermost
-        && thread.return_to(|context| context.base == base && context.kind == Kind::Call).is_some();
+    let is_it = |context: &Context| context.base == base && context.kind == Kind::Call;
+    let is_current = outermost && (thread.is_only_call(base) || thread.return_to(is_it).is_some());
     if outermost && !is_current {
         thread.lost_track_of(base);
     }
     let binding = Binding::of(frame);
-    let plan = binding.plan()?;
+    let plan = binding.known_plan()?;
     if let Some(rule) = plan.rule.filter(|_| actor.is_some() && is_current == outermost) {
         handles::after(rule, thread, frame);
     }
@@ -143,7 +182,7 @@ pub fn may_be_abandoned() {
     if local().charging.get() {
         shielded(|| {
             threads::with(|thread| {
-                thread.contexts.distrust();
+                thread.distrust();
                 Some(())
             })
         });

@@ -9,12 +9,13 @@ use crate::arch::Registers;
 use crate::python;
 use crate::sys::pages::Reader;
 use crate::sys::{PerProcess, local, on_side_stack};
-use crate::unwind::{self, Stack, second_caller};
+use crate::unwind::{self, Stack, known_second_caller, second_caller};
 use gputrack_core::handles::HandleType;
 use gputrack_core::internal::RowId;
 use gputrack_core::report::{Kind, Resource};
 use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 /// All zero bytes is the default.
 #[derive(Default)]
@@ -31,6 +32,8 @@ pub struct Path {
 pub struct Hints {
     /// The paths whose stack is wanted: a key, with the tries that are left in its low byte.
     wanted: [AtomicU64; CELLS],
+    /// A bit for each of those that may have a try left. Every allocation in a call asks.
+    any_tries: [AtomicU64; CELLS / 64],
     /// The keys of the paths whose blocks are known to die soon.
     short_lived: [AtomicU64; CELLS],
 }
@@ -60,20 +63,34 @@ impl Hints {
     }
 
     pub fn want_stack(&self, key: u64, wanted: bool) {
-        self.wanted[cell_of(key)].store(if wanted { key & !0xff | TRIES } else { 0 }, Relaxed);
+        self.wanted[cell_of(key)].store(if wanted { key & !0xff | TRIES } else { 0 }, SeqCst);
+        self.note_tries(cell_of(key));
+    }
+
+    /// Of threads that race here, the last to change the bit has seen the cell since.
+    #[cold]
+    fn note_tries(&self, cell: usize) {
+        let (word, bit) = (&self.any_tries[cell / 64], 1 << (cell % 64));
+        word.fetch_and(!bit, SeqCst);
+        if self.wanted[cell].load(SeqCst) & 0xff != 0 {
+            word.fetch_or(bit, SeqCst);
+        }
     }
 
     /// The cell, if it is this key's and has a try left.
     #[inline(always)]
     fn tries_left(&self, key: u64) -> Option<u64> {
-        Some(self.wanted[cell_of(key)].load(Relaxed))
+        let cell = cell_of(key);
+        (self.any_tries[cell / 64].load(Relaxed) >> (cell % 64) & 1 != 0)
+            .then(|| self.wanted[cell].load(Relaxed))
             .filter(|cell| (1..=TRIES).contains(&(cell ^ (key & !0xff))))
     }
 
     #[inline(always)]
     fn use_a_try(&self, key: u64) -> bool {
         self.tries_left(key).is_some_and(|cell| {
-            self.wanted[cell_of(key)].compare_exchange(cell, cell - 1, Relaxed, Relaxed).is_ok()
+            let used = self.wanted[cell_of(key)].compare_exchange(cell, cell - 1, SeqCst, Relaxed);
+            used.map(|_| self.note_tries(cell_of(key))).is_ok()
         })
     }
 }
@@ -87,7 +104,17 @@ fn key_of(addresses: [usize; 2], rest: impl std::hash::Hash) -> u64 {
 /// A path's key and callers.
 #[inline(always)]
 pub fn identify(context: &Context, caller: Registers) -> (u64, [usize; 2]) {
-    let second = second_caller(caller, context.base);
+    identify_by(context, caller, second_caller(caller, context.base))
+}
+
+/// The same, unless the caller's frame has yet to be looked up.
+#[inline(always)]
+pub fn identify_if_known(context: &Context, caller: Registers) -> Option<(u64, [usize; 2])> {
+    Some(identify_by(context, caller, known_second_caller(caller, context.base)?))
+}
+
+#[inline(always)]
+fn identify_by(context: &Context, caller: Registers, second: usize) -> (u64, [usize; 2]) {
     let height = context.base.wrapping_sub(caller.sp);
     (key_of([caller.ip, second], height << 16 | context.row.index()), [caller.ip, second])
 }

@@ -13,7 +13,6 @@ pub struct View<'a> {
     pub memory: &'a Reader,
     pub context: &'a Context,
     pub actor: Actor,
-    pub stack_bytes: usize,
 }
 
 #[inline(always)]
@@ -23,11 +22,11 @@ pub fn in_flight(frame: &mut Frame) -> &mut InFlight {
 }
 
 #[inline(always)]
-fn argument(frame: &Frame, stack_bytes: usize, position: usize) -> u64 {
+fn argument(frame: &Frame, position: usize) -> u64 {
     match position.checked_sub(ARGUMENT_REGISTERS + 1) {
         None => frame.args[position - 1] as u64,
         // SAFETY: `enter` found this much of the caller's stack readable.
-        Some(word) if 8 * word < stack_bytes => unsafe {
+        Some(word) if 8 * word < frame.stack_bytes => unsafe {
             (frame.caller().sp as *const u64).add(word).read()
         },
         Some(_) => 0,
@@ -37,7 +36,7 @@ fn argument(frame: &Frame, stack_bytes: usize, position: usize) -> u64 {
 impl Call for View<'_> {
     #[inline(always)]
     fn arg(&self, position: usize) -> u64 {
-        argument(self.frame, self.stack_bytes, position)
+        argument(self.frame, position)
     }
 
     fn supply_out_arg(&mut self, position: usize) {
@@ -72,9 +71,8 @@ impl Call for View<'_> {
         outer.filter(|context| !is_local(context)).is_some_and(|context| {
             // SAFETY: this call is inside the outer one, whose frame is therefore still on the stack.
             let frame = unsafe { Frame::at(context.base) };
-            let stack_bytes = in_flight(frame).stack_bytes;
-            (1..=ARGUMENT_REGISTERS + stack_bytes / 8)
-                .any(|position| argument(frame, stack_bytes, position) == pointer)
+            (1..=ARGUMENT_REGISTERS + frame.stack_bytes / 8)
+                .any(|position| argument(frame, position) == pointer)
         })
     }
 }

@@ -42,10 +42,10 @@ impl Contexts {
         &self.list[self.count.wrapping_sub(1) % CAPACITY]
     }
 
-    /// Whether there is just one, and the stack pointer is enough to place code inside it.
+    /// The only one, if the stack pointer is enough to place code inside it.
     #[inline(always)]
-    pub fn is_plainly_inside(&self, sp: usize) -> bool {
-        self.count == 1 && (self.list[0].floor..self.list[0].base).contains(&sp)
+    pub fn only(&self, sp: usize) -> Option<&Context> {
+        Some(&self.list[0]).filter(|it| self.count == 1 && (it.floor..it.base).contains(&sp))
     }
 
     pub fn iter(&self) -> std::slice::Iter<'_, Context> {

@@ -25,6 +25,7 @@ fn accounts<'a>(thread: &'a Thread, frame: &mut Frame) -> CallAccounts<'a> {
 pub fn before(
     rule: &Rule,
     plain: Option<Plain>,
+    outermost: bool,
     thread: &mut Thread,
     frame: &mut Frame,
 ) -> Option<()> {
@@ -32,7 +33,7 @@ pub fn before(
     if concerns.leave_out(rule) {
         return None;
     }
-    let (caller, outermost) = (frame.caller().ip, in_flight(frame).outermost);
+    let caller = frame.caller().ip;
     // The arguments are not checked yet, and a page that was there once may be gone.
     thread.memory.forget();
     if rule.is_idle(&thread.view(frame, Actor::Application)) {

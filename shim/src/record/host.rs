@@ -23,40 +23,31 @@ pub fn may_be_tracked(block: usize) -> bool {
     YOUNG.may_hold(block) || BLOCKS.may_hold(block)
 }
 
+/// Most blocks are made in a thread's only call, on a known path, and find their cell empty. None
+/// for the others. Nothing here can panic, or calls anything.
 #[inline(always)]
+pub fn allocated_plainly(block: usize, size: usize, caller: Registers) -> Option<()> {
+    threads::with(|thread| {
+        let context = thread.contexts.only(caller.sp).filter(|it| it.kind != Kind::Thread)?;
+        let (key, callers) = call_path::identify_if_known(context, caller)?;
+        if !thread.are_frees_seen || call_path::may_want_stack(key) || thread.nursery.is_full() {
+            return None;
+        }
+        let entry = thread.nursery.admit(&YOUNG, block).ok()?;
+        (entry.size, entry.path.key, entry.path.callers) = (size, key, callers);
+        Some(())
+    })
+}
+
 pub fn allocated(block: usize, size: usize, caller: Registers) -> Option<()> {
     threads::with(|thread| allocated_by(thread, block, size, caller))
 }
 
-#[inline(always)]
 fn allocated_by(thread: &mut Thread, block: usize, size: usize, caller: Registers) -> Option<()> {
     thread.locate(caller)?;
-    let context = thread.contexts.current();
-    let (key, callers) = call_path::identify(context, caller);
-    if context.kind != Kind::Thread
-        && !call_path::may_want_stack(key)
-        && !thread.nursery.is_full()
-        && let Ok(entry) = thread.nursery.admit(&YOUNG, block)
-    {
-        (entry.size, entry.path.key, entry.path.callers) = (size, key, callers);
-        return Some(());
-    }
-    allocated_slowly(thread, block, size, caller.ip, caller.sp, caller.fp)
-}
-
-/// The registers come apart so that the quick path need not put them in memory.
-#[inline(never)]
-fn allocated_slowly(
-    thread: &mut Thread,
-    block: usize,
-    size: usize,
-    ip: usize,
-    sp: usize,
-    fp: usize,
-) -> Option<()> {
     let Thread { memory, contexts, nursery, counter, refunds, .. } = thread;
     let context = contexts.current();
-    let mut path = Path::trace(memory, context, Registers { ip, sp, fp });
+    let mut path = Path::trace(memory, context, caller);
     // `operator new` and the malloc inside it both report the same block.
     if let Some(ticket) = YOUNG.find(block) {
         nursery.release(&YOUNG, block, ticket);
@@ -91,8 +82,11 @@ fn allocated_slowly(
 /// The block's size if it is this thread's, and 0 if another's. None if it has just been promoted.
 #[inline(always)]
 fn release_young(block: usize, ticket: Ticket) -> Option<usize> {
-    threads::with(|thread| Some(thread.nursery.release(&YOUNG, block, ticket)))
-        .unwrap_or_else(|| YOUNG.cancel(block, ticket).then_some(0))
+    threads::with(
+        #[inline(always)]
+        |thread| Some(thread.nursery.release(&YOUNG, block, ticket)),
+    )
+    .unwrap_or_else(|| YOUNG.cancel(block, ticket).then_some(0))
 }
 
 /// A sampled block is only given back: what it becomes has its own chance to be sampled.
@@ -109,10 +103,12 @@ pub fn detach(block: usize) -> Option<Detached> {
 
 #[inline(always)]
 pub fn freed(block: usize, caller: usize) -> Option<()> {
-    match YOUNG.find(block).and_then(|ticket| release_young(block, ticket)) {
-        Some(_) => Some(()),
-        None => BLOCKS.may_hold(block).then(|| freed_old(block, caller))?,
+    if let Some(ticket) = YOUNG.find(block)
+        && release_young(block, ticket).is_some()
+    {
+        return Some(());
     }
+    BLOCKS.may_hold(block).then(|| freed_old(block, caller))?
 }
 
 #[inline(never)]

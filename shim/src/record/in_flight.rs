@@ -2,6 +2,7 @@
 
 use super::charge::Charge;
 use super::tenuring::Dying;
+use crate::arch::Frame;
 use gputrack_core::handles::{Actor, Pending};
 use gputrack_core::internal::objects::Key;
 use std::mem::MaybeUninit;
@@ -10,8 +11,6 @@ use std::mem::MaybeUninit;
 pub struct InFlight {
     pub outermost: bool,
     pub actor: Option<Actor>,
-    /// How many bytes of stack arguments are there to be read.
-    pub stack_bytes: usize,
     /// For an answer that the caller did not ask for, but the handle table needs.
     pub spare_word: u64,
     /// Filled in when `actor` is.
@@ -34,9 +33,12 @@ pub enum Begun {
 }
 
 impl InFlight {
+    /// Field by field: as one value, it is all copied from a constant.
     #[inline(always)]
-    pub fn new(outermost: bool, stack_bytes: usize) -> Self {
-        Self { outermost, actor: None, stack_bytes, spare_word: 0, begun: MaybeUninit::uninit() }
+    pub fn stash(frame: &mut Frame, outermost: bool) {
+        let place = frame.room_to_stash::<Self>();
+        // SAFETY: the frame has room for it, and the field that is left may be anything.
+        unsafe { ((*place).outermost, (*place).actor, (*place).spare_word) = (outermost, None, 0) };
     }
 
     /// Each path calls it for itself: a value that is merged first is copied with stalls.

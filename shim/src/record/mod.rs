@@ -15,12 +15,13 @@
 //! the ledger's own.
 
 mod activation;
+mod address_map;
 mod backdating;
 mod batch;
 mod birth;
 #[cfg(test)]
 mod block_tests;
-mod blocks;
+pub mod blocks;
 pub mod book;
 pub mod call;
 mod call_accounts;
@@ -41,7 +42,7 @@ mod levels;
 pub mod live;
 pub mod loads;
 pub mod mappings;
-mod nursery;
+pub mod nursery;
 pub mod outside;
 mod plain_objects;
 mod refunds;
@@ -64,4 +65,4 @@ mod young_objects;
 
 pub use activation::activate;
 pub use charge::Charge;
-pub use survivors::BLOCKS;
+pub use survivors::{BLOCKS, YOUNG};

@@ -7,17 +7,26 @@
 use super::birth::Birth;
 use super::blocks::cell_of;
 use super::call_path::Path;
-use crate::sys::sync::AtomicU64;
+use crate::sys::solo::Solo;
+use crate::sys::sync::{AtomicBool, AtomicU64};
 use std::sync::atomic::Ordering;
 
-const CELLS: usize = 1 << 16;
+const CELLS: usize = 1 << u16::BITS;
 pub const PLACES: usize = 8192;
 pub const MAX_OWNERS: usize = 1 << 14;
 const PLACE_BITS: u32 = 14;
 const TAG_SHIFT: u32 = 28;
 
 #[derive(bytemuck::Zeroable)]
-pub struct Young([AtomicU64; CELLS]);
+#[repr(C)]
+pub struct Young {
+    /// Whoever sets one has that cell. Every `free` reads them, so they are packed apart from it.
+    /// Its assembly expects them first.
+    taken: [AtomicBool; CELLS],
+    cells: [AtomicU64; CELLS],
+    /// Its members are the threads that make young blocks, or touch young objects.
+    pub solo: Solo,
+}
 
 /// All zero bytes is an empty place.
 pub struct Entry {
@@ -52,7 +61,7 @@ pub struct Ticket(u64);
 /// The bits of an address that its cell's index does not give away.
 #[inline(always)]
 fn tag(block: usize) -> u64 {
-    ((block >> 21) << 5 | block & 31) as u64 & (u64::MAX >> TAG_SHIFT)
+    ((block >> 20) << 5 | block & 31) as u64 & (u64::MAX >> TAG_SHIFT)
 }
 
 impl Ticket {
@@ -80,22 +89,30 @@ impl Ticket {
 impl Young {
     #[inline(always)]
     fn cell(&self, block: usize) -> &AtomicU64 {
-        &self.0[cell_of(block) % CELLS]
+        &self.cells[cell_of(block) % CELLS]
+    }
+
+    #[inline(always)]
+    fn taken(&self, block: usize) -> &AtomicBool {
+        &self.taken[cell_of(block) % CELLS]
     }
 
     #[inline(always)]
     pub fn may_hold(&self, block: usize) -> bool {
-        self.cell(block).load(Ordering::Acquire) != 0
+        self.taken(block).load(Ordering::Acquire)
     }
 
     #[inline(always)]
     pub fn find(&self, block: usize) -> Option<Ticket> {
-        Some(Ticket(self.cell(block).load(Ordering::Acquire))).filter(|ticket| ticket.is_for(block))
+        let ticket = self.may_hold(block).then(|| Ticket(self.cell(block).load(Ordering::Acquire)));
+        ticket.filter(|ticket| ticket.is_for(block))
     }
 
     /// Empties a cell that may be changing. False if somebody else did so first.
     pub fn cancel(&self, block: usize, ticket: Ticket) -> bool {
-        self.cell(block).compare_exchange(ticket.0, 0, Ordering::AcqRel, Ordering::Acquire).is_ok()
+        let emptied =
+            self.cell(block).compare_exchange(ticket.0, 0, Ordering::AcqRel, Ordering::Acquire);
+        emptied.map(|_| self.taken(block).store(false, Ordering::Release)).is_ok()
     }
 }
 
@@ -116,10 +133,10 @@ impl Nursery {
     pub fn admit(&mut self, young: &Young, block: usize) -> Result<&mut Entry, Ticket> {
         let place = self.vacant.checked_sub(1).unwrap_or(self.used) % PLACES;
         let ticket = Ticket::new(block, self.owner, place);
-        young
-            .cell(block)
-            .compare_exchange(0, ticket.0, Ordering::Release, Ordering::Relaxed)
-            .map_err(Ticket)?;
+        if young.solo.set(young.taken(block)) {
+            return Err(Ticket(young.cell(block).load(Ordering::Relaxed)));
+        }
+        young.cell(block).store(ticket.0, Ordering::Release);
         let entry = &mut self.entries[place];
         if self.vacant == 0 {
             self.used += 1;
@@ -159,6 +176,7 @@ impl Nursery {
         }
         // Nobody else can be changing this cell.
         young.cell(block).store(0, Ordering::Relaxed);
+        young.taken(block).store(false, Ordering::Release);
         Some(self.vacate(ticket.place()))
     }
 

@@ -106,14 +106,15 @@ fn admit(
     if entry.parent != ParentId::NONE {
         YOUNG_OBJECTS.expect_child(key);
     }
-    let young = Young { key, entry, birth, stripe, owner, place, is_deferred };
+    // One that is made beforehand is copied with stalls.
+    let young = || Young { key, entry, birth, stripe, owner, place, is_deferred };
     let mut slot = YOUNG_OBJECTS.slot(key)?;
     if slot.is_none() && !YOUNG_OBJECTS.may_be_filed(key) {
-        *slot = Some(young);
+        *slot = Some(young());
         return Some(());
     }
     drop(slot);
-    admit_slowly(&young, thread)
+    admit_slowly(&young(), thread)
 }
 
 #[inline(never)]

@@ -19,11 +19,6 @@ pub struct Refunds {
 }
 
 impl Refunds {
-    #[inline(always)]
-    pub fn are_pending(&self) -> bool {
-        self.are_pending
-    }
-
     /// `caller` is the code that frees the block.
     #[inline(always)]
     pub fn refund(&mut self, charge: Charge, context: Option<&Context>, caller: usize) {

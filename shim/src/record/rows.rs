@@ -1,10 +1,10 @@
 //! The ledger's rows: one for each API that is called, each that starts threads, each library loaded.
 
 use super::{first_time, ledger, ledger_file};
-use crate::arch::THUNKS;
+use crate::arch::Hook;
 use crate::bind::bindings::Binding;
 use crate::bind::files::File;
-use crate::sys::{Lock, PerProcess, on_side_stack};
+use crate::sys::{Lock, PerProcess, on_side_stack, status};
 use gputrack_core::api::base_name;
 use gputrack_core::internal::{OUTSIDE, RowId, TENSORS};
 use gputrack_core::ledger::records::{KINDS, Row, Symbol, code_of};
@@ -14,9 +14,7 @@ use std::sync::atomic::{AtomicU16, Ordering};
 
 #[derive(bytemuck::Zeroable)]
 pub struct Rows {
-    /// Each binding's row, plus 1.
-    of_binding: [AtomicU16; THUNKS],
-    /// The same for the two that are no GPU library's.
+    /// The two that are no GPU library's, each plus 1.
     outside: AtomicU16,
     tensors: AtomicU16,
     keys: Lock<Vec<Key>>,
@@ -34,15 +32,17 @@ struct Key {
 
 /// None until the function's first call.
 #[inline(always)]
-pub fn known(binding: &Binding) -> Option<RowId> {
-    read(&ROWS.of_binding[binding.index() % THUNKS])
+pub fn known(hook: &Hook) -> Option<RowId> {
+    let is_known = hook.stamp.load(Ordering::Acquire) == status::stamp();
+    is_known.then(|| RowId(hook.row.load(Ordering::Relaxed)))
 }
 
 #[inline(always)]
 pub fn of(binding: &Binding) -> Option<RowId> {
-    known(binding).or_else(|| {
+    known(&binding.hook).or_else(|| {
         let row = on_side_stack(|| add_api(binding))??;
-        ROWS.of_binding[binding.index()].store(row.0 + 1, Ordering::Release);
+        binding.hook.row.store(row.0, Ordering::Relaxed);
+        binding.hook.stamp.store(status::stamp(), Ordering::Release);
         Some(row)
     })
 }

@@ -70,6 +70,7 @@ pub struct Dying {
     region: RegionId,
 }
 
+#[inline(always)]
 fn first(charges: &[Option<Charge>; 2]) -> Option<Charge> {
     charges[0].or(charges[1])
 }
@@ -82,8 +83,9 @@ impl Maker {
 
     #[inline(always)]
     fn made(&self, charges: &[Option<Charge>; 2]) -> bool {
-        let site = |charges| first(charges).map(Charge::site);
-        site(&self.charges) == site(charges)
+        let [own, other] = [first(&self.charges), first(charges)];
+        own.map(Charge::site_in_region) == other.map(Charge::site_in_region)
+            || own.map(Charge::site) == other.map(Charge::site)
     }
 
     fn tell(&mut self, counter: &Counter) {
@@ -108,10 +110,8 @@ impl Tenuring {
     #[inline(always)]
     pub fn maker(&mut self, key: u64, counter: &Counter) -> u8 {
         let home = (key >> 32) as usize % MAKERS;
-        match [home, home ^ 1].into_iter().find(|&index| self.makers[index].key == key) {
-            Some(index) => index as u8,
-            None => self.add_maker(key, home, counter),
-        }
+        let index = if self.makers[home].key == key { home } else { home ^ 1 };
+        if self.makers[index].key == key { index as u8 } else { self.add_maker(key, home, counter) }
     }
 
     #[cold]

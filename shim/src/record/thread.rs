@@ -4,7 +4,7 @@
 //! exception or `longjmp`, and on a fiber's stack, the stack is unwound to find out.
 
 use super::call_path::{Path, hash};
-use super::call_view::{View, in_flight};
+use super::call_view::View;
 use super::charge::Charge;
 use super::context::{CAPACITY, Context, Contexts};
 use super::ledger::{self, Counter};
@@ -14,13 +14,13 @@ use super::runs::Stay;
 use super::sites::{Account, Refunder, What};
 use super::survivors;
 use super::tenuring::Tenuring;
-use crate::arch::{Frame, Registers};
-use crate::bind::modules;
+use crate::arch::{Frame, MAX_STACK_ARGUMENTS, Registers};
+use crate::bind::{self, modules};
 use crate::sys::pages::Reader;
-use crate::sys::{local, on_side_stack, signals};
+use crate::sys::{local, on_side_stack, signals, status};
 use crate::{regions, unwind};
 use gputrack_core::handles::{Actor, ThreadScope};
-use gputrack_core::internal::RowId;
+use gputrack_core::internal::{RegionId, RowId};
 use gputrack_core::report::{Kind, Warning};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -31,14 +31,15 @@ const DEEPEST_FIBER: usize = 16 << 20;
 /// All zero bytes is a valid one, with no `nursery.owner` yet.
 #[repr(C)]
 pub struct Thread {
+    /// A copy, which is at hand when the thread allocates.
+    pub are_frees_seen: bool,
+    has_joined: bool,
+    serial: u32,
     /// Empty where it is not known.
     pub stack: Range<usize>,
     pub counter: Counter,
-    serial: u32,
     /// Library loads under way that began inside a GPU call, and so are that call's.
     pub loads_in_call: u32,
-    /// The count of this thread's calls at which to sample the process's totals.
-    pub next_sample: u64,
     pub memory: Reader,
     pub scope: ThreadScope,
     pub stay: Stay,
@@ -58,6 +59,7 @@ static ANSWERS: [AtomicU64; 8192] = [const { AtomicU64::new(0) }; 8192];
 /// A fiber's stack is an array on a thread's, so being on that proves nothing.
 pub fn fibers_share_thread_stacks() {
     SHARED_STACKS.store(true, Relaxed);
+    status::bar_fast_path();
 }
 
 impl Thread {
@@ -66,11 +68,25 @@ impl Thread {
         if self.nursery.owner == 0 {
             self.nursery.owner = number;
         }
-        (self.scope, self.stay, self.loads_in_call, self.next_sample) = Default::default();
+        (self.scope, self.stay, self.loads_in_call) = Default::default();
+        self.are_frees_seen = bind::are_frees_seen();
+        self.counter.resume();
+        local().fast_path.floor.set(stack.start);
         // Only the top of the stack is sure to be there: the main thread's grows as it is used.
         self.memory =
             Reader::trusting(stack.start.max(stack.end.saturating_sub(128 << 10))..stack.end);
         self.stack = stack;
+    }
+
+    /// Before it has young blocks, or touches an object. Most workers never do. The membership goes
+    /// with the record: to the next thread that has it, and to the one that exits.
+    #[inline(always)]
+    pub fn join(&mut self) {
+        if !self.has_joined {
+            self.has_joined = true;
+            // If it gives up, recording has stopped.
+            survivors::YOUNG.solo.join();
+        }
     }
 
     /// A number that no other recent call, of any thread, has.
@@ -83,8 +99,7 @@ impl Thread {
     /// A call of the current context's, or that call itself.
     #[inline(always)]
     pub fn view<'a>(&'a self, frame: &'a mut Frame, actor: Actor) -> View<'a> {
-        let stack_bytes = in_flight(frame).stack_bytes;
-        View { frame, memory: &self.memory, context: self.contexts.current(), actor, stack_bytes }
+        View { frame, memory: &self.memory, context: self.contexts.current(), actor }
     }
 
     /// Charges the context that the code at `caller` runs in, if there is one.
@@ -101,6 +116,9 @@ impl Thread {
 
     #[inline(always)]
     pub fn push(&mut self, kind: Kind, row: RowId, base: usize, caller: Registers, target: usize) {
+        if kind != Kind::Thread {
+            self.join();
+        }
         if self.contexts.count > 0 {
             self.suspend();
         }
@@ -113,6 +131,8 @@ impl Thread {
         self.contexts.list[self.contexts.count % CAPACITY] =
             Context { kind, row, serial, region, base, floor, caller, target };
         self.contexts.count += 1;
+        let is_alone = self.contexts.count == 1 && kind == Kind::Call && floor != base;
+        local().fast_path.base.set(if is_alone { base } else { 0 });
         local().charging.set(true);
     }
 
@@ -124,27 +144,63 @@ impl Thread {
 
     /// [`Self::push`] for a call on an idle thread.
     #[inline(always)]
-    pub fn push_first(&mut self, row: RowId, base: usize, caller: Registers, target: usize) {
+    pub fn push_first(
+        &mut self,
+        row: RowId,
+        region: RegionId,
+        base: usize,
+        caller: Registers,
+        target: usize,
+    ) {
         let (serial, floor) = (self.next_serial(), self.stack.start);
-        let region = regions::current(caller.ip);
         self.contexts.list[0] =
             Context { kind: Kind::Call, row, serial, region, base, floor, caller, target };
         self.contexts.count = 1;
+        local().fast_path.base.set(base);
         local().charging.set(true);
     }
 
-    /// [`Self::pop`] for a thread's only call, if that leaves nothing to charge.
+    /// Lets the trampoline begin plain calls by itself. The thread must have counted one.
+    pub fn open_fast_path(&self) {
+        let fast_path = &local().fast_path;
+        self.counter.show_stripe(fast_path);
+        fast_path.gate.set(status::gate());
+        fast_path
+            .ceiling
+            .set(self.stack.end.saturating_sub(Frame::TO_ARGUMENTS + MAX_STACK_ARGUMENTS));
+    }
+
+    /// Gives a context to the call that the trampoline has begun, if there is one. Its frame is not
+    /// read, since it may have been jumped out of.
     #[inline(always)]
-    pub fn pop_if_nothing_is_kept(&mut self, base: usize) -> bool {
-        let done = self.contexts.count == 1
-            && self.contexts.list[0].base == base
-            && !self.refunds.are_pending()
-            && self.nursery.reset_if_empty();
-        if done {
-            self.contexts.count = 0;
-            local().charging.set(false);
+    pub(super) fn with_pending_call(&mut self) -> &mut Self {
+        let fast_path = &local().fast_path;
+        if fast_path.is_pending.get() {
+            fast_path.is_pending.set(false);
+            // SAFETY: the trampoline has stored the address of a static.
+            let (hook, base) = (unsafe { &*fast_path.hook.get() }, fast_path.base.get());
+            let (ip, fp) = (fast_path.return_address.get(), fast_path.caller_fp.get());
+            let caller = Registers { ip, sp: base + Frame::TO_ARGUMENTS, fp };
+            self.push_first(
+                RowId(hook.row.load(Relaxed)),
+                RegionId::NONE,
+                base,
+                caller,
+                hook.next(),
+            );
         }
-        done
+        self
+    }
+
+    /// From now on, each call has to be found on the stack.
+    pub fn distrust(&mut self) {
+        local().fast_path.base.set(0);
+        self.contexts.distrust();
+    }
+
+    #[inline(always)]
+    pub fn is_only_call(&self, base: usize) -> bool {
+        self.contexts.count == 1 && local().fast_path.base.get() == base
     }
 
     #[inline(never)]
@@ -169,6 +225,7 @@ impl Thread {
     pub fn pop(&mut self) {
         self.charge_survivors();
         self.contexts.count = self.contexts.count.saturating_sub(1);
+        local().fast_path.base.set(0);
         local().charging.set(self.contexts.count > 0);
     }
 
@@ -223,7 +280,7 @@ impl Thread {
     /// Makes the context that the code at `at` runs in the current one, if there is one.
     #[inline(always)]
     pub fn locate(&mut self, at: Registers) -> Option<()> {
-        if self.contexts.is_plainly_inside(at.sp) {
+        if self.contexts.only(at.sp).is_some() {
             return Some(());
         }
         self.search(at.ip, at.sp, at.fp)

@@ -38,7 +38,13 @@ fn own() -> Option<&'static Record> {
 #[inline(always)]
 pub fn with<T>(work: impl FnOnce(&mut Thread) -> Option<T>) -> Option<T> {
     // SAFETY: no other thread has it, until this one hands it on through the pool.
-    unsafe { own()?.as_owner(status::is_open, work) }
+    unsafe {
+        own()?.as_owner(
+            status::is_open,
+            #[inline(always)]
+            |thread| work(thread.with_pending_call()),
+        )
+    }
 }
 
 /// The same, with a new record where the thread has none.

@@ -3,7 +3,7 @@
 use super::thread::Thread;
 use super::{ledger, ledger_file, timeline};
 use crate::arch::{self, Registers};
-use crate::sys::{self, Lock, PerProcess, on_side_stack, pages};
+use crate::sys::{self, Lock, PerProcess, local, on_side_stack, pages};
 use crate::unwind;
 use gputrack_core::ledger::records::Sample;
 use rustix::fs::{Mode, OFlags, RawDir};
@@ -35,10 +35,16 @@ pub(super) static SAMPLER: PerProcess<Sampler> = PerProcess::new();
 /// glibc's `mallinfo2`, which came in 2.33; 0 without it.
 pub static MALLINFO: AtomicUsize = AtomicUsize::new(0);
 
+/// Whether this thread's next call should look.
+#[inline(always)]
+pub fn are_due() -> bool {
+    local().fast_path.calls.get() >= local().fast_path.next_sample.get()
+}
+
 #[cold]
 pub fn sample(thread: &mut Thread) -> Option<usize> {
     let own = thread.counter.total();
-    thread.next_sample = own + (own / 16).min(LONGEST_WAIT);
+    local().fast_path.next_sample.set(own + (own / 16).min(LONGEST_WAIT));
     timeline::keep_up(timeline::During::Call);
     thread.tenuring.review(&thread.counter);
     let calls_if_due = || {

@@ -6,6 +6,7 @@
 use super::birth::Birth;
 use super::charge::Charge;
 use super::ledger::Stripe;
+use super::survivors::YOUNG;
 use crate::sys::{Guard, Lock, PerProcess};
 use gputrack_core::internal::objects::{Entry, Key, ParentId};
 use std::sync::atomic::Ordering::Relaxed;
@@ -45,7 +46,15 @@ impl YoungObjects {
     /// The slot that an object with this key would be in. No other lock may be taken under it.
     #[inline(always)]
     pub fn slot(&self, key: Key) -> Option<Guard<'_, Option<Young>>> {
-        self.slots[key.cell() % SLOTS].lock()
+        self.lock(key.cell() % SLOTS)
+    }
+
+    #[inline(always)]
+    fn lock(&self, slot: usize) -> Option<Guard<'_, Option<Young>>> {
+        self.slots[slot].lock_by(
+            #[inline(always)]
+            |taken| YOUNG.solo.set(taken),
+        )
     }
 
     /// It is sure only after a look at the key's slot.
@@ -83,8 +92,6 @@ impl YoungObjects {
         let slots = words.filter(|&(_, word)| word != 0).flat_map(|(index, word)| {
             (0..64).filter(move |bit| word >> bit & 1 != 0).map(move |bit| index * 64 + bit)
         });
-        slots.filter_map(move |slot| {
-            self.slots[slot].lock()?.take_if(|young| young.entry.parent == parent)
-        })
+        slots.filter_map(move |slot| self.lock(slot)?.take_if(|young| young.entry.parent == parent))
     }
 }

@@ -65,6 +65,9 @@ impl Regions {
 }
 
 impl<T: Zeroable> PerProcess<T> {
+    /// Where the value is, for assembly.
+    pub const OFFSET: usize = std::mem::offset_of!(Self, value);
+
     pub const fn new() -> Self {
         // SAFETY: the padding is bytes, and `T` is `Zeroable`.
         unsafe { MaybeUninit::zeroed().assume_init() }
@@ -137,6 +140,7 @@ pub fn catch_up() {
     if local.forks.replace(forks) != forks {
         local.record.set(std::ptr::null());
         local.charging.set(false);
+        local.fast_path.close();
     }
     local.busy.set(was_busy);
 }

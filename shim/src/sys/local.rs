@@ -1,8 +1,9 @@
 //! A thread's own variables.
 
-use crate::arch::{LOCAL_SIZE, TO_NEXT_MARK, tls};
+use crate::arch::{FastPath, LOCAL_SIZE, in_local, tls};
 use gputrack_core::internal::DEEPEST_REGION;
 use std::cell::Cell;
+use std::mem::offset_of;
 
 /// All zero at first.
 #[repr(C)]
@@ -17,11 +18,13 @@ pub struct Local {
     pub marks: Cell<u8>,
     /// How many forks ago the first process was, as far as this thread knows.
     pub forks: Cell<u32>,
-    /// The bytes until the next heap sample, which the assembly counts down, and what draws them.
+    /// The bytes until the next heap sample, which the assembly counts down.
     pub to_next_mark: Cell<u64>,
-    pub random: Cell<u64>,
+    pub fast_path: FastPath,
     /// The thread's record, if it has one.
     pub record: Cell<*const ()>,
+    /// What draws the heap samples.
+    pub random: Cell<u64>,
     /// While the thread is on a side stack: how to get back, and the signal mask to restore.
     pub way_back: Cell<usize>,
     pub blocked_signals: Cell<u64>,
@@ -34,7 +37,12 @@ pub struct Local {
 }
 
 const _: () = assert!(size_of::<Local>() <= LOCAL_SIZE && align_of::<Local>() <= 8);
-const _: () = assert!(std::mem::offset_of!(Local, to_next_mark) == TO_NEXT_MARK);
+const _: () = assert!(
+    offset_of!(Local, busy) == in_local::BUSY
+        && offset_of!(Local, forks) == in_local::FORKS
+        && offset_of!(Local, to_next_mark) == in_local::TO_NEXT_MARK
+        && offset_of!(Local, fast_path) == in_local::FAST_PATH
+);
 
 #[inline(always)]
 pub fn local() -> &'static Local {

@@ -33,7 +33,13 @@ pub struct Guard<'a, T>(&'a Lock<T>);
 impl<T: Default> Lock<T> {
     #[inline]
     pub fn lock(&self) -> Option<Guard<'_, T>> {
-        if self.taken.swap(true, Ordering::Acquire) {
+        self.lock_by(|taken| taken.swap(true, Ordering::Acquire))
+    }
+
+    /// `swap` must be as good as an atomic one.
+    #[inline(always)]
+    pub fn lock_by(&self, swap: impl FnOnce(&AtomicBool) -> bool) -> Option<Guard<'_, T>> {
+        if swap(&self.taken) {
             self.wait()?;
         }
         // SAFETY: this thread holds the lock.

@@ -14,6 +14,7 @@ pub mod process;
 pub mod shield;
 mod side_stack;
 pub mod signals;
+pub mod solo;
 pub mod status;
 pub mod stderr;
 pub mod sync;

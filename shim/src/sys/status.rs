@@ -10,12 +10,14 @@ use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
-/// The padding keeps other statics off the word's page, which the kernel zeroes in a child.
-#[repr(C)]
+/// The padding keeps other statics off the words' page, which the kernel zeroes in a child.
+#[repr(C, align(8))]
 struct Page {
     before: [u8; MAX_PAGE],
     /// One of the next two, or else the number of forks plus 1, with any of the two flags.
     word: AtomicU32,
+    /// The same while plain calls may take the trampoline's fast path, and else 0.
+    gate: AtomicU32,
     after: [u8; MAX_PAGE],
 }
 
@@ -25,8 +27,13 @@ const RESTARTING: u32 = u32::MAX;
 const CLOSING: u32 = 1 << 30;
 const STOPPED: u32 = 1 << 31;
 
-static PAGE: Page =
-    Page { before: [0; MAX_PAGE], word: AtomicU32::new(FORKED), after: [0; MAX_PAGE] };
+static PAGE: Page = Page {
+    before: [0; MAX_PAGE],
+    word: AtomicU32::new(FORKED),
+    gate: AtomicU32::new(0),
+    after: [0; MAX_PAGE],
+};
+static IS_FAST_PATH_BARRED: AtomicBool = AtomicBool::new(false);
 static STARTS: AtomicU32 = AtomicU32::new(0);
 /// Set when some lock may never be released.
 static HOPELESS: AtomicBool = AtomicBool::new(false);
@@ -36,14 +43,30 @@ static EVENTS_IN_LEDGER: AtomicPtr<AtomicU32> = AtomicPtr::new(null_mut());
 /// Asks the kernel to tell of forks that run no handler. Those before 4.14 can't.
 pub fn hear_of_forks() {
     let page = &raw const PAGE.word as usize & !(MAX_PAGE - 1);
-    // SAFETY: the page holds only the word and its padding, for which zero is valid.
+    // SAFETY: the page holds only the words and their padding, for which zero is valid.
     let _ = unsafe { madvise(page as *mut _, MAX_PAGE, Advice::LinuxWipeOnFork) };
 }
 
 /// Whether this thread may begin to record something, and its variables are of this process.
 #[inline(always)]
 pub fn is_open() -> bool {
-    PAGE.word.load(Relaxed) == local().forks.get() + 1
+    PAGE.word.load(Relaxed) == stamp()
+}
+
+/// It tells this process from those that it was forked from. It is never 0.
+#[inline(always)]
+pub fn stamp() -> u32 {
+    local().forks.get() + 1
+}
+
+pub fn gate() -> &'static AtomicU32 {
+    &PAGE.gate
+}
+
+/// From now on, in forked children too, the start of every call needs the shim's attention.
+pub fn bar_fast_path() {
+    IS_FAST_PATH_BARRED.store(true, SeqCst);
+    PAGE.gate.store(0, SeqCst);
 }
 
 /// Whether what is under way may still be written.
@@ -58,6 +81,7 @@ pub fn is_forked() -> bool {
 }
 
 pub(super) fn mark_forked() {
+    PAGE.gate.store(0, SeqCst);
     PAGE.word.store(FORKED, SeqCst);
 }
 
@@ -68,7 +92,12 @@ pub(super) fn restart_if_forked(clear: fn()) -> u32 {
         EVENTS.store(0, Relaxed);
         EVENTS_IN_LEDGER.store(null_mut(), Relaxed);
         clear();
-        PAGE.word.store(STARTS.fetch_add(1, Relaxed) + 1, Release);
+        let stamp = STARTS.fetch_add(1, Relaxed) + 1;
+        PAGE.gate.store(stamp, SeqCst);
+        if IS_FAST_PATH_BARRED.load(SeqCst) {
+            bar_fast_path();
+        }
+        PAGE.word.store(stamp, Release);
     }
     while PAGE.word.load(Acquire) == RESTARTING {
         rustix::thread::sched_yield();
@@ -78,6 +107,7 @@ pub(super) fn restart_if_forked(clear: fn()) -> u32 {
 
 fn set_flag(flag: u32) -> bool {
     let set = |word| (word != FORKED && word & flag == 0).then_some(word | flag);
+    PAGE.gate.store(0, SeqCst);
     PAGE.word.fetch_update(SeqCst, SeqCst, set).is_ok()
 }
 

@@ -9,7 +9,7 @@ use crate::arch::Frame;
 use crate::bind::bindings::Binding;
 use crate::record::call;
 use crate::record::in_flight::InFlight;
-use crate::sys::{on_side_stack, pid, shielded};
+use crate::sys::{on_side_stack, pid, shielded, status};
 use gputrack_core::internal::trace::{self, Recipe, Recipes, Record};
 use std::fs::{self, OpenOptions};
 use std::io::Write;
@@ -29,6 +29,7 @@ static IS_FULL: AtomicBool = AtomicBool::new(false);
 pub fn start() -> bool {
     let read = |folder: PathBuf| {
         let recipes = serde_json::from_slice(&fs::read(folder.join(trace::RECIPES)).ok()?).ok()?;
+        status::bar_fast_path();
         REQUEST.set(Request { folder, recipes }).ok()
     };
     std::env::var_os(trace::FOLDER).and_then(|folder| read(folder.into())).is_some()
@@ -49,7 +50,7 @@ pub extern "C" fn leave(frame: &mut Frame) {
 
 fn note(frame: &mut Frame, is_early: bool) {
     // SAFETY: `call::enter` stashes it for every call that it wants to see the end of.
-    let InFlight { outermost, stack_bytes, .. } = *unsafe { frame.stashed::<InFlight>() };
+    let outermost = unsafe { frame.stashed::<InFlight>() }.outermost;
     if !outermost || IS_FULL.load(Relaxed) {
         return;
     }
@@ -58,7 +59,7 @@ fn note(frame: &mut Frame, is_early: bool) {
         let symbol = Binding::of(frame).function().name();
         let recipe = recipes.get(trace::listed_name(symbol)).filter(|r| r.is_early == is_early)?;
         on_side_stack(|| {
-            let mut line = serde_json::to_vec(&record(symbol, recipe, frame, stack_bytes)?).ok()?;
+            let mut line = serde_json::to_vec(&record(symbol, recipe, frame)?).ok()?;
             line.push(b'\n');
             // Opened each time, so that the program has no descriptor of ours to close or inherit.
             let path = trace::file(folder, pid());
@@ -69,9 +70,9 @@ fn note(frame: &mut Frame, is_early: bool) {
     });
 }
 
-fn record(symbol: &str, recipe: &Recipe, frame: &Frame, stack_bytes: usize) -> Option<Record> {
+fn record(symbol: &str, recipe: &Recipe, frame: &Frame) -> Option<Record> {
     let wanted = recipe.words.saturating_sub(frame.args.len()) * size_of::<u64>();
-    let on_stack = memory::bytes(frame.caller().sp, wanted.min(stack_bytes))?;
+    let on_stack = memory::bytes(frame.caller().sp, wanted.min(frame.stack_bytes))?;
     let in_registers = frame.args.iter().map(|&word| word as u64);
     let words = Vec::from_iter(in_registers.chain(memory::words(&on_stack)).take(recipe.words));
     let follow = |&(at, extent)| Some((at, memory::follow(&words, at, extent)?));

@@ -3,5 +3,5 @@
 mod return_slots;
 mod walk;
 
-pub use return_slots::{forget, second_caller, second_caller_on_any_stack};
+pub use return_slots::{forget, known_second_caller, second_caller, second_caller_on_any_stack};
 pub use walk::{Stack, UNWINDER, capture, is_inside, may_be_in_signal_handler};

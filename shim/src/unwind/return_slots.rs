@@ -27,7 +27,18 @@ pub fn forget(is_replaced: impl Fn(usize) -> bool) {
 /// The return address of the function that continues at `caller`; 0 if it is not below `base`.
 #[inline(always)]
 pub fn second_caller(caller: Registers, base: usize) -> usize {
-    let slot = slot_of(caller);
+    second_caller_by(rule_of(caller), caller, base)
+}
+
+/// The same, unless that function has yet to be looked up.
+#[inline(always)]
+pub fn known_second_caller(caller: Registers, base: usize) -> Option<usize> {
+    Some(second_caller_by(known_rule(caller.ip)?, caller, base))
+}
+
+#[inline(always)]
+fn second_caller_by(rule: u16, caller: Registers, base: usize) -> usize {
+    let slot = slot_by(rule, caller);
     if !(caller.sp..base).contains(&slot) {
         return 0;
     }
@@ -37,22 +48,34 @@ pub fn second_caller(caller: Registers, base: usize) -> usize {
 
 /// The same, where nothing says how far the stack reaches.
 pub fn second_caller_on_any_stack(caller: Registers) -> usize {
-    let slot = slot_of(caller) & !7;
+    let slot = slot_by(rule_of(caller), caller) & !7;
     // The call has just used the word below the stack pointer.
     let memory = Reader::trusting(caller.sp..caller.sp.next_multiple_of(SMALL_PAGE));
     (slot >= caller.sp).then(|| memory.read(slot)).flatten().map_or(0, code_address)
 }
 
+#[inline(always)]
+fn known_rule(ip: usize) -> Option<u16> {
+    let first = FRAME_RULES[home_of(ip)].load(Relaxed);
+    let next = || FRAME_RULES[(home_of(ip) + 1) % FRAME_RULES.len()].load(Relaxed);
+    let rule = |known: u64| (known >> 16 == ip as u64).then_some(known as u16);
+    rule(first).or_else(|| rule(next()))
+}
+
+#[inline(always)]
+fn home_of(ip: usize) -> usize {
+    (ip.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 50) % FRAME_RULES.len()
+}
+
+#[inline(always)]
+fn rule_of(caller: Registers) -> u16 {
+    known_rule(caller.ip).unwrap_or_else(|| find_rule(caller.ip, caller.sp, caller.fp))
+}
+
 /// 0 where it is not known.
 #[inline(always)]
-fn slot_of(caller: Registers) -> usize {
-    let home = (caller.ip.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 50) % FRAME_RULES.len();
-    let known = FRAME_RULES[home].load(Relaxed);
-    match if known >> 16 == caller.ip as u64 {
-        known as u16
-    } else {
-        find_rule(caller.ip, caller.sp, caller.fp, home)
-    } {
+fn slot_by(rule: u16, caller: Registers) -> usize {
+    match rule {
         NO_RULE => 0,
         AFTER_FRAME_POINTER => caller.fp.wrapping_add(8),
         rule => caller.sp + 8 * usize::from(rule - FROM_STACK_POINTER),
@@ -60,8 +83,8 @@ fn slot_of(caller: Registers) -> usize {
 }
 
 #[inline(never)]
-fn find_rule(ip: usize, sp: usize, fp: usize, home: usize) -> u16 {
-    let caller = Registers { ip, sp, fp };
+fn find_rule(ip: usize, sp: usize, fp: usize) -> u16 {
+    let (caller, home) = (Registers { ip, sp, fp }, home_of(ip));
     for cell in (home..home + 8).map(|index| &FRAME_RULES[index % FRAME_RULES.len()]) {
         match cell.load(Relaxed) {
             known if known >> 16 == caller.ip as u64 => return known as u16,

@@ -15,6 +15,7 @@ use record::charge::Charge;
 use record::nursery::{Nursery, Young};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use sys::biased::Biased;
+use sys::solo::Solo;
 use sys::sync::{UnsafeCell, heavy_fence, model};
 use sys::{Lock, wait_until};
 
@@ -79,6 +80,22 @@ fn without_the_fence_it_would() {
     revoke(|| ());
 }
 
+/// A second thread joins while the first is taking the same cell.
+#[test]
+fn a_flag_is_taken_once_while_a_solo_ends() {
+    model(|| {
+        let both: Arc<(Solo, sys::sync::AtomicBool)> = Arc::new(bytemuck::Zeroable::zeroed());
+        // This makes loom's atomics.
+        both.0.join();
+        assert!(!both.0.set(&both.1) && both.0.set(&both.1));
+        both.1.store(false, Relaxed);
+
+        let shared = both.clone();
+        let second = thread::spawn(move || shared.0.join().map(|()| shared.0.set(&shared.1)));
+        assert_eq!(Some(!both.0.set(&both.1)), second.join().unwrap());
+    });
+}
+
 /// The owner charges a block at the end of its call, while another thread frees it.
 #[test]
 fn a_block_that_is_freed_as_it_leaves_the_nursery_is_refunded_once() {
@@ -86,6 +103,7 @@ fn a_block_that_is_freed_as_it_leaves_the_nursery_is_refunded_once() {
         let young: Arc<Box<Young>> = Arc::new(bytemuck::zeroed_box());
         let blocks: Arc<Box<Blocks>> = Arc::new(bytemuck::zeroed_box());
         let mut nursery = nursery_of(1);
+        young.solo.join();
         assert!(nursery.admit(&young, BLOCK).is_ok() && blocks.take_whole(BLOCK).is_none());
         assert!(!blocks.may_hold(BLOCK));
 

@@ -1,5 +1,7 @@
 //! The shim's tables of blocks.
 
+#[path = "../../src/record/address_map.rs"]
+mod address_map;
 #[path = "../../src/record/birth.rs"]
 pub mod birth;
 #[path = "../../src/record/blocks.rs"]

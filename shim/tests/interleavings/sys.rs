@@ -4,6 +4,8 @@
 pub mod biased;
 #[path = "../../src/sys/lock.rs"]
 mod lock;
+#[path = "../../src/sys/solo.rs"]
+pub mod solo;
 pub mod status;
 pub mod sync;
 

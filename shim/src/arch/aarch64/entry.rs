@@ -180,7 +180,7 @@ macro_rules! hook_body {
                 5: b {surround}"
             ),
             surround = sym $crate::arch::entry::surround,
-            to_next_mark = const $crate::arch::TO_NEXT_MARK,
+            to_next_mark = const $crate::arch::in_local::TO_NEXT_MARK,
         )
     };
     ($hook:path, $entry:ident) => {
@@ -208,10 +208,36 @@ macro_rules! hook_body {
     };
 }
 
-/// The body of a function of one argument that jumps to `$target` with its return address as a second.
-macro_rules! with_return_address {
-    ($target:path) => {
-        std::arch::naked_asm!(".cfi_startproc", "bti c", "mov x1, x30", "b {}", ".cfi_endproc", sym $target)
+/// The body of `free`. It makes a cell of the address with `scale` and `shift`, and reads two
+/// filters of bytes: `young` by the cell's low 16 bits, and then `old` by `mask`. If both are 0 it
+/// jumps to the function in `next`, and else to `tracked`, with its return address as a second argument.
+macro_rules! free_body {
+    ($($operands:tt)*) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            "bti c",
+            "movz x9, ({scale} & 0xffff)",
+            "movk x9, ({scale} >> 16), lsl 16",
+            "mul x9, x0, x9",
+            "lsr x9, x9, {shift}",
+            "adrp x10, {young} + {to_young}",
+            "add x10, x10, :lo12:{young} + {to_young}",
+            "add x10, x10, w9, uxth",
+            "ldarb w10, [x10]",
+            "and x9, x9, {mask}",
+            "adrp x11, {old} + {to_old}",
+            "add x11, x11, :lo12:{old} + {to_old}",
+            "ldrb w11, [x11, x9]",
+            "orr w10, w10, w11",
+            "cbnz w10, 2f",
+            "adrp x16, {next}",
+            "ldr x16, [x16, :lo12:{next}]",
+            "br x16",
+            "2: mov x1, x30",
+            "b {tracked}",
+            ".cfi_endproc",
+            $($operands)*
+        )
     };
 }
 
@@ -222,4 +248,4 @@ macro_rules! ifunc_body {
     };
 }
 
-pub(crate) use {count_down, hook_body, ifunc_body, with_return_address};
+pub(crate) use {count_down, free_body, hook_body, ifunc_body};

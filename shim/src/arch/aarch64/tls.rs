@@ -7,7 +7,8 @@ use std::arch::asm;
 #[inline(always)]
 pub fn local() -> *const u8 {
     let address;
-    // SAFETY: it only reads the thread pointer and the offset that the loader filled in.
+    // SAFETY: it only reads the thread pointer and the offset that the loader filled in. Neither changes
+    // under a Rust frame, since no code of the program runs there that could switch fibers.
     unsafe {
         asm!(
             "adrp {0}, :gottprel:gputrack_local",
@@ -16,7 +17,7 @@ pub fn local() -> *const u8 {
             "add {0}, {0}, {1}",
             out(reg) address,
             out(reg) _,
-            options(nostack, pure, readonly),
+            options(nostack, pure, nomem),
         );
     }
     address

@@ -163,7 +163,7 @@ macro_rules! hook_body {
                 jmp {surround}"
             ),
             surround = sym $crate::arch::entry::surround,
-            to_next_mark = const $crate::arch::TO_NEXT_MARK,
+            to_next_mark = const $crate::arch::in_local::TO_NEXT_MARK,
         )
     };
     ($hook:path, observe) => {
@@ -179,6 +179,8 @@ macro_rules! hook_body {
     };
     (@ $hook:path, $entry:ident, $shortcut:expr $(, $($operands:tt)*)?) => {
         std::arch::naked_asm!(
+            // A way through that fits one cache line saves a cycle, of the few that it takes.
+            ".p2align 6",
             ".cfi_startproc",
             "2: mov r10, [rip + {hook}]",
             "test r10, r10",
@@ -198,10 +200,29 @@ macro_rules! hook_body {
     };
 }
 
-/// The body of a function of one argument that jumps to `$target` with its return address as a second.
-macro_rules! with_return_address {
-    ($target:path) => {
-        std::arch::naked_asm!(".cfi_startproc", "mov rsi, [rsp]", "jmp {}", ".cfi_endproc", sym $target)
+/// The body of `free`. It makes a cell of the address with `scale` and `shift`, and reads two
+/// filters of bytes: `young` by the cell's low 16 bits, and then `old` by `mask`. If both are 0 it
+/// jumps to the function in `next`, and else to `tracked`, with its return address as a second argument.
+macro_rules! free_body {
+    ($($operands:tt)*) => {
+        std::arch::naked_asm!(
+            ".p2align 6",
+            ".cfi_startproc",
+            "imul rax, rdi, {scale}",
+            "shr rax, {shift}",
+            "movzx ecx, ax",
+            "and eax, {mask}",
+            "lea rdx, [rip + {young} + {to_young}]",
+            "lea rsi, [rip + {old} + {to_old}]",
+            "movzx ecx, byte ptr [rdx + rcx]",
+            "or cl, [rsi + rax]",
+            "jnz 2f",
+            "jmp [rip + {next}]",
+            "2: mov rsi, [rsp]",
+            "jmp {tracked}",
+            ".cfi_endproc",
+            $($operands)*
+        )
     };
 }
 
@@ -212,4 +233,4 @@ macro_rules! ifunc_body {
     };
 }
 
-pub(crate) use {count_down, hook_body, ifunc_body, with_return_address};
+pub(crate) use {count_down, free_body, hook_body, ifunc_body};

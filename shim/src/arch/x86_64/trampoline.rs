@@ -2,68 +2,137 @@
 
 use super::entry::{close_frame, open_frame, restore_arguments};
 use crate::arch::offsets::{AFTER, BEFORE, EXTRA, FRAME, HOOK, RESULT};
-use crate::arch::{MAX_STACK_ARGUMENTS, PERSONALITY};
+use crate::arch::{FastPath, Frame, Hook, MAX_STACK_ARGUMENTS, PERSONALITY, in_local, stripe};
 use std::arch::naked_asm;
+use std::mem::offset_of;
 
 /// An upper bound on the trampoline's length.
-pub const LENGTH: usize = 1024;
+pub const LENGTH: usize = 1536;
 
 /// Copies 128 bytes of stack arguments.
 macro_rules! copy {
     ($offset:literal) => {
         concat!(
-            ".irp n,0,1,2,3,4,5,6,7\nmovups xmm\\n, [rbp + 16 + ",
+            ".irp n,8,9,10,11,12,13,14,15\nmovups xmm\\n, [rbp + 16 + ",
             $offset,
-            " + 16 * \\n]\n.endr\n",
-            ".irp n,0,1,2,3,4,5,6,7\nmovups [rsp + ",
+            " + 16 * (\\n - 8)]\n.endr\n",
+            ".irp n,8,9,10,11,12,13,14,15\nmovups [rsp + ",
             $offset,
-            " + 16 * \\n], xmm\\n\n.endr",
+            " + 16 * (\\n - 8)], xmm\\n\n.endr",
         )
     };
 }
 
-/// Takes a hook in r11. Its `before` is an [`Enter`](crate::arch::Enter).
+/// Jumps to a plain function that is called inside another call. The thread's variables are at r10.
+macro_rules! pass_if_nested {
+    () => {
+        "cmp rsp, fs:[r10 + {base}]
+        jae 2f
+        cmp rsp, fs:[r10 + {floor}]
+        jb 2f
+        cmp word ptr [r11 + {plain_stack_bytes}], 0
+        je 2f
+        jmp [r11]
+        2:"
+    };
+}
+
+/// Counts a plain call, and leaves its bytes of stack arguments in r10. Or else it jumps to `7`.
+macro_rules! begin_plainly {
+    () => {
+        "movzx edx, word ptr [r11 + {plain_stack_bytes}]
+        test edx, edx
+        jz 7f
+        movzx ecx, byte ptr fs:[r10]
+        or cl, fs:[r10 + {busy}]
+        jnz 7f
+        mov byte ptr fs:[r10 + {busy}], 1
+        cmp rbp, fs:[r10 + {ceiling}]
+        jae 6f
+        cmp rbp, fs:[r10 + {floor}]
+        jb 6f
+        mov rsi, fs:[r10 + {gate}]
+        mov edi, fs:[r10 + {forks}]
+        inc edi
+        cmp edi, [rsi]
+        jne 6f
+        cmp edi, [r11 + {stamp}]
+        jne 6f
+        mov rsi, fs:[r10 + {calls}]
+        cmp rsi, fs:[r10 + {next_sample}]
+        jae 6f
+        inc rsi
+        mov fs:[r10 + {calls}], rsi
+
+        mov rsi, fs:[r10 + {stripe}]
+        movzx edi, word ptr [r11 + {row}]
+        cmp byte ptr fs:[r10 + {is_stripe_shared}], 0
+        jne 8f
+        inc qword ptr [rsi + {of_rows} + 8 * rdi]
+        mov rcx, [rsi + {total}]
+        lea r8, [rcx + 1]
+        mov [rsi + {total}], r8
+        2: movzx ecx, cl
+        mov [rsi + {recent} + 2 * rcx], di
+
+        mov [rbp - {frame} + {stack_bytes}], rdx
+        mov rsi, [rbp]
+        mov rdi, [rbp + 8]
+        mov fs:[r10 + {caller_fp}], rsi
+        mov fs:[r10 + {return_address}], rdi
+        mov fs:[r10 + {pending_hook}], r11
+        mov fs:[r10 + {base}], rbp
+        mov byte ptr fs:[r10 + {is_pending}], 1
+        mov byte ptr fs:[r10], 1
+        mov byte ptr fs:[r10 + {busy}], 0
+        mov r10, rdx"
+    };
+}
+
+/// Returns, if the call never got a context. A signal handler could give it one at any moment, so
+/// one instruction both asks and withdraws it.
+macro_rules! end_plainly {
+    () => {
+        concat!(
+            "mov r10, qword ptr [rip + gputrack_local@GOTTPOFF]
+            cmp rbp, fs:[r10 + {base}]
+            jne 5f
+            shr byte ptr fs:[r10 + {is_pending}], 1
+            jnc 5f
+            mov qword ptr fs:[r10 + {base}], 0
+            mov byte ptr fs:[r10], 0\n",
+            close_frame!("ret"),
+            "\n5:"
+        )
+    };
+}
+
+/// Takes a hook in r11. Its `before` is an [`Enter`](crate::arch::Enter). That and `after` are left
+/// out where the [`FastPath`] will do.
 ///
 /// The return address is left alone and the frame has unwind information, so exceptions and
 /// thread cancellation pass through; the personality routine hears of them.
 #[unsafe(naked)]
 pub unsafe extern "C" fn trampoline() {
     naked_asm!(
+        ".p2align 6",
         ".cfi_startproc",
         ".cfi_personality 0x9b, {personality}",
+        "mov r10, qword ptr [rip + gputrack_local@GOTTPOFF]",
+        pass_if_nested!(),
         open_frame!(),
-        ".irp n,0,1,2,3,4,5,6,7",
-        "movups [rsp + {copied} + 16 * \\n], xmm\\n",
-        ".endr",
-        "lea rdi, [rbp - {frame}]",
-        "call [r11 + {before}]",
-        "mov r10, rax",
+        begin_plainly!(),
+
         // The two usual sizes are copied without a loop, whose stores would hold up its loads.
-        "cmp rax, 256",
-        "je 5f",
-        "cmp rax, 512",
-        "jne 6f",
-        copy!(384),
-        copy!(256),
-        "5:",
+        "3: cmp r10, 256",
+        "jne 9f",
+        "22:",
         copy!(128),
         copy!(0),
-        "jmp 3f",
-        "6: test rax, rax",
-        "jle 3f",
-        "2: movups xmm0, [rbp + rax]",
-        "movups [rsp + rax - 16], xmm0",
-        "sub rax, 16",
-        "jg 2b",
-        "3:",
-        ".irp n,0,1,2,3,4,5,6,7",
-        "movups xmm\\n, [rsp + {copied} + 16 * \\n]",
-        ".endr",
+        "4:",
         restore_arguments!(),
-        "test r10, r10",
-        "jns 4f",
-        close_frame!("jmp [r11]"),
-        "4: call [r11]",
+        "call [r11]",
+        end_plainly!(),
         "mov [rbp - {frame} + {result}], rax",
         "mov [rbp - {frame} + {result} + 8], rdx",
         "movups [rsp], xmm0",
@@ -76,9 +145,59 @@ pub unsafe extern "C" fn trampoline() {
         "mov rax, [rbp - {frame} + {result}]",
         "mov rdx, [rbp - {frame} + {result} + 8]",
         close_frame!("ret"),
+
+        "6: mov byte ptr fs:[r10 + {busy}], 0",
+        "7:",
+        ".irp n,0,1,2,3,4,5,6,7",
+        "movups [rsp + 16 * \\n], xmm\\n",
+        ".endr",
+        "lea rdi, [rbp - {frame}]",
+        "call [r11 + {before}]",
+        ".irp n,0,1,2,3,4,5,6,7",
+        "movups xmm\\n, [rsp + 16 * \\n]",
+        ".endr",
+        "mov r10, rax",
+        "test rax, rax",
+        "jns 3b",
+        restore_arguments!(),
+        close_frame!("jmp [r11]"),
+
+        "8: lock inc qword ptr [rsi + {of_rows} + 8 * rdi]",
+        "mov ecx, 1",
+        "lock xadd [rsi + {total}], rcx",
+        "jmp 2b",
+
+        "9: cmp r10, 512",
+        "jne 23f",
+        copy!(384),
+        copy!(256),
+        "jmp 22b",
+        "23: test r10, r10",
+        "jle 4b",
+        "movups xmm8, [rbp + r10]",
+        "movups [rsp + r10 - 16], xmm8",
+        "sub r10, 16",
+        "jmp 23b",
         ".cfi_endproc",
         personality = sym PERSONALITY, before = const BEFORE, after = const AFTER,
-        frame = const FRAME, below = const MAX_STACK_ARGUMENTS + 128, copied = const MAX_STACK_ARGUMENTS,
+        frame = const FRAME, below = const MAX_STACK_ARGUMENTS,
         hook = const HOOK, extra = const EXTRA, result = const RESULT,
+        stack_bytes = const offset_of!(Frame, stack_bytes),
+        stamp = const offset_of!(Hook, stamp), row = const offset_of!(Hook, row),
+        plain_stack_bytes = const offset_of!(Hook, plain_stack_bytes),
+        total = const stripe::TOTAL, recent = const stripe::RECENT, of_rows = const stripe::CALLS,
+        busy = const in_local::BUSY, forks = const in_local::FORKS,
+        base = const in_local::FAST_PATH + offset_of!(FastPath, base),
+        floor = const in_local::FAST_PATH + offset_of!(FastPath, floor),
+        ceiling = const in_local::FAST_PATH + offset_of!(FastPath, ceiling),
+        calls = const in_local::FAST_PATH + offset_of!(FastPath, calls),
+        next_sample = const in_local::FAST_PATH + offset_of!(FastPath, next_sample),
+        gate = const in_local::FAST_PATH + offset_of!(FastPath, gate),
+        stripe = const in_local::FAST_PATH + offset_of!(FastPath, stripe),
+        is_stripe_shared = const in_local::FAST_PATH + offset_of!(FastPath, is_stripe_shared),
+        is_pending = const in_local::FAST_PATH + offset_of!(FastPath, is_pending),
+        pending_hook = const in_local::FAST_PATH + offset_of!(FastPath, hook),
+        return_address = const in_local::FAST_PATH + offset_of!(FastPath, return_address),
+        caller_fp = const in_local::FAST_PATH + offset_of!(FastPath, caller_fp),
     )
 }

@@ -1,12 +1,14 @@
 //! Counts GPU calls, and tells the time by them.
 
 use super::tables::{push_with, record, used};
+use crate::arch::{FastPath, stripe};
 use crate::record::birth::Birth;
 use crate::record::context::Context;
-use crate::sys::PerProcess;
+use crate::sys::{PerProcess, local, status};
 use gputrack_core::internal::{MAX_STRIPES, Moment, RowId, Tick};
 use gputrack_core::ledger::records::{KINDS, MAX_ROWS, RECENT_CALLS, Row, Stripe as Counts};
 use gputrack_core::report::Kind;
+use std::mem::offset_of;
 use std::num::NonZeroU8;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
@@ -29,6 +31,7 @@ pub struct Clock {
 pub static CLOCK: PerProcess<Clock> = PerProcess::new();
 
 pub fn mark_exiting() {
+    status::bar_fast_path();
     CLOCK.exiting.store(true, Relaxed);
 }
 
@@ -97,6 +100,11 @@ struct Counters {
 }
 
 const _: () = assert!(size_of::<Counters>() == size_of::<Counts>());
+const _: () = assert!(
+    offset_of!(Counters, total) == stripe::TOTAL
+        && offset_of!(Counters, recent) == stripe::RECENT
+        && offset_of!(Counters, calls) == stripe::CALLS
+);
 
 /// Where some thread counts its calls. None until the ledger has its file.
 #[derive(Clone, Copy, Default)]
@@ -115,16 +123,26 @@ impl Stripe {
     }
 }
 
-/// A thread's stripe, and its count of its own calls.
+/// A thread's stripe. The count of its own calls is in its [`FastPath`].
 pub struct Counter {
     stripe: Stripe,
     /// The stripe's number, if no other thread has it.
     own: Option<NonZeroU8>,
-    /// It goes on from that of the thread that had the record before.
-    total: u64,
+    /// The calls of the threads that had the record before, from which that count goes on.
+    earlier_calls: u64,
 }
 
 impl Counter {
+    pub fn resume(&self) {
+        local().fast_path.calls.set(self.earlier_calls);
+        local().fast_path.next_sample.set(0);
+    }
+
+    pub fn show_stripe(&self, fast_path: &FastPath) {
+        fast_path.stripe.set(self.stripe.0.map_or(std::ptr::null(), std::ptr::from_ref).cast());
+        fast_path.is_stripe_shared.set(self.own.is_none());
+    }
+
     #[cold]
     fn take(&mut self) -> Option<&'static Counters> {
         let first_free = |bits: u32| (bits | 1 << LOADS_STRIPE).trailing_ones();
@@ -139,16 +157,15 @@ impl Counter {
         self.stripe.0
     }
 
-    /// Counts a call, and gives the number of this thread's before it.
     #[inline(always)]
-    pub fn count(&mut self, row: RowId) -> Option<u64> {
+    pub fn count(&mut self, row: RowId) -> Option<()> {
         self.stripe.0.or_else(|| self.take())?;
         self.count_known(row)
     }
 
     /// The same, for a thread that has counted before.
     #[inline(always)]
-    pub fn count_known(&mut self, row: RowId) -> Option<u64> {
+    pub fn count_known(&mut self, row: RowId) -> Option<()> {
         let counters = self.stripe.0?;
         self.add_one(&counters.calls[row.index() % MAX_ROWS]);
         let before = self.add_one(&counters.total);
@@ -156,8 +173,8 @@ impl Counter {
             self.add_one(&counters.idle);
         }
         counters.recent[before as usize % RECENT_CALLS].store(row.0, Relaxed);
-        self.total += 1;
-        Some(self.total - 1)
+        local().fast_path.calls.set(self.total() + 1);
+        Some(())
     }
 
     /// Counts a call of a row that is no API, and so is no GPU call.
@@ -187,20 +204,22 @@ impl Counter {
         self.stripe
     }
 
+    /// Only for the thread itself.
     #[inline(always)]
     pub fn total(&self) -> u64 {
-        self.total
+        local().fast_path.calls.get()
     }
 
     /// The call in flight.
     #[inline(always)]
     pub fn birth(&self, &Context { row, serial, region, .. }: &Context) -> Birth {
         let (tick, row_call) = (self.stripe.ticks(), self.stripe.calls(row));
-        Birth { thread_call: self.total, tick, row_call, serial, row, region }
+        Birth { thread_call: self.total(), tick, row_call, serial, row, region }
     }
 
     pub fn release(&mut self) {
-        self.stripe = Stripe::default();
+        local().fast_path.close();
+        (self.stripe, self.earlier_calls) = (Stripe::default(), self.total());
         if let Some(own) = self.own.take() {
             CLOCK.stripes_taken.fetch_and(!(1 << own.get()), Release);
         }
