@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-const FILTER_BITS: usize = 1 << 22;
+/// A filter has this many bits for each that is set, within these limits.
+const SPARSENESS: usize = 8;
+const FEWEST_BITS: usize = 1 << 16;
+const MOST_BITS: usize = 1 << 26;
 /// The targets to each entry of the index.
 const RUN: usize = 32;
 
@@ -24,7 +27,7 @@ pub struct Targets<T> {
     pub list: Vec<Target<T>>,
     /// A bit for each stretch of `1 << shift` addresses that has any, folded. It spares most words
     /// a search.
-    filter: Box<[u64; FILTER_BITS / 64]>,
+    filter: Vec<u64>,
     shift: u32,
     /// The start of each run of the list. It stays in the processor's cache when the list doesn't.
     index: Vec<usize>,
@@ -34,11 +37,16 @@ impl<T> Targets<T> {
     pub fn new(mut list: Vec<Target<T>>, shift: u32) -> Self {
         // Most come in order already, and this sort makes use of that.
         list.sort_by_key(|target| !target.start);
-        let mut filter = bytemuck::zeroed_box::<[u64; FILTER_BITS / 64]>();
-        for Range { start, end } in list.iter().map(Target::range) {
-            for stretch in (start >> shift..=(end - 1) >> shift).take(FILTER_BITS) {
-                filter[stretch % FILTER_BITS / 64] |= 1 << (stretch % 64);
-            }
+        let stretches = |target: &Target<T>| {
+            let Range { start, end } = target.range();
+            start >> shift..((end - 1) >> shift) + 1
+        };
+        let count = list.iter().fold(0usize, |sum, one| sum.saturating_add(stretches(one).len()));
+        let bits =
+            count.saturating_mul(SPARSENESS).clamp(FEWEST_BITS, MOST_BITS).next_power_of_two();
+        let mut filter = vec![0; bits / 64];
+        for stretch in list.iter().flat_map(|target| stretches(target).take(bits)) {
+            filter[stretch % bits / 64] |= 1 << (stretch % 64);
         }
         let index = list.iter().step_by(RUN).map(|target| target.start).collect();
         Self { list, filter, shift, index }
@@ -48,7 +56,7 @@ impl<T> Targets<T> {
     #[inline(always)]
     pub fn at(&self, address: usize) -> Option<usize> {
         let stretch = address >> self.shift;
-        (self.filter[stretch % FILTER_BITS / 64] >> (stretch % 64) & 1 != 0)
+        (self.filter[(stretch / 64) & (self.filter.len() - 1)] >> (stretch % 64) & 1 != 0)
             .then(|| self.search(address))?
     }
 

@@ -110,7 +110,7 @@ impl Reader {
         self.last_page.set(0);
     }
 
-    #[inline]
+    #[inline(always)]
     fn reaches(&self, address: usize) -> bool {
         let page = address | (SMALL_PAGE - 1);
         self.trusted.contains(&address)
@@ -118,7 +118,7 @@ impl Reader {
             || (self.finds(address, page) && self.last_page.replace(page) != page)
     }
 
-    #[inline]
+    #[inline(never)]
     fn finds(&self, address: usize, page: usize) -> bool {
         if !self.believes_others {
             return is_readable(address);
@@ -132,8 +132,9 @@ impl Reader {
 
     #[inline]
     pub fn read<T: bytemuck::Pod>(&self, address: usize) -> Option<T> {
-        let readable =
-            self.reaches(address) && self.reaches(address.checked_add(size_of::<T>() - 1)?);
+        let is_on_one_page = address % SMALL_PAGE + size_of::<T>() <= SMALL_PAGE;
+        let readable = self.reaches(address)
+            && (is_on_one_page || self.reaches(address.checked_add(size_of::<T>() - 1)?));
         // SAFETY: both ends are readable, `T` is smaller than a page, and any bytes are a `T`.
         readable.then(|| unsafe { (address as *const T).read_unaligned() })
     }
