@@ -15,7 +15,8 @@ pub struct Objects {
     /// Values that count only if they are met exactly, and memory that can be pointed into.
     exact: Targets<usize>,
     ranges: Targets<usize>,
-    vendors: Targets<()>,
+    /// The vendors' heap blocks, and the rest of their memory.
+    vendors: [Targets<()>; 2],
 }
 
 /// How CPython stores an integer below 2^60, which is how ctypes and the like hold a handle.
@@ -25,8 +26,8 @@ fn as_python_digits(value: usize) -> usize {
 
 impl Objects {
     /// Each object has its value inverted.
-    pub fn new(objects: Vec<(usize, Charges)>, vendors: Vec<Target<()>>) -> Self {
-        let (mut exact, mut ranges) = (Vec::new(), Vec::new());
+    pub fn new(objects: Vec<(usize, Charges)>, vendors: [Vec<Target<()>>; 2]) -> Self {
+        let (mut exact, mut ranges) = (Vec::with_capacity(2 * objects.len()), Vec::new());
         for (about, &(start, charges)) in objects.iter().enumerate() {
             exact.push(Target { start: !as_python_digits(!start), size: 1, about });
             match charges {
@@ -42,7 +43,7 @@ impl Objects {
             charges: objects.into_iter().map(|(_, charges)| charges).collect(),
             exact: Targets::new(exact, 3),
             ranges: Targets::new(ranges, 16),
-            vendors: Targets::new(vendors, 12),
+            vendors: vendors.map(|list| Targets::new(list, 12)),
         }
     }
 
@@ -73,7 +74,9 @@ impl Objects {
             for target in
                 targets.list[..=last].iter().rev().take_while(|target| target.start == start)
             {
-                if !self.is_referenced[target.about] && self.vendors.at(place).is_none() {
+                if !self.is_referenced[target.about]
+                    && self.vendors.iter().all(|memory| memory.at(place).is_none())
+                {
                     self.is_referenced[target.about] = true;
                     self.unreferenced -= 1;
                 }

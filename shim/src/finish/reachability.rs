@@ -46,7 +46,7 @@ pub unsafe fn record(sites: &[SiteId], workers_stacks: Vec<Range<usize>>) -> Opt
     let site = |id: SiteId| unsafe { &mut *ledger::record::<Site>(id.index()) };
     // What points to managed memory is often in managed memory, which is never read.
     let is_managed = |id| RESOURCES.get(usize::from(site(id).resource)) == Some(&Resource::Managed);
-    let mut objects: Vec<(usize, Charges)> = book::applications_objects();
+    let mut objects: Vec<(usize, Charges)> = book::take_applications_objects();
     objects.retain(|(_, charges)| !charges[1].and_then(Charge::site).is_some_and(is_managed));
     if sites.is_empty() && objects.is_empty() {
         return None;
@@ -110,8 +110,7 @@ impl Search {
         // Room that is not used is never touched.
         let most = BLOCKS.shares();
         let mut blocks = Vec::with_capacity(if sites.is_empty() { 0 } else { most });
-        let mut vendors =
-            Vec::with_capacity(elsewhere.len() + if objects.is_empty() { 0 } else { most });
+        let mut vendors = Vec::with_capacity(if objects.is_empty() { 0 } else { most });
         BLOCKS.drain(|start, charge| {
             if charge.site().is_some_and(|site| is_wanted.get(site.index()) == Some(&true)) {
                 blocks.push(lost_blocks::target(start, charge));
@@ -120,10 +119,10 @@ impl Search {
                 vendors.push(Target { start, size: charge.size() as usize, about: () });
             }
         });
-        vendors.extend(elsewhere.into_iter().map(target));
+        let elsewhere = elsewhere.into_iter().map(target).collect();
         Some(Self {
             blocks: Blocks::new(blocks),
-            objects: Objects::new(objects, vendors),
+            objects: Objects::new(objects, [vendors, elsewhere]),
             memory: Memory::open()?,
             written: WrittenPages::open(),
             mark: Mark::find(),

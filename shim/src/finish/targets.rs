@@ -35,8 +35,7 @@ pub struct Targets<T> {
 
 impl<T> Targets<T> {
     pub fn new(mut list: Vec<Target<T>>, shift: u32) -> Self {
-        // Most come in order already, and this sort makes use of that.
-        list.sort_by_key(|target| !target.start);
+        list.sort_unstable_by_key(|target| !target.start);
         let stretches = |target: &Target<T>| {
             let Range { start, end } = target.range();
             start >> shift..((end - 1) >> shift) + 1

@@ -12,10 +12,10 @@ use gputrack_core::report::Resource;
 
 pub static BOOK: PerProcess<Lock<Book<Charge>>> = PerProcess::new();
 
-/// Each as its inverted value, and its charges.
-pub fn applications_objects() -> Vec<(usize, [Option<Charge>; 2])> {
+/// Empties the book. Each is given as its inverted value, and its charges.
+pub fn take_applications_objects() -> Vec<(usize, [Option<Charge>; 2])> {
     let mut objects = Vec::new();
-    if let Some(book) = BOOK.lock() {
+    if let Some(book) = BOOK.lock().map(|mut book| std::mem::take(&mut *book)) {
         internal::applications_objects(&book, |value, charges| {
             objects.push((value as usize, charges))
         });
