@@ -42,16 +42,22 @@ fn may_sample(frame: &Frame) -> bool {
     may
 }
 
-#[inline(never)]
-pub(super) fn track(frame: &Frame, block: usize, size: usize) {
+#[inline(always)]
+fn track(frame: &Frame, block: usize, size: usize) {
     let is_usual = block != 0 && local().marks.get() == 0;
-    if !is_usual || flagged(|| host::allocated_plainly(block, size, frame.caller())).is_none() {
+    if !is_usual
+        || flagged(
+            #[inline(always)]
+            || host::allocated_plainly(block, size, frame.caller()),
+        )
+        .is_none()
+    {
         track_in_general(frame, block, size);
     }
 }
 
 #[inline(never)]
-fn track_in_general(frame: &Frame, block: usize, size: usize) {
+pub(super) fn track_in_general(frame: &Frame, block: usize, size: usize) {
     let estimate = sampling::take_estimate(size).filter(|_| !local().charging.get());
     if block != 0 && are_frees_seen() {
         shielded(|| match estimate {
@@ -70,7 +76,7 @@ extern "C" fn allocated_array(frame: &mut Frame) {
 }
 
 extern "C" fn allocated_aligned(frame: &mut Frame) {
-    track(frame, frame.result, frame.args[1]);
+    track_in_general(frame, frame.result, frame.args[1]);
 }
 
 extern "C" fn allocated_into(frame: &mut Frame) {
@@ -100,7 +106,7 @@ pub(super) extern "C" fn resized(frame: &mut Frame) {
 pub(super) fn finish_resizing(frame: &mut Frame, size: usize) {
     // SAFETY: `resizing` stashed it.
     match *unsafe { frame.stashed::<Option<UntilFork<Detached>>>() } {
-        None => track(frame, frame.result, size),
+        None => track_in_general(frame, frame.result, size),
         Some(old) => drop(shielded(|| match frame.result {
             0 if size > 0 => host::reattach(old.get()?, frame.args[0], None, frame.caller()),
             0 => host::discard(old.get()?, frame.caller().ip),
@@ -134,6 +140,17 @@ unsafe extern "C" fn free() {
 }
 
 extern "C" fn freeing_tracked(block: usize, caller: usize) {
+    match flagged(
+        #[inline(always)]
+        || host::freed_plainly(block),
+    ) {
+        Some(()) => pass_on(block),
+        None => freeing_in_general(block, caller),
+    }
+}
+
+#[inline(never)]
+extern "C" fn freeing_in_general(block: usize, caller: usize) {
     shielded(|| host::freed(block, crate::arch::code_address(caller)));
     pass_on(block);
 }

@@ -4,7 +4,7 @@
 //! would lose its own `operator new`. They get thunks in the library that defines them instead.
 
 use super::allocator::{
-    allocated, begin_resizing, finish_resizing, is_wanted, resized, resizing, track,
+    allocated, begin_resizing, finish_resizing, is_wanted, resized, resizing, track_in_general,
 };
 use crate::arch::Frame;
 use crate::bind::{Route, Router};
@@ -73,7 +73,7 @@ extern "C" fn resized_array(frame: &mut Frame) {
 extern "C" fn duplicated(frame: &mut Frame) {
     if frame.result != 0 {
         // SAFETY: it is the string that was just made.
-        track(
+        track_in_general(
             frame,
             frame.result,
             unsafe { CStr::from_ptr(frame.result as *const _) }.count_bytes() + 1,

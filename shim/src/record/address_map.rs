@@ -17,9 +17,13 @@ struct Slot {
     charge: Charge,
 }
 
-/// By each stretch's inverted start. No list is empty.
 #[derive(Default)]
-pub struct AddressMap(FxHashMap<usize, Vec<Slot>>);
+pub struct AddressMap {
+    /// By each stretch's inverted start. None is empty.
+    lists: FxHashMap<usize, Vec<Slot>>,
+    /// The last that became empty. It spares the heap a lone block that comes and goes.
+    spare: Vec<Slot>,
+}
 
 #[inline(always)]
 fn split(address: usize) -> (usize, u16) {
@@ -38,8 +42,8 @@ impl AddressMap {
     #[inline(always)]
     pub fn add(&mut self, address: usize, charge: Charge) -> Option<()> {
         let (stretch, offset) = split(address);
-        self.0.try_reserve(1).ok()?;
-        let list = self.0.entry(stretch).or_default();
+        self.lists.try_reserve(1).ok()?;
+        let list = self.lists.entry(stretch).or_insert_with(|| std::mem::take(&mut self.spare));
         if list.len() == list.capacity() {
             grow(list)?;
         }
@@ -59,25 +63,25 @@ impl AddressMap {
         agrees: impl FnOnce(Charge) -> bool,
     ) -> Option<Charge> {
         let (stretch, offset) = split(address);
-        let list = self.0.get_mut(&stretch)?;
+        let list = self.lists.get_mut(&stretch)?;
         let index = list.iter().rposition(|slot| slot.offset == offset)?;
         let charge = list[index].charge;
         if agrees(charge) {
             list.swap_remove(index);
             if list.is_empty() {
-                self.0.remove(&stretch);
+                self.spare = self.lists.remove(&stretch)?;
             }
         }
         Some(charge)
     }
 
     pub fn len(&self) -> usize {
-        self.0.values().map(Vec::len).sum()
+        self.lists.values().map(Vec::len).sum()
     }
 
     /// Visits all that some maps have, each with its inverted address, lowest first.
     pub fn in_order(maps: impl Iterator<Item = Self>, mut visit: impl FnMut(usize, Charge)) {
-        let mut lists: Vec<_> = maps.flat_map(|map| map.0).collect();
+        let mut lists: Vec<_> = maps.flat_map(|map| map.lists).collect();
         lists.sort_unstable_by_key(|&(stretch, _)| !stretch);
         let mut slots = Vec::new();
         for same in lists.chunk_by(|one, other| one.0 == other.0) {

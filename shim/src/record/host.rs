@@ -27,16 +27,20 @@ pub fn may_be_tracked(block: usize) -> bool {
 /// for the others. Nothing here can panic, or calls anything.
 #[inline(always)]
 pub fn allocated_plainly(block: usize, size: usize, caller: Registers) -> Option<()> {
-    threads::with(|thread| {
-        let context = thread.contexts.only(caller.sp).filter(|it| it.kind != Kind::Thread)?;
-        let (key, callers) = call_path::identify_if_known(context, caller)?;
-        if !thread.are_frees_seen || call_path::may_want_stack(key) || thread.nursery.is_full() {
-            return None;
-        }
-        let entry = thread.nursery.admit(&YOUNG, block).ok()?;
-        (entry.size, entry.path.key, entry.path.callers) = (size, key, callers);
-        Some(())
-    })
+    threads::with(
+        #[inline(always)]
+        |thread| {
+            let context = thread.contexts.only(caller.sp).filter(|it| it.kind != Kind::Thread)?;
+            let (key, callers) = call_path::identify_if_known(context, caller)?;
+            if !thread.are_frees_seen || call_path::may_want_stack(key) || thread.nursery.is_full()
+            {
+                return None;
+            }
+            let entry = thread.nursery.admit(&YOUNG, block).ok()?;
+            (entry.size, entry.path.key, entry.path.callers) = (size, key, callers);
+            Some(())
+        },
+    )
 }
 
 pub fn allocated(block: usize, size: usize, caller: Registers) -> Option<()> {
@@ -82,11 +86,8 @@ fn allocated_by(thread: &mut Thread, block: usize, size: usize, caller: Register
 /// The block's size if it is this thread's, and 0 if another's. None if it has just been promoted.
 #[inline(always)]
 fn release_young(block: usize, ticket: Ticket) -> Option<usize> {
-    threads::with(
-        #[inline(always)]
-        |thread| Some(thread.nursery.release(&YOUNG, block, ticket)),
-    )
-    .unwrap_or_else(|| YOUNG.cancel(block, ticket).then_some(0))
+    threads::with(|thread| Some(thread.nursery.release(&YOUNG, block, ticket)))
+        .unwrap_or_else(|| YOUNG.cancel(block, ticket).then_some(0))
 }
 
 /// A sampled block is only given back: what it becomes has its own chance to be sampled.
@@ -101,7 +102,17 @@ pub fn detach(block: usize) -> Option<Detached> {
     }
 }
 
+/// Most blocks that are tracked are freed young, by the thread that made them. None for the others.
+/// Nothing here can panic.
 #[inline(always)]
+pub fn freed_plainly(block: usize) -> Option<()> {
+    let ticket = YOUNG.find(block)?;
+    threads::with(
+        #[inline(always)]
+        |thread| thread.nursery.release_own(&YOUNG, block, ticket).map(drop),
+    )
+}
+
 pub fn freed(block: usize, caller: usize) -> Option<()> {
     if let Some(ticket) = YOUNG.find(block)
         && release_young(block, ticket).is_some()
@@ -111,7 +122,7 @@ pub fn freed(block: usize, caller: usize) -> Option<()> {
     BLOCKS.may_hold(block).then(|| freed_old(block, caller))?
 }
 
-#[inline(never)]
+#[inline(always)]
 fn freed_old(block: usize, caller: usize) -> Option<()> {
     match BLOCKS.take_whole(block)? {
         Ok(charge) => {

@@ -9,6 +9,7 @@ use super::blocks::cell_of;
 use super::call_path::Path;
 use crate::sys::solo::Solo;
 use crate::sys::sync::{AtomicBool, AtomicU64};
+use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 const CELLS: usize = 1 << u16::BITS;
@@ -28,14 +29,24 @@ pub struct Young {
     pub solo: Solo,
 }
 
-/// All zero bytes is an empty place.
+/// It has a cache line to itself. All zero bytes is a valid one.
+#[repr(align(64))]
 pub struct Entry {
     /// Inverted, like every address that the shim keeps.
     block: usize,
     pub size: usize,
     pub path: Path,
-    /// Set once it has outlived its call; `thread_call` is 0 until then.
-    pub birth: Birth,
+}
+
+/// What a place has. All zero bytes is the first.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u8)]
+enum State {
+    Empty,
+    /// A block of the current call.
+    Fresh,
+    /// One that has outlived its call, and whose charge is deferred.
+    Deferred,
 }
 
 #[repr(C)]
@@ -45,13 +56,15 @@ pub struct Nursery {
     used: usize,
     /// An empty place below `used`, plus 1. Its `size` has the next.
     vacant: usize,
-    /// How many places have a block of the current call, and how many one whose charge is deferred.
-    pub fresh: usize,
-    pub deferred: usize,
+    /// How many places have a block, by its state.
+    counts: [usize; 3],
     pub reviewed_at: u64,
+    states: [State; PLACES],
     /// The keys of some paths that have their site.
     met: [u64; 32],
     entries: [Entry; PLACES],
+    /// Of the deferred ones.
+    births: [Birth; PLACES],
 }
 
 /// What a cell held.
@@ -144,7 +157,8 @@ impl Nursery {
             self.vacant = entry.size;
         }
         entry.block = !block;
-        self.fresh += 1;
+        self.states[place] = State::Fresh;
+        self.counts[State::Fresh as usize] += 1;
         Ok(entry)
     }
 
@@ -152,13 +166,8 @@ impl Nursery {
     #[inline(always)]
     pub fn vacate(&mut self, place: usize) -> usize {
         let entry = &mut self.entries[place % PLACES];
-        entry.block = 0;
-        if entry.birth.thread_call == 0 {
-            self.fresh -= 1;
-        } else {
-            entry.birth.thread_call = 0;
-            self.deferred -= 1;
-        }
+        self.counts[std::mem::replace(&mut self.states[place % PLACES], State::Empty) as usize] -=
+            1;
         let size =
             std::mem::replace(&mut entry.size, std::mem::replace(&mut self.vacant, place + 1));
         if entry.path.stack.is_some() {
@@ -171,27 +180,44 @@ impl Nursery {
     /// thread's. None if that thread has just charged it.
     #[inline(always)]
     pub fn release(&mut self, young: &Young, block: usize, ticket: Ticket) -> Option<usize> {
-        if ticket.owner() != self.owner {
-            return young.cancel(block, ticket).then_some(0);
-        }
+        self.release_own(young, block, ticket).or_else(|| young.cancel(block, ticket).then_some(0))
+    }
+
+    /// The same, but None for another thread's.
+    #[inline(always)]
+    pub fn release_own(&mut self, young: &Young, block: usize, ticket: Ticket) -> Option<usize> {
+        (ticket.owner() == self.owner).then_some(())?;
         // Nobody else can be changing this cell.
         young.cell(block).store(0, Ordering::Relaxed);
         young.taken(block).store(false, Ordering::Release);
         Some(self.vacate(ticket.place()))
     }
 
-    /// The block at a place. It may have been freed by another thread.
+    /// How many blocks the current call has.
     #[inline(always)]
-    pub fn at(&mut self, place: usize) -> Option<(usize, Ticket, &mut Entry)> {
+    pub fn fresh(&self) -> usize {
+        self.counts[State::Fresh as usize]
+    }
+
+    /// The first of these places that has one of them.
+    #[inline(always)]
+    pub fn next_fresh(&self, places: &mut Range<usize>) -> Option<usize> {
+        let is_fresh = |&place: &usize| self.states[place % PLACES] == State::Fresh;
+        (self.fresh() > 0).then(|| places.find(is_fresh))?
+    }
+
+    /// The block at a place that has one. It may have been freed by another thread.
+    #[inline(always)]
+    pub fn at(&mut self, place: usize) -> (usize, Ticket, &mut Entry) {
         let entry = &mut self.entries[place % PLACES];
-        let block = (entry.block != 0).then_some(!entry.block)?;
-        Some((block, Ticket::new(block, self.owner, place), entry))
+        (!entry.block, Ticket::new(!entry.block, self.owner, place), entry)
     }
 
     #[inline(always)]
     pub fn defer(&mut self, place: usize, birth: Birth) {
-        self.entries[place % PLACES].birth = birth;
-        (self.fresh, self.deferred) = (self.fresh - 1, self.deferred + 1);
+        (self.states[place % PLACES], self.births[place % PLACES]) = (State::Deferred, birth);
+        self.counts[State::Fresh as usize] -= 1;
+        self.counts[State::Deferred as usize] += 1;
     }
 
     /// Whether it has been asked about this path of late.
@@ -201,22 +227,22 @@ impl Nursery {
     }
 
     /// The places of the blocks that were deferred by the thread's call number `until`, oldest first.
-    pub fn deferred_until(&self, until: u64) -> Vec<usize> {
-        let birth = |place: &usize| self.entries[*place].birth.thread_call;
-        let mut places: Vec<_> =
-            self.places().filter(|place| (1..=until).contains(&birth(place))).collect();
-        places.sort_unstable_by_key(birth);
+    pub fn deferred_until(&self, until: u64) -> Vec<(usize, Birth)> {
+        let deferred = self.places().filter(|&place| self.states[place] == State::Deferred);
+        let births = deferred.map(|place| (place, self.births[place]));
+        let mut places: Vec<_> = births.filter(|(_, birth)| birth.thread_call <= until).collect();
+        places.sort_unstable_by_key(|(_, birth)| birth.thread_call);
         places
     }
 
-    pub fn places(&self) -> std::ops::Range<usize> {
+    pub fn places(&self) -> Range<usize> {
         0..self.used
     }
 
     /// Starts from the first place again if all are empty, and says whether they are.
     #[inline(always)]
     pub fn reset_if_empty(&mut self) -> bool {
-        let empty = self.fresh | self.deferred == 0;
+        let empty = self.fresh() | self.counts[State::Deferred as usize] == 0;
         if empty {
             (self.used, self.vacant) = (0, 0);
         }

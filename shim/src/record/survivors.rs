@@ -9,11 +9,11 @@
 use super::backdating::Backdater;
 use super::batch::{Batch, MANY};
 use super::blocks::{Blocks, Inserted};
-use super::call_path::HINTS;
+use super::call_path::{HINTS, Path};
 use super::charge::Charge;
 use super::context::Context;
 use super::ledger::Counter;
-use super::nursery::{Entry, Nursery, Ticket, Young};
+use super::nursery::{Entry, Nursery, Young};
 use super::sites::{Account, Refunder, What};
 use super::{deferral, timeline};
 use crate::sys::PerProcess;
@@ -42,10 +42,10 @@ fn refund_surplus(inserted: Inserted, shares: &[Charge], by: Refunder) {
 /// Deals with what a context has left in the nursery.
 #[inline(never)]
 pub fn charge_after_call(nursery: &mut Nursery, context: &Context, counter: &Counter) {
-    if nursery.fresh > 0 && context.kind == Kind::Call && deferral::is_allowed() {
+    if nursery.fresh() > 0 && context.kind == Kind::Call && deferral::is_allowed() {
         defer_short_lived(nursery, context, counter);
     }
-    if nursery.fresh > 0 {
+    if nursery.fresh() > 0 {
         promote(nursery, context, nursery.places());
     }
     let now = counter.total();
@@ -56,25 +56,14 @@ pub fn charge_after_call(nursery: &mut Nursery, context: &Context, counter: &Cou
 }
 
 #[inline(always)]
-fn fresh_at(nursery: &mut Nursery, place: usize) -> Option<(usize, Ticket, &mut Entry)> {
-    nursery.at(place).filter(|(_, _, entry)| entry.birth.thread_call == 0)
-}
-
-#[inline(always)]
 fn defer_short_lived(nursery: &mut Nursery, context: &Context, counter: &Counter) {
-    let may_batch = deferral::may_batch(context.row);
-    let mut unseen = nursery.fresh;
-    for place in nursery.places() {
-        let Some((_, _, entry)) = fresh_at(nursery, place) else { continue };
-        let key = entry.path.key;
-        if entry.path.stack.is_none()
-            && (HINTS.is_short_lived(key) || (may_batch && nursery.has_met(key)))
-        {
-            nursery.defer(place, counter.birth(context));
-        }
-        unseen -= 1;
-        if unseen == 0 {
-            break;
+    let (may_batch, birth) = (deferral::may_batch(context.row), counter.birth(context));
+    let mut places = nursery.places();
+    for _ in 0..nursery.fresh() {
+        let Some(place) = nursery.next_fresh(&mut places) else { break };
+        let Path { key, ref stack, .. } = nursery.at(place).2.path;
+        if stack.is_none() && (HINTS.is_short_lived(key) || (may_batch && nursery.has_met(key))) {
+            nursery.defer(place, birth);
         }
     }
 }
@@ -115,7 +104,7 @@ impl Promotion<'_> {
 /// Charges the context's blocks at these places.
 #[inline(never)]
 pub fn promote(nursery: &mut Nursery, context: &Context, places: Range<usize>) {
-    if nursery.fresh.min(places.len()) < MANY {
+    if nursery.fresh().min(places.len()) < MANY {
         promote_into(Promotion { context, account: None, batch: None }, nursery, places);
     } else {
         promote_many(nursery, context, places);
@@ -130,12 +119,9 @@ fn promote_many(nursery: &mut Nursery, context: &Context, places: Range<usize>) 
 }
 
 #[inline(never)]
-fn promote_into(mut promotion: Promotion, nursery: &mut Nursery, places: Range<usize>) {
-    for place in places {
-        if nursery.fresh == 0 {
-            break;
-        }
-        let Some((block, ticket, entry)) = fresh_at(nursery, place) else { continue };
+fn promote_into(mut promotion: Promotion, nursery: &mut Nursery, mut places: Range<usize>) {
+    while let Some(place) = nursery.next_fresh(&mut places) {
+        let (block, ticket, entry) = nursery.at(place);
         if YOUNG.find(block) == Some(ticket) {
             let claim = || YOUNG.cancel(block, ticket);
             let charge = promotion.charge(entry);
@@ -163,11 +149,11 @@ pub fn charge_deferred(nursery: &mut Nursery, counter: &Counter, until: u64) {
     timeline::keep_up(timeline::During::Call);
     // Other threads may be waiting for the row, so the table comes afterwards.
     let (mut charges, mut backdater) = (Vec::with_capacity(places.len()), Backdater::default());
-    charges.extend(places.iter().map(|&place| {
-        let (block, ticket, entry) = nursery.at(place)?;
+    charges.extend(places.iter().map(|(place, birth)| {
+        let (block, ticket, entry) = nursery.at(*place);
         YOUNG.find(block).filter(|&found| found == ticket)?;
         HINTS.set_short_lived(entry.path.key, false);
-        let account = backdater.at(&entry.birth, counter.stripe());
+        let account = backdater.at(birth, counter.stripe());
         let charge =
             account.and_then(|to| to.charge(What::HOST, entry.size as u64, &mut entry.path));
         Some((block, ticket, charge))
@@ -180,5 +166,5 @@ pub fn charge_deferred(nursery: &mut Nursery, counter: &Counter, until: u64) {
             None => _ = claim(),
         }
     }
-    places.into_iter().for_each(|place| _ = nursery.vacate(place));
+    places.into_iter().for_each(|(place, _)| _ = nursery.vacate(place));
 }

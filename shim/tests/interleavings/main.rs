@@ -112,7 +112,7 @@ fn a_block_that_is_freed_as_it_leaves_the_nursery_is_refunded_once() {
             let was_young = cells.find(BLOCK).is_some_and(|ticket| cells.cancel(BLOCK, ticket));
             (was_young, !was_young && table.take(BLOCK).is_some())
         });
-        let (_, ticket, _) = nursery.at(0).unwrap();
+        let (_, ticket, _) = nursery.at(0);
         let charge = Charge::new(RowId(0), SiteId(0), 16, true, Tick(1));
         let inserted = blocks.insert(BLOCK, &[charge], || young.cancel(BLOCK, ticket));
         let is_charged = matches!(inserted, Inserted::Yes);
