@@ -28,10 +28,15 @@ impl Mark {
         Some(usize::from_ne_bytes(mark)).filter(|&mark| mark != 0).map(Self)
     }
 
+    #[inline(always)]
+    pub fn is(self, word: usize) -> bool {
+        word == self.0
+    }
+
     /// How many words of a cached chunk follow `words[index]`, if that is its mark.
     #[inline(always)]
     pub fn words_after(self, words: &[usize], index: usize) -> Option<usize> {
-        (words[index] == self.0).then_some(())?;
+        self.is(words[index]).then_some(())?;
         let size = words.get(index.checked_sub(2)?)? & !FLAGS;
         (size <= LARGEST).then_some((size / 8).saturating_sub(3))
     }

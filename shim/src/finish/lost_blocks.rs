@@ -35,6 +35,11 @@ impl Blocks {
         self.unvisited.pop().map(|index| self.targets.list[index].range())
     }
 
+    #[inline(always)]
+    pub fn may_hold(&self, word: usize) -> bool {
+        self.targets.may_hold(word)
+    }
+
     /// `root` is where the word is, unless that is in a block that has been reached.
     #[inline(always)]
     pub fn see(&mut self, word: usize, root: Option<usize>) {

@@ -66,6 +66,11 @@ impl Objects {
     }
 
     #[inline(always)]
+    pub fn may_hold(&self, word: usize) -> bool {
+        self.unreferenced > 0 && self.exact.may_hold(word) | self.ranges.may_hold(word)
+    }
+
+    #[inline(always)]
     pub fn see(&mut self, word: usize, place: usize) {
         for targets in [&self.exact, &self.ranges] {
             let Some(last) = targets.at(word) else { continue };

@@ -5,6 +5,7 @@ mod lost_blocks;
 mod lost_objects;
 mod memory;
 mod reachability;
+mod roots;
 mod targets;
 mod written_pages;
 

@@ -1,16 +1,17 @@
 //! Lost or still referenced: a conservative search for pointers to what piles up.
 //!
-//! Every private page that has been written to counts as a root.
+//! Every private page that has been written to counts as a root, but for the shim's own.
 
 use super::freed_chunks::Mark;
 use super::lost_blocks::{self, Blocks};
 use super::lost_objects::{Charges, Objects};
 use super::memory::Memory;
+use super::roots::roots;
 use super::targets::Target;
 use super::written_pages::WrittenPages;
 use crate::bind::modules;
 use crate::record::{BLOCKS, Charge, book, ledger, mappings, outside};
-use crate::sys::{pages, proc_file};
+use crate::sys::pages;
 use gputrack_core::internal::{History, Site, SiteId};
 use gputrack_core::ledger::records::RESOURCES;
 use gputrack_core::report::{Resource, Warning};
@@ -74,22 +75,6 @@ pub unsafe fn record(sites: &[SiteId], workers_stacks: Vec<Range<usize>>) -> Opt
         }
     }
     Some(())
-}
-
-/// Reading a device's mapping can hang, or move memory off the GPU.
-fn roots() -> Option<Vec<Range<usize>>> {
-    let maps = std::fs::read(proc_file("maps")).ok()?;
-    let root = |line: &str| {
-        let mut fields = line.split_whitespace();
-        let ((start, end), permissions, path) =
-            (fields.next()?.split_once('-')?, fields.next()?, fields.nth(3).unwrap_or_default());
-        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
-        let is_device = ["/dev/", "/sys/", "anon_inode:", "/dmabuf"]
-            .iter()
-            .any(|start| path.starts_with(start));
-        (permissions.starts_with("rw") && permissions.ends_with('p') && !is_device).then_some(range)
-    };
-    Some(String::from_utf8_lossy(&maps).lines().filter_map(root).collect())
 }
 
 impl Search {
@@ -160,18 +145,30 @@ impl Search {
     }
 
     fn read(&mut self, range: Range<usize>, is_root: bool) -> Option<()> {
-        let own = self.buffer.as_ptr() as usize..self.buffer.as_ptr() as usize + CHUNK;
         for start in range.clone().step_by(CHUNK) {
             let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.buffer);
             let count = self.memory.read(start, &mut bytes[..(range.end - start).min(CHUNK)]);
-            let (words, mut stale_until) = (&self.buffer[..count / WORD], 0);
-            for (index, &word) in words.iter().enumerate() {
+            self.look_at(start, count / WORD, is_root);
+            (Instant::now() < self.deadline).then_some(())?;
+        }
+        Some(())
+    }
+
+    /// The buffer has so many words, which are from `start`.
+    fn look_at(&mut self, start: usize, count: usize, is_root: bool) {
+        let (words, mut stale_until) = (&self.buffer[..count], 0);
+        let own = words.as_ptr() as usize..words.as_ptr() as usize + CHUNK;
+        for (first, run) in (0..).step_by(64).zip(words.chunks(64)) {
+            let mut bits = sift(run, &self.blocks, &self.objects, self.mark);
+            while bits != 0 {
+                let index = first + bits.trailing_zeros() as usize;
+                bits &= bits - 1;
                 if let Some(length) = self.mark.and_then(|mark| mark.words_after(words, index)) {
                     let chunk = &words[index..words.len().min(index + 1 + length)];
                     stale_until =
                         index + if self.objects.are_in_a_list(chunk) { 0 } else { chunk.len() };
                 }
-                let place = start + index * WORD;
+                let (word, place) = (words[index], start + index * WORD);
                 if ADDRESSES.contains(&word) && !own.contains(&place) {
                     self.blocks.see(word, is_root.then_some(place));
                     if index >= stale_until {
@@ -179,8 +176,15 @@ impl Search {
                     }
                 }
             }
-            (Instant::now() < self.deadline).then_some(())?;
         }
-        Some(())
     }
+}
+
+/// A bit for each of up to 64 words that needs a closer look. Pointers come at random, so a branch
+/// on each word would cost more than all these tests.
+fn sift(words: &[usize], blocks: &Blocks, objects: &Objects, mark: Option<Mark>) -> u64 {
+    words.iter().rev().fold(0, |bits, &word| {
+        let may_hit = ADDRESSES.contains(&word) & (blocks.may_hold(word) | objects.may_hold(word));
+        bits << 1 | u64::from(may_hit | mark.is_some_and(|mark| mark.is(word)))
+    })
 }

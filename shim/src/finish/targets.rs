@@ -51,12 +51,16 @@ impl<T> Targets<T> {
         Self { list, filter, shift, index }
     }
 
+    #[inline(always)]
+    pub fn may_hold(&self, address: usize) -> bool {
+        let stretch = address >> self.shift;
+        self.filter[(stretch / 64) & (self.filter.len() - 1)] >> (stretch % 64) & 1 != 0
+    }
+
     /// The index of the last target that holds `address`.
     #[inline(always)]
     pub fn at(&self, address: usize) -> Option<usize> {
-        let stretch = address >> self.shift;
-        (self.filter[(stretch / 64) & (self.filter.len() - 1)] >> (stretch % 64) & 1 != 0)
-            .then(|| self.search(address))?
+        self.may_hold(address).then(|| self.search(address))?
     }
 
     fn search(&self, address: usize) -> Option<usize> {

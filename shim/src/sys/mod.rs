@@ -9,6 +9,7 @@ pub mod heap;
 mod local;
 mod lock;
 pub mod memory;
+pub mod own_mappings;
 pub mod pages;
 pub mod process;
 pub mod shield;

@@ -1,6 +1,7 @@
 //! Memory straight from the kernel, and questions about the program's that cannot fault.
 
 use super::errno::keeping_errno;
+use super::own_mappings;
 use rustix::mm::{self, MapFlags, ProtFlags};
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -28,12 +29,13 @@ pub fn map_resident(length: usize) -> Option<NonNull<u8>> {
 fn map_with(length: usize, flags: MapFlags) -> Option<NonNull<u8>> {
     // SAFETY: the kernel picks an address that is not in use.
     let mapped = unsafe { mm::mmap_anonymous(null_mut(), length, READ_WRITE, flags) };
-    NonNull::new(mapped.ok()?.cast())
+    NonNull::new(mapped.ok()?.cast()).inspect(|start| own_mappings::add(start.addr().get(), length))
 }
 
 /// # Safety
 /// The range must be the shim's own, and no longer in use.
 pub unsafe fn unmap(start: *mut u8, length: usize) {
+    own_mappings::remove(start.addr());
     // SAFETY: the caller's promise.
     let _ = unsafe { mm::munmap(start.cast(), length) };
 }
