@@ -11,6 +11,7 @@ mod growth;
 mod hosts;
 mod ledgers;
 mod loading;
+mod plain_calls;
 mod processes;
 mod shortage;
 mod soak;

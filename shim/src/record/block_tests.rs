@@ -6,10 +6,11 @@ use gputrack_core::internal::{RowId, SiteId, Tick};
 use proptest::prelude::*;
 use std::collections::BTreeMap;
 
-/// Addresses that crowd into few cells of the filter, and overflow one.
+/// Addresses that crowd into few cells of the filter and overflow one, or lie around the ends of shards.
 fn address() -> impl Strategy<Value = usize> {
     let crowded = (1..600usize).prop_map(|n| (n << 48) + 0x1000);
-    prop_oneof![(0..64usize).prop_map(|n| 0x7f00_0000_0000 + 8 * n), crowded]
+    let spread = (0..3000usize).prop_map(|n| 0x5555_0000_0000 + 112 * n);
+    prop_oneof![(0..64usize).prop_map(|n| 0x7f00_0000_0000 + 8 * n), crowded, spread]
 }
 
 proptest! {
@@ -39,9 +40,10 @@ proptest! {
                 Inserted::Replacing(old) => assert_eq!(model.insert(block, shares).as_deref(), Some(&*old)),
             }
         }
-        let mut left = 0;
-        table.drain(|_, _| left += 1);
-        assert_eq!(left, model.values().map(Vec::len).sum::<usize>());
+        let (count, mut left) = (table.shares(), Vec::new());
+        table.drain(|block, share| left.push((!block, share.with_next(false))));
+        let all = model.iter().flat_map(|(&block, shares)| shares.iter().map(move |&share| (block, share)));
+        assert_eq!((count, &left), (left.len(), &Vec::from_iter(all)));
         assert!(model.keys().all(|&block| table.may_hold(block)));
     }
 }

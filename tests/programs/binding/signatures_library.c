@@ -1,9 +1,14 @@
 /* Each result depends on every argument and on its position. Each call also keeps a block, so that
- * the shim does its full work in between. */
+ * the shim does its full work in between; or with KEEP_NOTHING, so that it does the least. */
 #include "foo/foo.h"
 #include "signatures.h"
 #include <errno.h>
 #include <stdarg.h>
+
+#ifdef KEEP_NOTHING
+#undef keep
+#define keep(size) (void)0
+#endif
 
 double foo_many(TEN(long, a), TEN(double, b), TEN(int, c), TEN(float, d)) {
     double values[] = {TEN(, a), TEN(, b), TEN(, c), TEN(, d)}, sum = 0;

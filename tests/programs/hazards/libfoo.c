@@ -15,6 +15,8 @@ void foo_call_back(void (*callback)(void)) {
     keep(8);
 }
 
+void foo_only_call_back(void (*callback)(void)) { callback(); }
+
 void foo_churn(long allocations) {
     void *blocks[8] = {0};
     for (long i = 0; i < allocations; i++) {

@@ -8,6 +8,8 @@ extern "C" {
 void foo_leak(void);
 /* Keeps 40 B before the callback, and 8 B after it. */
 void foo_call_back(void (*callback)(void));
+/* Allocates nothing. */
+void foo_only_call_back(void (*callback)(void));
 /* Makes this many allocations, and keeps none. */
 void foo_churn(long allocations);
 /* Hands out a block, which is the caller's to free. */
