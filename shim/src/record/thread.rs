@@ -40,6 +40,8 @@ pub struct Thread {
     pub counter: Counter,
     /// Library loads under way that began inside a GPU call, and so are that call's.
     pub loads_in_call: u32,
+    /// The count of this thread's calls at which to add up those of all threads again.
+    pub next_sum: u64,
     pub memory: Reader,
     pub scope: ThreadScope,
     pub stay: Stay,
@@ -68,7 +70,7 @@ impl Thread {
         if self.nursery.owner == 0 {
             self.nursery.owner = number;
         }
-        (self.scope, self.stay, self.loads_in_call) = Default::default();
+        (self.scope, self.stay, self.loads_in_call, self.next_sum) = Default::default();
         self.are_frees_seen = bind::are_frees_seen();
         self.counter.resume();
         local().fast_path.floor.set(stack.start);

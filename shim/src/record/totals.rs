@@ -47,14 +47,17 @@ pub fn sample(thread: &mut Thread) -> Option<usize> {
     local().fast_path.next_sample.set(own + (own / 16).min(LONGEST_WAIT));
     timeline::keep_up(timeline::During::Call);
     thread.tenuring.review(&thread.counter);
-    let calls_if_due = || {
-        Some(ledger::process_calls()).filter(|&calls| calls >= SAMPLER.due_at_call.load(Relaxed))
-    };
-    // Most often it is not, and threads that sample together each have to map a side stack.
-    calls_if_due()?;
+    // Adding up the calls takes each other thread's counts out of its cache. So it waits until this
+    // thread has made its share of those that were missing.
+    (own >= thread.next_sum).then_some(())?;
+    let missing = SAMPLER.due_at_call.load(Relaxed).saturating_sub(ledger::process_calls());
+    thread.next_sum = own + missing / ledger::stripes() as u64;
+    // Threads that sample together each have to map a side stack.
+    (missing == 0).then_some(())?;
     let here = here();
     on_side_stack(|| {
-        let (mut time, calls) = (SAMPLER.time.lock()?, calls_if_due()?);
+        let (mut time, calls) = (SAMPLER.time.lock()?, ledger::process_calls());
+        (calls >= SAMPLER.due_at_call.load(Relaxed)).then_some(())?;
         SAMPLER.due_at_call.store(calls + calls / 5 + 1, Relaxed);
         let elapsed = time.began.get_or_insert_with(Instant::now).elapsed();
         if time.spent > ALLOWANCE + elapsed / SHARE {

@@ -65,6 +65,10 @@ pub fn rows() -> usize {
     used::<Row>()
 }
 
+pub fn stripes() -> usize {
+    used::<Counts>()
+}
+
 /// All GPU calls so far.
 pub fn process_calls() -> u64 {
     (0..used::<Counts>()).map(|stripe| counters(stripe).total.load(Relaxed)).sum()
