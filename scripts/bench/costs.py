@@ -109,8 +109,11 @@ class Costs:
             def peak(rounds: list[list[Run]]) -> str:
                 return f"{added(rounds, lambda run: run.peak_bytes) / 1e6:.1f} MB"
 
-            few, many = (median(run.whole for _, run in rounds) for rounds in (small, large))
-            return [f"{count:,} {title}", f"{many / few:.1f}", peak(small), peak(large)]
+            def growth(side: int) -> str:
+                few, many = (median(run[side].whole for run in runs) for runs in (small, large))
+                return f"{many / few:.1f}"
+
+            return [f"{count:,} {title}", growth(1), growth(0), peak(small), peak(large)]
 
         kinds: list[tuple[str, int, Callable[[int], list[object]]]] = [
             ("calls that keep nothing", 3_000_000, partial(calls, "cycle")),
@@ -120,7 +123,7 @@ class Costs:
             ("leaking sites", 1000, partial(calls, "sites")),
             ("threads", 50, partial(calls, "cycle", 50_000)),
         ]
-        head = ["Workload", "Time at ten times as many", "Memory added", "At ten times"]
+        head = ["Workload", "Time at ten times as many", "Natively", "Memory added", "At ten times"]
         return table(head, [row(*kind) for kind in kinds])
 
     def __iter__(self) -> Iterator[tuple[str, Callable[[], str]]]:
