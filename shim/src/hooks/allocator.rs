@@ -8,7 +8,6 @@ use crate::record::host::{self, Detached};
 use crate::record::nursery::Young;
 use crate::record::{BLOCKS, YOUNG, ledger, outside, sampling};
 use crate::sys::fork::UntilFork;
-use crate::sys::shield::flagged;
 use crate::sys::{PerProcess, local, shielded};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
@@ -42,16 +41,11 @@ fn may_sample(frame: &Frame) -> bool {
     may
 }
 
+/// For the functions that most blocks come from.
 #[inline(always)]
 fn track(frame: &Frame, block: usize, size: usize) {
     let is_usual = block != 0 && local().marks.get() == 0;
-    if !is_usual
-        || flagged(
-            #[inline(always)]
-            || host::allocated_plainly(block, size, frame.caller()),
-        )
-        .is_none()
-    {
+    if !is_usual || host::allocated_plainly(block, size, frame.caller()).is_none() {
         track_in_general(frame, block, size);
     }
 }
@@ -140,10 +134,7 @@ unsafe extern "C" fn free() {
 }
 
 extern "C" fn freeing_tracked(block: usize, caller: usize) {
-    match flagged(
-        #[inline(always)]
-        || host::freed_plainly(block),
-    ) {
+    match host::freed_plainly(block) {
         Some(()) => pass_on(block),
         None => freeing_in_general(block, caller),
     }

@@ -9,7 +9,7 @@ use crate::arch::Frame;
 use crate::bind::bindings::{Binding, Plan};
 use crate::bind::lookups;
 use crate::regions;
-use crate::sys::shield::{catching, flagged};
+use crate::sys::shield::catching;
 use crate::sys::{local, on_side_stack, pages, shielded, status};
 use gputrack_core::internal::Event;
 use gputrack_core::report::Kind;
@@ -32,7 +32,7 @@ pub extern "C" fn enter(frame: &mut Frame) -> isize {
 
 #[inline(never)]
 extern "C" fn enter_first(frame: &mut Frame) -> isize {
-    match flagged(|| catching(|| threads::with(|thread| begin_first(thread, frame)))?) {
+    match threads::with_flagged(|thread| catching(|| begin_first(thread, frame))?) {
         Some(()) => frame.stack_bytes as isize,
         None => enter_in_general(frame),
     }
@@ -142,8 +142,9 @@ pub extern "C" fn leave(frame: &mut Frame) {
 
 #[inline(never)]
 extern "C" fn leave_plainly(frame: &mut Frame) {
-    let end = |thread: &mut Thread| thread.is_only_call(frame.base()).then(|| thread.pop());
-    if flagged(|| catching(|| threads::with(end))?).is_none() {
+    let end =
+        |thread: &mut Thread| thread.is_only_call(frame.base()).then(|| catching(|| thread.pop()));
+    if threads::with_flagged(end).is_none() {
         // The fast path leaves nothing in the frame.
         InFlight::stash(frame, true);
         leave_in_general(frame);

@@ -27,7 +27,7 @@ pub fn may_be_tracked(block: usize) -> bool {
 /// for the others. Nothing here can panic, or calls anything.
 #[inline(always)]
 pub fn allocated_plainly(block: usize, size: usize, caller: Registers) -> Option<()> {
-    threads::with(
+    threads::with_flagged(
         #[inline(always)]
         |thread| {
             let context = thread.contexts.only(caller.sp).filter(|it| it.kind != Kind::Thread)?;
@@ -106,10 +106,9 @@ pub fn detach(block: usize) -> Option<Detached> {
 /// Nothing here can panic.
 #[inline(always)]
 pub fn freed_plainly(block: usize) -> Option<()> {
-    let ticket = YOUNG.find(block)?;
-    threads::with(
+    threads::with_flagged(
         #[inline(always)]
-        |thread| thread.nursery.release_own(&YOUNG, block, ticket).map(drop),
+        |thread| thread.nursery.release_own(&YOUNG, block, YOUNG.find(block)?).map(drop),
     )
 }
 

@@ -32,6 +32,7 @@ mod charge;
 mod context;
 pub mod deferral;
 pub mod descriptors;
+mod fast_path;
 mod first_time;
 mod handles;
 pub mod host;

@@ -7,7 +7,7 @@
 use super::birth::Birth;
 use super::blocks::cell_of;
 use super::call_path::Path;
-use crate::sys::solo::Solo;
+use crate::sys::biased_swap::BiasedSwap;
 use crate::sys::sync::{AtomicBool, AtomicU64};
 use std::ops::Range;
 use std::sync::atomic::Ordering;
@@ -26,7 +26,7 @@ pub struct Young {
     taken: [AtomicBool; CELLS],
     cells: [AtomicU64; CELLS],
     /// Its members are the threads that make young blocks, or touch young objects.
-    pub solo: Solo,
+    pub swap: BiasedSwap,
 }
 
 /// It has a cache line to itself. All zero bytes is a valid one.
@@ -146,7 +146,7 @@ impl Nursery {
     pub fn admit(&mut self, young: &Young, block: usize) -> Result<&mut Entry, Ticket> {
         let place = self.vacant.checked_sub(1).unwrap_or(self.used) % PLACES;
         let ticket = Ticket::new(block, self.owner, place);
-        if young.solo.set(young.taken(block)) {
+        if young.swap.set(young.taken(block)) {
             return Err(Ticket(young.cell(block).load(Ordering::Relaxed)));
         }
         young.cell(block).store(ticket.0, Ordering::Release);

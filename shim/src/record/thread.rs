@@ -14,7 +14,7 @@ use super::runs::Stay;
 use super::sites::{Account, Refunder, What};
 use super::survivors;
 use super::tenuring::Tenuring;
-use crate::arch::{Frame, MAX_STACK_ARGUMENTS, Registers};
+use crate::arch::{Frame, Registers};
 use crate::bind::{self, modules};
 use crate::sys::pages::Reader;
 use crate::sys::{local, on_side_stack, signals, status};
@@ -87,7 +87,7 @@ impl Thread {
         if !self.has_joined {
             self.has_joined = true;
             // If it gives up, recording has stopped.
-            survivors::YOUNG.solo.join();
+            survivors::YOUNG.swap.join();
         }
     }
 
@@ -162,44 +162,14 @@ impl Thread {
         local().charging.set(true);
     }
 
-    /// Lets the trampoline begin plain calls by itself. The thread must have counted one.
-    pub fn open_fast_path(&self) {
-        let fast_path = &local().fast_path;
-        self.counter.show_stripe(fast_path);
-        fast_path.gate.set(status::gate());
-        fast_path
-            .ceiling
-            .set(self.stack.end.saturating_sub(Frame::TO_ARGUMENTS + MAX_STACK_ARGUMENTS));
-    }
-
-    /// Gives a context to the call that the trampoline has begun, if there is one. Its frame is not
-    /// read, since it may have been jumped out of.
-    #[inline(always)]
-    pub(super) fn with_pending_call(&mut self) -> &mut Self {
-        let fast_path = &local().fast_path;
-        if fast_path.is_pending.get() {
-            fast_path.is_pending.set(false);
-            // SAFETY: the trampoline has stored the address of a static.
-            let (hook, base) = (unsafe { &*fast_path.hook.get() }, fast_path.base.get());
-            let (ip, fp) = (fast_path.return_address.get(), fast_path.caller_fp.get());
-            let caller = Registers { ip, sp: base + Frame::TO_ARGUMENTS, fp };
-            self.push_first(
-                RowId(hook.row.load(Relaxed)),
-                RegionId::NONE,
-                base,
-                caller,
-                hook.next(),
-            );
-        }
-        self
-    }
-
     /// From now on, each call has to be found on the stack.
     pub fn distrust(&mut self) {
         local().fast_path.base.set(0);
         self.contexts.distrust();
     }
 
+    /// Whether the thread is in just one context, which is the call with this frame. It can say no
+    /// after a jump.
     #[inline(always)]
     pub fn is_only_call(&self, base: usize) -> bool {
         self.contexts.count == 1 && local().fast_path.base.get() == base

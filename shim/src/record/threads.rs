@@ -5,6 +5,7 @@ use super::nursery::MAX_OWNERS;
 use super::sites::Refunder;
 use super::thread::Thread;
 use crate::sys::biased::Biased;
+use crate::sys::shield::flagged;
 use crate::sys::{self, Lock, PerProcess, local, on_side_stack, pages, shielded, status};
 use gputrack_core::internal::Event;
 use gputrack_core::report::Warning;
@@ -47,7 +48,16 @@ pub fn with<T>(work: impl FnOnce(&mut Thread) -> Option<T>) -> Option<T> {
     }
 }
 
-/// The same, with a new record where the thread has none.
+/// The same from outside the shim, with no shield but its flag. `work` must not panic.
+#[inline(always)]
+pub fn with_flagged<T>(work: impl FnOnce(&mut Thread) -> Option<T>) -> Option<T> {
+    flagged(
+        #[inline(always)]
+        || with(work),
+    )
+}
+
+/// [`with`], and a new record where the thread has none.
 #[inline(always)]
 pub fn with_or_new<T>(work: impl FnOnce(&mut Thread) -> Option<T>) -> Option<T> {
     if own().is_none() {

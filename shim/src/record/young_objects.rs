@@ -53,7 +53,7 @@ impl YoungObjects {
     fn lock(&self, slot: usize) -> Option<Guard<'_, Option<Young>>> {
         self.slots[slot].lock_by(
             #[inline(always)]
-            |taken| YOUNG.solo.set(taken),
+            |taken| YOUNG.swap.set(taken),
         )
     }
 

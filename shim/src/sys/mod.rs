@@ -2,6 +2,7 @@
 //! be in the middle of, or be watching.
 
 pub mod biased;
+pub mod biased_swap;
 pub mod clock;
 mod errno;
 pub mod fork;
@@ -15,7 +16,6 @@ pub mod process;
 pub mod shield;
 mod side_stack;
 pub mod signals;
-pub mod solo;
 pub mod status;
 pub mod stderr;
 pub mod sync;

@@ -15,7 +15,7 @@ use record::charge::Charge;
 use record::nursery::{Nursery, Young};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use sys::biased::Biased;
-use sys::solo::Solo;
+use sys::biased_swap::BiasedSwap;
 use sys::sync::{UnsafeCell, heavy_fence, model};
 use sys::{Lock, wait_until};
 
@@ -82,9 +82,9 @@ fn without_the_fence_it_would() {
 
 /// A second thread joins while the first is taking the same cell.
 #[test]
-fn a_flag_is_taken_once_while_a_solo_ends() {
+fn a_flag_is_taken_once_while_its_bias_is_revoked() {
     model(|| {
-        let both: Arc<(Solo, sys::sync::AtomicBool)> = Arc::new(bytemuck::Zeroable::zeroed());
+        let both: Arc<(BiasedSwap, sys::sync::AtomicBool)> = Arc::new(bytemuck::Zeroable::zeroed());
         // This makes loom's atomics.
         both.0.join();
         assert!(!both.0.set(&both.1) && both.0.set(&both.1));
@@ -103,7 +103,7 @@ fn a_block_that_is_freed_as_it_leaves_the_nursery_is_refunded_once() {
         let young: Arc<Box<Young>> = Arc::new(bytemuck::zeroed_box());
         let blocks: Arc<Box<Blocks>> = Arc::new(bytemuck::zeroed_box());
         let mut nursery = nursery_of(1);
-        young.solo.join();
+        young.swap.join();
         assert!(nursery.admit(&young, BLOCK).is_ok() && blocks.take_whole(BLOCK).is_none());
         assert!(!blocks.may_hold(BLOCK));
 

@@ -2,10 +2,10 @@
 
 #[path = "../../src/sys/biased.rs"]
 pub mod biased;
+#[path = "../../src/sys/biased_swap.rs"]
+pub mod biased_swap;
 #[path = "../../src/sys/lock.rs"]
 mod lock;
-#[path = "../../src/sys/solo.rs"]
-pub mod solo;
 pub mod status;
 pub mod sync;
 

@@ -1,4 +1,6 @@
-//! Spares an atomic swap, which waits for every earlier store, while only one thread makes them.
+//! A swap that is biased to the first thread to join: a load and a store, until a second one does.
+//!
+//! An atomic swap waits for every earlier store.
 
 use super::lock::wait_until;
 use super::sync::{AtomicBool, heavy_fence, light_fence};
@@ -6,21 +8,21 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 /// All zero bytes is one that no thread has joined.
 #[derive(bytemuck::Zeroable)]
-pub struct Solo {
+pub struct BiasedSwap {
     has_member: AtomicBool,
-    is_over: AtomicBool,
+    is_revoked: AtomicBool,
     /// While the only member is between its load and its store.
     is_swapping: AtomicBool,
     /// Once it is sure never to be there again.
     is_settled: AtomicBool,
 }
 
-impl Solo {
+impl BiasedSwap {
     /// A thread must do this once before its first [`Self::set`]. None if it is no use to wait.
     #[cold]
     pub fn join(&self) -> Option<()> {
         if self.has_member.swap(true, Relaxed) && !self.is_settled.load(Acquire) {
-            self.is_over.store(true, Relaxed);
+            self.is_revoked.store(true, Relaxed);
             heavy_fence();
             let is_outside = || !self.is_swapping.load(Acquire);
             is_outside().then_some(()).or_else(|| wait_until(is_outside))?;
@@ -32,10 +34,10 @@ impl Solo {
     /// Swaps true into a flag that only members set. Any thread may clear one that is set.
     #[inline(always)]
     pub fn set(&self, flag: &AtomicBool) -> bool {
-        if !self.is_over.load(Relaxed) {
+        if !self.is_revoked.load(Relaxed) {
             self.is_swapping.store(true, Relaxed);
             light_fence();
-            let was_set = (!self.is_over.load(Relaxed)).then(|| flag.load(Acquire));
+            let was_set = (!self.is_revoked.load(Relaxed)).then(|| flag.load(Acquire));
             if was_set == Some(false) {
                 flag.store(true, Release);
             }
