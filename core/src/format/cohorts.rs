@@ -311,7 +311,8 @@ impl Cohorts {
             let next = self.list[place + 1];
             self.list[place].absorb(&next);
             self.list.copy_within(place + 2.., place + 1);
-            self.count -= 1;
+            // In a child that a signal handler forks, the ledger turns to zeros at any moment.
+            self.count = self.all().len().saturating_sub(1) as u32;
         }
     }
 
