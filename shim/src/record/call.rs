@@ -153,7 +153,10 @@ extern "C" fn leave_plainly(frame: &mut Frame) {
 
 #[inline(never)]
 extern "C" fn leave_in_general(frame: &mut Frame) {
-    shielded(|| threads::with_or_new(|thread| end(thread, frame)));
+    if shielded(|| threads::with_or_new(|thread| Some(end(thread, frame)))).is_none() {
+        // A signal handler may have just forked, and the child's next call is not inside this one.
+        local().fast_path.close();
+    }
 }
 
 #[inline(always)]

@@ -8,7 +8,14 @@ use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
 #[inline(always)]
 pub fn catching<T>(work: impl FnOnce() -> T) -> Option<T> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|_| status::stop(Event::Panicked)).ok()
+    catch_unwind(AssertUnwindSafe(work)).map_err(|_| after_panic()).ok()
+}
+
+/// A forked child goes on recording, and the call that it was in may never have been ended.
+#[cold]
+fn after_panic() {
+    local().fast_path.close();
+    status::stop(Event::Panicked);
 }
 
 /// Runs `work`, unless the thread is in the shim already or recording has stopped.
