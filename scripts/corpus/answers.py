@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from report import Finding, Report, describe
-from trial import Failed
+
+from commands import Failed
 
 RATE_TOLERANCE = 0.02
 OUTSIDE = "outside"

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from corpus_case import CORPUS_PROGRAMS, CorpusCase, Program, python_program
 from toolkit import Build
-from trial import execute
+
+from commands import execute
 
 
 def cuda_program(build: Build) -> Program:
@@ -54,7 +55,7 @@ PLANTED = {
     "cuda_solver_8_threads": (CUDA_JOBS, "solver {} 8"),
 }
 
-# A healthy cycle of scripts/gpu/programs/cycles.cu, and a leaking one.
+# A healthy cycle of tests/programs/gpu/cycles.cu, and a leaking one.
 PAIRS = {
     "cuda_fft_plans": ("plan_10007", "forget_plan"),
     "cuda_pinned_memory": ("pinned_memory", "forget_pinned"),

@@ -24,7 +24,8 @@ from c_compiler import POCL, PROJECT
 from corpus_case import TEST_CACHE, CorpusCase, Program
 from neutral import neutralise
 from toolkit import PROGRAMS, Missing
-from trial import BAD_WARNINGS, Failed, execute, gputrack_in, read_ledger, shim_of
+
+from commands import BAD_WARNINGS, Failed, execute, gputrack_in, read_ledger, shim_of
 
 
 def parse_arguments() -> argparse.Namespace:

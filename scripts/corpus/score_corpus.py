@@ -17,7 +17,8 @@ from pathlib import Path
 
 from answers import OUTSIDE, Leak, faults, read_answers
 from c_compiler import PROJECT
-from trial import Failed, gputrack_in, read_ledger
+
+from commands import Failed, gputrack_in, read_ledger
 
 CORPUS = PROJECT / "tests" / "corpus"
 SUFFIX = ".ledger.xz"

@@ -9,7 +9,8 @@ from pathlib import Path
 from c_compiler import POCL, TEST_PROGRAMS, compile_c
 from report import Report
 from scenario import FEWEST_LOSSES, Scenario
-from trial import Failed, execute, read_ledger
+
+from commands import Failed, execute, read_ledger
 
 SOURCES = TEST_PROGRAMS / "generated"
 TIMEOUT = 120

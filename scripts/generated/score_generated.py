@@ -21,7 +21,8 @@ from player import Player, build, kept_report, kept_scenarios
 from report import Report
 from scenario import Scenario
 from seeds import scenario_of
-from trial import Failed, gputrack_in, shim_of
+
+from commands import Failed, gputrack_in, shim_of
 
 DEFAULT_SEEDS = range(1, 901)
 

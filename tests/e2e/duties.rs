@@ -1,4 +1,4 @@
-//! Duties other than destroying a handle, on a stand-in. `scripts/gpu-test` has them on a driver.
+//! Duties other than destroying a handle, on a stand-in. `tests/gpu` has them on a driver.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks};
 use gputrack_core::report::Resource::{Device, Fd, Handle};

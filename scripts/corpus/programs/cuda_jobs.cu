@@ -1,5 +1,5 @@
 // Usage: cuda_jobs quiet_tail|server|solver healthy|leak [THREADS]
-#include "../../gpu/programs/cycle.h"
+#include "../../../tests/programs/gpu/cycle.h"
 
 #include <cublas_v2.h>
 #include <random>

@@ -8,7 +8,7 @@ from typing import Any
 Finding = dict[str, Any]
 
 
-@dataclass
+@dataclass(repr=False)
 class Report:
     fields: dict[str, Any]
 

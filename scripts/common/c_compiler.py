@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from trial import execute
+from commands import execute
 
 PROJECT = Path(__file__).resolve().parents[2]
 TEST_PROGRAMS = PROJECT / "tests" / "programs"

@@ -2,10 +2,11 @@
 
 import shutil
 import sys
+import unittest
 from dataclasses import dataclass
 from pathlib import Path
 
-PROGRAMS = Path(__file__).resolve().parent / "programs"
+PROGRAMS = Path(__file__).resolve().parents[2] / "tests" / "programs" / "gpu"
 HEADERS = {
     "cublas": "cublas_v2.h",
     "cusolver": "cusolverDn.h",
@@ -17,8 +18,8 @@ HEADERS = {
 }
 
 
-class Missing(Exception):
-    """The machine lacks something that a case needs."""
+class Missing(unittest.SkipTest):
+    """The machine lacks something that a case needs. pytest skips a test that raises it."""
 
 
 def tool(name: str) -> Path:

@@ -1,0 +1,64 @@
+"""Checks prebuilt gputrack binaries against a real NVIDIA GPU, driver and libraries.
+
+The tests need nvcc, and some need compute-sanitizer, PyTorch, CuPy or JAX. None needs cargo or a
+network. The expected figures were seen with driver 580 and CUDA 13.0.
+"""
+
+import fcntl
+import shutil
+from pathlib import Path
+
+import pytest
+
+from commands import execute, gputrack_in
+
+pytest.register_assert_rewrite("lab")
+from lab import TIMEOUT, Lab
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--binaries",
+        default="target/release",
+        help="the folder with gputrack, such as a wheel's bin (default: %(default)s)",
+    )
+    parser.addoption(
+        "--results",
+        type=Path,
+        default="target/gpu-results",
+        help="the folder for each test's reports, ledgers and output (default: %(default)s)",
+    )
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(
+        key=lambda item: (not item.get_closest_marker("slow"), "cycles" in item.fixturenames)
+    )
+
+
+@pytest.fixture
+def lab(request):
+    name = request.node.name.removeprefix("test_").replace("[", "-").removesuffix("]")
+    folder = (
+        request.config.option.results.resolve() / request.path.stem.removeprefix("test_") / name
+    )
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return Lab(gputrack_in(request.config.option.binaries), folder)
+
+
+@pytest.fixture(scope="session")
+def cycles(tmp_path_factory, worker_id):
+    """Gives the command that runs a cycle of cycles.cu. All workers share each build."""
+    own = tmp_path_factory.getbasetemp()
+    folder = own if worker_id == "master" else own.parent
+
+    def command(build, cycle, count):
+        program = folder / f"cycles-{build.name}"
+        with program.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not program.exists():
+                execute(build.command(program), program, TIMEOUT)
+        return [program, cycle, count]
+
+    return command

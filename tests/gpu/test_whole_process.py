@@ -1,0 +1,82 @@
+"""What lies beyond GPU calls: tensors, pools, the heap between calls, and the driver."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from c_compiler import PROJECT
+from lab import MIB, about, needs
+from toolkit import PROGRAMS
+
+JOBS = PROJECT / "scripts" / "corpus" / "programs"
+
+
+def run_job(lab, framework, job, *options):
+    needs(framework)
+    command = [sys.executable, "-B", JOBS / f"{framework}_jobs.py", job, "leak"]
+    report = lab.watch(command, options, PYTHONPATH=str(PROGRAMS))
+    account = report.fields["account"]
+    for side in account["host"], account["device"]:
+        assert side["unexplained"] < 0.1 * max(side["rose"], 1), side
+    assert account["device_source"], "NVML should have told the device's total"
+    return report
+
+
+def first(findings):
+    assert findings, "something should be growing"
+    return findings[0]
+
+
+def blamed_line(finding):
+    frames = finding["stacks"][0].get("python", [])
+    own = next((frame for frame in frames if frame["file"].endswith("_jobs.py")), None)
+    return Path(own["file"]).read_text().splitlines()[own["line"] - 1] if own else "no line"
+
+
+def test_graphs_on_the_host(lab):
+    growing = run_job(lab, "torch", "summed_losses").outside("growing")
+    assert "loss = model(" in blamed_line(first(growing))
+
+
+@pytest.mark.parametrize(
+    ("job", "per_step", "line"),
+    [("outputs", MIB, "keep_if_leaking(model("), ("losses", 512, "loss = model(")],
+    ids=["outputs", "losses"],
+)
+def test_held_tensors(lab, job, per_step, line):
+    report = run_job(lab, "torch", job)
+    finding = first(report.findings(verdict="growing"))
+    assert finding["api"] == "torch.Tensor"
+    assert finding["per_call"] == about(per_step)
+    assert line in blamed_line(finding)
+    assert report.fields["pools"][0]["in_use"] == int(lab.output)
+
+
+def test_reserve(lab):
+    report = run_job(lab, "torch", "ever_larger")
+    assert report.fields["pools"]
+    assert "expandable_segments" in first(report.findings(verdict="growing"))["remedy"]
+    assert not report.findings(verdict="growing", owner="application")
+
+
+@pytest.mark.parametrize("framework", ["JAX", "CuPy"])
+def test_arrays_in_a_pool(lab, framework):
+    report, name = run_job(lab, framework.lower(), "arrays"), f"{framework}'s pool"
+    assert name in [pool["name"] for pool in report.fields["pools"]]
+    for finding in report.findings(verdict="growing", resource="device"):
+        assert name in finding["evidence"]
+
+
+# JAX maps each array by itself, in pages of 2 MiB.
+@pytest.mark.parametrize(("framework", "mib"), [("jax", 600), ("cupy", 300)])
+def test_arrays_without_pool(lab, framework, mib):
+    finding = first(run_job(lab, framework, "arrays", "--no-pools").findings(verdict="growing"))
+    assert finding["owner"] == "application"
+    assert round(finding["total_bytes"] / MIB) == about(mib, 0.05)
+    assert "keep_if_leaking(" in blamed_line(finding)
+
+
+def test_drivers_local_memory(lab):
+    report = run_job(lab, "cupy", "local_memory")
+    assert report.fields["account"]["device"]["driver"] == about(int(lab.output), 0.1)
+    assert not report.findings(verdict="growing")
