@@ -41,7 +41,7 @@ fn is_supported() -> bool {
 }
 
 fn build_shim() -> PathBuf {
-    for input in ["shim", "core", "Cargo.toml", "Cargo.lock"] {
+    for input in ["shim", "apis", "ledger", "report", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={input}");
     }
     let from_cargo = |name| env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"));

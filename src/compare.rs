@@ -1,8 +1,8 @@
 //! Compares two reports, finding by finding and per call.
 
-use gputrack_core::report::{Api, Finding, FindingKey, Kind, Library, Report, Verdict};
-use gputrack_core::text::{frames, overview};
-use gputrack_core::verdict::MIN_RISES;
+use gputrack_report::text::{frames, overview};
+use gputrack_report::thresholds::FEWEST_STEPS;
+use gputrack_report::{Api, Finding, FindingKey, Kind, Library, Report, Verdict};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -140,7 +140,7 @@ impl<'a> Index<'a> {
     /// APIs: it made as many calls of most of those that the old one repeated. The APIs that grew
     /// there, and libraries that only that one used, are what a fix may have done away with.
     fn repeats_the_work_of(&self, old: &Index) -> bool {
-        let repeated = |api: &&Api| api.calls >= MIN_RISES.into();
+        let repeated = |api: &&Api| api.calls >= FEWEST_STEPS as u64;
         let in_use = self.report.apis.iter().filter(repeated).map(|api| &api.library);
         let (in_use, grew) = (BTreeSet::from_iter(in_use), old.report.growing());
         let grew = BTreeSet::from_iter(grew.map(|finding| &finding.key.api));
@@ -200,7 +200,7 @@ fn calls_to_show(growth: &Finding) -> u64 {
     let start = points.peek().map_or(0, |point| point.1);
     let onset = points.take_while(|point| point.1 <= start).last().map_or(0, |point| point.0);
     let rises_per_call = if growth.blocks_per_call > 0.0 { growth.blocks_per_call } else { 1.0 };
-    let needed = onset.saturating_add((f64::from(MIN_RISES) / rises_per_call.min(1.0)) as u64);
+    let needed = onset.saturating_add((FEWEST_STEPS / rises_per_call.min(1.0)) as u64);
     if growth.calls > 0 { needed.min(growth.calls) } else { needed }
 }
 

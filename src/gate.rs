@@ -5,13 +5,12 @@ use crate::exit_code::{GROWTH, TROUBLE};
 use crate::input;
 use crate::ruling::{Item, Rule, Ruling, Standing};
 use anyhow::{Result, anyhow};
-use gputrack_core::api::base_name;
-use gputrack_core::internal::{Document, TENSORS, text};
-use gputrack_core::options::parse_switch;
-use gputrack_core::report::{
-    Finding, FindingKey, Reachability, Report, Resource, Verdict, Warning,
-};
-use gputrack_core::text::{Style, numbers, overview};
+use gputrack_apis::base_name;
+use gputrack_ledger::TENSORS;
+use gputrack_ledger::options::parse_switch;
+use gputrack_report::text::{Style, numbers, overview};
+use gputrack_report::{Document, text};
+use gputrack_report::{Finding, FindingKey, Reachability, Report, Resource, Verdict, Warning};
 use std::env;
 use std::path::PathBuf;
 

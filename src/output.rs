@@ -1,7 +1,7 @@
 //! Where results and notes go.
 
 use anyhow::{Context, Result};
-use gputrack_core::text::printable;
+use gputrack_report::text::printable;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs};

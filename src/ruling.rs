@@ -1,8 +1,8 @@
 //! What the gate has decided, for each of its formats to show. Its texts are not escaped yet.
 
-use gputrack_core::internal::{Document, Outside, text};
-use gputrack_core::report::{Finding, FindingKey, Stack, Warning};
-use gputrack_core::text::{Style, frames, phrases};
+use gputrack_report::text::{Style, frames, phrases};
+use gputrack_report::{Document, Outside, text};
+use gputrack_report::{Finding, FindingKey, Stack, Warning};
 use std::iter;
 
 pub struct Ruling<'a> {

@@ -2,14 +2,13 @@
 
 #![no_main]
 
-use gputrack_core::ledger::Ledger;
-use gputrack_core::report::Ended;
-use gputrack_core::{assemble, text};
+use gputrack_report::Ended;
+use gputrack_report::text;
 use libfuzzer_sys::fuzzer_mutate;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Ok(ledger) = Ledger::parse(bytes) else { return };
-    let report = assemble::report(&ledger, Ended::Abnormal);
+    let Ok(ledger) = gputrack_ledger::parse(bytes) else { return };
+    let report = gputrack_report::report(&ledger, Ended::Abnormal);
     text::summary(&report, None, false);
     text::full(&report, false);
     gputrack_cli::input::parse(&serde_json::to_vec(&report).unwrap()).unwrap();

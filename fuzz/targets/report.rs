@@ -5,7 +5,7 @@
 use gputrack_cli::compare::compare;
 use gputrack_cli::input::{Merger, parse};
 use gputrack_cli::views::{diff, html, markdown, vendor};
-use gputrack_core::text;
+use gputrack_report::text;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let reports: Vec<_> = bytes.splitn(2, |&byte| byte == 0).flat_map(parse).collect();

@@ -1,6 +1,6 @@
 //! Warnings about what can't be seen. They are as true of a forked child, so it keeps them.
 
-use gputrack_core::report::Warning;
+use gputrack_report::Warning;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};

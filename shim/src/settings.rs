@@ -1,8 +1,8 @@
 //! What the user asked for, as it stood when the program started.
 
 use crate::sys::nanoseconds;
-use gputrack_core::internal::{NO_FILES, SPARE_OUT};
-use gputrack_core::options::Options;
+use gputrack_ledger::options::Options;
+use gputrack_ledger::options::{NO_FILES, SPARE_OUT};
 use libc::CLOCK_MONOTONIC;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;

@@ -2,9 +2,7 @@
 
 use super::fields::{self, Arguments};
 use super::redactor::Redactor;
-use gputrack_core::internal::{
-    Account, Document, Memory, Outside, Pool, Reading, Rise, Timing, Usage,
-};
+use gputrack_report::{Account, Document, Memory, Outside, Pool, Reading, Rise, Timing, Usage};
 
 pub fn copy(document: &Document, arguments: Arguments, redactor: &mut Redactor) -> Document {
     let Document { report, timings, outside: entries, pools, account: whole, regions: _, last } =

@@ -4,7 +4,7 @@ use super::fields::Arguments;
 use super::identity::{HOST, USER};
 use super::paths::PRIVATE_FOLDER;
 use super::secrets::MASK;
-use gputrack_core::report::Report;
+use gputrack_report::Report;
 use std::collections::BTreeSet;
 
 pub const ARGUMENTS_CAUTION: &str = "The program's arguments are included. Only secrets with a \

@@ -6,8 +6,8 @@
 use super::identity::HOST;
 use super::redactor::Redactor;
 use super::{secrets, variables, warnings};
-use gputrack_core::internal::Origin;
-use gputrack_core::report::{
+use gputrack_ledger::Origin;
+use gputrack_report::{
     Api, Finding, FindingKey, Frame, FrameRole, Kind, Library, Platform, Process, Report, Stack,
     Totals,
 };

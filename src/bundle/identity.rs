@@ -1,6 +1,6 @@
 //! Takes the user's name, home folder and host name out of text.
 
-use gputrack_core::internal::Document;
+use gputrack_report::Document;
 use regex_lite::Regex;
 use std::collections::{BTreeSet, HashMap};
 use std::{env, fs};

@@ -26,7 +26,7 @@ use crate::views::{html, vendor};
 use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use gputrack_core::internal::Document;
+use gputrack_report::Document;
 use identity::Identity;
 use redactor::Redactor;
 use std::time::UNIX_EPOCH;

@@ -1,6 +1,6 @@
 //! Cuts paths down to the folders that identify an install.
 
-use gputrack_core::api::Family;
+use gputrack_apis::Family;
 use regex_lite::Regex;
 use std::collections::HashMap;
 use std::sync::LazyLock;

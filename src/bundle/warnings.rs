@@ -2,7 +2,7 @@
 
 use super::redactor::Redactor;
 use super::variables;
-use gputrack_core::report::{Report, Warning};
+use gputrack_report::{Report, Warning};
 
 /// Codes whose messages have only gputrack's words, figures and libraries' versions.
 const QUOTE_NOTHING: [&str; 6] = [

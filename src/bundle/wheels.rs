@@ -1,7 +1,7 @@
 //! The wheels that a run's libraries, and the frameworks that called them, were installed from.
 
 use crate::views::vendor::Wheel;
-use gputrack_core::report::{FrameRole, Report};
+use gputrack_report::{FrameRole, Report};
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};

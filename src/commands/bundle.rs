@@ -3,7 +3,7 @@
 use crate::bundle::{self, Arguments, Request};
 use crate::{input, output};
 use anyhow::Result;
-use gputrack_core::text::{Page, Style};
+use gputrack_report::text::{Page, Style};
 use std::path::PathBuf;
 use std::process::ExitCode;
 

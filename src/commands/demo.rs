@@ -3,8 +3,8 @@
 use crate::launch::{Harvest, Run};
 use crate::output;
 use anyhow::{Context, Result, ensure};
-use gputrack_core::internal::text;
-use gputrack_core::options;
+use gputrack_ledger::options;
+use gputrack_report::text;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

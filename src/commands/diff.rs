@@ -6,7 +6,7 @@ use crate::input;
 use crate::output::{self, Destination, Format};
 use crate::views::{diff, html};
 use anyhow::{Result, ensure};
-use gputrack_core::text::overview;
+use gputrack_report::text::overview;
 use std::path::PathBuf;
 use std::process::ExitCode;
 

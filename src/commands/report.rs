@@ -4,7 +4,7 @@ use crate::input;
 use crate::output::{self, Destination, Format};
 use crate::views::{html, markdown};
 use anyhow::Result;
-use gputrack_core::internal::text;
+use gputrack_report::text;
 use std::path::PathBuf;
 use std::process::ExitCode;
 

@@ -3,7 +3,7 @@
 use crate::output;
 use crate::repro::{self, MAKEFILE, PROGRAM, Reproducer, SOURCE, SUMMARY};
 use anyhow::{Context, Result, bail};
-use gputrack_core::text::{Page, Style, phrases};
+use gputrack_report::text::{Page, Style, phrases};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};

@@ -4,7 +4,7 @@ use crate::exit_code::TROUBLE;
 use crate::output;
 use crate::sweep::{self, Request, State, TITLES, Table};
 use anyhow::Result;
-use gputrack_core::text::{Page, Style};
+use gputrack_report::text::{Page, Style};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -4,7 +4,8 @@ mod drm;
 mod nvml;
 mod reading;
 
-use gputrack_core::internal::{Account, Source, spacing};
+use gputrack_ledger::spacing;
+use gputrack_report::{Account, Meter};
 use reading::{Reading, Use};
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -19,7 +20,7 @@ type Series = Vec<(f64, Use)>;
 
 #[derive(Default)]
 pub struct Readings {
-    processes: BTreeMap<u32, (Source, Series)>,
+    processes: BTreeMap<u32, (Meter, Series)>,
     whole: Series,
 }
 
@@ -36,8 +37,8 @@ impl Watcher {
             let (nvml, began) = (nvml::Devices::open(), Instant::now());
             let mut readings = Readings::default();
             while nvml.is_some() || drm::is_there() {
-                nvml.iter().for_each(|nvml| readings.add(Source::Nvml, nvml.read()));
-                readings.add(Source::DrmFdinfo, drm::read(program));
+                nvml.iter().for_each(|nvml| readings.add(Meter::Nvml, nvml.read()));
+                readings.add(Meter::DrmFdinfo, drm::read(program));
                 let wait = spacing(began.elapsed()).max(SHORTEST_WAIT);
                 if stopped.recv_timeout(wait) != Err(RecvTimeoutError::Timeout) {
                     break;
@@ -55,7 +56,7 @@ impl Watcher {
 }
 
 impl Readings {
-    fn add(&mut self, source: Source, reading: Reading) {
+    fn add(&mut self, source: Meter, reading: Reading) {
         let date = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
         self.whole.extend(reading.whole.map(|whole| (date, whole)));
         for (pid, own) in reading.processes {
@@ -72,7 +73,7 @@ impl Readings {
             (None, Some((_, first)))
                 if is_alone && self.whole.iter().any(|at| at.1.used > first.used) =>
             {
-                (Source::NvmlWholeDevice, &self.whole, first.used)
+                (Meter::NvmlWholeDevice, &self.whole, first.used)
             }
             _ => return false,
         };

@@ -1,7 +1,7 @@
 //! Folds what the documents of many processes hold besides their reports.
 
-use gputrack_core::internal::{Account, Document, Outside, Pool, Region, Timing};
-use gputrack_core::report::{FindingKey, Report};
+use gputrack_report::{Account, Document, Outside, Pool, Region, Timing};
+use gputrack_report::{FindingKey, Report};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 

@@ -2,8 +2,7 @@
 
 use super::json;
 use super::unreadable::{Cause, MAX_MIB, Unreadable};
-use gputrack_core::internal::{Document, read_document};
-use gputrack_core::ledger;
+use gputrack_report::{Document, read_document};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -28,7 +27,7 @@ fn by_content(path: &Path) -> Result<Document, Cause> {
     })?;
     let mut bytes = Vec::new();
     file.by_ref().take(64).read_to_end(&mut bytes).map_err(Cause::Io)?;
-    if ledger::is_ledger(&bytes) {
+    if gputrack_ledger::is_ledger(&bytes) {
         return read_document(path).map_err(|error| Cause::Ledger(error.to_string()));
     }
     if file.metadata().map_err(Cause::Io)?.len() > limit {

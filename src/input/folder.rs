@@ -4,8 +4,8 @@ pub use super::file::{LEDGER, is_named_ledger};
 
 use super::{Cause, Merger, Unreadable, file};
 use anyhow::{Context, Result};
-use gputrack_core::internal::Document;
-use gputrack_core::report::{Process, Report};
+use gputrack_report::Document;
+use gputrack_report::{Process, Report};
 use std::collections::{BTreeSet, HashSet};
 use std::hash::Hash;
 use std::path::{Path, PathBuf};

@@ -1,8 +1,8 @@
 //! Turns the bytes of a JSON report into the model.
 
 use super::unreadable::{Cause, MAX_DEPTH};
-use gputrack_core::internal::Document;
-use gputrack_core::report::{Report, SCHEMA};
+use gputrack_report::Document;
+use gputrack_report::{Report, SCHEMA};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 

@@ -3,9 +3,9 @@
 use super::unreadable::{Cause, Unreadable};
 use super::{file, folder};
 use anyhow::Result;
-use gputrack_core::internal::{Document, Timing, read_last};
-use gputrack_core::ledger::Error;
-use gputrack_core::report::{Finding, Warning};
+use gputrack_ledger::Error;
+use gputrack_report::{Document, Timing, read_last};
+use gputrack_report::{Finding, Warning};
 use std::path::Path;
 
 const NO_TIMES: &str = "it has no times of a whole run, which --last needs";

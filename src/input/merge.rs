@@ -3,11 +3,11 @@
 use super::Unreadable;
 use super::beyond_findings::BeyondFindings;
 use crate::output;
-use gputrack_core::internal::Document;
-use gputrack_core::report::{
+use gputrack_report::Document;
+use gputrack_report::text::{numbers, overview, phrases};
+use gputrack_report::{
     Api, Finding, FindingKey, Library, Platform, Process, Report, SCHEMA, Warning,
 };
-use gputrack_core::text::{numbers, overview, phrases};
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 

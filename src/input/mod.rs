@@ -15,8 +15,8 @@ pub(crate) use merge::VERSIONS_DIFFER;
 pub use unreadable::{Cause, Unreadable};
 
 use anyhow::Result;
-use gputrack_core::internal::Document;
-use gputrack_core::report::Report;
+use gputrack_report::Document;
+use gputrack_report::Report;
 use std::path::Path;
 
 pub fn load(path: &Path) -> Result<Report> {

@@ -1,6 +1,6 @@
 //! Why a file cannot be read, and the limits that it may pass.
 
-use gputrack_core::report::SCHEMA;
+use gputrack_report::SCHEMA;
 use std::path::PathBuf;
 use std::{fmt, io};
 

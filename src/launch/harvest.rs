@@ -5,9 +5,10 @@ use crate::driver::Readings;
 use crate::input::{Merger, folder};
 use crate::output;
 use anyhow::Result;
-use gputrack_core::internal::{Document, only_listed_gpus};
-use gputrack_core::report::{Ended, Report};
-use gputrack_core::{files, ledger, platform};
+use gputrack_ledger::files;
+use gputrack_report::platform;
+use gputrack_report::{Document, only_listed_gpus};
+use gputrack_report::{Ended, Report};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -77,7 +78,7 @@ fn is_just_begun(stem: &Path) -> bool {
     // The file is empty until its writer has the lock, which a test of the lock could keep from it.
     let is_empty = |file: &fs::File| file.metadata().is_ok_and(|found| found.len() == 0);
     fs::File::open(folder::file_of(stem, folder::LEDGER))
-        .is_ok_and(|file| is_empty(&file) || ledger::has_writer(&file))
+        .is_ok_and(|file| is_empty(&file) || gputrack_ledger::has_writer(&file))
 }
 
 /// At a normal exit, the shim itself removes such a ledger.

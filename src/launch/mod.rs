@@ -14,7 +14,7 @@ pub use signals::{end_like, supervise, supervise_and};
 use crate::input::folder;
 use crate::{output, shim};
 use anyhow::{Context, Result};
-use gputrack_core::{internal, options};
+use gputrack_ledger::options;
 use spare::SpareFolder;
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -67,7 +67,7 @@ impl Run {
             .env("LD_PRELOAD", preload_first(&shim, &inherited("LD_PRELOAD")))
             .env("ASAN_OPTIONS", allow_any_link_order(inherited("ASAN_OPTIONS")))
             .env(options::OUT, &self.folder)
-            .envs(self.spare.iter().map(|spare| (internal::SPARE_OUT, &spare.path)))
+            .envs(self.spare.iter().map(|spare| (gputrack_ledger::options::SPARE_OUT, &spare.path)))
             .env(options::QUIET, "1")
             .env(options::RUN_ID, &self.id);
         Ok(command)

@@ -1,7 +1,7 @@
 //! A folder for the files of processes that drop root's privileges, and can't write to the usual one.
 
 use crate::input::{Cause, Unreadable, folder};
-use gputrack_core::{files, ledger};
+use gputrack_ledger::files;
 use rustix::fs::{Mode, OFlags};
 use std::fs::{self, File, Permissions};
 use std::io;
@@ -59,7 +59,7 @@ fn take(path: &Path, to: &Path, keep_ledger: bool) -> io::Result<()> {
     if !file.metadata()?.is_file() {
         return Err(io::Error::other("not a plain file"));
     }
-    if ledger::has_writer(&file) {
+    if gputrack_ledger::has_writer(&file) {
         return Err(io::Error::other("its process is still running, as another user"));
     }
     let (mut copy, copied) = files::create_new(to, &stem.to_string_lossy(), extension)?;

@@ -1,9 +1,9 @@
 //! The leak to reproduce, and whether another run has the same one.
 
 use anyhow::{Result, bail};
-use gputrack_core::api::base_name;
-use gputrack_core::report::{Finding, FrameRole, Kind, Library, Owner, Report, Verdict};
-use gputrack_core::text::{frames, phrases};
+use gputrack_apis::base_name;
+use gputrack_report::text::{frames, phrases};
+use gputrack_report::{Finding, FrameRole, Kind, Library, Owner, Report, Verdict};
 use std::collections::BTreeSet;
 
 /// Rates are the same within this share, or within this many standard errors.

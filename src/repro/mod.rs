@@ -28,9 +28,9 @@ pub use summary::{FILE as SUMMARY, Summary};
 
 use crate::output;
 use anyhow::{Result, bail, ensure};
-use gputrack_core::api::base_name;
-use gputrack_core::report::{Finding, Kind, Report};
-use gputrack_core::text::phrases;
+use gputrack_apis::base_name;
+use gputrack_report::text::phrases;
+use gputrack_report::{Finding, Kind, Report};
 use search::{Search, Setbacks};
 use stage::Stage;
 use std::collections::HashMap;

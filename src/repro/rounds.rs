@@ -1,7 +1,7 @@
 //! Sorts the calls of the leaking function by their arguments, and picks one round of each sort.
 
 use super::history::{CallId, History};
-use gputrack_core::api::base_name;
+use gputrack_apis::base_name;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 

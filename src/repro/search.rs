@@ -7,9 +7,9 @@ use super::rounds::{Round, Rounds};
 use super::slice::{Reach, slice};
 use super::trial::{Bench, Outcome};
 use anyhow::{Result, bail};
-use gputrack_core::api::base_name;
-use gputrack_core::report::Finding;
-use gputrack_core::text::phrases;
+use gputrack_apis::base_name;
+use gputrack_report::Finding;
+use gputrack_report::text::phrases;
 use std::collections::BTreeMap;
 
 /// Enough leaked blocks for a verdict.

@@ -3,7 +3,7 @@
 use super::history::{CallId, History, ObjectId};
 use super::plan::{Calls, Plan};
 use super::rounds::Round;
-use gputrack_core::api::Family;
+use gputrack_apis::Family;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 

@@ -3,8 +3,8 @@
 use super::leak;
 use super::table::{Name, TABLE};
 use crate::shared_object;
-use gputrack_core::report::{Finding, Library, Report};
-use gputrack_core::text::overview;
+use gputrack_report::text::overview;
+use gputrack_report::{Finding, Library, Report};
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};

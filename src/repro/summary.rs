@@ -1,7 +1,7 @@
 //! What is known of a finished reproducer. It is kept beside it, for `bundle` and for scripts.
 
 use anyhow::{Context, Result};
-use gputrack_core::report::FindingKey;
+use gputrack_report::FindingKey;
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::Path;

@@ -1,8 +1,8 @@
 //! Checks that a rule hides no growth.
 
 use super::rule::Rule;
-use gputrack_core::report::{Finding, FrameRole, Kind, Stack, Verdict};
-use gputrack_core::text::phrases;
+use gputrack_report::text::phrases;
+use gputrack_report::{Finding, FrameRole, Kind, Stack, Verdict};
 
 /// The findings that grow, or may.
 pub struct Growing<'a>(pub Vec<&'a Finding>);

@@ -11,7 +11,7 @@ mod tool;
 pub use tool::Tool;
 
 use anyhow::Result;
-use gputrack_core::report::Report;
+use gputrack_report::Report;
 
 pub fn write(report: &Report, tool: Tool) -> Result<String> {
     Ok(syntax::file(tool, report, &plan::plan(report, tool)?))

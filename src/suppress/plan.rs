@@ -4,9 +4,9 @@ use super::growing::Growing;
 use super::rule::{self, Rule};
 use super::tool::Tool;
 use anyhow::{Result, ensure};
-use gputrack_core::report::{Finding, Kind, Report, Resource, Verdict};
-use gputrack_core::text::frames::library_name;
-use gputrack_core::text::{frames, overview, phrases};
+use gputrack_report::text::frames::library_name;
+use gputrack_report::text::{frames, overview, phrases};
+use gputrack_report::{Finding, Kind, Report, Resource, Verdict};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]

@@ -1,9 +1,9 @@
 //! What a rule can say, and which stacks it would hide.
 
 use super::tool::Tool;
-use gputrack_core::api::base_name;
-use gputrack_core::report::{Frame, FrameRole, Stack};
-use gputrack_core::text::frames;
+use gputrack_apis::base_name;
+use gputrack_report::text::frames;
+use gputrack_report::{Frame, FrameRole, Stack};
 
 /// valgrind documents a limit of 24 frames in a rule.
 const LONGEST_SHAPE: usize = 20;

@@ -3,8 +3,8 @@
 use super::plan::Plan;
 use super::rule::{Rule, Step};
 use super::tool::Tool;
-use gputrack_core::report::Report;
-use gputrack_core::text::{overview, printable};
+use gputrack_report::Report;
+use gputrack_report::text::{overview, printable};
 
 const VALGRIND_USAGE: &str = "\
 # valgrind's default of 12 frames rarely reaches the API call. Run:

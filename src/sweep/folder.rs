@@ -5,7 +5,7 @@ use super::measure::Measurement;
 use super::table::Table;
 use crate::output;
 use anyhow::{Context, Result, ensure};
-use gputrack_core::platform::is_reported_variable;
+use gputrack_report::platform::is_reported_variable;
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};

@@ -1,8 +1,8 @@
 //! One version's files, and whether they are the ones that a run loaded.
 
 use crate::shared_object::{self, stem};
-use gputrack_core::api::Family;
-use gputrack_core::report::{Library, Report};
+use gputrack_apis::Family;
+use gputrack_report::{Library, Report};
 use pep440_rs::Version;
 use std::collections::BTreeSet;
 use std::fs;

@@ -21,7 +21,7 @@ pub use wording::TITLES;
 use crate::output;
 use anyhow::Result;
 use folder::Folder;
-use gputrack_core::text::printable;
+use gputrack_report::text::printable;
 use install::Install;
 use measure::{Attempt, Miss, Runner};
 use pip::Pip;

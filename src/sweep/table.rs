@@ -2,8 +2,8 @@
 
 use super::measure::{Attempt, Measurement, Miss};
 use super::source::Source;
-use gputrack_core::report::{FindingKey, Owner};
-use gputrack_core::text::{overview, phrases};
+use gputrack_report::text::{overview, phrases};
+use gputrack_report::{FindingKey, Owner};
 use pep440_rs::Version;
 use serde::{Deserialize, Serialize};
 

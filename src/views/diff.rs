@@ -2,8 +2,8 @@
 
 use super::draft::Draft;
 use crate::compare::{Change, Comparison, Difference, Row, Side};
-use gputrack_core::report::{Verdict, Warning};
-use gputrack_core::text::{Page, Style, numbers, overview, phrases};
+use gputrack_report::text::{Page, Style, numbers, overview, phrases};
+use gputrack_report::{Verdict, Warning};
 use serde_json::{Value, json};
 
 const ONE_TIME_ROWS: usize = 5;

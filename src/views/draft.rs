@@ -1,6 +1,6 @@
 //! Writes Markdown in which any text stays text.
 
-use gputrack_core::text::printable;
+use gputrack_report::text::printable;
 
 #[derive(Default)]
 pub struct Draft(String);

@@ -2,10 +2,10 @@
 
 use super::draft::Draft;
 use super::{command_line, cycle};
-use gputrack_core::internal::{Document, text};
-use gputrack_core::report::{Finding, Process, Report, Verdict};
-use gputrack_core::text::overview::{self, Problem};
-use gputrack_core::text::{frames, numbers, phrases};
+use gputrack_report::text::overview::{self, Problem};
+use gputrack_report::text::{frames, numbers, phrases};
+use gputrack_report::{Document, text};
+use gputrack_report::{Finding, Process, Report, Verdict};
 use std::collections::BTreeSet;
 
 pub fn report(report: &Report) -> String {

@@ -9,8 +9,8 @@ pub mod vendor;
 mod cycle;
 mod draft;
 
-use gputrack_core::report::Process;
-use gputrack_core::text::printable;
+use gputrack_report::Process;
+use gputrack_report::text::printable;
 
 /// The command as a shell would take it, after its variables.
 fn command_line(process: &Process) -> String {

@@ -7,9 +7,9 @@ pub(crate) use evidence::{Evidence, Reproducer, Wheel};
 use super::draft::Draft;
 use super::{diff, markdown};
 use crate::compare::Comparison;
-use gputrack_core::internal::{Document, text};
-use gputrack_core::report::{Finding, Library, Owner, Report};
-use gputrack_core::text::{overview, phrases};
+use gputrack_report::text::{overview, phrases};
+use gputrack_report::{Document, text};
+use gputrack_report::{Finding, Library, Owner, Report};
 use pep440_rs::Version;
 use std::cmp::Ordering;
 

@@ -3,7 +3,7 @@
 use crate::harness::{FindingChecks, Lab, ReportChecks};
 use crate::schema::SAMPLE;
 use crate::tool::{assert_has, assert_lacks};
-use gputrack_core::report::Report;
+use gputrack_report::Report;
 use gputrack_stubs::{CUDA_LOSING_1152, CUDA_LOSING_1200, CUDA_LOSING_ONCE};
 
 /// The Markdown, the JSON and the HTML of `leak.tar.gz`.

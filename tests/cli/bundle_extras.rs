@@ -2,7 +2,7 @@
 
 use crate::harness::Lab;
 use crate::tool::{assert_has, assert_lacks};
-use gputrack_core::report::{FrameRole, Report};
+use gputrack_report::{FrameRole, Report};
 
 fn unpack(lab: &Lab) -> String {
     lab.run("tar").args("xzf leak.tar.gz").native().succeeded();

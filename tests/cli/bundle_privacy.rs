@@ -3,7 +3,7 @@
 use crate::harness::{FindingChecks, Lab, ReportChecks, available, source};
 use crate::schema::{SAMPLE, SCHEMA};
 use crate::tool::{assert_has, assert_lacks};
-use gputrack_core::report::{Report, Warning};
+use gputrack_report::{Report, Warning};
 use gputrack_stubs::CUDA_LOSING_1200;
 use std::fs;
 

@@ -2,7 +2,7 @@
 
 use crate::harness::Lab;
 use crate::made_up::{forgotten_handle, report, with_gap};
-use gputrack_core::report::{Finding, Reachability, Report, Resource, Verdict, Warning};
+use gputrack_report::{Finding, Reachability, Report, Resource, Verdict, Warning};
 
 #[test]
 fn growth_fails_unless_an_option_excuses_it() {

@@ -3,8 +3,8 @@
 use crate::harness::{Lab, available, source, wheels};
 use crate::made_up::{report, with_gap};
 use crate::tool::assert_has;
-use gputrack_core::report::{Frame, FrameRole, Report, Stack, Verdict};
-use gputrack_core::text::printable;
+use gputrack_report::text::printable;
+use gputrack_report::{Frame, FrameRole, Report, Stack, Verdict};
 use gputrack_stubs::CUDA_LOSING_1200;
 use serde_json::{Value, json};
 

@@ -3,7 +3,7 @@
 use crate::harness::{Lab, available, source, wheels};
 use crate::made_up::{report, with_gap};
 use crate::tool::assert_lacks;
-use gputrack_core::report::{Library, Report};
+use gputrack_report::{Library, Report};
 use gputrack_stubs::{CUDA_LOSING_1152, CUDA_LOSING_1200, CUDA_LOSING_ONCE};
 
 #[test]

@@ -1,6 +1,6 @@
 //! Small reports with chosen figures, for the rules of the commands that read them.
 
-use gputrack_core::report::{
+use gputrack_report::{
     Api, Finding, FindingKey, Process, Report, Resource, SCHEMA, Verdict, Warning,
 };
 

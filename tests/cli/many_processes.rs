@@ -3,7 +3,7 @@
 use crate::harness::{Lab, ReportChecks, Run, available};
 use crate::made_up::report;
 use crate::tool::{GPUTRACK, assert_lacks};
-use gputrack_core::report::Library;
+use gputrack_report::Library;
 use gputrack_stubs::CUDA_LOSING_ONCE;
 
 #[test]

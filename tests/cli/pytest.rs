@@ -3,7 +3,7 @@
 use crate::harness::{Lab, Outcome, Run, available, source, wheels};
 use crate::pools::Framework;
 use crate::tool::{GPUTRACK, POCL, assert_has, assert_lacks, line_marked};
-use gputrack_core::options;
+use gputrack_ledger::options;
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};

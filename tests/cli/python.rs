@@ -3,9 +3,9 @@
 use crate::harness::{Lab, Outcome, ReportChecks, Run, available, source, wheels};
 use crate::schema::SCHEMA;
 use crate::tool::{POCL, assert_has, assert_lacks};
-use gputrack_core::options;
-use gputrack_core::report::{Ended, Report, Resource, Warning};
-use gputrack_core::text::frames;
+use gputrack_ledger::options;
+use gputrack_report::text::frames;
+use gputrack_report::{Ended, Report, Resource, Warning};
 use gputrack_stubs::CUDA_LOSING_ONCE;
 use serde_json::{Value, json};
 use std::env;

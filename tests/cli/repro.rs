@@ -2,7 +2,7 @@
 
 use crate::harness::{FindingChecks, Lab, Outcome, ReportChecks, Run, available, source, wheels};
 use crate::tool::{POCL, assert_has, assert_lacks};
-use gputrack_core::report::Owner;
+use gputrack_report::Owner;
 use gputrack_stubs::{CUDA_LOSING_1152, CUDA_LOSING_1200, CUDA_LOSING_ONCE};
 
 impl Lab {

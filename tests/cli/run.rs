@@ -2,7 +2,7 @@
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, available, source};
 use crate::tool::{GPUTRACK, assert_has, assert_lacks};
-use gputrack_core::report::Ended;
+use gputrack_report::Ended;
 use gputrack_stubs::{CUDA_LOSING_1200, CUDA_LOSING_ONCE, OPENCL_SDK, OPENCL_SYSTEM};
 use rustix::process::{Pid, Signal, kill_process};
 use std::fs;

@@ -3,7 +3,7 @@
 use crate::harness::Lab;
 use crate::made_up::{forgotten_handle, report};
 use crate::tool::assert_has;
-use gputrack_core::report::{Finding, FindingKey, Library, Report, Resource, Verdict};
+use gputrack_report::{Finding, FindingKey, Library, Report, Resource, Verdict};
 
 fn summary(report: &Report) -> String {
     let lab = Lab::new();

@@ -4,7 +4,7 @@ use crate::harness::{Lab, available};
 use crate::made_up::report;
 use crate::schema::SAMPLE;
 use crate::tool::{assert_has, assert_lacks};
-use gputrack_core::report::{Finding, Frame, Report, Stack, Verdict};
+use gputrack_report::{Finding, Frame, Report, Stack, Verdict};
 use gputrack_stubs::{CUDA_LOSING_1200, CUDA_LOSING_ONCE};
 
 const VALGRIND: &str = "/usr/bin/valgrind";

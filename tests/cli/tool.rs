@@ -1,7 +1,7 @@
 //! Runs the command in a lab, and records the real programs that several topics need.
 
 use crate::harness::{Lab, Outcome, Run, available, source};
-use gputrack_core::report::Report;
+use gputrack_report::Report;
 use serde_json::Value;
 use std::fs;
 use std::path::Path;

@@ -4,7 +4,7 @@ use crate::harness::{Lab, available};
 use crate::made_up::forgotten_handle;
 use crate::schema::SAMPLE;
 use crate::tool::{assert_has, assert_lacks};
-use gputrack_core::report::{Finding, FindingKey, Report};
+use gputrack_report::{Finding, FindingKey, Report};
 
 const MARKUP: &str = "<img src=x>\u{1b}[2J[a](b)|```\n# ";
 

@@ -3,7 +3,7 @@
 use crate::harness::{Lab, available, wheels};
 use crate::pytest::packages;
 use crate::tool::GPUTRACK;
-use gputrack_core::options;
+use gputrack_ledger::options;
 use std::fs;
 
 #[test]

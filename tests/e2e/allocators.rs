@@ -2,7 +2,7 @@
 
 use crate::harness::{FindingChecks, Lab, ReportChecks};
 use crate::subjects::foo_report;
-use gputrack_core::report::{Kind, Resource};
+use gputrack_report::{Kind, Resource};
 
 const C: &str = "foo/allocators.c";
 const CPP: &str = "foo/operators.cpp";

@@ -2,8 +2,8 @@
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, available, source};
 use crate::subjects::PLAN_LOOP;
-use gputrack_core::options;
-use gputrack_core::report::{Owner, Report, Warning};
+use gputrack_ledger::options;
+use gputrack_report::{Owner, Report, Warning};
 use gputrack_stubs::{CUDA_LOSING_1152, CUDA_LOSING_1200, CUDA_LOSING_ONCE, DRIVER};
 
 #[track_caller]

@@ -2,8 +2,8 @@
 
 use crate::harness::{FindingChecks, ReportChecks};
 use crate::subjects::{cuda_report, driver_report};
-use gputrack_core::report::Owner;
-use gputrack_core::report::Resource::{Device, Managed, Pinned};
+use gputrack_report::Owner;
+use gputrack_report::Resource::{Device, Managed, Pinned};
 
 #[test]
 fn each_kind_that_is_forgotten() {

@@ -1,8 +1,8 @@
 //! Duties other than destroying a handle, on a stand-in. `tests/gpu` has them on a driver.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks};
-use gputrack_core::report::Resource::{Device, Fd, Handle};
-use gputrack_core::report::{Owner, Report};
+use gputrack_report::Resource::{Device, Fd, Handle};
+use gputrack_report::{Owner, Report};
 
 fn report(cycles: &str) -> Report {
     let lab = Lab::new();

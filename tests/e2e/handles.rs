@@ -2,8 +2,8 @@
 
 use crate::harness::{FindingChecks, Lab, ReportChecks};
 use crate::subjects::{cuda_report, driver_report};
-use gputrack_core::report::Resource::{Device, Handle};
-use gputrack_core::report::{Kind, Owner, Report, Verdict};
+use gputrack_report::Resource::{Device, Handle};
+use gputrack_report::{Kind, Owner, Report, Verdict};
 use gputrack_stubs::CUDA_LOSING_1200;
 
 /// One handle per call of `api` is the application's, and so is the host memory that it pins.

@@ -1,10 +1,10 @@
 //! Objects that a library asks for, and not the application: who is named, and where.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, Run};
-use gputrack_core::options;
-use gputrack_core::report::Resource::{Device, Handle};
-use gputrack_core::report::{Finding, Owner};
-use gputrack_core::text::frames;
+use gputrack_ledger::options;
+use gputrack_report::Resource::{Device, Handle};
+use gputrack_report::text::frames;
+use gputrack_report::{Finding, Owner};
 use gputrack_stubs::CUDA_LOSING_ONCE;
 
 /// A program whose library forgets an event in `function`.

@@ -1,9 +1,9 @@
 //! Each library is watched with no option, on a stand-in that loses 96 B in one function.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks};
-use gputrack_core::api::base_name;
-use gputrack_core::report::Owner::{self, Application, Library, Unknown};
-use gputrack_core::report::Resource::Handle;
+use gputrack_apis::base_name;
+use gputrack_report::Owner::{self, Application, Library, Unknown};
+use gputrack_report::Resource::Handle;
 
 /// The owner is unknown where the handle table can't vouch for the application.
 const PLANTED: &[(&str, &str, &str, Owner)] = &[

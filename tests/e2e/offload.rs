@@ -1,8 +1,8 @@
 //! OpenMP offload and SYCL's Unified Runtime, with the processor for a device.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, Run, available, source, wheels};
-use gputrack_core::report::Resource::{Device, Handle};
-use gputrack_core::report::{Owner, Report};
+use gputrack_report::Resource::{Device, Handle};
+use gputrack_report::{Owner, Report};
 
 const CLANG: &str = "/usr/bin/clang-14";
 const LLVM_LIBRARIES: &str = "/usr/lib/llvm-14/lib";

@@ -1,8 +1,8 @@
 //! OpenGL and EGL, on Mesa's software driver.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, available};
-use gputrack_core::report::Resource::Handle;
-use gputrack_core::report::{Owner, Report};
+use gputrack_report::Resource::Handle;
+use gputrack_report::{Owner, Report};
 
 const MESA: &str = "/usr/share/glvnd/egl_vendor.d/50_mesa.json";
 

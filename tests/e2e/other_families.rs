@@ -1,8 +1,8 @@
 //! HIP, hipFFT, rocFFT and Level Zero, on stand-ins.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks};
-use gputrack_core::report::Resource::{Device, Handle};
-use gputrack_core::report::{Owner, Report};
+use gputrack_report::Resource::{Device, Handle};
+use gputrack_report::{Owner, Report};
 use gputrack_stubs::{LEVEL_ZERO, ROCM};
 
 #[track_caller]

@@ -1,9 +1,9 @@
 //! Every pair of the handle table, on stand-ins that are generated from it.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks};
-use gputrack_core::api::base_name;
-use gputrack_core::internal::{Step, pairs};
-use gputrack_core::report::{Owner, Verdict};
+use gputrack_apis::base_name;
+use gputrack_apis::handles::{Step, pairs};
+use gputrack_report::{Owner, Verdict};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 

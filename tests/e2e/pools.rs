@@ -2,8 +2,8 @@
 
 use crate::harness::{FindingChecks, Lab, ReportChecks};
 use crate::subjects::cuda_report;
-use gputrack_core::report::Resource::{Device, Handle};
-use gputrack_core::report::{Owner, Reachability, Verdict};
+use gputrack_report::Resource::{Device, Handle};
+use gputrack_report::{Owner, Reachability, Verdict};
 use gputrack_stubs::{CUDA_LOSING_1200, CUDA_LOSING_ONCE};
 
 #[test]

@@ -2,8 +2,8 @@
 
 use crate::harness::{Lab, ReportChecks};
 use crate::subjects::foo_report;
-use gputrack_core::options;
-use gputrack_core::report::Reachability::{Lost, StillReferenced};
+use gputrack_ledger::options;
+use gputrack_report::Reachability::{Lost, StillReferenced};
 use gputrack_stubs::CUDA_LOSING_1200;
 
 #[test]

@@ -3,8 +3,8 @@
 //! `GPUTRACK_TEST_REPEAT=50` repeats each clean cycle that often, to look for rare false alarms.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, available, source, wheels};
-use gputrack_core::report::Resource::{Device, Handle};
-use gputrack_core::report::{Owner, Reachability, Report, Verdict, Warning};
+use gputrack_report::Resource::{Device, Handle};
+use gputrack_report::{Owner, Reachability, Report, Verdict, Warning};
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -161,7 +161,7 @@ fn clfft_loses_600_bytes_of_every_plan() {
         let allocator = leak.stacks[0]
             .frames
             .iter()
-            .find(|frame| !gputrack_core::text::frames::is_runtime(frame))
+            .find(|frame| !gputrack_report::text::frames::is_runtime(frame))
             .unwrap();
         assert_eq!(allocator.module.as_ref(), Some(&report.library("clfft").path));
         assert_eq!(report.growing().count(), 1, "{}", report.listing());

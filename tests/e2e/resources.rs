@@ -2,8 +2,8 @@
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, unless_emulated};
 use crate::subjects::foo_report;
-use gputrack_core::report::Resource::{Fd, Host, Mapped, Thread};
-use gputrack_core::report::{Kind, Verdict, Warning};
+use gputrack_report::Resource::{Fd, Host, Mapped, Thread};
+use gputrack_report::{Kind, Verdict, Warning};
 
 const RESOURCES: &str = "foo/resources.c";
 const UNIT: f64 = 65_536.0;

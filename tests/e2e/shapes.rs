@@ -2,7 +2,7 @@
 
 use crate::harness::{FindingChecks, Lab, ReportChecks};
 use crate::subjects::foo_report;
-use gputrack_core::report::{Finding, Verdict};
+use gputrack_report::{Finding, Verdict};
 
 const SHAPES: &str = "foo/shapes.c";
 /// What every shape keeps on its first call.

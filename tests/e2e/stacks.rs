@@ -2,8 +2,8 @@
 
 use crate::harness::{Lab, ReportChecks, source};
 use crate::subjects::PLAN_LOOP;
-use gputrack_core::options;
-use gputrack_core::report::{Frame, FrameRole, Report, Verdict};
+use gputrack_ledger::options;
+use gputrack_report::{Frame, FrameRole, Report, Verdict};
 use gputrack_stubs::{CUDA_LOSING_1200, CUDA_LOSING_ONCE};
 
 /// The frames of the leak's stack below the API call, and above it.

@@ -1,8 +1,8 @@
 //! A statically linked CUDA runtime, which is what nvcc builds by default.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, Run, available, wheels};
-use gputrack_core::options;
-use gputrack_core::report::{Owner, Report, Resource, Verdict, Warning};
+use gputrack_ledger::options;
+use gputrack_report::{Owner, Report, Resource, Verdict, Warning};
 use gputrack_stubs::{CUDA_LOSING_ONCE, DRIVER};
 use std::os::unix::fs::symlink;
 

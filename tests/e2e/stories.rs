@@ -2,7 +2,7 @@
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, Run};
 use crate::subjects::{cuda_report, driver_report};
-use gputrack_core::report::{Ended, Kind, Owner, Resource, Verdict, Warning};
+use gputrack_report::{Ended, Kind, Owner, Resource, Verdict, Warning};
 use gputrack_stubs::*;
 
 #[test]

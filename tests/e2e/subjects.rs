@@ -1,8 +1,8 @@
 //! The programs that several topics watch.
 
 use crate::harness::{Lab, Run};
-use gputrack_core::options;
-use gputrack_core::report::Report;
+use gputrack_ledger::options;
+use gputrack_report::Report;
 use gputrack_stubs::{CUDA_LOSING_ONCE, DRIVER};
 
 pub const PLAN_LOOP: &str = "binding/step_loop.c binding/plan_step.c";

@@ -2,8 +2,8 @@
 //! The counts must not show it.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, Run};
-use gputrack_core::report::Resource::{Device, Handle};
-use gputrack_core::report::{Finding, Kind, Owner, Report};
+use gputrack_report::Resource::{Device, Handle};
+use gputrack_report::{Finding, Kind, Owner, Report};
 use gputrack_stubs::CUDA_LOSING_ONCE;
 
 fn run(lab: &Lab, cycles: &str) -> Run {

@@ -1,6 +1,6 @@
 //! Looks things up in a report, and fails with the findings in view.
 
-use gputrack_core::report::{Finding, Kind, Library, Owner, Report, Resource, Verdict, Warning};
+use gputrack_report::{Finding, Kind, Library, Owner, Report, Resource, Verdict, Warning};
 
 pub trait ReportChecks {
     /// Outermost calls of an API; 0 if it is not listed.

@@ -1,8 +1,8 @@
 //! Runs a program, natively or under the shim, with a time limit.
 
 use super::emulator::runner;
-use gputrack_core::options;
-use gputrack_core::report::Report;
+use gputrack_ledger::options;
+use gputrack_report::Report;
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};

@@ -2,7 +2,7 @@
 
 use crate::harness::{Lab, Outcome, ReportChecks, available, shim, unless_emulated};
 use crate::subject::{Counts, undisturbed};
-use gputrack_core::report::{Report, Warning};
+use gputrack_report::{Report, Warning};
 use std::env::consts::ARCH;
 use std::path::PathBuf;
 

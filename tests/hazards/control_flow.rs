@@ -2,7 +2,7 @@
 
 use crate::harness::{Lab, ReportChecks, unless_emulated};
 use crate::subject::{Counts, report_of, undisturbed};
-use gputrack_core::report::Warning;
+use gputrack_report::Warning;
 
 #[test]
 fn exceptions_longjmp_and_cancellation_end_the_call() {

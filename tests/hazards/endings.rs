@@ -2,7 +2,7 @@
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, unless_emulated};
 use crate::subject::Counts;
-use gputrack_core::report::{Ended, Report};
+use gputrack_report::{Ended, Report};
 
 const GPUTRACK: &str = env!("CARGO_BIN_EXE_gputrack");
 const ENDINGS: [&str; 6] =

@@ -2,9 +2,8 @@
 
 use crate::harness::{Lab, Outcome, ReportChecks, Run, permitted, unless_emulated};
 use crate::subject::{Counts, report_of};
-use gputrack_core::ledger::Ledger;
-use gputrack_core::options;
-use gputrack_core::report::{Ended, Warning};
+use gputrack_ledger::options;
+use gputrack_report::{Ended, Warning};
 use std::collections::BTreeSet;
 use std::fs;
 
@@ -32,9 +31,8 @@ fn a_hundred_thousand_call_paths_are_all_kept_apart() {
         report.assert_leaks(100).assert_counts("foo_call_back", 100_000, 100_000 * 64);
     }
     let bytes = fs::read(&outcome.files()[1]).unwrap();
-    let ledger = gputrack_core::internal::parse(&bytes).unwrap();
-    assert_eq!(ledger.sites.iter().filter(|site| site.tally.level == 16).count(), 100_000);
-    assert_eq!(Ledger::parse(&bytes).unwrap().sites.iter().count(), usize::from(u16::MAX));
+    let ledger = gputrack_ledger::parse(&bytes).unwrap();
+    assert_eq!(ledger.sites.iter().filter(|site| site.counters.level == 16).count(), 100_000);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::harness::{Lab, ReportChecks, available, shim, source};
 use crate::subject::{Counts, undisturbed};
-use gputrack_core::report::Warning;
+use gputrack_report::Warning;
 
 #[test]
 fn a_jvm() {

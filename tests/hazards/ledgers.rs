@@ -1,9 +1,9 @@
 //! Ledgers that users have kept, and ones that are torn or damaged.
 
 use crate::harness::{FindingChecks, ReportChecks};
-use gputrack_core::ledger::{Error, Ledger};
-use gputrack_core::report::{Ended, Finding, Owner, Reachability, Report, Resource};
-use gputrack_core::{assemble, text};
+use gputrack_ledger::{Error, parse};
+use gputrack_report::text;
+use gputrack_report::{Ended, Finding, Owner, Reachability, Report, Resource};
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Read;
@@ -26,7 +26,7 @@ fn unpacked(packed: &[u8]) -> Vec<u8> {
 }
 
 fn read(bytes: &[u8]) -> Result<Report, Error> {
-    Ok(assemble::report(&Ledger::parse(bytes)?, Ended::Abnormal))
+    Ok(gputrack_report::report(&parse(bytes)?, Ended::Abnormal).report)
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn damage(whole: &[u8], times: u32) {
         }
         if let Ok(report) = read(&bytes) {
             readable += 1;
-            assert!(text::full(&report, false).starts_with("gputrack: "));
+            assert!(text::full(&report.clone().into(), false).starts_with("gputrack: "));
             gputrack_cli::input::parse(&serde_json::to_vec(&report).unwrap()).unwrap();
         }
     }

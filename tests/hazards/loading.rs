@@ -2,7 +2,7 @@
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, Run, available, shim, unless_emulated};
 use crate::subject::{Counts, LIBFOO, undisturbed};
-use gputrack_core::report::{FrameRole, Report, Warning};
+use gputrack_report::{FrameRole, Report, Warning};
 use gputrack_stubs::{CUDA_LOSING_ONCE, DRIVER};
 use std::fs;
 

@@ -2,8 +2,8 @@
 
 use crate::harness::{Lab, Outcome, ReportChecks, available, source, unless_emulated};
 use crate::subject::{Counts, report_of};
-use gputrack_core::options;
-use gputrack_core::report::{Ended, Report};
+use gputrack_ledger::options;
+use gputrack_report::{Ended, Report};
 
 /// The parent leaks 50 times and each child 30. Returns the parent's report.
 #[track_caller]

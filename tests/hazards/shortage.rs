@@ -2,9 +2,9 @@
 
 use crate::harness::{Lab, Outcome, Run, available, permitted, shim, unless_emulated};
 use crate::subject::{Counts, report_of};
-use gputrack_core::internal::{Header, Site, Stored};
-use gputrack_core::options;
-use gputrack_core::report::Warning;
+use gputrack_ledger::options;
+use gputrack_ledger::{Header, Site, Stored};
+use gputrack_report::Warning;
 use std::fs;
 
 #[track_caller]

@@ -2,8 +2,8 @@
 
 use crate::harness::{Lab, ReportChecks};
 use crate::subject::Counts;
-use gputrack_core::options;
-use gputrack_core::report::Ended;
+use gputrack_ledger::options;
+use gputrack_report::Ended;
 use std::{env, fs};
 
 fn size(brief: u64, full: u64) -> u64 {

@@ -2,7 +2,7 @@
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, Run};
 use crate::subject::{Counts, undisturbed};
-use gputrack_core::report::{Report, Stack};
+use gputrack_report::{Report, Stack};
 
 fn state(lab: &Lab) -> Run {
     lab.watch(lab.program("hazards/state.c", "-lfoo -lm"))

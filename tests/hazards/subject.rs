@@ -1,9 +1,9 @@
 //! Programs that use hazards/libfoo.c, and what their reports must say.
 
 use crate::harness::{Lab, Outcome, ReportChecks, Run};
-use gputrack_core::ledger::read_report;
-use gputrack_core::options;
-use gputrack_core::report::{Kind, Report, Resource, Warning};
+use gputrack_ledger::options;
+use gputrack_report::read_document;
+use gputrack_report::{Kind, Report, Resource, Warning};
 use std::ffi::OsStr;
 
 pub const LIBFOO: &str = "hazards/libfoo.c";
@@ -48,7 +48,7 @@ impl Outcome {
     pub fn ledgers(&self) -> Vec<Report> {
         let files = self.files().into_iter();
         let ledgers = files.filter(|path| path.extension() == Some("ledger".as_ref()));
-        ledgers.map(|path| read_report(&path).unwrap()).collect()
+        ledgers.map(|path| read_document(&path).unwrap().report).collect()
     }
 
     /// One for each process, however it ended.

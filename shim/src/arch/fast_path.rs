@@ -19,9 +19,9 @@ pub struct FastPath {
     pub next_sample: Cell<u64>,
     /// It has the process's stamp for as long as the path may be taken.
     pub gate: Cell<*const AtomicU32>,
-    /// Where calls are counted, as [`stripe`] has it, and whether other threads count there too.
-    pub stripe: Cell<*const ()>,
-    pub is_stripe_shared: Cell<bool>,
+    /// Where calls are counted, as [`shard`] has it, and whether other threads count there too.
+    pub shard: Cell<*const ()>,
+    pub is_shard_shared: Cell<bool>,
     /// Whether the call at `base` has no context yet. The rest is what to make that from.
     pub is_pending: Cell<bool>,
     pub hook: Cell<*const Hook>,
@@ -36,7 +36,7 @@ impl FastPath {
         (self.floor.get()..self.base.get()).contains(&sp)
     }
 
-    /// Forgets the thread's call and its stripe.
+    /// Forgets the thread's call and its shard.
     pub fn close(&self) {
         self.ceiling.set(0);
         self.is_pending.set(false);
@@ -44,8 +44,8 @@ impl FastPath {
     }
 }
 
-/// Offsets in a stripe: of its count of all calls, the rows of its latest 256, and each row's count.
-pub mod stripe {
+/// Offsets in a shard: of its count of all calls, the sources of its latest 256, and each source's count.
+pub mod shard {
     pub const TOTAL: usize = 0;
     pub const RECENT: usize = 128;
     pub const CALLS: usize = RECENT + 2 * 256;

@@ -42,9 +42,9 @@ pub struct Hook {
     /// A [`Before`] or an [`Enter`], and an [`After`].
     pub before: AtomicUsize,
     pub after: AtomicUsize,
-    /// A GPU function's row, in the process that has this stamp.
+    /// A GPU function's source, in the process that has this stamp.
     pub stamp: AtomicU32,
-    pub row: AtomicU16,
+    pub source: AtomicU16,
     /// For a *plain* one, which needs no more than counting: its bytes of stack arguments. Else 0.
     pub plain_stack_bytes: AtomicU16,
 }
@@ -139,9 +139,9 @@ impl Hook {
 
     const fn with_entry(entry: *mut ()) -> Self {
         let [next, before, after] = [const { AtomicUsize::new(0) }; 3];
-        let [row, plain_stack_bytes] = [const { AtomicU16::new(0) }; 2];
+        let [source, plain_stack_bytes] = [const { AtomicU16::new(0) }; 2];
         let (entry, stamp) = (AtomicPtr::new(entry), AtomicU32::new(0));
-        Self { next, entry, before, after, stamp, row, plain_stack_bytes }
+        Self { next, entry, before, after, stamp, source, plain_stack_bytes }
     }
 
     pub fn next(&self) -> usize {

@@ -24,5 +24,5 @@ mod x86_64;
 pub use x86_64::*;
 
 pub use abi::{ARGUMENT_REGISTERS, code_address};
-pub use fast_path::{FastPath, in_local, stripe};
+pub use fast_path::{FastPath, in_local, shard};
 pub use frame::*;

@@ -5,8 +5,8 @@ use super::{callbacks, slots};
 use crate::arch::UNOBSERVED_CALLERS;
 use crate::elf::{Dynamic, Segments, is_glibc, is_shim, is_this_shim};
 use crate::notes;
-use gputrack_core::report::Warning;
-use gputrack_core::text::frames::file_name;
+use gputrack_report::Warning;
+use gputrack_report::text::frames::file_name;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 

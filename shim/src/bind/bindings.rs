@@ -5,10 +5,11 @@ use super::files::File;
 use crate::arch::{Frame, Hook, THUNKS, entry, thunks, trampoline};
 use crate::notes;
 use crate::sys::on_side_stack;
-use gputrack_core::api::{self, Family};
-use gputrack_core::handles::{self, Rule};
-use gputrack_core::internal::{function_table, objects::Plain};
-use gputrack_core::report::Warning;
+use gputrack_apis::Family;
+use gputrack_apis::function_table;
+use gputrack_apis::handles::objects::Plain;
+use gputrack_apis::handles::{self, Rule};
+use gputrack_report::Warning;
 use std::ffi::CString;
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -164,7 +165,8 @@ impl Binding {
         self.on_object.store(ON_OBJECTS.iter().position(|&one| one == plain)? as u8, Relaxed);
         let rule = rule.map_or(null_mut(), |rule| std::ptr::from_ref(rule).cast_mut());
         self.rule.store(rule, Relaxed);
-        let hands_out_functions = api::lookup(name).is_some() || function_table(name).is_some();
+        let hands_out_functions =
+            gputrack_apis::lookup(name).is_some() || function_table(name).is_some();
         self.hands_out_functions.store(hands_out_functions, Relaxed);
         let stack_bytes = (family.stack_words * 8).min(crate::arch::MAX_STACK_ARGUMENTS) as u16;
         if rule.is_null() && !hands_out_functions {

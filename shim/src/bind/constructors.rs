@@ -1,4 +1,4 @@
-//! Brackets a GPU library's constructors, so that what they keep gets a row of its own.
+//! Brackets a GPU library's constructors, so that what they keep gets a source of its own.
 //!
 //! The library gets a new list of constructors: a thunk, its own, and a last one. The loader still
 //! calls each itself.

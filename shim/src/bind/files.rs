@@ -1,10 +1,10 @@
 //! Every file that has been loaded. Entries are never removed, so stacks outlive their modules.
 
 use crate::notes;
-use gputrack_core::api::Family;
-use gputrack_core::internal::Stored;
-use gputrack_core::ledger::records::Module;
-use gputrack_core::report::Warning;
+use gputrack_apis::Family;
+use gputrack_ledger::Module;
+use gputrack_ledger::Stored;
+use gputrack_report::Warning;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 

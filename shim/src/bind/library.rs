@@ -3,7 +3,7 @@
 use crate::elf::{Dynamic, is_this_shim};
 use crate::settings;
 use crate::sys::proc_file;
-use gputrack_core::api::Family;
+use gputrack_apis::Family;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;

@@ -6,8 +6,8 @@ use super::modules;
 use crate::arch::Frame;
 use crate::sys::pages::{self, Reader};
 use crate::sys::{Lock, PerProcess};
-use gputrack_core::api::{self, Family, base_name};
-use gputrack_core::internal::function_table;
+use gputrack_apis::function_table;
+use gputrack_apis::{Family, base_name};
 use rustc_hash::FxHashMap;
 use std::ffi::CString;
 
@@ -24,7 +24,7 @@ pub fn wrap_answer(asked: &Binding, frame: &mut Frame) -> Option<()> {
     if let Some(names) = function_table(asked.function().name()) {
         return wrap_table(asked.function(), names, frame);
     }
-    let lookup = api::lookup(asked.function().name())?;
+    let lookup = gputrack_apis::lookup(asked.function().name())?;
     let argument = |position: usize| frame.args[position - 1];
     let reader = Reader::default();
     let out = lookup.out_arg.map(argument);
@@ -45,7 +45,9 @@ pub fn wrap_answer(asked: &Binding, frame: &mut Frame) -> Option<()> {
     });
     let version = lookup.version_arg.map_or(0, |position| argument(position) as u32);
     let thunk = exported
-        .or_else(|| unexported(answer, api::versioned_symbol(&name, version), lookup.family))?
+        .or_else(|| {
+            unexported(answer, gputrack_apis::versioned_symbol(&name, version), lookup.family)
+        })?
         .thunk();
     match out {
         // SAFETY: the real function has just written its answer there.

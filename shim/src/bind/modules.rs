@@ -5,7 +5,7 @@ use super::constructors::Bracket;
 use super::files::File;
 use super::redirect::Redirects;
 use crate::sys::{Lock, PerProcess};
-use gputrack_core::ledger::records::Address;
+use gputrack_ledger::Address;
 use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::Arc;

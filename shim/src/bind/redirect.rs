@@ -8,8 +8,8 @@ use super::callbacks::Route;
 use super::files::File;
 use crate::elf::{Dynamic, Segments, Symbol, Writer, tag};
 use crate::notes;
-use gputrack_core::api::Family;
-use gputrack_core::report::Warning;
+use gputrack_apis::Family;
+use gputrack_report::Warning;
 use libc::Elf64_Sym;
 
 pub struct Redirects {

@@ -11,8 +11,8 @@ use super::static_runtime::{self, Linked};
 use crate::elf::{self, Dynamic, LinkMap, Segments, is_glibc, is_shim};
 use crate::sys::{on_side_stack, pages};
 use crate::{notes, settings};
-use gputrack_core::ledger::records::Module;
-use gputrack_core::report::Warning;
+use gputrack_ledger::Module;
+use gputrack_report::Warning;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -152,7 +152,7 @@ impl Scan<'_> {
             index: 0,
             opened_as: dynamic.map.name().to_string_lossy().into_owned(),
             path: path.canonicalize().unwrap_or(path).to_string_lossy().into_owned(),
-            build_id: segments.build_id().map(gputrack_core::files::hex).unwrap_or_default(),
+            build_id: segments.build_id().map(gputrack_ledger::files::hex).unwrap_or_default(),
             family: family.or(linked
                 .iter()
                 .flatten()

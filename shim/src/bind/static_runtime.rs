@@ -6,7 +6,7 @@ use super::files::File;
 use crate::arch::detour::{self, REACH, RESUME, STUB_SIZE};
 use crate::elf::{Segments, write_code};
 use crate::sys::pages;
-use gputrack_core::api::{Family, STATIC_MARKERS, static_function};
+use gputrack_apis::{Family, STATIC_MARKERS, static_function};
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{LittleEndian, Object, ObjectSymbol, SymbolKind};
 use rustix::mm::{self, MapFlags, ProtFlags};

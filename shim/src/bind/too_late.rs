@@ -6,7 +6,7 @@
 use super::library::{family_of, path_of, reaches_shim};
 use crate::elf::{Dynamic, tag};
 use crate::notes;
-use gputrack_core::report::Warning;
+use gputrack_report::Warning;
 
 pub fn warn_of_constructors(all: &[Dynamic], new: &[&Dynamic]) {
     let is_listening = reaches_shim(all, b"__gmon_start__");

@@ -2,7 +2,7 @@
 
 use super::targets::{Target, Targets};
 use crate::record::Charge;
-use gputrack_core::internal::SiteId;
+use gputrack_ledger::SiteId;
 use std::collections::BTreeMap;
 use std::ops::Range;
 

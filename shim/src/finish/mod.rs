@@ -14,9 +14,10 @@ use crate::record::ledger_file::{self, Names};
 use crate::record::{ledger, sites, threads, timeline, totals};
 use crate::settings::{self, Settings};
 use crate::sys::{local, on_side_stack, shielded, signals, status, stderr};
-use gputrack_core::files;
-use gputrack_core::internal::{self, Document, Event};
-use gputrack_core::report::{Ended, Warning};
+use gputrack_ledger::Event;
+use gputrack_ledger::files;
+use gputrack_report::Document;
+use gputrack_report::{Ended, Warning};
 use std::ffi::c_void;
 use std::io::{self, Write};
 use std::ops::Range;
@@ -87,16 +88,16 @@ fn finish(settings: &Settings, undisturbed: bool, workers_stacks: Vec<Range<usiz
     let read = || unsafe { ledger::snapshot() };
     if undisturbed
         && !settings.options.no_scan
-        && let Ok(sites) = read().map(|all| internal::host_sites_to_search(&all))
+        && let Ok(sites) = read().map(|all| gputrack_report::host_sites_to_search(&all))
     {
         // SAFETY: as above, and that snapshot is gone.
         unsafe { reachability::record(&sites, workers_stacks) };
     }
     let report = match read() {
-        Ok(ledger) => internal::report(&ledger, Ended::Exit),
+        Ok(ledger) => gputrack_report::report(&ledger, Ended::Exit),
         Err(error) => return stderr::say(&format!("no report: {error}")),
     };
-    if internal::only_listed_gpus(&report) {
+    if gputrack_report::only_listed_gpus(&report) {
         return names.files.iter().for_each(|path| drop(std::fs::remove_file(path)));
     }
     let saved = save(&report, settings, &names);
@@ -108,7 +109,7 @@ fn finish(settings: &Settings, undisturbed: bool, workers_stacks: Vec<Range<usiz
             .map(|path| path.strip_prefix(&settings.directory).unwrap_or(path).to_string_lossy());
         let colour = stderr::is_terminal()
             && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        stderr::write(&internal::text::summary(&report, shown.as_deref(), colour));
+        stderr::write(&gputrack_report::text::summary(&report, shown.as_deref(), colour));
     }
     match saved {
         Ok(_) if settings.options.keep_ledger => {}

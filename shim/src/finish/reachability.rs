@@ -12,9 +12,9 @@ use super::written_pages::WrittenPages;
 use crate::bind::modules;
 use crate::record::{BLOCKS, Charge, book, ledger, mappings, outside};
 use crate::sys::pages;
-use gputrack_core::internal::{History, Site, SiteId};
-use gputrack_core::ledger::records::RESOURCES;
-use gputrack_core::report::{Resource, Warning};
+use gputrack_ledger::RESOURCES;
+use gputrack_ledger::{History, Site, SiteId};
+use gputrack_report::{Resource, Warning};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 

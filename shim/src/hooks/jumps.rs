@@ -5,7 +5,7 @@ use crate::arch::Frame;
 use crate::record::{call, thread};
 use crate::sys::pages::Reader;
 use crate::sys::{local, status};
-use gputrack_core::internal::Event;
+use gputrack_ledger::Event;
 
 exports! {
     longjmp: surround(jumping);

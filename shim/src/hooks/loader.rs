@@ -8,7 +8,7 @@ use crate::bind::bindings::Binding;
 use crate::bind::{self, CLOSING, Occasion, modules};
 use crate::python;
 use crate::sys::shielded;
-use gputrack_core::report::Warning;
+use gputrack_report::Warning;
 use std::sync::atomic::Ordering::SeqCst;
 
 exports! {

@@ -7,7 +7,7 @@ use super::export::exports;
 use super::regions::{self, unless_in_call};
 use crate::arch::Frame;
 use crate::regions::names::{Name, NameId};
-use crate::regions::open::{Range, Source};
+use crate::regions::open::{Annotator, Range};
 use crate::sys::pages::Reader;
 use crate::sys::shielded;
 use crate::{elf, settings};
@@ -133,7 +133,7 @@ extern "C" fn register<M: Message>(_domain: usize, text: usize) -> usize {
 
 /// A domain only pairs pushes with pops. Its handle is made from its name, and null is the default.
 fn domain(name: Name) -> usize {
-    1 + name.hash() as usize % usize::from(u16::MAX - Source::NVTX.0)
+    1 + name.hash() as usize % usize::from(u16::MAX - Annotator::NVTX.0)
 }
 
 extern "C" fn narrow_domain(name: usize) -> usize {
@@ -144,17 +144,17 @@ extern "C" fn wide_domain(name: usize) -> usize {
     domain(Name::wide_at(name))
 }
 
-fn source(domain: usize) -> Source {
-    Source(Source::NVTX.0.saturating_add(domain as u16))
+fn annotator(domain: usize) -> Annotator {
+    Annotator(Annotator::NVTX.0.saturating_add(domain as u16))
 }
 
 extern "C" fn push<M: Message>(message: usize) -> i32 {
-    regions::push(Source::NVTX, || M::name(message));
+    regions::push(Annotator::NVTX, || M::name(message));
     NO_DEPTH
 }
 
 extern "C" fn push_in(domain: usize, attributes: usize) -> i32 {
-    regions::push(source(domain), || Attributes::name(attributes));
+    regions::push(annotator(domain), || Attributes::name(attributes));
     NO_DEPTH
 }
 
@@ -163,14 +163,14 @@ extern "C" fn pop() -> i32 {
 }
 
 extern "C" fn pop_in(domain: usize) -> i32 {
-    regions::pop(source(domain));
+    regions::pop(annotator(domain));
     NO_DEPTH
 }
 
 extern "C" fn start<M: Message>(message: usize) -> u64 {
     static STARTED: AtomicU64 = AtomicU64::new(0);
     let number = STARTED.fetch_add(1, Relaxed) + 1;
-    regions::start(Range::new(Source::NVTX, number), || M::name(message));
+    regions::start(Range::new(Annotator::NVTX, number), || M::name(message));
     number
 }
 
@@ -179,7 +179,7 @@ extern "C" fn start_in(_domain: usize, attributes: usize) -> u64 {
 }
 
 extern "C" fn end(number: u64) {
-    Range::new(Source::NVTX, number).end();
+    Range::new(Annotator::NVTX, number).end();
 }
 
 extern "C" fn end_in(_domain: usize, number: u64) {

@@ -7,7 +7,7 @@ use crate::elf::Dynamic;
 use crate::notes;
 use crate::record::tensors::{self, Change};
 use crate::sys::shielded;
-use gputrack_core::report::Warning;
+use gputrack_report::Warning;
 
 /// `c10::reportMemoryUsageToProfiler(block, size, in use, reserved, device)`, with unsigned totals
 /// and with the signed ones that it had before.

@@ -6,7 +6,7 @@
 use crate::record::{deferral, ledger, live};
 use crate::settings;
 use crate::sys::{on_side_stack, shielded};
-use gputrack_core::internal::SiteId;
+use gputrack_ledger::SiteId;
 use std::slice;
 
 /// # Safety

@@ -3,18 +3,18 @@
 use crate::python;
 use crate::record::{outside, regions, timeline};
 use crate::regions::names::{Name, NameId};
-use crate::regions::open::{self, Source};
+use crate::regions::open::{self, Annotator};
 use crate::sys::pages::Reader;
 use crate::sys::{local, on_side_stack, shielded};
 
 #[cfg_attr(not(test), unsafe(no_mangle))]
 extern "C" fn gputrack_begin(name: usize) {
-    safely(|| open::push(Source::OWN, count(Name::at(name).id())));
+    safely(|| open::push(Annotator::OWN, count(Name::at(name).id())));
 }
 
 #[cfg_attr(not(test), unsafe(no_mangle))]
 extern "C" fn gputrack_end() {
-    pop(Source::OWN);
+    pop(Annotator::OWN);
 }
 
 /// Whether the shim can read the module's variable, by a sample of it.
@@ -44,16 +44,16 @@ pub(super) fn unless_in_call(name: impl FnOnce() -> NameId) -> NameId {
     if local().charging.get() { NameId::NONE } else { name() }
 }
 
-pub(super) fn push(source: Source, name: impl FnOnce() -> NameId) {
-    safely(|| open::push(source, count(unless_in_call(name))));
+pub(super) fn push(annotator: Annotator, name: impl FnOnce() -> NameId) {
+    safely(|| open::push(annotator, count(unless_in_call(name))));
 }
 
 pub(super) fn start(range: open::Range, name: impl FnOnce() -> NameId) {
     safely(|| range.start(count(unless_in_call(name))));
 }
 
-pub(super) fn pop(source: Source) {
-    safely(|| open::pop(source));
+pub(super) fn pop(annotator: Annotator) {
+    safely(|| open::pop(annotator));
 }
 
 fn safely(work: impl FnOnce()) {

@@ -5,7 +5,7 @@ use crate::arch::Frame;
 use crate::bind::{Route, Router};
 use crate::elf::Dynamic;
 use crate::regions::names::Name;
-use crate::regions::open::{Range, Source};
+use crate::regions::open::{Annotator, Range};
 
 const LIBRARIES: [&[u8]; 2] = [b"libroctx64", b"librocprofiler-sdk-roctx"];
 
@@ -21,12 +21,12 @@ pub fn router(dynamic: &Dynamic) -> Option<Router> {
 }
 
 extern "C" fn pushing(frame: &mut Frame) -> bool {
-    regions::push(Source::ROCTX, || Name::at(frame.args[0]).id());
+    regions::push(Annotator::ROCTX, || Name::at(frame.args[0]).id());
     false
 }
 
 extern "C" fn popping(_: &mut Frame) -> bool {
-    regions::pop(Source::ROCTX);
+    regions::pop(Annotator::ROCTX);
     false
 }
 
@@ -35,10 +35,12 @@ extern "C" fn starting(_: &mut Frame) -> bool {
 }
 
 extern "C" fn started(frame: &mut Frame) {
-    regions::start(Range::new(Source::ROCTX, frame.result as u64), || Name::at(frame.args[0]).id());
+    regions::start(Range::new(Annotator::ROCTX, frame.result as u64), || {
+        Name::at(frame.args[0]).id()
+    });
 }
 
 extern "C" fn stopping(frame: &mut Frame) -> bool {
-    Range::new(Source::ROCTX, frame.args[0] as u64).end();
+    Range::new(Annotator::ROCTX, frame.args[0] as u64).end();
     false
 }

@@ -1,4 +1,4 @@
-//! Threads that a GPU call starts. They are the vendor's workers, and have rows of their own.
+//! Threads that a GPU call starts. They are the vendor's workers, and have sources of their own.
 
 use super::export::exports;
 use crate::arch::Frame;

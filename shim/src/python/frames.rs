@@ -5,7 +5,7 @@ use super::layout::Position;
 use super::line_table::{CODE_UNIT, line_at};
 use super::objects::Objects;
 use crate::sys::pages::Reader;
-use gputrack_core::internal::Origin;
+use gputrack_ledger::Origin;
 
 /// How many frames are kept, and how many are walked in search of the user's own.
 const KEPT: usize = 64;

@@ -6,7 +6,7 @@ use crate::elf::{Dynamic, Segments};
 use crate::notes;
 use crate::sys::pages::Reader;
 use crate::sys::{PerProcess, wait_until};
-use gputrack_core::report::Warning;
+use gputrack_report::Warning;
 use std::ffi::c_int;
 use std::ops::Range;
 use std::ptr::null_mut;

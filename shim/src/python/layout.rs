@@ -1,6 +1,6 @@
 //! Where each CPython keeps what is read here, in bytes from the start of a structure.
 //!
-//! `scripts/python-layout` prints a row's figures from an interpreter's headers. A debug build has
+//! `scripts/python-layout` prints a source's figures from an interpreter's headers. A debug build has
 //! the same ones.
 
 use super::line_table::Format;

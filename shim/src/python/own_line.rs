@@ -5,7 +5,7 @@ use super::interpreter::{is_loaded, with_innermost_frame};
 use super::objects::Objects;
 use crate::sys::on_side_stack;
 use crate::sys::pages::Reader;
-use gputrack_core::internal::Origin;
+use gputrack_ledger::Origin;
 use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 

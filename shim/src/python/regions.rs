@@ -5,7 +5,7 @@
 
 use super::interpreter::with_thread_state;
 use crate::sys::pages::Reader;
-use gputrack_core::internal::DEEPEST_REGION;
+use gputrack_ledger::DEEPEST_REGION;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 

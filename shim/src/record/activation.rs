@@ -1,8 +1,8 @@
 //! Gets ready to record, when the first GPU library turns up.
 
 use super::{
-    book, call_path, descriptors, first_time, ledger, ledger_file, levels, mappings, rows,
-    site_index, survivors, tensors, threads, timeline, totals, young_objects,
+    book, call_path, descriptors, first_time, ledger, ledger_file, levels, mappings, site_index,
+    sources, survivors, tensors, threads, timeline, totals, young_objects,
 };
 use crate::sys::sync;
 use crate::{elf, notes, python, settings, unwind};
@@ -22,7 +22,7 @@ pub fn activate() {
     levels::LEVELS.register();
     mappings::MAPPINGS.register();
     python::READERS.register();
-    rows::ROWS.register();
+    sources::SOURCES.register();
     site_index::INDEX.register();
     site_index::WAITS.register();
     survivors::BLOCKS.register();

@@ -3,7 +3,7 @@
 //! It is for calls that keep or free blocks by the thousand, as a compiler's do.
 
 use super::charge::Charge;
-use gputrack_core::internal::Amount;
+use gputrack_ledger::Amount;
 
 const SUMS: usize = 64;
 

@@ -2,7 +2,7 @@
 
 use super::blocks::{Blocks, Inserted, MAX_SHARES, Shares};
 use super::charge::Charge;
-use gputrack_core::internal::{RowId, SiteId, Tick};
+use gputrack_ledger::{SiteId, SourceId, Tick};
 use proptest::prelude::*;
 use std::collections::BTreeMap;
 
@@ -32,7 +32,7 @@ proptest! {
                 assert_eq!(taken.as_deref(), model.remove(&block).as_deref());
                 continue;
             }
-            let charge = |n| Charge::new(RowId(1), SiteId(n as u32), 10 + n as u64, n == 0, Tick(birth as u64));
+            let charge = |n| Charge::new(SourceId(1), SiteId(n as u32), 10 + n as u64, n == 0, Tick(birth as u64));
             let shares: Vec<Charge> = (0..shares).map(charge).collect();
             match table.insert(block, &shares, || refused != 0) {
                 Inserted::No => assert_eq!(refused, 0),

@@ -7,7 +7,7 @@ use super::address_map::AddressMap;
 use super::charge::Charge;
 use crate::sys::sync::AtomicU8;
 use crate::sys::{Lock, status};
-use gputrack_core::internal::Event;
+use gputrack_ledger::Event;
 use std::sync::atomic::Ordering;
 
 pub const CELLS: usize = 1 << 22;

@@ -5,10 +5,10 @@ use super::charge::Charge;
 use super::sites::{self, Refunder};
 use super::young_objects::{YOUNG_OBJECTS, Young};
 use crate::sys::{Lock, PerProcess, status};
-use gputrack_core::handles::{Accounts, Actor, Book, HandleType};
-use gputrack_core::internal::objects::{Entry, Key, ParentId};
-use gputrack_core::internal::{self, Event};
-use gputrack_core::report::Resource;
+use gputrack_apis::handles::objects::{Entry, Key, ParentId};
+use gputrack_apis::handles::{Accounts, Actor, Book, HandleType};
+use gputrack_ledger::Event;
+use gputrack_report::Resource;
 
 pub static BOOK: PerProcess<Lock<Book<Charge>>> = PerProcess::new();
 
@@ -16,7 +16,7 @@ pub static BOOK: PerProcess<Lock<Book<Charge>>> = PerProcess::new();
 pub fn take_applications_objects() -> Vec<(usize, [Option<Charge>; 2])> {
     let mut objects = Vec::new();
     if let Some(book) = BOOK.lock().map(|mut book| std::mem::take(&mut *book)) {
-        internal::applications_objects(&book, |value, charges| {
+        gputrack_apis::handles::applications_objects(&book, |value, charges| {
             objects.push((value as usize, charges))
         });
     }
@@ -36,7 +36,7 @@ impl Filing {
         Self { by, backdater: Backdater::default(), has_refunded: false }
     }
 
-    /// Gives up the row that the latest young object was charged to.
+    /// Gives up the source that the latest young object was charged to.
     #[inline(always)]
     pub fn close(&mut self) {
         self.backdater.close();
@@ -44,9 +44,9 @@ impl Filing {
 
     /// Its entry, with the charges in the ledger.
     pub fn charged(&mut self, young: Young) -> Entry<Charge> {
-        let Young { mut entry, birth, stripe, is_deferred, .. } = young;
+        let Young { mut entry, birth, shard, is_deferred, .. } = young;
         if is_deferred {
-            let account = self.backdater.at(&birth, stripe);
+            let account = self.backdater.at(&birth, shard);
             match account {
                 Some(account) => entry.charges = entry.charges.map(|due| account.charge_due(due?)),
                 None => entry.charges = [None; 2],

@@ -4,15 +4,15 @@ use super::callers::is_vendors;
 use super::context::Context;
 use super::in_flight::InFlight;
 use super::thread::Thread;
-use super::{handles, rows, threads, timeline, totals};
+use super::{handles, sources, threads, timeline, totals};
 use crate::arch::Frame;
 use crate::bind::bindings::{Binding, Plan};
 use crate::bind::lookups;
 use crate::regions;
 use crate::sys::shield::catching;
 use crate::sys::{local, on_side_stack, pages, shielded, status};
-use gputrack_core::internal::Event;
-use gputrack_core::report::Kind;
+use gputrack_ledger::Event;
+use gputrack_report::Kind;
 
 const JUST_JUMP: isize = -1;
 const CONTINUE_UNWIND: i32 = 8;
@@ -43,15 +43,15 @@ extern "C" fn enter_first(frame: &mut Frame) -> isize {
 #[inline(always)]
 fn begin_first(thread: &mut Thread, frame: &mut Frame) -> Option<()> {
     let (binding, base, caller) = (Binding::of(frame), frame.base(), frame.caller());
-    let (row, plan) = (rows::known(&binding.hook)?, binding.known_plan()?);
+    let (source, plan) = (sources::known(&binding.hook)?, binding.known_plan()?);
     if !thread.is_idle_at(base, caller.sp + plan.stack_bytes) || totals::are_due() {
         return None;
     }
     if plan.rule.is_some() {
         timeline::notice_shutdown();
     }
-    thread.counter.count_known(row)?;
-    thread.push_first(row, regions::current(caller.ip), base, caller, binding.hook.next());
+    thread.counter.count_known(source)?;
+    thread.push_first(source, regions::current(caller.ip), base, caller, binding.hook.next());
     show_arguments(plan, plan.stack_bytes, true, thread, frame);
     Some(())
 }
@@ -89,15 +89,15 @@ fn begin(thread: &mut Thread, frame: &mut Frame) -> Option<usize> {
     let plan = binding.plan()?;
     let outermost = !local().charging.get() || !is_nested(thread, frame);
     if outermost {
-        let row = rows::of(binding)?;
+        let source = sources::of(binding)?;
         timeline::notice_shutdown();
         let are_totals_due = totals::are_due();
-        thread.counter.count(row)?;
+        thread.counter.count(source)?;
         if are_totals_due {
             thread.open_fast_path();
             totals::sample(thread);
         }
-        thread.push(Kind::Call, row, frame.base(), frame.caller(), binding.hook.next());
+        thread.push(Kind::Call, source, frame.base(), frame.caller(), binding.hook.next());
     } else if plan.rule.is_none() && !plan.hands_out_functions {
         return None;
     } else {
@@ -108,7 +108,7 @@ fn begin(thread: &mut Thread, frame: &mut Frame) -> Option<usize> {
     Some(stack_bytes)
 }
 
-/// A worker's calls are part of its row, unless they come from the application's callback.
+/// A worker's calls are part of its source, unless they come from the application's callback.
 #[inline(never)]
 fn is_nested(thread: &mut Thread, frame: &Frame) -> bool {
     let caller = frame.caller();

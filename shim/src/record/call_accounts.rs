@@ -8,9 +8,9 @@ use super::descriptors;
 use super::sites::{Account, Refunder, What};
 use crate::arch::Registers;
 use crate::sys::pages::Reader;
-use gputrack_core::handles::{Accounts, Actor, HandleType};
-use gputrack_core::internal::objects::{Created, Entry, Key, ParentId};
-use gputrack_core::report::Resource;
+use gputrack_apis::handles::objects::{Created, Entry, Key, ParentId};
+use gputrack_apis::handles::{Accounts, Actor, HandleType};
+use gputrack_report::Resource;
 
 pub struct CallAccounts<'a> {
     memory: &'a Reader,

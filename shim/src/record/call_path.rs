@@ -1,6 +1,6 @@
 //! Tells call paths apart for the price of a lookup, and takes a whole stack only when one is wanted.
 //!
-//! A path is known by its row, the allocator's two nearest callers, and how far below the GPU call
+//! A path is known by its source, the allocator's two nearest callers, and how far below the GPU call
 //! the stack stands. The second caller separates the users of `operator new` and other wrappers.
 
 use super::context::Context;
@@ -10,9 +10,9 @@ use crate::python;
 use crate::sys::pages::Reader;
 use crate::sys::{PerProcess, local, on_side_stack};
 use crate::unwind::{self, Stack, known_second_caller, second_caller};
-use gputrack_core::handles::HandleType;
-use gputrack_core::internal::RowId;
-use gputrack_core::report::{Kind, Resource};
+use gputrack_apis::handles::HandleType;
+use gputrack_ledger::SourceId;
+use gputrack_report::{Kind, Resource};
 use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -116,7 +116,7 @@ pub fn identify_if_known(context: &Context, caller: Registers) -> Option<(u64, [
 #[inline(always)]
 fn identify_by(context: &Context, caller: Registers, second: usize) -> (u64, [usize; 2]) {
     let height = context.base.wrapping_sub(caller.sp);
-    (key_of([caller.ip, second], height << 16 | context.row.index()), [caller.ip, second])
+    (key_of([caller.ip, second], height << 16 | context.source.index()), [caller.ip, second])
 }
 
 #[inline(always)]
@@ -157,7 +157,7 @@ impl Path {
         line: Option<u64>,
     ) -> Self {
         Self::with_key(
-            key_of([context.caller.ip, 0], (context.row, resource, line)),
+            key_of([context.caller.ip, 0], (context.source, resource, line)),
             [0; 2],
             memory,
             context,
@@ -182,18 +182,18 @@ impl Path {
 
     /// The path of a block that is in no GPU call. In Python it is the user's line alone, since the
     /// few samples of one line say little when they are spread over its native paths.
-    pub fn outside_calls(row: RowId, resource: Resource, caller: Registers) -> Self {
+    pub fn outside_calls(source: SourceId, resource: Resource, caller: Registers) -> Self {
         let callers = [caller.ip, unwind::second_caller_on_any_stack(caller)];
         let path = match python::own_line(caller.ip, &Reader::default()) {
             0 => {
-                let key = key_of(callers, (row, resource, stack_height(caller.sp)));
+                let key = key_of(callers, (source, resource, stack_height(caller.sp)));
                 Self { is_by_line: false, ..Self::from_here(key, caller) }
             }
             // An arena of Python's own is told by who maps it.
             line if resource == Resource::Mapped => {
-                Self::from_here(hash((row, line, caller.ip)), caller)
+                Self::from_here(hash((source, line, caller.ip)), caller)
             }
-            line => Self::from_here(hash((row, line)), caller),
+            line => Self::from_here(hash((source, line)), caller),
         };
         Self { callers, ..path }
     }

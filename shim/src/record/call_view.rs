@@ -5,8 +5,8 @@ use super::in_flight::InFlight;
 use crate::arch::{ARGUMENT_REGISTERS, Frame};
 use crate::bind::bindings::Binding;
 use crate::sys::pages::Reader;
-use gputrack_core::handles::{Actor, Call};
-use gputrack_core::report::Kind;
+use gputrack_apis::handles::{Actor, Call};
+use gputrack_report::Kind;
 
 pub struct View<'a> {
     pub frame: &'a mut Frame,

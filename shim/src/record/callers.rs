@@ -4,8 +4,8 @@ use super::call_path::hash;
 use super::context::Context;
 use crate::bind;
 use crate::bind::modules::{self, Loaded, Modules};
-use gputrack_core::handles::Actor;
-use gputrack_core::report::Kind;
+use gputrack_apis::handles::Actor;
+use gputrack_report::Kind;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Answers that took the lock of the modules: a hash of the question, and the answer in bit 0.

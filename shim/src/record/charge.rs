@@ -1,11 +1,11 @@
 //! The receipt for something that is kept: all that is needed to take it off the ledger again.
 
-use gputrack_core::internal::{RowId, Site, SiteId, Stored, Tick};
+use gputrack_ledger::{Site, SiteId, SourceId, Stored, Tick};
 use std::num::NonZeroU64;
 
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
 pub struct Charge {
-    /// The flags, the row, then the size.
+    /// The flags, the source, then the size.
     what: NonZeroU64,
     /// The site, then when it was born.
     when: u64,
@@ -14,7 +14,7 @@ pub struct Charge {
 const _: () = assert!(size_of::<Option<Charge>>() == 16 && Site::PLAN.limit < NO_SITE.0 as usize);
 
 const SIZE_BITS: u32 = 48;
-const ROW_MASK: u64 = 0xfff;
+const SOURCE_MASK: u64 = 0xfff;
 const BIRTH_BITS: u32 = 42;
 const NO_SITE: SiteId = SiteId((u64::MAX >> BIRTH_BITS) as u32);
 
@@ -28,15 +28,15 @@ impl Charge {
 
     /// `is_block` is false for a part of a block that is counted elsewhere.
     #[inline(always)]
-    pub fn new(row: RowId, site: SiteId, size: u64, is_block: bool, birth: Tick) -> Self {
-        let what = ALWAYS | u64::from(row.0) << SIZE_BITS | size.min(Self::MAX_SIZE);
+    pub fn new(source: SourceId, site: SiteId, size: u64, is_block: bool, birth: Tick) -> Self {
+        let what = ALWAYS | u64::from(source.0) << SIZE_BITS | size.min(Self::MAX_SIZE);
         let when = u64::from(site.0) << BIRTH_BITS | birth.0 & ((1 << BIRTH_BITS) - 1);
         Self { what, when }.with(IS_BLOCK, is_block)
     }
 
     /// Bytes of a tracked block that no GPU call asked for.
     pub fn to_nobody(size: u64) -> Self {
-        Self::new(RowId::default(), NO_SITE, size, false, Tick(0))
+        Self::new(SourceId::default(), NO_SITE, size, false, Tick(0))
     }
 
     #[inline(always)]
@@ -54,8 +54,8 @@ impl Charge {
         Self { what: ALWAYS | self.what.get() & !Self::MAX_SIZE | size.min(Self::MAX_SIZE), ..self }
     }
 
-    pub fn row(self) -> RowId {
-        RowId((self.what.get() >> SIZE_BITS & ROW_MASK) as u16)
+    pub fn source(self) -> SourceId {
+        SourceId((self.what.get() >> SIZE_BITS & SOURCE_MASK) as u16)
     }
 
     pub fn site(self) -> Option<SiteId> {

@@ -1,8 +1,8 @@
 //! What a thread is in the middle of: a GPU call, a library's loading, or a worker's routine.
 
 use crate::arch::Registers;
-use gputrack_core::internal::{RegionId, RowId};
-use gputrack_core::report::Kind;
+use gputrack_ledger::{RegionId, SourceId};
+use gputrack_report::Kind;
 
 /// Beyond this many fibers suspended inside calls, the oldest is no longer charged.
 pub const CAPACITY: usize = 64;
@@ -11,7 +11,7 @@ pub const CAPACITY: usize = 64;
 #[derive(Clone, Copy)]
 pub struct Context {
     pub kind: Kind,
-    pub row: RowId,
+    pub source: SourceId,
     pub serial: u32,
     /// The regions that it began in.
     pub region: RegionId,

@@ -3,7 +3,7 @@
 //! No thread can charge another's. So a program that reads its own ledger has them all charged at once.
 
 use super::{first_time, sites};
-use gputrack_core::internal::RowId;
+use gputrack_ledger::SourceId;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 static IS_FORBIDDEN: AtomicBool = AtomicBool::new(false);
@@ -17,8 +17,8 @@ pub fn forbid() {
     IS_FORBIDDEN.store(true, Relaxed);
 }
 
-/// Whether threads charge a row in batches. Not where the call in flight has to tell first times apart.
+/// Whether threads charge a source in batches. Not where the call in flight has to tell first times apart.
 #[inline(always)]
-pub fn may_batch(row: RowId) -> bool {
-    sites::is_crowded(row) && !first_time::has_work(row)
+pub fn may_batch(source: SourceId) -> bool {
+    sites::is_crowded(source) && !first_time::has_work(source)
 }

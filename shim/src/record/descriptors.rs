@@ -7,7 +7,7 @@ use super::sites::{Refunder, What};
 use super::{ledger_file, threads};
 use crate::arch::Registers;
 use crate::sys::{Lock, PerProcess};
-use gputrack_core::report::Resource;
+use gputrack_report::Resource;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

@@ -3,14 +3,14 @@
 use super::thread::Thread;
 use crate::arch::{Frame, MAX_STACK_ARGUMENTS, Registers};
 use crate::sys::{local, status};
-use gputrack_core::internal::{RegionId, RowId};
+use gputrack_ledger::{RegionId, SourceId};
 use std::sync::atomic::Ordering::Relaxed;
 
 impl Thread {
     /// Lets the trampoline begin plain calls by itself. The thread must have counted one.
     pub fn open_fast_path(&self) {
         let fast_path = &local().fast_path;
-        self.counter.show_stripe(fast_path);
+        self.counter.show_shard(fast_path);
         fast_path.gate.set(status::gate());
         fast_path
             .ceiling
@@ -29,7 +29,7 @@ impl Thread {
             let (ip, fp) = (fast_path.return_address.get(), fast_path.caller_fp.get());
             let caller = Registers { ip, sp: base + Frame::TO_ARGUMENTS, fp };
             self.push_first(
-                RowId(hook.row.load(Relaxed)),
+                SourceId(hook.source.load(Relaxed)),
                 RegionId::NONE,
                 base,
                 caller,

@@ -7,9 +7,10 @@ use super::context::Context;
 use crate::arch::Frame;
 use crate::sys::pages::Reader;
 use crate::sys::{Local, Lock, PerProcess, local};
-use gputrack_core::internal::{RowId, Work};
-use gputrack_core::ledger::records::MAX_ROWS;
-use gputrack_core::report::Kind;
+use gputrack_apis::Work;
+use gputrack_ledger::MAX_SOURCES;
+use gputrack_ledger::SourceId;
+use gputrack_report::Kind;
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
@@ -21,29 +22,30 @@ const IMAGE_BYTES: usize = 256;
 
 #[derive(bytemuck::Zeroable)]
 pub struct Seen {
-    by_row: [AtomicPtr<Work>; MAX_ROWS],
+    by_source: [AtomicPtr<Work>; MAX_SOURCES],
     /// A hash of each piece of work, and the call that was the first to keep something for it.
     first_calls: Lock<FxHashMap<u64, u32>>,
 }
 
 pub static SEEN: PerProcess<Seen> = PerProcess::new();
 
-pub fn add_row(row: RowId, api: &str) {
+pub fn add_source(source: SourceId, api: &str) {
     if let Some(work) = Work::of(api) {
-        SEEN.by_row[row.index()].store(std::ptr::from_ref(work).cast_mut(), Relaxed);
+        SEEN.by_source[source.index()].store(std::ptr::from_ref(work).cast_mut(), Relaxed);
     }
 }
 
-/// Whether a row's calls are told apart by their work.
+/// Whether a source's calls are told apart by their work.
 #[inline(always)]
-pub fn has_work(row: RowId) -> bool {
-    !SEEN.by_row[row.index() % MAX_ROWS].load(Relaxed).is_null()
+pub fn has_work(source: SourceId) -> bool {
+    !SEEN.by_source[source.index() % MAX_SOURCES].load(Relaxed).is_null()
 }
 
 #[inline(always)]
 pub fn is_first_time(context: &Context) -> bool {
     // SAFETY: it is null, or was a static reference.
-    let work = unsafe { SEEN.by_row[context.row.index() % MAX_ROWS].load(Relaxed).as_ref() };
+    let work =
+        unsafe { SEEN.by_source[context.source.index() % MAX_SOURCES].load(Relaxed).as_ref() };
     work.is_some_and(|&work| context.kind == Kind::Call && once_for_a_call(work, context))
 }
 
@@ -82,7 +84,7 @@ fn look_up(work: Work, context: &Context) -> Option<bool> {
             }
         }
     }
-    let (key, mut seen) = (hash((context.row, integers)), SEEN.first_calls.lock()?);
+    let (key, mut seen) = (hash((context.source, integers)), SEEN.first_calls.lock()?);
     if seen.len() < MOST_SEEN && seen.try_reserve(1).is_ok() {
         seen.entry(key).or_insert(context.serial);
     }

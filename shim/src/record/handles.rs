@@ -8,8 +8,8 @@ use super::in_flight::{Begun, InFlight};
 use super::thread::Thread;
 use super::{callers, plain_objects, timeline};
 use crate::arch::Frame;
-use gputrack_core::handles::{Actor, Pending, Rule};
-use gputrack_core::internal::{self, Concerns, objects::Plain};
+use gputrack_apis::handles::{Actor, Pending, Rule};
+use gputrack_apis::handles::{Concerns, objects::Plain};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// A copy of the book's. A program must itself order the calls on one capture or graph.
@@ -93,7 +93,7 @@ pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut Frame) -> Option<()> 
         }
         Begun::ForBook => tell_book_after(rule, actor, Pending::default(), thread, frame),
         &Begun::InBook(pending) => {
-            let rest = internal::without_new_graph(rule, &pending);
+            let rest = gputrack_apis::handles::without_new_graph(rule, &pending);
             rest.and_then(|_| create_graph(rule, actor, thread, frame));
             tell_book_after(rule, actor, rest.unwrap_or(pending), thread, frame)
         }

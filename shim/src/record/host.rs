@@ -9,7 +9,7 @@ use super::survivors::{self, BLOCKS, YOUNG, keep};
 use super::thread::Thread;
 use super::{outside, threads};
 use crate::arch::Registers;
-use gputrack_core::report::Kind;
+use gputrack_report::Kind;
 
 /// A block on its way through realloc.
 #[derive(Clone, Copy)]

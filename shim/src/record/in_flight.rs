@@ -3,8 +3,8 @@
 use super::charge::Charge;
 use super::tenuring::Dying;
 use crate::arch::Frame;
-use gputrack_core::handles::{Actor, Pending};
-use gputrack_core::internal::objects::Key;
+use gputrack_apis::handles::objects::Key;
+use gputrack_apis::handles::{Actor, Pending};
 use std::mem::MaybeUninit;
 
 #[derive(Clone, Copy)]

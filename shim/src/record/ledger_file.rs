@@ -3,10 +3,11 @@
 use super::{ledger, site_index};
 use crate::settings::{self, Settings};
 use crate::sys::{self, Lock, PerProcess, fork, stderr};
-use gputrack_core::internal::is_pool_switch;
-use gputrack_core::ledger::records::Description;
-use gputrack_core::report::{Process, Warning};
-use gputrack_core::{files, platform};
+use gputrack_ledger::Description;
+use gputrack_ledger::files;
+use gputrack_report::is_pool_switch;
+use gputrack_report::platform;
+use gputrack_report::{Process, Warning};
 use rustix::fs::FlockOperation;
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 use std::fs::{self, File};
@@ -64,7 +65,7 @@ pub fn is_own() -> bool {
     writer.or_else(fork::owner).is_none_or(|pid| pid == sys::pid())
 }
 
-/// The rows' lock must be held.
+/// The sources' lock must be held.
 pub(super) fn create_once() -> Option<()> {
     if FILE.writer.load(Ordering::Acquire) != 0 {
         return Some(());

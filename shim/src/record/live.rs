@@ -1,9 +1,10 @@
 //! Lets the program read its own ledger while the recording goes on.
 
-use super::site_index::{RowSites, with_all_locked};
+use super::site_index::{SourceSites, with_all_locked};
 use super::{ledger, threads};
 use crate::notes;
-use gputrack_core::internal::{Description, Site, SiteId};
+use gputrack_ledger::{Site, SiteId};
+use gputrack_report::live::Description;
 
 /// What each site holds, by its number. It is exact for all threads once deferral is forbidden.
 pub fn levels() -> Option<Vec<u64>> {
@@ -14,8 +15,8 @@ pub fn levels() -> Option<Vec<u64>> {
         thread.charge_deferred();
         Some(())
     });
-    // SAFETY: a site changes only under its row's lock.
-    let level = |index| unsafe { (*ledger::record::<Site>(index)).tally.level };
+    // SAFETY: a site changes only under its source's lock.
+    let level = |index| unsafe { (*ledger::record::<Site>(index)).counters.level };
     with_all_locked(|| (0..ledger::used::<Site>()).map(level).collect())
 }
 
@@ -23,7 +24,7 @@ pub fn describe(sites: &[SiteId], with_stacks: bool) -> Option<Description> {
     if !ledger::exists() {
         return Some(Description::of_warnings(notes::all()));
     }
-    // SAFETY: it exists, and sites and their histories change only under their rows' locks.
+    // SAFETY: it exists, and sites and their histories change only under their sources' locks.
     let copy = with_all_locked(|| unsafe { ledger::copy() })?.ok()?;
     // Reading symbols can take longer than other threads wait for a lock.
     Some(Description::of_sites(&copy, sites, with_stacks))
@@ -32,9 +33,9 @@ pub fn describe(sites: &[SiteId], with_stacks: bool) -> Option<Description> {
 /// Has a site take its stack again, since the one that it has may be from another caller.
 pub fn renew_stacks(sites: &[SiteId]) -> Option<()> {
     for &site in sites.iter().filter(|site| site.index() < ledger::used::<Site>()) {
-        // SAFETY: a site's row never changes.
-        let row = unsafe { (*ledger::record::<Site>(site.index())).row };
-        RowSites::lock(row)?.forget_stack(site);
+        // SAFETY: a site's source never changes.
+        let source = unsafe { (*ledger::record::<Site>(site.index())).source };
+        SourceSites::lock(source)?.forget_stack(site);
     }
     Some(())
 }

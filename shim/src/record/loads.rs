@@ -1,23 +1,23 @@
 //! What the loader does: a GPU library's constructors, and modules that come and go.
 
-use super::{ledger, mappings, rows, threads};
+use super::{ledger, mappings, sources, threads};
 use crate::arch::Frame;
 use crate::bind::Changes;
 use crate::bind::bindings::Binding;
 use crate::sys::{on_side_stack, shielded};
 use crate::unwind;
-use gputrack_core::report::Kind;
+use gputrack_report::Kind;
 
-/// Before a GPU library's constructors. What they keep gets a row, unless a GPU call loaded it.
+/// Before a GPU library's constructors. What they keep gets a source, unless a GPU call loaded it.
 pub extern "C" fn begin(frame: &mut Frame) -> bool {
     let loader = frame.caller();
     shielded(|| {
         let file = Binding::of(frame).function().file?;
         threads::with_or_new(|thread| {
             let in_call = thread.context_of(loader).is_some_and(|around| around.kind != Kind::Load);
-            let row = if in_call { None } else { on_side_stack(|| rows::count_load(file))? };
-            match row {
-                Some(row) => thread.push(Kind::Load, row, loader.sp, loader, 0),
+            let source = if in_call { None } else { on_side_stack(|| sources::count_load(file))? };
+            match source {
+                Some(source) => thread.push(Kind::Load, source, loader.sp, loader, 0),
                 None => thread.loads_in_call += 1,
             }
             Some(())

@@ -7,7 +7,7 @@ use super::sites::{Account, What};
 use super::{outside, threads};
 use crate::arch::Registers;
 use crate::sys::{Lock, PerProcess, pages};
-use gputrack_core::report::Resource;
+use gputrack_report::Resource;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

@@ -2,16 +2,16 @@
 //!
 //! [`call`] brackets each GPU call with a [`context`] on its [`thread`]. A heap block starts in that
 //! thread's [`nursery`], where most die unrecorded. The [`survivors`] move to the shared [`blocks`]
-//! table and are charged to one of their row's [`sites`]. [`handles`], [`mappings`],
+//! table and are charged to one of their source's [`sites`]. [`handles`], [`mappings`],
 //! [`descriptors`] and [`workers`] charge the other resources the same way. Most handles are
 //! [`plain_objects`], which start among the [`young_objects`], and reach the [`book`] only if their
 //! thread's [`tenuring`] finds them still alive.
 //!
-//! Two rows are no GPU call's: [`tensors`] for PyTorch's pool, and [`outside`] for the blocks that
+//! Two sources are no GPU call's: [`tensors`] for PyTorch's pool, and [`outside`] for the blocks that
 //! [`sampling`] picks between calls. The [`timeline`] sets them all against the wall clock.
 //! [`regions`] keeps apart what a site has from each named stretch of the work.
 //!
-//! Locks are taken in this order: a resource's table, a row's sites, any one of the rest, and last
+//! Locks are taken in this order: a resource's table, a source's sites, any one of the rest, and last
 //! the ledger's own.
 
 mod activation;
@@ -48,11 +48,11 @@ pub mod outside;
 mod plain_objects;
 mod refunds;
 pub mod regions;
-mod rows;
 mod runs;
 pub mod sampling;
 mod site_index;
 pub mod sites;
+mod sources;
 mod survivors;
 pub mod tensors;
 mod tenuring;

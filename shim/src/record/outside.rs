@@ -1,4 +1,4 @@
-//! Charges what is kept outside GPU calls to a row of its own, from the first GPU call on.
+//! Charges what is kept outside GPU calls to a source of its own, from the first GPU call on.
 //!
 //! It needs no record of the thread: most that come here never make a GPU call.
 
@@ -6,23 +6,23 @@ use super::call_path::Path;
 use super::charge::Charge;
 use super::sites::{Account, Refunder, What};
 use super::survivors::keep;
-use super::{rows, timeline};
+use super::{sources, timeline};
 use crate::arch::Registers;
 use crate::regions;
-use gputrack_core::handles::Actor;
-use gputrack_core::report::Resource;
+use gputrack_apis::handles::Actor;
+use gputrack_report::Resource;
 
 /// Whether the first GPU call has been made.
 pub fn is_watched() -> bool {
-    rows::outside().is_some()
+    sources::outside().is_some()
 }
 
 pub fn charge(resource: Resource, size: u64, caller: Registers) -> Option<Charge> {
-    let row = rows::outside()?;
+    let source = sources::outside()?;
     timeline::keep_up(timeline::During::OtherWork);
     let what = What { holder: Actor::Application, is_by_line: true, ..What::of(resource) };
-    let mut path = Path::outside_calls(row, resource, caller);
-    Account::outside_calls(row, regions::current(caller.ip))?.charge(what, size, &mut path)
+    let mut path = Path::outside_calls(source, resource, caller);
+    Account::outside_calls(source, regions::current(caller.ip))?.charge(what, size, &mut path)
 }
 
 /// A heap block that stands for `estimate` bytes.
@@ -34,5 +34,5 @@ pub fn sampled(block: usize, estimate: u64, caller: Registers) -> Option<()> {
 }
 
 pub fn owns(charge: Charge) -> bool {
-    charge.site().is_some() && rows::outside() == Some(charge.row())
+    charge.site().is_some() && sources::outside() == Some(charge.source())
 }

@@ -13,9 +13,9 @@ use super::timeline;
 use super::young_objects::{YOUNG_OBJECTS, Young};
 use crate::arch::{Frame, Registers};
 use crate::bind::modules;
-use gputrack_core::handles::{Actor, Rule};
-use gputrack_core::internal::objects::{self, Created, Entry, Key, ParentId};
-use gputrack_core::report::Kind;
+use gputrack_apis::handles::objects::{self, Created, Entry, Key, ParentId};
+use gputrack_apis::handles::{Actor, Rule};
+use gputrack_report::Kind;
 use std::sync::atomic::Ordering::Relaxed;
 
 #[inline(always)]
@@ -38,7 +38,7 @@ pub fn create(rule: &Rule, actor: Actor, thread: &mut Thread, frame: &mut Frame)
         }
     };
     let (resource, bytes) = object.bytes.unzip();
-    let rest = (context.row.index() as u64) << 48
+    let rest = (context.source.index() as u64) << 48
         | u64::from(modules::unloads()) << 16
         | resource.map_or(0, |resource| resource as u64 + 1) << 8
         | object.holder as u64;
@@ -101,13 +101,13 @@ fn admit(
     thread: &mut Thread,
 ) -> Option<()> {
     let (context, owner) = (thread.contexts.current(), thread.nursery.owner);
-    let (birth, stripe) = (thread.counter.birth(context), thread.counter.stripe());
+    let (birth, shard) = (thread.counter.birth(context), thread.counter.shard());
     let place = thread.tenuring.admit(key, maker, birth, &thread.counter);
     if entry.parent != ParentId::NONE {
         YOUNG_OBJECTS.expect_child(key);
     }
     // One that is made beforehand is copied with stalls.
-    let young = || Young { key, entry, birth, stripe, owner, place, is_deferred };
+    let young = || Young { key, entry, birth, shard, owner, place, is_deferred };
     let mut slot = YOUNG_OBJECTS.slot(key)?;
     if slot.is_none() && !YOUNG_OBJECTS.may_be_filed(key) {
         *slot = Some(young());

@@ -6,7 +6,7 @@ use super::charge::Charge;
 use super::context::Context;
 use super::ledger;
 use super::sites::Refunder;
-use gputrack_core::report::Kind;
+use gputrack_report::Kind;
 
 /// All zero bytes is a valid one.
 #[repr(C)]

@@ -7,8 +7,8 @@ use crate::regions::names::{self, NameId};
 use crate::regions::nesting;
 use crate::sys::{Lock, PerProcess, on_side_stack};
 use bytemuck::Zeroable;
-use gputrack_core::internal::{Amount, History, HistoryId, MAX_REGION_NAMES, Mark, Moment};
-use gputrack_core::internal::{RegionId, RegionName, Releaser, SiteId, SiteInRegion, Tick};
+use gputrack_ledger::{Amount, History, HistoryId, MAX_REGION_NAMES, Mark, Moment};
+use gputrack_ledger::{RegionId, RegionName, Releaser, SiteId, SiteInRegion, Tick};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64, AtomicUsize};
 
@@ -89,14 +89,14 @@ pub(super) fn add_site(site: SiteId, region: RegionId) -> Option<SiteId> {
     ledger::push(&[record]).map(SiteInRegion::id)
 }
 
-/// A site's figures for some regions, borrowed under its row's lock.
+/// A site's figures for some regions, borrowed under its source's lock.
 pub(super) struct InRegion(&'static mut SiteInRegion);
 
 impl InRegion {
     /// None for a site's own number.
     ///
     /// # Safety
-    /// The row's lock must be held for as long as this lasts.
+    /// The source's lock must be held for as long as this lasts.
     #[inline(always)]
     pub unsafe fn of(id: SiteId) -> Option<Self> {
         // SAFETY: the caller's promise.
@@ -115,19 +115,19 @@ impl InRegion {
     #[inline(never)]
     pub fn add(self, amount: Amount, now: Moment) {
         if self.0.history.index().is_none()
-            && self.0.tally.needs_history(now)
+            && self.0.counters.needs_history(now)
             && counts().histories.fetch_add(1, Relaxed) < MOST_HISTORIES
         {
-            let begin = |_, history: &mut History| self.0.tally.begin(history);
+            let begin = |_, history: &mut History| self.0.counters.begin(history);
             self.0.history = HistoryId::new(ledger::push_with(MOST_HISTORIES, begin));
         }
         let history = self.history();
-        self.0.tally.add(history, amount, now);
+        self.0.counters.add(history, amount, now);
     }
 
     #[inline(never)]
     pub fn remove(self, amount: Amount, birth: Tick, now: Moment, releaser: Releaser) {
         let history = self.history();
-        self.0.tally.remove(history, amount, birth, now, releaser);
+        self.0.counters.remove(history, amount, birth, now, releaser);
     }
 }

@@ -3,7 +3,7 @@
 //! A run is to a line what a call is to an API: `model.cuda()` makes hundreds of tensors in one, and
 //! that is no repetition. Python does not say when a line starts again, so it is told from the tensors.
 
-use gputrack_core::internal::Tick;
+use gputrack_ledger::Tick;
 
 /// A line that has been left before is taken for a loop once it has repeated itself this often
 /// without being left again. Until then it may be a model with several equal layers.

@@ -7,7 +7,7 @@
 //! own size.
 
 use crate::sys::local;
-use gputrack_core::internal::SAMPLE_INTERVAL as INTERVAL;
+use gputrack_report::SAMPLE_INTERVAL as INTERVAL;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const LONGEST_GAP: u64 = INTERVAL + INTERVAL / 2;

@@ -5,17 +5,17 @@ use super::{ledger, regions};
 use crate::bind::{self, modules};
 use crate::sys::{Guard, Lock, PerProcess, status};
 use bytemuck::Zeroable;
-use gputrack_core::handles::Actor;
-use gputrack_core::internal::{Event, RegionId, RowId, Site, SiteId};
-use gputrack_core::ledger::records::{Address, RESOURCES, code_of};
-use gputrack_core::report::Resource;
+use gputrack_apis::handles::Actor;
+use gputrack_ledger::{Address, RESOURCES, code_of};
+use gputrack_ledger::{Event, RegionId, Site, SiteId, SourceId};
+use gputrack_report::Resource;
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Records kept back for totals, so that a full table only merges sites.
 const SITES_FOR_TOTALS: usize = 16_384;
 
-/// A site changes only under the lock of its row.
+/// A site changes only under the lock of its source.
 pub static INDEX: PerProcess<[Lock<Map>; 64]> = PerProcess::new();
 
 /// How often each of those locks has been found taken, up to [`WAITS_OF_A_CROWD`].
@@ -62,10 +62,10 @@ impl What {
     }
 }
 
-/// One row's sites, locked.
-pub struct RowSites {
+/// One source's sites, locked.
+pub struct SourceSites {
     map: Guard<'static, Map>,
-    pub row: RowId,
+    pub source: SourceId,
 }
 
 /// Returns once no thread is in the middle of a charge.
@@ -73,10 +73,10 @@ pub fn wait_for_all() {
     INDEX.iter().for_each(|lock| drop(lock.lock()));
 }
 
-/// Whether threads have had to queue for a row so often that they should charge it in batches.
+/// Whether threads have had to queue for a source so often that they should charge it in batches.
 #[inline(always)]
-pub fn is_crowded(row: RowId) -> bool {
-    WAITS[row.index() % WAITS.len()].load(Relaxed) >= WAITS_OF_A_CROWD
+pub fn is_crowded(source: SourceId) -> bool {
+    WAITS[source.index() % WAITS.len()].load(Relaxed) >= WAITS_OF_A_CROWD
 }
 
 /// Runs `work` while nothing can be charged or refunded.
@@ -99,20 +99,20 @@ fn frames_of(path: &Path, caller: usize) -> [Address; 3] {
     frames.unwrap_or_default()
 }
 
-impl RowSites {
+impl SourceSites {
     #[inline(always)]
-    pub fn lock(row: RowId) -> Option<Self> {
-        let index = row.index() % INDEX.len();
-        if !is_crowded(row) && INDEX[index].is_taken() {
+    pub fn lock(source: SourceId) -> Option<Self> {
+        let index = source.index() % INDEX.len();
+        if !is_crowded(source) && INDEX[index].is_taken() {
             WAITS[index].fetch_add(1, Relaxed);
         }
         let map = INDEX[index].lock().filter(|_| status::is_recording())?;
-        Some(Self { map, row })
+        Some(Self { map, source })
     }
 
     #[inline(always)]
     pub fn site(&mut self, site: SiteId) -> &mut Site {
-        // SAFETY: a site changes only under its row's lock, which is held.
+        // SAFETY: a site changes only under its source's lock, which is held.
         unsafe { &mut *ledger::record(site.index()) }
     }
 
@@ -171,8 +171,8 @@ impl RowSites {
     fn add(&mut self, key: u64, what: What, frames: [Address; 3]) -> Option<u64> {
         let resource = code_of(&RESOURCES, what.resource);
         let flags = flags_of(what.holder) | if what.is_by_line { Site::BY_LINE } else { 0 };
-        let blank = Site { row: self.row, resource, ..Site::zeroed() };
-        let total_key = hash((self.row, what.resource, what.handle_type));
+        let blank = Site { source: self.source, resource, ..Site::zeroed() };
+        let total_key = hash((self.source, what.resource, what.handle_type));
         let total = self.known(total_key).or_else(|| {
             let handle_type = ledger::text(what.handle_type);
             self.push(total_key, 0, |total| Site { total, handle_type, ..blank })
@@ -188,10 +188,10 @@ impl RowSites {
 
     /// The site that stands in for `site` once another holder has its objects.
     pub fn twin(&mut self, site: SiteId, holder: Actor) -> Option<SiteId> {
-        let (flags, Site { row, resource, total, frames, .. }) =
+        let (flags, Site { source, resource, total, frames, .. }) =
             (flags_of(holder), *self.site(site));
         let key = hash((site, flags));
-        let twin = |_| Site { row, resource, total, frames, flags, ..Site::zeroed() };
+        let twin = |_| Site { source, resource, total, frames, flags, ..Site::zeroed() };
         self.site(total).flags |= flags;
         self.known(key).or_else(|| self.push(key, 0, twin))
     }

@@ -1,4 +1,4 @@
-//! Charges and refunds. Each goes to one site and to its row's total, under that row's lock.
+//! Charges and refunds. Each goes to one site and to its source's total, under that source's lock.
 
 use super::batch::Sum;
 use super::call_path::{HINTS, Path};
@@ -6,15 +6,15 @@ use super::charge::Charge;
 use super::context::Context;
 use super::regions::InRegion;
 use super::runs::Stay;
-use super::site_index::{Known, RowSites};
+use super::site_index::{Known, SourceSites};
 use super::{first_time, ledger, levels};
 use crate::bind;
 use crate::unwind::Stack;
-use gputrack_core::handles::Actor;
-use gputrack_core::internal::{Amount, History, Lives, Moment, Releaser, Tally};
-use gputrack_core::internal::{Backtrace, HistoryId, RegionId, RowId, Site, SiteId};
-use gputrack_core::ledger::records::{Address, RESOURCES};
-use gputrack_core::report::{Kind, Resource};
+use gputrack_apis::handles::Actor;
+use gputrack_ledger::{Address, RESOURCES};
+use gputrack_ledger::{Amount, Counters, History, Lives, Moment, Releaser};
+use gputrack_ledger::{Backtrace, HistoryId, RegionId, Site, SiteId, SourceId};
+use gputrack_report::{Kind, Resource};
 
 pub use super::site_index::{What, is_crowded, wait_for_all};
 
@@ -33,13 +33,13 @@ const WORTH_A_STACK: u64 = 4 << 20;
 /// How often a site must have been found empty before its charges are deferred.
 const EMPTIES_TO_DEFER: u32 = 100;
 
-/// One row's part of the ledger, locked.
+/// One source's part of the ledger, locked.
 pub struct Account {
-    sites: RowSites,
+    sites: SourceSites,
     pub(super) now: Moment,
     /// The return address of the GPU call.
     caller: usize,
-    /// For a tensor, the run of its line, which its site counts in place of the row's calls.
+    /// For a tensor, the run of its line, which its site counts in place of the source's calls.
     run: Option<u64>,
     /// The regions that what is charged was born in.
     pub(super) region: RegionId,
@@ -58,7 +58,7 @@ impl Refunder {
     pub fn new(context: Option<&Context>, caller: usize) -> Self {
         let in_program = || bind::landmarks().is_some_and(|known| known.program.contains(&caller));
         let releaser = match context {
-            Some(Context { kind: Kind::Call, row, .. }) => Releaser::Call(row.0),
+            Some(Context { kind: Kind::Call, source, .. }) => Releaser::Call(source.0),
             Some(Context { kind: Kind::Thread, .. }) => Releaser::Worker,
             _ if in_program() && !ledger::is_exiting() => Releaser::Application,
             _ => Releaser::Library,
@@ -79,7 +79,7 @@ impl Refunder {
     #[inline(never)]
     fn refund_amount(self, charge: Charge, amount: Amount) {
         if let Some(site) = charge.site()
-            && let Some(mut account) = Account::of_row(charge.row(), self.serial, 0)
+            && let Some(mut account) = Account::of_source(charge.source(), self.serial, 0)
         {
             account.refund(site, charge, amount, self.releaser);
         }
@@ -95,31 +95,31 @@ impl Account {
     pub fn open(context: &Context) -> Option<Self> {
         let caller = if context.kind == Kind::Call { context.caller.ip } else { 0 };
         let is_first_time = first_time::is_first_time(context);
-        let mut account = Self::of_row(context.row, context.serial, caller)?;
+        let mut account = Self::of_source(context.source, context.serial, caller)?;
         (account.now.is_first_time, account.region) = (is_first_time, context.region);
         Some(account)
     }
 
     /// For a charge that is made after its call, as if it were another's.
-    pub fn late(row: RowId) -> Option<Self> {
-        let mut account = Self::of_row(row, 0, 0)?;
+    pub fn late(source: SourceId) -> Option<Self> {
+        let mut account = Self::of_source(source, 0, 0)?;
         account.now.serial = account.now.call as u32;
         Some(account)
     }
 
     #[inline(always)]
-    fn of_row(row: RowId, serial: u32, caller: usize) -> Option<Self> {
+    fn of_source(source: SourceId, serial: u32, caller: usize) -> Option<Self> {
         Some(Self {
-            sites: RowSites::lock(row)?,
-            now: ledger::moment(row, serial),
+            sites: SourceSites::lock(source)?,
+            now: ledger::moment(source, serial),
             caller,
             run: None,
             region: RegionId::NONE,
         })
     }
 
-    pub fn outside_calls(row: RowId, region: RegionId) -> Option<Self> {
-        Some(Self { region, ..Self::of_row(row, 0, 0)? })
+    pub fn outside_calls(source: SourceId, region: RegionId) -> Option<Self> {
+        Some(Self { region, ..Self::of_source(source, 0, 0)? })
     }
 
     /// What is charged next belongs to the site's latest run, or to a new one. A run's tensors are
@@ -130,8 +130,8 @@ impl Account {
         }
         (self.now.serial, self.now.tick) = (stay.serial, stay.began);
         // A backward pass comes to its sites one after another.
-        let tally = &self.sites.site(site).tally;
-        self.run = Some(tally.cycle + u64::from(!tally.was_last_added_in(stay.serial)));
+        let counters = &self.sites.site(site).counters;
+        self.run = Some(counters.cycle + u64::from(!counters.was_last_added_in(stay.serial)));
     }
 
     pub fn site(&mut self, what: What, path: &Path) -> Option<SiteId> {
@@ -140,11 +140,11 @@ impl Account {
 
     /// A site's figures, and its history if it has one.
     #[inline(always)]
-    fn figures(&mut self, site: SiteId) -> (&mut Tally, Option<&mut History>) {
+    fn figures(&mut self, site: SiteId) -> (&mut Counters, Option<&mut History>) {
         let site = self.sites.site(site);
         // SAFETY: a history belongs to one site, and shares its lock.
         let history = site.history.index().map(|index| unsafe { &mut *ledger::record(index) });
-        (&mut site.tally, history)
+        (&mut site.counters, history)
     }
 
     /// The charge for something that is born now. It is yet to be added.
@@ -152,12 +152,12 @@ impl Account {
     fn new_charge(&mut self, site: SiteId, size: u64, is_block: bool) -> Charge {
         let is_in_region = self.region != RegionId::NONE;
         let site = if is_in_region { self.sites.in_region(site, self.region) } else { site };
-        Charge::new(self.sites.row, site, size, is_block, self.now.tick)
+        Charge::new(self.sites.source, site, size, is_block, self.now.tick)
     }
 
     #[inline(always)]
     fn in_region(&mut self, charge: Charge) -> Option<InRegion> {
-        // SAFETY: the charge is of this row, and each caller is done with it before it returns.
+        // SAFETY: the charge is of this source, and each caller is done with it before it returns.
         unsafe { InRegion::of(charge.site_in_region()?) }
     }
 
@@ -191,8 +191,8 @@ impl Account {
     pub fn count_uncharged(&mut self, site: SiteId, lives: Lives) {
         let (total, now) = (self.sites.site(site).total, self.now);
         for (id, are_calls) in [(site, true), (total, !self.is_interim(site))] {
-            let (tally, history) = self.figures(id);
-            tally.count_uncharged(history, lives, are_calls, now);
+            let (counters, history) = self.figures(id);
+            counters.count_uncharged(history, lives, are_calls, now);
         }
     }
 
@@ -201,10 +201,10 @@ impl Account {
     #[inline(always)]
     fn add(&mut self, site: SiteId, charge: Charge, amount: Amount) {
         let (now, own) = (self.now, self.sites.site(site));
-        let (total, is_new) = (own.total, own.tally.is_first_call(now));
+        let (total, is_new) = (own.total, own.counters.is_first_call(now));
         let is_interim = self.is_interim(site);
         let sum = self.sites.site(total);
-        levels::change(charge.row(), sum.resource, amount.size as i64);
+        levels::change(charge.source(), sum.resource, amount.size as i64);
         let for_total = if is_interim {
             Moment { serial: Moment::NO_CALL, ..now }
         } else {
@@ -214,11 +214,11 @@ impl Account {
         let now = Moment { call: self.run.unwrap_or(now.call), ..now };
         for (id, now, spare) in [(site, now, HISTORIES_FOR_TOTALS), (total, for_total, 0)] {
             let site = self.sites.site(id);
-            if site.history.index().is_none() && site.tally.needs_history(now) {
+            if site.history.index().is_none() && site.counters.needs_history(now) {
                 begin_history(site, spare);
             }
-            let (tally, history) = self.figures(id);
-            tally.add(history, amount, now);
+            let (counters, history) = self.figures(id);
+            counters.add(history, amount, now);
         }
         if let Some(figures) = self.in_region(charge) {
             figures.add(amount, now);
@@ -228,7 +228,7 @@ impl Account {
     #[inline(always)]
     pub fn charge(&mut self, what: What, size: u64, path: &mut Path) -> Option<Charge> {
         let site = self.sites.find(what, path, self.caller, |known, site| {
-            if what.resource == Resource::Host && site.tally.level == 0 && !what.is_by_line {
+            if what.resource == Resource::Host && site.counters.level == 0 && !what.is_by_line {
                 known.empties = (known.empties + 1) % EMPTIES_TO_DEFER;
                 if known.empties == 0 {
                     HINTS.set_short_lived(path.key, true);
@@ -249,12 +249,12 @@ impl Account {
     #[inline(always)]
     fn refund(&mut self, site: SiteId, charge: Charge, amount: Amount, releaser: Releaser) {
         let (now, own) = (self.now, self.sites.site(site));
-        levels::change(charge.row(), own.resource, -(amount.size as i64));
+        levels::change(charge.source(), own.resource, -(amount.size as i64));
         let is_tensor = own.is_by_line() && own.resource == DEVICE;
-        let in_run = if is_tensor { Moment { call: own.tally.cycle, ..now } } else { now };
+        let in_run = if is_tensor { Moment { call: own.counters.cycle, ..now } } else { now };
         for (id, now) in [(site, in_run), (own.total, now)] {
-            let (tally, history) = self.figures(id);
-            tally.remove(history, amount, charge.birth(), now, releaser);
+            let (counters, history) = self.figures(id);
+            counters.remove(history, amount, charge.birth(), now, releaser);
         }
         if let Some(figures) = self.in_region(charge) {
             figures.remove(amount, charge.birth(), in_run, releaser);
@@ -268,11 +268,11 @@ impl Account {
 /// How many calls have added to what earlier ones left.
 #[inline(always)]
 fn repeats(site: &Site) -> u32 {
-    site.tally.rises.max(site.tally.streak.saturating_sub(1))
+    site.counters.rises.max(site.counters.streak.saturating_sub(1))
 }
 
 fn is_large_and_unnamed(site: &Site) -> bool {
-    site.stack.taken == 0 && site.tally.level >= WORTH_A_STACK
+    site.stack.taken == 0 && site.counters.level >= WORTH_A_STACK
 }
 
 fn stack_budget(site: &Site) -> (u8, u32) {
@@ -323,14 +323,14 @@ fn amount_of(charge: Charge) -> Amount {
 
 #[cold]
 fn begin_history(site: &mut Site, spare: usize) {
-    let index = ledger::push_with(spare, |_, history: &mut History| site.tally.begin(history));
+    let index = ledger::push_with(spare, |_, history: &mut History| site.counters.begin(history));
     site.history = HistoryId::new(index);
 }
 
 /// Moves a charge to its site's twin for another holder.
 pub fn transfer(charge: Charge, holder: Actor) -> Option<Charge> {
     let from = charge.site()?;
-    let mut account = Account::late(charge.row())?;
+    let mut account = Account::late(charge.source())?;
     let to = account.sites.twin(from, holder)?;
     account.refund(from, charge, amount_of(charge), Releaser::Application);
     account.region = account.in_region(charge).map_or(RegionId::NONE, |figures| figures.region());

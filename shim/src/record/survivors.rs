@@ -4,7 +4,7 @@
 //! enough, its charges are *deferred*: the blocks stay in the nursery, and cost the ledger nothing.
 //! One that is still there some calls later is charged after all, under the call number that it was
 //! born with, and its site has to earn the favour again. A site that leaks never empties, so its
-//! blocks are charged at once, unless so many threads queue for its row that they come in batches.
+//! blocks are charged at once, unless so many threads queue for its source that they come in batches.
 
 use super::backdating::Backdater;
 use super::batch::{Batch, MANY};
@@ -17,7 +17,7 @@ use super::nursery::{Entry, Nursery, Young};
 use super::sites::{Account, Refunder, What};
 use super::{deferral, timeline};
 use crate::sys::PerProcess;
-use gputrack_core::report::Kind;
+use gputrack_report::Kind;
 use std::ops::Range;
 
 /// A charge is deferred for between one and two times this many of its thread's calls.
@@ -57,7 +57,7 @@ pub fn charge_after_call(nursery: &mut Nursery, context: &Context, counter: &Cou
 
 #[inline(always)]
 fn defer_short_lived(nursery: &mut Nursery, context: &Context, counter: &Counter) {
-    let (may_batch, birth) = (deferral::may_batch(context.row), counter.birth(context));
+    let (may_batch, birth) = (deferral::may_batch(context.source), counter.birth(context));
     let mut places = nursery.places();
     for _ in 0..nursery.fresh() {
         let Some(place) = nursery.next_fresh(&mut places) else { break };
@@ -147,13 +147,13 @@ pub fn charge_deferred(nursery: &mut Nursery, counter: &Counter, until: u64) {
         return;
     }
     timeline::keep_up(timeline::During::Call);
-    // Other threads may be waiting for the row, so the table comes afterwards.
+    // Other threads may be waiting for the source, so the table comes afterwards.
     let (mut charges, mut backdater) = (Vec::with_capacity(places.len()), Backdater::default());
     charges.extend(places.iter().map(|(place, birth)| {
         let (block, ticket, entry) = nursery.at(*place);
         YOUNG.find(block).filter(|&found| found == ticket)?;
         HINTS.set_short_lived(entry.path.key, false);
-        let account = backdater.at(birth, counter.stripe());
+        let account = backdater.at(birth, counter.shard());
         let charge =
             account.and_then(|to| to.charge(What::HOST, entry.size as u64, &mut entry.path));
         Some((block, ticket, charge))

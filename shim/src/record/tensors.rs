@@ -5,13 +5,13 @@ use super::charge::Charge;
 use super::sites::{Account, Refunder, What};
 use super::thread::Thread;
 use super::timeline::{self, MAX_DEVICES, TIMELINE};
-use super::{rows, threads};
+use super::{sources, threads};
 use crate::arch::Registers;
 use crate::sys::{Lock, PerProcess, status};
 use crate::{python, regions};
-use gputrack_core::handles::Actor;
-use gputrack_core::internal::Event;
-use gputrack_core::report::Resource;
+use gputrack_apis::handles::Actor;
+use gputrack_ledger::Event;
+use gputrack_report::Resource;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -49,7 +49,7 @@ pub struct Change {
 }
 
 pub fn changed(change: Change, caller: Registers) -> Option<()> {
-    rows::outside()?;
+    sources::outside()?;
     timeline::notice_shutdown();
     timeline::keep_up(timeline::During::OtherWork);
     let [in_use, reserved] = &TIMELINE.pools[change.device % MAX_DEVICES];
@@ -69,7 +69,7 @@ pub fn changed(change: Change, caller: Registers) -> Option<()> {
 }
 
 fn charge(thread: &mut Thread, size: u64, caller: Registers) -> Option<Charge> {
-    let row = rows::tensors()?;
+    let source = sources::tensors()?;
     let line = python::calling_line(caller.ip);
     // Without Python, the stack's height is all that tells one caller from another.
     let height = thread.stack.contains(&caller.sp).then(|| thread.stack.end - caller.sp);
@@ -86,10 +86,10 @@ fn charge(thread: &mut Thread, size: u64, caller: Registers) -> Option<Charge> {
     if starts_run {
         FORWARD_RUNS.fetch_add((!is_backward).into(), Relaxed);
         thread.stay.serial = thread.next_serial();
-        thread.counter.count_run(row)?;
+        thread.counter.count_run(source)?;
     }
-    let mut path = Path::from_here(hash((row, place, thread.stay.is_first)), caller);
-    let mut account = Account::outside_calls(row, regions::current(caller.ip))?;
+    let mut path = Path::from_here(hash((source, place, thread.stay.is_first)), caller);
+    let mut account = Account::outside_calls(source, regions::current(caller.ip))?;
     let site = account.site(TENSOR, &path)?;
     account.enter_run(site, &mut thread.stay, starts_run);
     account.charge(TENSOR, size, &mut path)

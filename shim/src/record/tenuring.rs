@@ -13,8 +13,8 @@ use super::deferral;
 use super::ledger::Counter;
 use super::sites::{Account, Refunder};
 use super::young_objects::Young;
-use gputrack_core::internal::objects::{self, Key};
-use gputrack_core::internal::{Lives, RegionId};
+use gputrack_apis::handles::objects::{self, Key};
+use gputrack_ledger::{Lives, RegionId};
 
 /// An object is young for at least this many of its thread's calls, unless as many others are.
 const YOUTH: u64 = 64;
@@ -91,7 +91,7 @@ impl Maker {
     fn tell(&mut self, counter: &Counter) {
         let lives = std::mem::take(&mut self.untold);
         if lives.count > 0
-            && let Some(account) = Backdater::default().at(&self.last_birth, counter.stripe())
+            && let Some(account) = Backdater::default().at(&self.last_birth, counter.shard())
         {
             let sites = self.charges.into_iter().filter_map(|charge| charge?.site());
             sites.for_each(|site| account.count_uncharged(site, lives));
@@ -127,7 +127,8 @@ impl Tenuring {
     #[inline(always)]
     pub fn deferred(&self, maker: u8, bytes: u64) -> Option<[Option<Charge>; 2]> {
         let maker = &self.makers[usize::from(maker) % MAKERS];
-        let is_batched = || first(&maker.charges).is_some_and(|one| deferral::may_batch(one.row()));
+        let is_batched =
+            || first(&maker.charges).is_some_and(|one| deferral::may_batch(one.source()));
         let [handle, memory] = maker.charges;
         ((maker.dies_young() || (maker.may_batch && is_batched())) && deferral::is_allowed())
             .then(|| [handle, memory.map(|memory| memory.with_size(bytes))])
@@ -165,7 +166,7 @@ impl Tenuring {
     #[inline(always)]
     pub fn begin_death(&mut self, young: &Young, counter: &Counter) -> Dying {
         self.vacate(young.place);
-        let age = counter.stripe().ticks().saturating_sub(young.birth.tick);
+        let age = counter.shard().ticks().saturating_sub(young.birth.tick);
         Dying {
             key: young.key,
             entry: young.entry,
@@ -239,7 +240,7 @@ impl Dying {
         let mut entry = self.entry;
         if self.is_deferred {
             entry.charges = entry.charges.map(|due| {
-                let mut account = Account::late(due?.row())?;
+                let mut account = Account::late(due?.source())?;
                 account.region = self.region;
                 account.charge_due(due?)
             });

@@ -19,9 +19,9 @@ use crate::bind::{self, modules};
 use crate::sys::pages::Reader;
 use crate::sys::{local, on_side_stack, signals, status};
 use crate::{regions, unwind};
-use gputrack_core::handles::{Actor, ThreadScope};
-use gputrack_core::internal::{RegionId, RowId};
-use gputrack_core::report::{Kind, Warning};
+use gputrack_apis::handles::{Actor, ThreadScope};
+use gputrack_ledger::{RegionId, SourceId};
+use gputrack_report::{Kind, Warning};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -117,7 +117,14 @@ impl Thread {
     }
 
     #[inline(always)]
-    pub fn push(&mut self, kind: Kind, row: RowId, base: usize, caller: Registers, target: usize) {
+    pub fn push(
+        &mut self,
+        kind: Kind,
+        source: SourceId,
+        base: usize,
+        caller: Registers,
+        target: usize,
+    ) {
         if kind != Kind::Thread {
             self.join();
         }
@@ -131,7 +138,7 @@ impl Thread {
         };
         let (serial, region) = (self.next_serial(), regions::current(caller.ip));
         self.contexts.list[self.contexts.count % CAPACITY] =
-            Context { kind, row, serial, region, base, floor, caller, target };
+            Context { kind, source, serial, region, base, floor, caller, target };
         self.contexts.count += 1;
         let is_alone = self.contexts.count == 1 && kind == Kind::Call && floor != base;
         local().fast_path.base.set(if is_alone { base } else { 0 });
@@ -148,7 +155,7 @@ impl Thread {
     #[inline(always)]
     pub fn push_first(
         &mut self,
-        row: RowId,
+        source: SourceId,
         region: RegionId,
         base: usize,
         caller: Registers,
@@ -156,7 +163,7 @@ impl Thread {
     ) {
         let (serial, floor) = (self.next_serial(), self.stack.start);
         self.contexts.list[0] =
-            Context { kind: Kind::Call, row, serial, region, base, floor, caller, target };
+            Context { kind: Kind::Call, source, serial, region, base, floor, caller, target };
         self.contexts.count = 1;
         local().fast_path.base.set(base);
         local().charging.set(true);

@@ -3,10 +3,10 @@
 //! Whatever is charged looks at the clock first, so nothing is born long after the last point. Points
 //! come ever more rarely, so the recent past is told by marks, which keep coming.
 
-use super::{ledger, levels, regions, rows};
+use super::{ledger, levels, regions, sources};
 use crate::sys::{Lock, PerProcess, heap, memory, nanoseconds, on_side_stack};
 use crate::{python, settings};
-use gputrack_core::internal::{ClockMarks, MARK_PERIOD, Mark, Point, PoolLevel, place_of, spacing};
+use gputrack_ledger::{ClockMarks, MARK_PERIOD, Mark, Point, PoolLevel, place_of, spacing};
 use libc::{CLOCK_MONOTONIC, CLOCK_MONOTONIC_COARSE, CLOCK_REALTIME};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -63,7 +63,7 @@ pub fn mark_if_due(during: During) -> u64 {
 
 #[cold]
 fn add_mark(now: u64, during: During) -> Option<()> {
-    let outside = rows::outside()?;
+    let outside = sources::outside()?;
     (TIMELINE.mark_due.swap(now + MARK_PERIOD, Relaxed) <= now).then_some(())?;
     let mut has_marks = TIMELINE.has_marks.lock()?;
     if !*has_marks {
@@ -91,7 +91,7 @@ pub fn at_exit() {
 
 #[cold]
 fn add_if(is_wanted: fn() -> bool, during: During, is_ending: bool) -> Option<()> {
-    let outside = rows::outside()?;
+    let outside = sources::outside()?;
     on_side_stack(|| {
         let mut first = TIMELINE.first.lock().filter(|_| is_wanted())?;
         let now = nanoseconds(CLOCK_MONOTONIC);
@@ -112,7 +112,7 @@ fn add_if(is_wanted: fn() -> bool, during: During, is_ending: bool) -> Option<()
             shared: resident.shared,
             limit: room.map_or(0, |room| resident.all + room),
             own: heap::mapped() as u64,
-            inside: levels::sum(rows::of_libraries()),
+            inside: levels::sum(sources::of_libraries()),
             outside: levels::sum([outside]),
         }])? as u32;
         for (device, levels) in (0..).zip(&TIMELINE.pools) {

@@ -5,7 +5,7 @@ use super::{ledger, ledger_file, timeline};
 use crate::arch::{self, Registers};
 use crate::sys::{self, Lock, PerProcess, local, on_side_stack, pages};
 use crate::unwind;
-use gputrack_core::ledger::records::Sample;
+use gputrack_ledger::Sample;
 use rustix::fs::{Mode, OFlags, RawDir};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -51,7 +51,7 @@ pub fn sample(thread: &mut Thread) -> Option<usize> {
     // thread has made its share of those that were missing.
     (own >= thread.next_sum).then_some(())?;
     let missing = SAMPLER.due_at_call.load(Relaxed).saturating_sub(ledger::process_calls());
-    thread.next_sum = own + missing / ledger::stripes() as u64;
+    thread.next_sum = own + missing / ledger::shards() as u64;
     // Threads that sample together each have to map a side stack.
     (missing == 0).then_some(())?;
     let here = here();

@@ -1,22 +1,22 @@
-//! A thread that a GPU call starts: counted as kept by that call, and charged to a row of its own.
+//! A thread that a GPU call starts: counted as kept by that call, and charged to a source of its own.
 
 use super::charge::Charge;
 use super::sites::What;
-use super::{callers, rows, threads, unjoined};
+use super::{callers, sources, threads, unjoined};
 use crate::arch::Registers;
 use crate::sys::fork::UntilFork;
 use crate::sys::on_side_stack;
-use gputrack_core::handles::Actor;
-use gputrack_core::internal::RowId;
-use gputrack_core::report::{Kind, Resource};
+use gputrack_apis::handles::Actor;
+use gputrack_ledger::SourceId;
+use gputrack_report::{Kind, Resource};
 
 /// What a new thread is handed.
 #[derive(Clone, Copy)]
 pub struct NewWorker {
     pub routine: usize,
     pub argument: usize,
-    /// The row for its work, and the charge for the thread itself.
-    recorded: UntilFork<(RowId, Charge)>,
+    /// The source for its work, and the charge for the thread itself.
+    recorded: UntilFork<(SourceId, Charge)>,
 }
 
 impl NewWorker {
@@ -27,10 +27,10 @@ impl NewWorker {
             if callers::actor_inside(&context, routine) == Actor::Application {
                 return None;
             }
-            let row = on_side_stack(|| rows::for_threads_of(context.row))??;
+            let source = on_side_stack(|| sources::for_threads_of(context.source))??;
             let charge = thread.charge(What::of(Resource::Thread), 1, caller)?;
             unjoined::expect_workers();
-            Some(Box::new(Self { routine, argument, recorded: UntilFork::new((row, charge)) }))
+            Some(Box::new(Self { routine, argument, recorded: UntilFork::new((source, charge)) }))
         })
     }
 
@@ -40,11 +40,11 @@ impl NewWorker {
 
     /// On the new thread.
     pub fn adopt(self) -> Option<()> {
-        let (row, charge) = self.recorded.get()?;
+        let (source, charge) = self.recorded.get()?;
         threads::with_or_new(|thread| {
             let base = thread.stack.end.saturating_sub(1);
             thread.own_charge = Some(charge);
-            thread.push(Kind::Thread, row, base, Registers::default(), self.routine);
+            thread.push(Kind::Thread, source, base, Registers::default(), self.routine);
             Some(())
         })
     }

@@ -5,10 +5,10 @@
 
 use super::birth::Birth;
 use super::charge::Charge;
-use super::ledger::Stripe;
+use super::ledger::Shard;
 use super::survivors::YOUNG;
 use crate::sys::{Guard, Lock, PerProcess};
-use gputrack_core::internal::objects::{Entry, Key, ParentId};
+use gputrack_apis::handles::objects::{Entry, Key, ParentId};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64};
 
@@ -19,9 +19,9 @@ const CELLS: usize = 1 << 20;
 pub struct Young {
     pub key: Key,
     pub entry: Entry<Charge>,
-    /// By the counts of `stripe`.
+    /// By the counts of `shard`.
     pub birth: Birth,
-    pub stripe: Stripe,
+    pub shard: Shard,
     /// The record of the thread that made it, and its place there.
     pub owner: u16,
     pub place: u8,

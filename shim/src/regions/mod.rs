@@ -12,7 +12,7 @@ pub mod nesting;
 pub mod open;
 
 use crate::python;
-use gputrack_core::internal::RegionId;
+use gputrack_ledger::RegionId;
 use names::NameId;
 
 /// The regions that this thread is in. `from` is the code that called the shim. It cannot panic.

@@ -1,7 +1,7 @@
 //! Gives a number to each chain of nested regions. One that is in no other has its name's.
 
 use super::names::NameId;
-use gputrack_core::internal::{MAX_REGION_NAMES, RegionId};
+use gputrack_ledger::{MAX_REGION_NAMES, RegionId};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 const CELLS: usize = 1 << 15;

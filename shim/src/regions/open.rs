@@ -2,15 +2,15 @@
 
 use super::names::{NameId, warn_once};
 use crate::sys::local;
-use gputrack_core::internal::DEEPEST_REGION;
-use gputrack_core::report::Warning;
+use gputrack_ledger::DEEPEST_REGION;
+use gputrack_report::Warning;
 use std::cell::Cell;
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-/// An end closes the innermost region that has its source.
+/// An end closes the innermost region that has its annotator.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Source(pub u16);
+pub struct Annotator(pub u16);
 
 /// A region that is ended by its number, in any order and from any thread.
 #[derive(Clone, Copy)]
@@ -19,7 +19,7 @@ pub struct Range(u32);
 #[derive(Clone, Copy)]
 struct Open {
     name: NameId,
-    source: Source,
+    annotator: Annotator,
     range: Range,
 }
 
@@ -28,7 +28,7 @@ const PROBES: usize = 8;
 /// The ranges that have not ended, each near the place that its number gives.
 static RANGES: [AtomicU32; 4096] = [const { AtomicU32::new(0) }; 4096];
 
-impl Source {
+impl Annotator {
     const RANGES: Self = Self(0);
     pub const OWN: Self = Self(1);
     pub const ROCTX: Self = Self(2);
@@ -39,8 +39,8 @@ impl Source {
 impl Range {
     const NONE: Self = Self(0);
 
-    pub fn new(source: Source, number: u64) -> Self {
-        Self((rustc_hash::FxBuildHasher.hash_one((source.0, number)) as u32).max(1))
+    pub fn new(annotator: Annotator, number: u64) -> Self {
+        Self((rustc_hash::FxBuildHasher.hash_one((annotator.0, number)) as u32).max(1))
     }
 
     fn cells(self) -> impl Iterator<Item = &'static AtomicU32> {
@@ -52,7 +52,7 @@ impl Range {
         if !self.cells().any(|cell| cell.compare_exchange(0, self.0, Relaxed, Relaxed).is_ok()) {
             self.cells().take(1).for_each(|cell| cell.store(self.0, Relaxed));
         }
-        add(Open { name, source: Source::RANGES, range: self });
+        add(Open { name, annotator: Annotator::RANGES, range: self });
     }
 
     pub fn end(self) {
@@ -63,16 +63,16 @@ impl Range {
 impl Open {
     fn of(word: &Cell<u64>) -> Self {
         let word = word.get();
-        let (name, source) = (NameId(word as u16), Source((word >> 16) as u16));
-        Self { name, source, range: Range((word >> 32) as u32) }
+        let (name, annotator) = (NameId(word as u16), Annotator((word >> 16) as u16));
+        Self { name, annotator, range: Range((word >> 32) as u32) }
     }
 
     fn word(self) -> u64 {
-        u64::from(self.range.0) << 32 | u64::from(self.source.0) << 16 | u64::from(self.name.0)
+        u64::from(self.range.0) << 32 | u64::from(self.annotator.0) << 16 | u64::from(self.name.0)
     }
 
     fn has_ended(self) -> bool {
-        self.source == Source::RANGES
+        self.annotator == Annotator::RANGES
             && !self.range.cells().any(|cell| cell.load(Relaxed) == self.range.0)
     }
 }
@@ -110,16 +110,16 @@ fn add(open: Open) {
     local().open_regions.set(count + 1);
 }
 
-pub fn push(source: Source, name: NameId) {
-    add(Open { name, source, range: Range::NONE });
+pub fn push(annotator: Annotator, name: NameId) {
+    add(Open { name, annotator, range: Range::NONE });
 }
 
-pub fn pop(source: Source) {
+pub fn pop(annotator: Annotator) {
     static HAS_WARNED: AtomicBool = AtomicBool::new(false);
-    match words().iter().rposition(|word| Open::of(word).source == source) {
+    match words().iter().rposition(|word| Open::of(word).annotator == annotator) {
         Some(place) => remove(place),
         // It is only heard from the first GPU library on, which may be in the middle of a region.
-        None if source == Source::ROCTX => {}
+        None if annotator == Annotator::ROCTX => {}
         None => warn_once(&HAS_WARNED, Warning::REGIONS_UNBALANCED, || {
             "a thread ended more regions than it had open; those ends were ignored".to_owned()
         }),

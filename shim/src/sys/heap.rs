@@ -3,7 +3,7 @@
 //! A forked child gets empty free lists, and can still free what it inherited.
 
 use super::{Lock, PerProcess, pages, side_stack, status};
-use gputrack_core::internal::Event;
+use gputrack_ledger::Event;
 use std::alloc::{GlobalAlloc, Layout};
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};

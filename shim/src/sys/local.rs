@@ -1,7 +1,7 @@
 //! A thread's own variables.
 
 use crate::arch::{FastPath, LOCAL_SIZE, in_local, tls};
-use gputrack_core::internal::DEEPEST_REGION;
+use gputrack_ledger::DEEPEST_REGION;
 use std::cell::Cell;
 use std::mem::offset_of;
 

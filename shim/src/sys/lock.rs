@@ -2,7 +2,7 @@
 
 use super::status;
 use super::sync::{AtomicBool, ROUNDS_AWAKE, ROUNDS_SPINNING, Sleepers, pause};
-use gputrack_core::internal::Event;
+use gputrack_ledger::Event;
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};

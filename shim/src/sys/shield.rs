@@ -2,7 +2,7 @@
 
 use super::local::local;
 use super::{fork, status};
-use gputrack_core::internal::Event;
+use gputrack_ledger::Event;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 

@@ -2,7 +2,7 @@
 
 use super::{keeping_errno, local, pages, shield, signals, status};
 use crate::arch::{MAX_PAGE, float, stack};
-use gputrack_core::internal::Event;
+use gputrack_ledger::Event;
 use rustix::mm::{MprotectFlags, mprotect};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};

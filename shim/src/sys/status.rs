@@ -4,7 +4,7 @@
 
 use super::local::local;
 use crate::arch::MAX_PAGE;
-use gputrack_core::internal::Event;
+use gputrack_ledger::Event;
 use rustix::mm::{Advice, madvise};
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};

@@ -38,5 +38,5 @@ pub fn write(text: &str) {
 
 /// One line, under gputrack's name.
 pub fn say(line: &str) {
-    write(&format!("gputrack: {}\n", gputrack_core::text::printable(line)));
+    write(&format!("gputrack: {}\n", gputrack_report::text::printable(line)));
 }

@@ -1,7 +1,7 @@
 //! Copies what arguments point to. A bad pointer is the library's to refuse, not ours to crash on.
 
 use crate::sys::pages::{SMALL_PAGE, is_readable};
-use gputrack_core::internal::trace::Extent;
+use gputrack_ledger::trace::Extent;
 
 const WORD: usize = size_of::<u64>();
 /// Anything longer is bulk data.

@@ -10,7 +10,7 @@ use crate::bind::bindings::Binding;
 use crate::record::call;
 use crate::record::in_flight::InFlight;
 use crate::sys::{on_side_stack, pid, shielded, status};
-use gputrack_core::internal::trace::{self, Recipe, Recipes, Record};
+use gputrack_ledger::trace::{self, Recipe, Recipes, Record};
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::PathBuf;

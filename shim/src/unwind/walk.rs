@@ -6,7 +6,7 @@ use crate::bind::{self, modules};
 use crate::sys::pages::Reader;
 use crate::sys::{Lock, PerProcess};
 use framehop::{ExplicitModuleSectionInfo, FrameAddress, Module, Unwinder as _};
-use gputrack_core::ledger::records::Address;
+use gputrack_ledger::Address;
 use std::ops::Range;
 
 /// How many frames are kept from below the GPU call and from above it, and how many are walked.

@@ -6,7 +6,7 @@
 mod record;
 mod sys;
 
-use gputrack_core::internal::{RowId, SiteId, Tick};
+use gputrack_ledger::{SiteId, SourceId, Tick};
 use loom::sync::Arc;
 use loom::sync::atomic::AtomicBool;
 use loom::thread;
@@ -113,7 +113,7 @@ fn a_block_that_is_freed_as_it_leaves_the_nursery_is_refunded_once() {
             (was_young, !was_young && table.take(BLOCK).is_some())
         });
         let (_, ticket, _) = nursery.at(0);
-        let charge = Charge::new(RowId(0), SiteId(0), 16, true, Tick(1));
+        let charge = Charge::new(SourceId(0), SiteId(0), 16, true, Tick(1));
         let inserted = blocks.insert(BLOCK, &[charge], || young.cancel(BLOCK, ticket));
         let is_charged = matches!(inserted, Inserted::Yes);
 

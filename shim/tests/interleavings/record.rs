@@ -12,7 +12,7 @@ pub mod charge;
 pub mod nursery;
 
 mod ledger {
-    use gputrack_core::internal::SiteId;
+    use gputrack_ledger::SiteId;
 
     pub fn site_of(site: SiteId) -> SiteId {
         site

@@ -1,7 +1,7 @@
 //! How a reproducer measures its own growth, with nothing but libc and the driver.
 
-use gputrack_core::api::{Ecosystem, Family};
-use gputrack_core::report::{FindingKey, Resource};
+use gputrack_apis::{Ecosystem, Family};
+use gputrack_report::{FindingKey, Resource};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Gauge {

@@ -15,7 +15,7 @@ use super::plan::Plan;
 use super::stage::Stage;
 use super::table::{Name, TABLE};
 use arguments::{Speller, source_name};
-use gputrack_core::api::base_name;
+use gputrack_apis::base_name;
 use statements::Writer;
 use std::collections::BTreeSet;
 use variables::Variables;

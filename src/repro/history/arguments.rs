@@ -3,7 +3,7 @@
 use super::call::Value;
 use super::live::Live;
 use crate::repro::table::{CType, Count, Function, Kind, MEMORY, Parameter, Role};
-use gputrack_core::internal::trace::Record;
+use gputrack_ledger::trace::Record;
 
 /// CUDA's default streams are the handles 0, 1 and 2.
 const LAST_CONSTANT_HANDLE: u64 = 2;

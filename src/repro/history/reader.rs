@@ -5,8 +5,8 @@ use super::call::{Call, Object, ObjectId, Value};
 use super::live::Live;
 use super::{History, shapes::Shapes};
 use crate::repro::table::{CType, Function, Habit, Name, Role, TABLE};
-use gputrack_core::api::base_name;
-use gputrack_core::internal::trace::{Record, listed_name};
+use gputrack_apis::base_name;
+use gputrack_ledger::trace::{Record, listed_name};
 use std::collections::BTreeMap;
 use std::io::{self, BufRead};
 

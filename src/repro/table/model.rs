@@ -1,6 +1,6 @@
 //! What the tables say of a library, a type and a function.
 
-use gputrack_core::internal::trace::listed_name;
+use gputrack_ledger::trace::listed_name;
 use std::collections::BTreeMap;
 
 pub type Name = &'static str;

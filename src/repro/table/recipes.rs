@@ -1,7 +1,7 @@
 //! What the shim must copy of each call, for the call to be written again.
 
 use super::model::{Count, Function, Parameter, Role, SECOND, Table};
-use gputrack_core::internal::trace::{Extent, Recipe, Recipes};
+use gputrack_ledger::trace::{Extent, Recipe, Recipes};
 
 impl Table {
     pub fn recipes(&self) -> Recipes {

@@ -5,7 +5,7 @@
 use super::sentences::{paragraph, remarks, summary};
 use super::sources::Sources;
 use crate::ruling::{Item, Ruling, Standing};
-use gputrack_core::text::printable;
+use gputrack_report::text::printable;
 
 pub fn commands(ruling: &Ruling, sources: &Sources) -> String {
     // A job shows only its first few annotations of a level, so the findings go before the summary.

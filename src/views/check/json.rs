@@ -4,7 +4,7 @@ use super::sentences::summary;
 use super::sources::Sources;
 use crate::exit_code::{GROWTH, TROUBLE};
 use crate::ruling::{Item, Ruling, Standing};
-use gputrack_core::report::{FindingKey, Warning};
+use gputrack_report::{FindingKey, Warning};
 use serde::Serialize;
 
 #[derive(Serialize)]

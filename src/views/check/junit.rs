@@ -3,7 +3,7 @@
 use super::sentences::{paragraph, remarks, summary};
 use super::sources::Sources;
 use crate::ruling::{Item, Ruling, Standing};
-use gputrack_core::text::printable;
+use gputrack_report::text::printable;
 use maud::{Markup, html};
 
 pub fn junit(ruling: &Ruling, sources: &Sources) -> String {

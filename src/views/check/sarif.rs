@@ -3,7 +3,7 @@
 use super::sentences::{paragraph, remarks};
 use super::sources::Sources;
 use crate::ruling::{Item, Rule, Ruling, Standing};
-use gputrack_core::text::frames;
+use gputrack_report::text::frames;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 use std::os::unix::ffi::OsStrExt;

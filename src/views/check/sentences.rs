@@ -1,7 +1,7 @@
 //! What every format for a CI server says alike.
 
 use crate::ruling::Ruling;
-use gputrack_core::text::overview;
+use gputrack_report::text::overview;
 
 /// `./app (pid 4711): passed`.
 pub fn summary(ruling: &Ruling) -> String {
@@ -16,6 +16,6 @@ pub fn remarks(ruling: &Ruling) -> impl Iterator<Item = String> {
 
 /// No line of it can be broken by what the watched program supplied.
 pub fn paragraph(lines: impl IntoIterator<Item = String>) -> String {
-    let printable = |line: String| gputrack_core::text::printable(&line).into_owned();
+    let printable = |line: String| gputrack_report::text::printable(&line).into_owned();
     lines.into_iter().map(printable).collect::<Vec<_>>().join("\n")
 }

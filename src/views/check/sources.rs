@@ -2,7 +2,7 @@
 
 use crate::ruling::Item;
 use anyhow::{Context, Result};
-use gputrack_core::internal::text::source_line;
+use gputrack_report::text::source_line;
 use std::env;
 use std::path::{Component, Path, PathBuf};
 

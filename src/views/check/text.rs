@@ -1,7 +1,7 @@
 //! For a terminal or a log.
 
 use crate::ruling::{Ruling, Standing};
-use gputrack_core::text::{Page, Style, overview};
+use gputrack_report::text::{Page, Style, overview};
 
 pub fn text(ruling: &Ruling, colour: bool) -> String {
     let mut page = Page::new(colour);

@@ -1,7 +1,7 @@
 //! Curves of what is kept over call number, as inline SVG.
 
-use gputrack_core::report::FindingKey;
-use gputrack_core::text::{numbers, phrases};
+use gputrack_report::FindingKey;
+use gputrack_report::text::{numbers, phrases};
 use maud::{Markup, html};
 
 const WIDTH: f64 = 480.0;

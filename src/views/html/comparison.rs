@@ -4,8 +4,8 @@ use super::chart::{self, Series};
 use super::{badge, entry, page, stacks, warnings};
 use crate::compare::{Comparison, Row, Side};
 use crate::views::diff::SAME_VERSIONS;
-use gputrack_core::report::Report;
-use gputrack_core::text::{overview, phrases};
+use gputrack_report::Report;
+use gputrack_report::text::{overview, phrases};
 use maud::{Markup, html};
 
 pub fn diff(comparison: &Comparison) -> String {

@@ -11,8 +11,8 @@ pub use comparison::diff;
 pub(crate) use single::document;
 pub use single::report;
 
-use gputrack_core::report::{Finding, FrameRole, Stack, Warning};
-use gputrack_core::text::{Style, frames, numbers, phrases, printable};
+use gputrack_report::text::{Style, frames, numbers, phrases, printable};
+use gputrack_report::{Finding, FrameRole, Stack, Warning};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 fn page(about: &str, (style, answer): (Style, String), body: &Markup) -> String {

@@ -3,10 +3,10 @@
 use super::chart::{self, Series};
 use super::{badge, entry, folded_stack, page, stacks, timeline, warnings};
 use crate::views::command_line;
-use gputrack_core::internal::{Document, Outside, text};
-use gputrack_core::report::{Finding, Report, Verdict};
-use gputrack_core::text::overview::{self, Problem};
-use gputrack_core::text::{Style, numbers, phrases};
+use gputrack_report::text::overview::{self, Problem};
+use gputrack_report::text::{Style, numbers, phrases};
+use gputrack_report::{Document, Outside, text};
+use gputrack_report::{Finding, Report, Verdict};
 use maud::{Markup, html};
 
 pub fn report(report: &Report) -> String {

@@ -1,9 +1,9 @@
 //! The account over time, as stacked areas, with a bar under them for each thing that grew.
 
 use super::chart::{tenths, ticks};
-use gputrack_core::internal::{Account, Document, Reading, Rise, Timing, text};
-use gputrack_core::report::{Finding, Verdict};
-use gputrack_core::text::{frames, numbers, overview, phrases};
+use gputrack_report::text::{frames, numbers, overview, phrases};
+use gputrack_report::{Account, Document, Reading, Rise, Timing, text};
+use gputrack_report::{Finding, Verdict};
 use maud::{Markup, html};
 
 const WIDTH: f64 = 900.0;

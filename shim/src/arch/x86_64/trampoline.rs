@@ -2,7 +2,7 @@
 
 use super::entry::{close_frame, open_frame, restore_arguments};
 use crate::arch::offsets::{AFTER, BEFORE, EXTRA, FRAME, HOOK, RESULT};
-use crate::arch::{FastPath, Frame, Hook, MAX_STACK_ARGUMENTS, PERSONALITY, in_local, stripe};
+use crate::arch::{FastPath, Frame, Hook, MAX_STACK_ARGUMENTS, PERSONALITY, in_local, shard};
 use std::arch::naked_asm;
 use std::mem::offset_of;
 
@@ -64,11 +64,11 @@ macro_rules! begin_plainly {
         inc rsi
         mov fs:[r10 + {calls}], rsi
 
-        mov rsi, fs:[r10 + {stripe}]
-        movzx edi, word ptr [r11 + {row}]
-        cmp byte ptr fs:[r10 + {is_stripe_shared}], 0
+        mov rsi, fs:[r10 + {shard}]
+        movzx edi, word ptr [r11 + {source}]
+        cmp byte ptr fs:[r10 + {is_shard_shared}], 0
         jne 8f
-        inc qword ptr [rsi + {of_rows} + 8 * rdi]
+        inc qword ptr [rsi + {of_sources} + 8 * rdi]
         mov rcx, [rsi + {total}]
         lea r8, [rcx + 1]
         mov [rsi + {total}], r8
@@ -162,7 +162,7 @@ pub unsafe extern "C" fn trampoline() {
         restore_arguments!(),
         close_frame!("jmp [r11]"),
 
-        "8: lock inc qword ptr [rsi + {of_rows} + 8 * rdi]",
+        "8: lock inc qword ptr [rsi + {of_sources} + 8 * rdi]",
         "mov ecx, 1",
         "lock xadd [rsi + {total}], rcx",
         "jmp 2b",
@@ -183,9 +183,9 @@ pub unsafe extern "C" fn trampoline() {
         frame = const FRAME, below = const MAX_STACK_ARGUMENTS,
         hook = const HOOK, extra = const EXTRA, result = const RESULT,
         stack_bytes = const offset_of!(Frame, stack_bytes),
-        stamp = const offset_of!(Hook, stamp), row = const offset_of!(Hook, row),
+        stamp = const offset_of!(Hook, stamp), source = const offset_of!(Hook, source),
         plain_stack_bytes = const offset_of!(Hook, plain_stack_bytes),
-        total = const stripe::TOTAL, recent = const stripe::RECENT, of_rows = const stripe::CALLS,
+        total = const shard::TOTAL, recent = const shard::RECENT, of_sources = const shard::CALLS,
         busy = const in_local::BUSY, forks = const in_local::FORKS,
         base = const in_local::FAST_PATH + offset_of!(FastPath, base),
         floor = const in_local::FAST_PATH + offset_of!(FastPath, floor),
@@ -193,8 +193,8 @@ pub unsafe extern "C" fn trampoline() {
         calls = const in_local::FAST_PATH + offset_of!(FastPath, calls),
         next_sample = const in_local::FAST_PATH + offset_of!(FastPath, next_sample),
         gate = const in_local::FAST_PATH + offset_of!(FastPath, gate),
-        stripe = const in_local::FAST_PATH + offset_of!(FastPath, stripe),
-        is_stripe_shared = const in_local::FAST_PATH + offset_of!(FastPath, is_stripe_shared),
+        shard = const in_local::FAST_PATH + offset_of!(FastPath, shard),
+        is_shard_shared = const in_local::FAST_PATH + offset_of!(FastPath, is_shard_shared),
         is_pending = const in_local::FAST_PATH + offset_of!(FastPath, is_pending),
         pending_hook = const in_local::FAST_PATH + offset_of!(FastPath, hook),
         return_address = const in_local::FAST_PATH + offset_of!(FastPath, return_address),

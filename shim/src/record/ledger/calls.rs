@@ -1,28 +1,28 @@
 //! Counts GPU calls, and tells the time by them.
 
 use super::tables::{push_with, record, used};
-use crate::arch::{FastPath, stripe};
+use crate::arch::{FastPath, shard};
 use crate::record::birth::Birth;
 use crate::record::context::Context;
 use crate::sys::{PerProcess, local, status};
-use gputrack_core::internal::{MAX_STRIPES, Moment, RowId, Tick};
-use gputrack_core::ledger::records::{KINDS, MAX_ROWS, RECENT_CALLS, Row, Stripe as Counts};
-use gputrack_core::report::Kind;
+use gputrack_ledger::{KINDS, MAX_SOURCES, RECENT_CALLS, Shard as Counts, Source};
+use gputrack_ledger::{MAX_SHARDS, Moment, SourceId, Tick};
+use gputrack_report::Kind;
 use std::mem::offset_of;
 use std::num::NonZeroU8;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
 
-/// The first stripe is for library loads, and a thread has one of the next to itself. Threads beyond
+/// The first shard is for library loads, and a thread has one of the next to itself. Threads beyond
 /// those are spread over the rest, so that few that run at once share one.
-const LOADS_STRIPE: usize = 0;
-const OWN_STRIPES: usize = u32::BITS as usize;
-const SHARED_STRIPES: usize = MAX_STRIPES - OWN_STRIPES;
+const LOADS_SHARD: usize = 0;
+const OWN_SHARDS: usize = u32::BITS as usize;
+const SHARED_SHARDS: usize = MAX_SHARDS - OWN_SHARDS;
 
 #[derive(bytemuck::Zeroable)]
 pub struct Clock {
-    /// A bit for each stripe that a thread has to itself.
-    stripes_taken: AtomicU32,
+    /// A bit for each shard that a thread has to itself.
+    shards_taken: AtomicU32,
     /// How many threads have had to share one.
     sharers: AtomicUsize,
     exiting: AtomicBool,
@@ -40,59 +40,61 @@ pub fn is_exiting() -> bool {
     CLOCK.exiting.load(Relaxed)
 }
 
-fn add_stripes_to(stripe: usize) -> Option<()> {
-    while used::<Counts>() <= stripe {
-        push_with(0, |_, _: &mut Counts| ()).or((used::<Counts>() > stripe).then_some(0))?;
+fn add_shards_to(shard: usize) -> Option<()> {
+    while used::<Counts>() <= shard {
+        push_with(0, |_, _: &mut Counts| ()).or((used::<Counts>() > shard).then_some(0))?;
     }
     Some(())
 }
 
-pub(super) fn add_shared_stripe() -> Option<()> {
-    add_stripes_to(LOADS_STRIPE)
+pub(super) fn add_shared_shard() -> Option<()> {
+    add_shards_to(LOADS_SHARD)
 }
 
 #[inline(always)]
-fn counters(stripe: usize) -> &'static Counters {
-    // SAFETY: the two have one layout, and a stripe is only ever changed atomically.
-    unsafe { &*record::<Counts>(stripe).cast() }
+fn counters(shard: usize) -> &'static Counters {
+    // SAFETY: the two have one layout, and a shard is only ever changed atomically.
+    unsafe { &*record::<Counts>(shard).cast() }
 }
 
-pub fn count_load(row: RowId) {
-    counters(LOADS_STRIPE).calls[row.index()].fetch_add(1, Relaxed);
+pub fn count_load(source: SourceId) {
+    counters(LOADS_SHARD).calls[source.index()].fetch_add(1, Relaxed);
 }
 
-pub fn rows() -> usize {
-    used::<Row>()
+pub fn sources() -> usize {
+    used::<Source>()
 }
 
-pub fn stripes() -> usize {
+pub fn shards() -> usize {
     used::<Counts>()
 }
 
 /// All GPU calls so far.
 pub fn process_calls() -> u64 {
-    (0..used::<Counts>()).map(|stripe| counters(stripe).total.load(Relaxed)).sum()
+    (0..used::<Counts>()).map(|shard| counters(shard).total.load(Relaxed)).sum()
 }
 
 #[inline(always)]
-pub fn moment(row: RowId, serial: u32) -> Moment {
+pub fn moment(source: SourceId, serial: u32) -> Moment {
     let mut now = Moment { serial, exiting: is_exiting(), ..Moment::default() };
     let mut idle = 0;
     for counters in (0..used::<Counts>()).map(counters) {
         idle += counters.idle.load(Relaxed);
-        now.call += counters.calls[row.index() % MAX_ROWS].load(Relaxed);
+        now.call += counters.calls[source.index() % MAX_SOURCES].load(Relaxed);
         now.process_call += counters.total.load(Relaxed);
     }
     now.tick = Tick(now.process_call.saturating_sub(idle));
-    // SAFETY: a row does not change once it is written.
-    if KINDS.get(unsafe { (*record::<Row>(row.index())).kind } as usize) == Some(&Kind::Thread) {
+    // SAFETY: a source does not change once it is written.
+    if KINDS.get(unsafe { (*record::<Source>(source.index())).kind } as usize)
+        == Some(&Kind::Thread)
+    {
         // A worker is always in the same "call" of its own.
         (now.call, now.serial) = (now.process_call.max(1), now.process_call as u32 | 1 << 31);
     }
     now
 }
 
-/// A stripe as threads share it.
+/// A shard as threads share it.
 #[repr(C)]
 struct Counters {
     total: AtomicU64,
@@ -100,21 +102,21 @@ struct Counters {
     idle: AtomicU64,
     reserved: [u64; 14],
     recent: [AtomicU16; RECENT_CALLS],
-    calls: [AtomicU64; MAX_ROWS],
+    calls: [AtomicU64; MAX_SOURCES],
 }
 
 const _: () = assert!(size_of::<Counters>() == size_of::<Counts>());
 const _: () = assert!(
-    offset_of!(Counters, total) == stripe::TOTAL
-        && offset_of!(Counters, recent) == stripe::RECENT
-        && offset_of!(Counters, calls) == stripe::CALLS
+    offset_of!(Counters, total) == shard::TOTAL
+        && offset_of!(Counters, recent) == shard::RECENT
+        && offset_of!(Counters, calls) == shard::CALLS
 );
 
 /// Where some thread counts its calls. None until the ledger has its file.
 #[derive(Clone, Copy, Default)]
-pub struct Stripe(Option<&'static Counters>);
+pub struct Shard(Option<&'static Counters>);
 
-impl Stripe {
+impl Shard {
     /// Its part of the clock.
     #[inline(always)]
     pub fn ticks(self) -> u64 {
@@ -122,15 +124,15 @@ impl Stripe {
     }
 
     #[inline(always)]
-    pub fn calls(self, row: RowId) -> u64 {
-        self.0.map_or(0, |counters| counters.calls[row.index() % MAX_ROWS].load(Relaxed))
+    pub fn calls(self, source: SourceId) -> u64 {
+        self.0.map_or(0, |counters| counters.calls[source.index() % MAX_SOURCES].load(Relaxed))
     }
 }
 
-/// A thread's stripe. The count of its own calls is in its [`FastPath`].
+/// A thread's shard. The count of its own calls is in its [`FastPath`].
 pub struct Counter {
-    stripe: Stripe,
-    /// The stripe's number, if no other thread has it.
+    shard: Shard,
+    /// The shard's number, if no other thread has it.
     own: Option<NonZeroU8>,
     /// The calls of the threads that had the record before, from which that count goes on.
     earlier_calls: u64,
@@ -142,55 +144,55 @@ impl Counter {
         local().fast_path.next_sample.set(0);
     }
 
-    pub fn show_stripe(&self, fast_path: &FastPath) {
-        fast_path.stripe.set(self.stripe.0.map_or(std::ptr::null(), std::ptr::from_ref).cast());
-        fast_path.is_stripe_shared.set(self.own.is_none());
+    pub fn show_shard(&self, fast_path: &FastPath) {
+        fast_path.shard.set(self.shard.0.map_or(std::ptr::null(), std::ptr::from_ref).cast());
+        fast_path.is_shard_shared.set(self.own.is_none());
     }
 
     #[cold]
     fn take(&mut self) -> Option<&'static Counters> {
-        let first_free = |bits: u32| (bits | 1 << LOADS_STRIPE).trailing_ones();
+        let first_free = |bits: u32| (bits | 1 << LOADS_SHARD).trailing_ones();
         let before = CLOCK
-            .stripes_taken
+            .shards_taken
             .fetch_update(AcqRel, Acquire, |bits| Some(bits | 1u32.checked_shl(first_free(bits))?));
         self.own = before.ok().and_then(|bits| NonZeroU8::new(first_free(bits) as u8));
-        let shared = || OWN_STRIPES + CLOCK.sharers.fetch_add(1, Relaxed) % SHARED_STRIPES;
-        let stripe = self.own.map_or_else(shared, |own| own.get().into());
-        add_stripes_to(stripe)?;
-        self.stripe = Stripe(Some(counters(stripe)));
-        self.stripe.0
+        let shared = || OWN_SHARDS + CLOCK.sharers.fetch_add(1, Relaxed) % SHARED_SHARDS;
+        let shard = self.own.map_or_else(shared, |own| own.get().into());
+        add_shards_to(shard)?;
+        self.shard = Shard(Some(counters(shard)));
+        self.shard.0
     }
 
     #[inline(always)]
-    pub fn count(&mut self, row: RowId) -> Option<()> {
-        self.stripe.0.or_else(|| self.take())?;
-        self.count_known(row)
+    pub fn count(&mut self, source: SourceId) -> Option<()> {
+        self.shard.0.or_else(|| self.take())?;
+        self.count_known(source)
     }
 
     /// The same, for a thread that has counted before.
     #[inline(always)]
-    pub fn count_known(&mut self, row: RowId) -> Option<()> {
-        let counters = self.stripe.0?;
-        self.add_one(&counters.calls[row.index() % MAX_ROWS]);
+    pub fn count_known(&mut self, source: SourceId) -> Option<()> {
+        let counters = self.shard.0?;
+        self.add_one(&counters.calls[source.index() % MAX_SOURCES]);
         let before = self.add_one(&counters.total);
         if is_exiting() {
             self.add_one(&counters.idle);
         }
-        counters.recent[before as usize % RECENT_CALLS].store(row.0, Relaxed);
+        counters.recent[before as usize % RECENT_CALLS].store(source.0, Relaxed);
         local().fast_path.calls.set(self.total() + 1);
         Some(())
     }
 
-    /// Counts a call of a row that is no API, and so is no GPU call.
-    pub fn count_run(&mut self, row: RowId) -> Option<u64> {
-        let counters = self.stripe.0.or_else(|| self.take())?;
-        Some(self.add_one(&counters.calls[row.index() % MAX_ROWS]))
+    /// Counts a call of a source that is no API, and so is no GPU call.
+    pub fn count_run(&mut self, source: SourceId) -> Option<u64> {
+        let counters = self.shard.0.or_else(|| self.take())?;
+        Some(self.add_one(&counters.calls[source.index() % MAX_SOURCES]))
     }
 
     /// Takes the call in flight off the clock, since it has only released an object.
     #[inline(always)]
     pub fn count_release(&self) {
-        self.stripe.0.filter(|_| !is_exiting()).map(|counters| self.add_one(&counters.idle));
+        self.shard.0.filter(|_| !is_exiting()).map(|counters| self.add_one(&counters.idle));
     }
 
     #[inline(always)]
@@ -204,8 +206,8 @@ impl Counter {
     }
 
     #[inline(always)]
-    pub fn stripe(&self) -> Stripe {
-        self.stripe
+    pub fn shard(&self) -> Shard {
+        self.shard
     }
 
     /// Only for the thread itself.
@@ -216,16 +218,16 @@ impl Counter {
 
     /// The call in flight.
     #[inline(always)]
-    pub fn birth(&self, &Context { row, serial, region, .. }: &Context) -> Birth {
-        let (tick, row_call) = (self.stripe.ticks(), self.stripe.calls(row));
-        Birth { thread_call: self.total(), tick, row_call, serial, row, region }
+    pub fn birth(&self, &Context { source, serial, region, .. }: &Context) -> Birth {
+        let (tick, source_call) = (self.shard.ticks(), self.shard.calls(source));
+        Birth { thread_call: self.total(), tick, source_call, serial, source, region }
     }
 
     pub fn release(&mut self) {
         local().fast_path.close();
-        (self.stripe, self.earlier_calls) = (Stripe::default(), self.total());
+        (self.shard, self.earlier_calls) = (Shard::default(), self.total());
         if let Some(own) = self.own.take() {
-            CLOCK.stripes_taken.fetch_and(!(1 << own.get()), Release);
+            CLOCK.shards_taken.fetch_and(!(1 << own.get()), Release);
         }
     }
 }

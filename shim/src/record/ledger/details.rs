@@ -4,8 +4,8 @@ use super::tables::{self, push, text};
 use crate::bind::files;
 use crate::notes;
 use crate::sys::{Lock, PerProcess};
-use gputrack_core::ledger::records::{Module, Note};
-use gputrack_core::report::Warning;
+use gputrack_ledger::{Module, Note};
+use gputrack_report::Warning;
 
 /// The messages that are in the ledger. The lock also keeps the files in their order.
 pub static NOTED: PerProcess<Lock<Vec<String>>> = PerProcess::new();
@@ -14,7 +14,7 @@ pub static NOTED: PerProcess<Lock<Vec<String>>> = PerProcess::new();
 pub fn create() -> Option<()> {
     if !tables::exists() {
         tables::create()?;
-        super::calls::add_shared_stripe()?;
+        super::calls::add_shared_shard()?;
         add_new_files();
         notes::all().for_each(note_warning);
     }

@@ -10,8 +10,8 @@ mod storage;
 mod tables;
 
 pub use calls::{
-    CLOCK, Counter, Stripe, count_load, is_exiting, mark_exiting, moment, process_calls, rows,
-    stripes,
+    CLOCK, Counter, Shard, count_load, is_exiting, mark_exiting, moment, process_calls, shards,
+    sources,
 };
 pub use details::{NOTED, add_new_files, create, note, note_warning};
 pub use python_lines::{PYTHON_LINES, python_frames};

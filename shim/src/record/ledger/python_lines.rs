@@ -3,9 +3,9 @@
 use super::tables::{push, text};
 use crate::python::Line;
 use crate::sys::{Lock, PerProcess};
-use gputrack_core::internal::{PythonLine, Stored};
-use gputrack_core::ledger::records::{Address, Text};
-use gputrack_core::report::Warning;
+use gputrack_ledger::{Address, Text};
+use gputrack_ledger::{PythonLine, Stored};
+use gputrack_report::Warning;
 use rustc_hash::FxHashMap;
 
 /// A program that generates code without end must leave room for the names of APIs and libraries.

@@ -2,10 +2,10 @@
 
 use super::storage::Storage;
 use crate::sys::{Lock, PerProcess, on_side_stack, status};
-use gputrack_core::internal::{Directory, Event, Header, MAX_EXTENTS, PLANS, Snapshot, Stored};
-use gputrack_core::internal::{SiteId, SiteInRegion};
-use gputrack_core::ledger::Error;
-use gputrack_core::ledger::records::Text;
+use gputrack_ledger::Error;
+use gputrack_ledger::Text;
+use gputrack_ledger::{Directory, Event, Header, MAX_EXTENTS, PLANS, Snapshot, Stored};
+use gputrack_ledger::{SiteId, SiteInRegion};
 use std::borrow::Cow;
 use std::fs::File;
 use std::io;

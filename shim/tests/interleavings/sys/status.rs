@@ -8,6 +8,6 @@ pub fn give_up_waiting() {
     panic!("a lock was never released");
 }
 
-pub fn stop(event: gputrack_core::internal::Event) {
+pub fn stop(event: gputrack_ledger::Event) {
     panic!("{event:?}");
 }

@@ -1,0 +1,177 @@
+//! How a site's figures change as blocks come and go.
+//!
+//! *Cycle* `n` lasts from the start of the source's call `n` to the start of its next, and its *level*
+//! is what the site holds when it ends, so an object that is created and released in turn never
+//! shows. A *rise* is a cycle that ends higher than every earlier one.
+
+use super::cohorts::{Cohort, Lives};
+use super::history::{History, Peak};
+use super::moment::{Amount, Moment, Releaser, Tick};
+use bytemuck::{Pod, Zeroable};
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Counters {
+    pub level: u64,
+    /// The cycle that last changed the level.
+    pub cycle: u64,
+    /// The level and call of the latest rise.
+    pub peak: u64,
+    pub peak_call: u64,
+    /// The level and call of the first rise.
+    pub first_level: u64,
+    pub first_call: u64,
+    /// Blocks ever added, and the calls that added them.
+    pub born: u64,
+    pub calls: u64,
+    /// The latest birth, by all GPU calls and by the clock.
+    pub process_call: u64,
+    pub last_birth: Tick,
+    /// How much the level has fallen since the program began to exit.
+    pub fall_at_exit: i64,
+    /// The first birth since the site was last empty, and how many calls have added to it since.
+    pub(super) streak_tick: Tick,
+    pub(super) streak_call: u64,
+    pub streak: u32,
+    pub(super) first_times_in_streak: u32,
+    pub blocks: u32,
+    pub rises: u32,
+    pub(super) last_serial: u32,
+    pub(super) reserved: u32,
+}
+
+impl Counters {
+    /// What the program had when it began to exit: destructors tidy up what it kept all along.
+    pub fn kept(&self) -> u64 {
+        self.level.saturating_add(self.fall_at_exit.max(0) as u64)
+    }
+
+    /// Whether the call at `now` is the first that adds to the site.
+    #[inline(always)]
+    pub fn is_first_call(&self, now: Moment) -> bool {
+        self.calls == 0 || (self.calls == 1 && self.last_serial == now.serial)
+    }
+
+    #[inline(always)]
+    pub fn was_last_added_in(&self, serial: u32) -> bool {
+        self.last_serial == serial
+    }
+
+    /// Whether a birth now would be the third call's to pile up, or may make the third rise.
+    /// Most sites never get there.
+    #[inline(always)]
+    pub fn needs_history(&self, now: Moment) -> bool {
+        let rises = self.rises + u32::from(now.call > self.cycle && self.level > self.peak);
+        self.last_serial != now.serial && (rises >= 2 || self.streak.min(self.blocks) >= 2)
+    }
+
+    /// Makes a zeroed history take up what has happened so far.
+    pub fn begin(&self, history: &mut History) {
+        let mut first = Cohort::default();
+        (first.first, first.last) = (self.streak_tick, self.last_birth);
+        (first.first_call, first.last_call) = (self.streak_call, self.cycle);
+        (first.size, first.blocks) = (self.level, self.blocks);
+        (first.calls, first.first_times) = (self.streak, self.first_times_in_streak);
+        history.cohorts.push(first);
+        history.recent.push(first);
+        history.curve.hold(self.first_level, self.first_call, self.peak_call);
+        history.curve.hold(self.peak, self.peak_call, self.cycle);
+    }
+
+    /// Ends the open cycle, if `call` begins a later one.
+    #[inline]
+    pub fn advance(&mut self, history: Option<&mut History>, call: u64) {
+        if call <= self.cycle {
+            return;
+        }
+        let has_risen = self.level > self.peak;
+        if has_risen {
+            if self.rises == 0 {
+                (self.first_level, self.first_call) = (self.level, self.cycle);
+            }
+            (self.peak, self.peak_call) = (self.level, self.cycle);
+            self.rises = self.rises.saturating_add(1);
+        }
+        if let Some(history) = history {
+            if has_risen {
+                let Self { last_birth: tick, cycle: call, level, blocks, .. } = *self;
+                history
+                    .note_peak(Peak { tick, call, level, blocks: blocks.into() }, self.first_level);
+            }
+            history.curve.hold(self.level, self.cycle, call);
+        }
+        self.cycle = call;
+    }
+
+    #[inline]
+    pub fn add(&mut self, mut history: Option<&mut History>, amount: Amount, now: Moment) {
+        self.advance(history.as_deref_mut(), now.call);
+        let is_new_call = now.serial != Moment::NO_CALL
+            && std::mem::replace(&mut self.last_serial, now.serial) != now.serial;
+        if now.tick < self.streak_tick || (self.level == 0 && self.blocks == 0) {
+            (self.streak_tick, self.streak_call) = (now.tick, now.call);
+        }
+        if self.level == 0 && self.blocks == 0 {
+            (self.streak, self.first_times_in_streak) = (0, 0);
+        }
+        if is_new_call || self.streak == 0 {
+            self.calls += u64::from(is_new_call);
+            self.streak = self.streak.saturating_add(1);
+            self.first_times_in_streak =
+                self.first_times_in_streak.saturating_add(now.is_first_time.into());
+        }
+        self.level += amount.size;
+        self.blocks = self.blocks.wrapping_add(amount.blocks);
+        self.born += u64::from(amount.blocks);
+        (self.process_call, self.last_birth) = (now.process_call, self.last_birth.max(now.tick));
+        self.fall_at_exit -= if now.exiting { amount.size as i64 } else { 0 };
+        if let Some(history) = history {
+            history.cohorts.add(amount, now, is_new_call);
+            history.recent.add_recent(amount, now, is_new_call);
+            history.cohorts.most_blocks = history.cohorts.most_blocks.max(self.blocks.into());
+            history.recent.most_blocks = history.cohorts.most_blocks;
+        }
+    }
+
+    /// Counts blocks that died before they were added, the last of which was born at `now`.
+    pub fn count_uncharged(
+        &mut self,
+        history: Option<&mut History>,
+        lives: Lives,
+        are_calls: bool,
+        now: Moment,
+    ) {
+        let calls = if are_calls { lives.count } else { 0 };
+        (self.born, self.calls) = (self.born + lives.count, self.calls + calls);
+        if self.blocks > 0 {
+            self.streak = self.streak.saturating_add(calls as u32);
+        }
+        self.process_call = self.process_call.max(now.process_call);
+        self.last_birth = self.last_birth.max(now.tick);
+        if let Some(history) = history {
+            for cohorts in [&mut history.cohorts, &mut history.recent] {
+                cohorts.advance(now.tick);
+                cohorts.note_deaths(lives, now.tick);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn remove(
+        &mut self,
+        mut history: Option<&mut History>,
+        amount: Amount,
+        birth: Tick,
+        now: Moment,
+        releaser: Releaser,
+    ) {
+        self.advance(history.as_deref_mut(), now.call);
+        self.level = self.level.saturating_sub(amount.size);
+        self.blocks = self.blocks.wrapping_sub(amount.blocks);
+        self.fall_at_exit += if now.exiting { amount.size as i64 } else { 0 };
+        if let Some(history) = history {
+            history.cohorts.remove(amount, birth, now, releaser);
+            history.recent.remove(amount, birth, now, releaser);
+        }
+    }
+}

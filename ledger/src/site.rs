@@ -1,0 +1,104 @@
+//! An allocation site, and the numbers by which records name each other.
+
+use super::counters::Counters;
+use super::records::{Address, Text};
+use bytemuck::{Pod, Zeroable};
+
+/// A place in the table of sources.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
+pub struct SourceId(pub u16);
+
+/// A place in the table of sites.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
+pub struct SiteId(pub u32);
+
+/// A place in the table of histories, or none.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+pub struct HistoryId(u32);
+
+impl SourceId {
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+impl SiteId {
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl HistoryId {
+    pub fn new(index: Option<usize>) -> Self {
+        Self(index.map_or(0, |index| index as u32 + 1))
+    }
+
+    #[inline(always)]
+    pub fn index(self) -> Option<usize> {
+        (self.0 as usize).checked_sub(1)
+    }
+}
+
+/// One place that allocates under one source, or the total of a source's places for one resource.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Site {
+    pub source: SourceId,
+    /// An index in `RESOURCES`.
+    pub resource: u8,
+    pub flags: u8,
+    /// The total that it counts towards; a total names itself.
+    pub total: SiteId,
+    pub history: HistoryId,
+    /// For a total, the site that was added to last.
+    pub latest: SiteId,
+    pub stack: Backtrace,
+    pub handle_type: Text,
+    /// Of its first block: the allocator's caller, that one's caller, and the API's caller.
+    pub frames: [Address; 3],
+    /// How many of its blocks the scan at exit found no pointer to, and how many some.
+    pub lost: u32,
+    pub referenced: u32,
+    pub counters: Counters,
+}
+
+impl Site {
+    /// The application holds these handles, as opposed to a library.
+    pub const HELD_BY_APPLICATION: u8 = 1;
+    /// It is known by its Python line where it has one, and is in no GPU call.
+    pub const BY_LINE: u8 = 2;
+
+    pub fn is_by_line(&self) -> bool {
+        self.flags & Self::BY_LINE != 0
+    }
+
+    pub fn is_applications(&self) -> bool {
+        self.flags & Self::HELD_BY_APPLICATION != 0
+    }
+}
+
+/// The call path of one of a site's blocks.
+#[repr(C)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+pub struct Backtrace {
+    /// Where its frames start in their table.
+    pub first: u32,
+    /// Frames below the API call come first.
+    pub inner: u8,
+    pub outer: u8,
+    pub flags: u8,
+    /// How many the site has had, this one included.
+    pub taken: u8,
+}
+
+impl Backtrace {
+    /// Frames are missing between the inner ones and the API's.
+    pub const PARTIAL: u8 = 1;
+    /// The block is gone, so another block's would be better evidence.
+    pub const FREED: u8 = 2;
+}

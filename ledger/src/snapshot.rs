@@ -1,0 +1,135 @@
+//! A ledger as it was read, in this release's records.
+
+use super::error::Error;
+use super::history::History;
+use super::layout::{Directory, Header, Stored};
+use super::losses::{self, Event};
+use super::marks::ClockMarks;
+use super::python_line::PythonLine;
+use super::records::{Address, Description, Module, Note, Sample, Shard, Source, Symbol, Text};
+use super::regions::{RegionName, SiteInRegion};
+use super::site::Site;
+use super::table::Records;
+use super::timeline::{Point, PoolLevel};
+use crate::Warning;
+use std::borrow::Cow;
+
+pub struct Snapshot<'a> {
+    pub description: Description,
+    /// Whether the writer got as far as its report.
+    pub exited: bool,
+    /// What is missing, beyond what the notes say.
+    pub losses: Vec<Warning>,
+    pub strings: Strings<'a>,
+    pub notes: Records<'a, Note>,
+    pub sources: Records<'a, Source>,
+    pub symbols: Records<'a, Symbol>,
+    pub modules: Records<'a, Module>,
+    pub samples: Records<'a, Sample>,
+    pub shards: Records<'a, Shard>,
+    pub sites: Records<'a, Site>,
+    pub histories: Records<'a, History>,
+    pub frames: Records<'a, Address>,
+    pub python_lines: Records<'a, PythonLine>,
+    pub points: Records<'a, Point>,
+    pub pool_levels: Records<'a, PoolLevel>,
+    pub clock_marks: Records<'a, ClockMarks>,
+    pub region_names: Records<'a, RegionName>,
+    pub sites_in_regions: Records<'a, SiteInRegion>,
+}
+
+/// The table of text.
+#[derive(Clone)]
+pub struct Strings<'a>(pub(super) Records<'a, u8>);
+
+/// Gives the first so many bytes of a table's extent. None where the writer could not save it.
+pub type Extents<'a, 'b> =
+    &'b dyn Fn(&Directory, usize, usize) -> Result<Option<Cow<'a, [u8]>>, Error>;
+
+struct Reader<'a, 'b> {
+    header: &'b Header,
+    extents: Extents<'a, 'b>,
+    unsaved: u64,
+}
+
+impl<'a> Reader<'a, '_> {
+    fn table<R: Stored>(&mut self) -> Result<Records<'a, R>, Error> {
+        self.table_of_at_least(size_of::<R>())
+    }
+
+    fn table_of_at_least<R: Stored>(&mut self, shortest: usize) -> Result<Records<'a, R>, Error> {
+        let table = self.header.directory::<R>().ok_or(Error::Damaged("a table is missing"))?;
+        let (mut left, mut extents) = (u64::from(table.used), Vec::new());
+        while left > 0 && extents.len() < table.extents.len() {
+            let count = left.min(u64::from(table.first) << extents.len());
+            let bytes = count * u64::from(table.record_size);
+            let Some(extent) = (self.extents)(table, extents.len(), bytes as usize)? else { break };
+            extents.push(extent);
+            left -= count;
+        }
+        self.unsaved += left;
+        Records::at_least(shortest, extents, table.record_size as usize)
+    }
+
+    fn table_if_there<R: Stored>(&mut self) -> Result<Records<'a, R>, Error> {
+        self.header.directory::<R>().map_or(Ok(Records::owned(&[])), |_| self.table())
+    }
+}
+
+impl<'a> Snapshot<'a> {
+    /// Reads a ledger of this release's version, wherever its extents are.
+    pub fn from_extents(header: &Header, extents: Extents<'a, '_>) -> Result<Self, Error> {
+        let mut reader = Reader { header, extents, unsaved: 0 };
+        let strings = Strings(reader.table()?);
+        Ok(Self {
+            description: strings.description(header.description)?,
+            exited: Event::Exited.is_in(header),
+            strings,
+            notes: reader.table()?,
+            sources: reader.table()?,
+            symbols: reader.table()?,
+            modules: reader.table()?,
+            samples: reader.table()?,
+            shards: reader.table()?,
+            sites: reader.table()?,
+            histories: reader.table_of_at_least(std::mem::offset_of!(History, recent))?,
+            frames: reader.table()?,
+            python_lines: reader.table_if_there()?,
+            points: reader.table_if_there()?,
+            pool_levels: reader.table_if_there()?,
+            clock_marks: reader.table_if_there()?,
+            region_names: reader.table_if_there()?,
+            sites_in_regions: reader.table_if_there()?,
+            losses: losses::warnings(header, reader.unsaved),
+        })
+    }
+
+    pub fn text(&self, text: Text) -> String {
+        self.strings.get(text)
+    }
+
+    /// None where it is empty.
+    pub fn optional_text(&self, text: Text) -> Option<String> {
+        Some(self.text(text)).filter(|text| !text.is_empty())
+    }
+
+    pub fn history_of(&self, site: &Site) -> Option<History> {
+        self.histories.get(site.history.index()?)
+    }
+}
+
+impl Strings<'_> {
+    fn bytes(&self, text: Text) -> Vec<u8> {
+        self.0.range(text.offset as usize, text.len as usize).collect()
+    }
+
+    /// A name, path or message; none is longer than a path can be.
+    pub fn get(&self, text: Text) -> String {
+        String::from_utf8_lossy(&self.bytes(Text { len: text.len.min(4096), ..text })).into_owned()
+    }
+
+    pub(super) fn description(&self, text: Text) -> Result<Description, Error> {
+        serde_json::from_slice(&self.bytes(text))
+            .map_err(|_| Error::Damaged("the process's description is unreadable"))
+    }
+}

@@ -1,0 +1,132 @@
+//! Judges every group, and tells the judge what is known to limit each site.
+//!
+//! The application's objects go first, since a library keeps something for each that is open.
+
+use super::facts::Facts;
+use super::groups::{self, Group, is_same_api, object_type, pins};
+use super::member::Member;
+use crate::judge::Bound;
+use crate::judge::thresholds::LARGE_CACHE;
+use crate::model::caches::Cache;
+use crate::model::{FindingKey, Resource, Verdict};
+use gputrack_apis::Work;
+use gputrack_ledger::Address;
+use gputrack_ledger::Site;
+
+/// Objects that calls of other APIs fill, and that can be used for long after the last of those;
+/// and words in those APIs' names. Launches and copies under capture become a graph's nodes.
+const CONTAINERS: [(&str, &[&str]); 5] = [
+    ("graph", &["GraphAdd", "Launch", "Async"]),
+    ("kernel", &["SetKernel", "KernelSet"]),
+    ("descriptor", &["Set"]),
+    ("command buffer", &["Cmd", "Command"]),
+    ("command list", &["Append"]),
+];
+
+/// Objects that keep all sorts of others alive, but have no record in those others' APIs.
+const PARENTS: [&str; 5] = ["event", "queue", "context", "instance", "logical device"];
+
+const SMALL_CACHE: Bound =
+    Bound { objects: None, is_in_container: false, has_sizes: false, is_small_cache: true };
+
+/// The application's objects of one group.
+struct Holder {
+    key: FindingKey,
+    verdict: Verdict,
+    most: u64,
+}
+
+pub fn judge_all(facts: &Facts) -> Vec<Group> {
+    let mut groups = groups::gather(facts);
+    judge_with(facts, &mut groups, &[]);
+    // How large a cache is shows only once its growth has been measured.
+    let is_small_cache = |group: &&Group| {
+        let pinned = groups
+            .iter()
+            .filter(|other| group.key.resource == Resource::Handle && pins(&group.key, &other.key));
+        let bytes =
+            pinned.fold(group.grown_bytes(), |sum, other| other.grown_bytes().saturating_add(sum));
+        group.suspects().any(|member| is_in_cache(facts, &group.key, &member.site))
+            && bytes < LARGE_CACHE
+    };
+    let small: Vec<FindingKey> =
+        groups.iter().filter(is_small_cache).map(|group| group.key.clone()).collect();
+    if !small.is_empty() {
+        judge_with(facts, &mut groups, &small);
+    }
+    groups
+}
+
+fn is_in_cache(facts: &Facts, key: &FindingKey, site: &Site) -> bool {
+    cache_of(facts, key, site).is_some()
+}
+
+pub fn cache_of(facts: &Facts, key: &FindingKey, site: &Site) -> Option<&'static Cache> {
+    let file = |frame: Address| Some(&*facts.files.get(frame.module()?)?.path);
+    let [first, second, caller] = site.frames;
+    let inner = facts.ledger.frames.range(site.stack.first as usize, site.stack.inner.into());
+    let below: Vec<&str> = inner.chain([first, second]).filter_map(file).collect();
+    Cache::find(key, file(caller), &below)
+}
+
+fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) {
+    let made = groups.iter().filter(|group| group.site.is_applications());
+    let containers: Vec<FindingKey> = made.map(|group| group.key.clone()).collect();
+    let bound_of = |key: FindingKey, holders: &[Holder]| {
+        let is_cache = small_caches.contains(&key);
+        let is_pinned = small_caches
+            .iter()
+            .any(|cache| cache.resource == Resource::Handle && pins(cache, &key));
+        let for_library =
+            if is_pinned { SMALL_CACHE } else { library_bound(&key, holders, &containers) };
+        move |site: &Site| match site.is_applications() {
+            _ if is_cache && is_in_cache(facts, &key, site) => SMALL_CACHE,
+            true => Bound::default(),
+            false => for_library,
+        }
+    };
+    let mut holders = Vec::new();
+    for group in groups.iter_mut().filter(|group| group.site.is_applications()) {
+        group.judge(facts, bound_of(group.key.clone(), &[]));
+        holders.extend(group.applications().map(Member::verdict).min().map(|verdict| Holder {
+            key: group.key.clone(),
+            verdict: if group.is_growing() { Verdict::Growing } else { verdict },
+            most:
+                group.applications().fold(0, |sum, member| member.most_blocks.saturating_add(sum)),
+        }));
+    }
+    for group in groups {
+        group.judge(facts, bound_of(group.key.clone(), &holders));
+    }
+}
+
+fn fills(api: &FindingKey, container: &FindingKey) -> bool {
+    let mut words = CONTAINERS
+        .iter()
+        .filter(|entry| entry.0 == object_type(container))
+        .flat_map(|entry| entry.1);
+    words.any(|word| api.api.contains(word)) && pins(container, api)
+}
+
+/// `containers` are all kinds of the application's objects, those that it has released too.
+fn library_bound(key: &FindingKey, holders: &[Holder], containers: &[FindingKey]) -> Bound {
+    let related = holders.iter().filter(|holder| {
+        is_same_api(&holder.key, key)
+            || (!PARENTS.contains(&object_type(&holder.key)) && pins(&holder.key, key))
+    });
+    // A buffer is two groups, of which one may show its growth and the other not.
+    let is_growing = |api: &FindingKey| {
+        holders
+            .iter()
+            .any(|holder| holder.verdict == Verdict::Growing && is_same_api(&holder.key, api))
+    };
+    let steady = || related.clone().filter(|holder| !is_growing(&holder.key));
+    Bound {
+        objects: steady().map(|holder| holder.verdict).min().map(|verdict| {
+            (steady().fold(0, |sum, holder| holder.most.saturating_add(sum)), verdict)
+        }),
+        is_in_container: containers.iter().any(|container| fills(key, container)),
+        has_sizes: Work::of(&key.api).is_some_and(Work::is_unbounded),
+        is_small_cache: false,
+    }
+}

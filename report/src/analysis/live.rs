@@ -1,0 +1,95 @@
+//! Describes sites to the running program itself. The pytest plugin compares their levels.
+
+use super::bounds::cache_of;
+use super::facts::Facts;
+use super::groups::{key_of, pins};
+use super::stacks;
+use crate::model::pools::{KnownPool, PYTORCH};
+use crate::model::{FindingKey, OUTSIDE, Resource, TENSORS, Warning};
+use crate::text::{frames, location, phrases, printable};
+use gputrack_ledger::Snapshot;
+use gputrack_ledger::{Site, SiteId};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Description {
+    /// Why a level that stays the same may hide growth.
+    gaps: Vec<String>,
+    sites: Vec<Described>,
+}
+
+#[derive(Serialize)]
+struct Described {
+    id: u32,
+    /// The sites of one API and resource have the same one.
+    total: u32,
+    #[serde(flatten)]
+    key: FindingKey,
+    subject: String,
+    is_applications: bool,
+    /// The known cache that holds it, or whose objects pin it.
+    cache: Option<&'static str>,
+    outline: Option<String>,
+    file: Option<String>,
+    line: Option<u32>,
+}
+
+impl Description {
+    /// For a process that has no ledger yet.
+    pub fn of_warnings<'a>(warnings: impl Iterator<Item = &'a Warning>) -> Self {
+        let is_gap =
+            |warning: &&Warning| warning.leaves_a_gap() || warning.code == Warning::UNKNOWN_PYTORCH;
+        let gaps = warnings.filter(is_gap).map(|warning| printable(&warning.message).into_owned());
+        Self { gaps: gaps.collect(), sites: Vec::new() }
+    }
+
+    /// It leaves out the totals, the samples between calls, and a reserve whose tensors are seen.
+    pub fn of_sites(ledger: &Snapshot, ids: &[SiteId], with_stacks: bool) -> Self {
+        let facts = Facts::read(ledger);
+        let read = |&id: &SiteId| {
+            let site = ledger.sites.get(id.index()).filter(|site| site.total != id)?;
+            let key = key_of(&facts, &site).filter(|key| key.library != OUTSIDE)?;
+            (!is_reserve(&facts, &key, &site)).then_some((id, key, site))
+        };
+        let found: Vec<(SiteId, FindingKey, Site)> = ids.iter().filter_map(read).collect();
+        let caches: Vec<_> = (found.iter())
+            .filter(|(_, key, _)| key.resource == Resource::Handle)
+            .filter_map(|(_, key, site)| Some((key, cache_of(&facts, key, site)?)))
+            .collect();
+        let wanted = found.iter().filter(|_| with_stacks).map(|(_, key, site)| (key, site));
+        let mut stacks = stacks::of_sites(&facts, wanted).into_iter();
+
+        let describe = |(id, key, site): &(SiteId, FindingKey, Site)| {
+            let pinning = || caches.iter().find(|(holder, _)| pins(holder, key)).map(|at| at.1);
+            let pinning = || pinning().filter(|_| !site.is_applications());
+            let stack = stacks.next();
+            let place = stack.as_ref().and_then(location::source_line);
+            Described {
+                id: id.0,
+                total: site.total.0,
+                key: key.clone(),
+                subject: printable(&phrases::subject(key)).into_owned(),
+                is_applications: site.is_applications(),
+                cache: cache_of(&facts, key, site).or_else(pinning).map(|cache| cache.name),
+                outline: stack.as_ref().map(|stack| printable(&frames::outline(stack)).into()),
+                file: place.map(|(file, _)| file.to_owned()),
+                line: place.map(|(_, line)| line),
+            }
+        };
+        let notes = ledger.notes.iter();
+        let notes =
+            notes.map(|note| Warning::new(&ledger.text(note.code), ledger.text(note.message)));
+        let warnings: Vec<Warning> = notes.chain(ledger.losses.iter().cloned()).collect();
+        Self { sites: found.iter().map(describe).collect(), ..Self::of_warnings(warnings.iter()) }
+    }
+}
+
+fn is_reserve(facts: &Facts, key: &FindingKey, site: &Site) -> bool {
+    let caller = site.frames[2].module().and_then(|module| facts.files.get(module));
+    let environment = &facts.ledger.description.process.environment;
+    caller.and_then(|file| KnownPool::at(&key.api, &file.path)).is_some_and(|pool| {
+        pool.name == PYTORCH
+            && pool.is_on(environment)
+            && facts.sources.iter().any(|source| source.family == TENSORS)
+    })
+}

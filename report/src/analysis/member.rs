@@ -1,0 +1,134 @@
+//! One site of a finding, judged alone.
+
+use super::facts::Facts;
+use crate::judge::{self, Bound, Evidence, Growth, Keeper, Ruling, Teardown};
+use crate::model::Verdict;
+use gputrack_ledger::Address;
+use gputrack_ledger::Counters;
+use gputrack_ledger::History;
+use gputrack_ledger::SiteInRegion;
+use gputrack_ledger::TENSORS;
+use gputrack_ledger::{Releaser, Tick};
+use gputrack_ledger::{Site, SiteId};
+
+pub struct Member {
+    pub id: SiteId,
+    /// With its last cycle closed.
+    pub site: Site,
+    pub ruling: Ruling,
+    /// What it was judged against: its source's calls, or the runs of a tensor's line.
+    pub calls: u64,
+    /// When it last reached a new height, as nearly as is known.
+    pub last_rise: Tick,
+    /// The most blocks that it had at once.
+    pub most_blocks: u64,
+    /// Whether its blocks are worth a search for pointers.
+    pub may_be_lost: bool,
+}
+
+/// A site's figures at the end of the run.
+pub fn closed(facts: &Facts, site: &Site) -> (Counters, Option<History>) {
+    let (mut counters, mut history) = (site.counters, facts.ledger.history_of(site));
+    counters.advance(history.as_mut(), calls_of(facts, site).max(counters.cycle).saturating_add(1));
+    (counters, history)
+}
+
+fn calls_of(facts: &Facts, site: &Site) -> u64 {
+    match facts.sources.get(site.source.index()) {
+        // Only a total has no frames.
+        Some(source) if source.family == TENSORS && site.frames[0] != Address::NONE => {
+            site.counters.cycle
+        }
+        source => source.map_or(0, |source| source.calls),
+    }
+}
+
+/// A wait, or a call of the same API, that frees everything is a flush.
+fn teardown(facts: &Facts, site: &Site, history: &History) -> Option<Teardown> {
+    let is_wait = |name: &str| {
+        ["Finish", "Synchronize", "Wait", "Flush"].iter().any(|word| name.contains(word))
+    };
+    match history.cohorts.releaser()? {
+        // It is the application that allocated these, so its own tidying up is a teardown too.
+        _ if site.is_by_line() => Some(Teardown::Destructor),
+        (Releaser::Call(source), _) if source == site.source.0 => None,
+        (Releaser::Call(source), _) if is_wait(&facts.sources.get(usize::from(source))?.name) => {
+            None
+        }
+        (Releaser::Application | Releaser::Worker, _) => None,
+        (_, true) => Some(Teardown::Exit),
+        (Releaser::Library, false) => Some(Teardown::Destructor),
+        (Releaser::Call(source), false) => Some(Teardown::Call(source.into())),
+    }
+}
+
+/// As opposed to all at once, by a reset or by their parent's end.
+fn is_one_by_one(facts: &Facts, history: &History) -> bool {
+    let released = history.cohorts.all().iter().map(|cohort| u64::from(cohort.released_blocks));
+    let Some((Releaser::Call(source), _)) = history.cohorts.releaser() else { return false };
+    facts.sources.get(usize::from(source)).is_some_and(|source| source.calls >= released.sum())
+}
+
+fn evidence<'a>(
+    facts: &Facts,
+    site: &Site,
+    counters: &'a Counters,
+    history: Option<&'a History>,
+) -> Option<Evidence<'a>> {
+    Some(Evidence {
+        counters,
+        history,
+        calls: calls_of(facts, site).max(counters.peak_call),
+        threads: facts.sources.get(site.source.index())?.threads,
+        end: facts.end,
+        keeper: if site.is_applications() { Keeper::Application } else { Keeper::Library },
+        teardown: history.and_then(|history| teardown(facts, site, history)),
+        is_one_by_one: history.is_some_and(|history| is_one_by_one(facts, history)),
+        is_unsearched: site.is_applications()
+            && !site.is_by_line()
+            && counters.blocks > 0
+            && site.lost | site.referenced == 0,
+        bound: Bound::default(),
+    })
+}
+
+impl Member {
+    /// None for a site that kept nothing.
+    pub fn judge(facts: &Facts, id: SiteId, site: Site, bound: Bound) -> Option<Self> {
+        let (counters, history) = closed(facts, &site);
+        let evidence = Evidence { bound, ..evidence(facts, &site, &counters, history.as_ref())? };
+        let last_record = history.as_ref().and_then(|history| history.peaks.last());
+        Some(Self {
+            id,
+            site: Site { counters, ..site },
+            ruling: judge::judge(&evidence)?,
+            calls: evidence.calls,
+            last_rise: last_record
+                .filter(|peak| peak.level > 0)
+                .map_or(counters.last_birth, |peak| peak.tick),
+            most_blocks: history
+                .map_or(counters.blocks.into(), |history| history.cohorts.most_blocks),
+            may_be_lost: judge::may_be_lost(&evidence),
+        })
+    }
+
+    /// Judges what it has from some regions, as of the last time that they used it.
+    pub fn judge_part(&self, facts: &Facts, part: &SiteInRegion) -> Option<Ruling> {
+        let site = Site { counters: part.counters, history: part.history, ..self.site };
+        let (counters, mut history) = closed(facts, &site);
+        if let Some(history) = history.as_mut().filter(|_| site.is_applications()) {
+            history.cohorts.advance(facts.end);
+        }
+        let whole = evidence(facts, &site, &counters, history.as_ref())?;
+        let calls = part.counters.cycle.max(counters.peak_call);
+        judge::judge(&Evidence { calls, end: counters.last_birth, is_unsearched: false, ..whole })
+    }
+
+    pub fn growth(&self) -> Option<&Growth> {
+        self.ruling.growth.as_ref()
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.ruling.verdict()
+    }
+}

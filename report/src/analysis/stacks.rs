@@ -1,0 +1,155 @@
+//! Picks the stacks that a finding shows.
+
+use super::facts::Facts;
+use super::groups::Group;
+use super::member::Member;
+use crate::model::python_frames::{self, Line};
+use crate::model::{FindingKey, Frame, FrameRole, Kind, Stack, Verdict};
+use crate::symbols::{Module, ReturnAddress, Symbols};
+use gputrack_ledger::Address;
+use gputrack_ledger::PythonLine;
+use gputrack_ledger::{Backtrace, Site};
+
+/// With these limits a report stays well under 1 MB, unless all stacks were asked for.
+const STACKS_PER_FINDING: usize = 8;
+const FRAMES_PER_REPORT: usize = 1600;
+
+struct Path {
+    inner: Vec<Address>,
+    outer: Vec<Address>,
+    partial: bool,
+}
+
+/// The stacks of each group, in the groups' order.
+pub fn for_groups(facts: &Facts, groups: &[Group], all: bool) -> Vec<Vec<Stack>> {
+    let mut paths: Vec<Vec<(&Member, Path)>> = groups
+        .iter()
+        .map(|group| {
+            let shown: Vec<&Member> = if all {
+                group.members.iter().collect()
+            } else {
+                group.suspects().take(STACKS_PER_FINDING).collect()
+            };
+            shown.into_iter().map(|member| (member, Path::of(facts, &member.site))).collect()
+        })
+        .collect();
+    if !all {
+        keep_within_budget(&mut paths);
+    }
+    let symbols = resolve(facts, paths.iter().flatten().map(|(_, path)| path));
+    let stacks = |(group, paths): (&Group, Vec<(&Member, Path)>)| {
+        let stack = |(member, path): &(&Member, Path)| {
+            let api = api_frame(facts, group.source, &group.key);
+            let stack = with_figures(path.stack(facts, api, &symbols), member);
+            // A site that is only growing in sum with others shares the finding's verdict.
+            let is_culprit = group.culprits().any(|culprit| culprit.id == member.id);
+            Stack { verdict: if is_culprit { Verdict::Growing } else { stack.verdict }, ..stack }
+        };
+        paths.iter().map(stack).collect()
+    };
+    groups.iter().zip(paths).map(stacks).collect()
+}
+
+/// Outside GPU calls, all frames are the user's.
+pub fn outside_calls(facts: &Facts, members: &[&Member]) -> Vec<Stack> {
+    let mut paths: Vec<Path> = members.iter().map(|member| Path::of(facts, &member.site)).collect();
+    for path in &mut paths {
+        path.outer.splice(..0, std::mem::take(&mut path.inner));
+    }
+    let symbols = resolve(facts, paths.iter());
+    let stacks = paths.iter().map(|path| path.stack(facts, None, &symbols));
+    stacks.zip(members).map(|(stack, member)| with_figures(stack, member)).collect()
+}
+
+/// The frames alone, with no verdict.
+pub fn of_sites<'a>(
+    facts: &Facts,
+    sites: impl Iterator<Item = (&'a FindingKey, &'a Site)>,
+) -> Vec<Stack> {
+    let read = |(key, site): (_, &Site)| {
+        (Path::of(facts, site), api_frame(facts, site.source.index(), key))
+    };
+    let paths: Vec<_> = sites.map(read).collect();
+    let symbols = resolve(facts, paths.iter().map(|(path, _)| path));
+    paths.into_iter().map(|(path, api)| path.stack(facts, api, &symbols)).collect()
+}
+
+fn resolve<'a, 'b>(facts: &'a Facts, paths: impl Iterator<Item = &'b Path>) -> Symbols<'a> {
+    let addresses = paths.flat_map(|path| path.inner.iter().chain(&path.outer));
+    Symbols::resolve(addresses.map(|&at| locate(facts, at)))
+}
+
+fn api_frame(facts: &Facts, source: usize, key: &FindingKey) -> Option<Frame> {
+    let file = facts.sources[source].module.and_then(|module| facts.files.get(module));
+    (key.kind == Kind::Call).then(|| Frame {
+        role: FrameRole::Api,
+        module: file.map(|file| file.path.clone()),
+        build_id: file.and_then(|file| file.build_id.clone()),
+        function: Some(key.api.clone()),
+        ..Frame::default()
+    })
+}
+
+fn locate<'a>(facts: &'a Facts, address: Address) -> ReturnAddress<'a> {
+    let file = address.module().and_then(|module| facts.files.get(module));
+    let module = file.map(|file| Module { path: &file.path, build_id: file.build_id.as_deref() });
+    ReturnAddress { module, offset: address.offset() }
+}
+
+fn python(Facts { ledger, .. }: &Facts, frame: Address) -> Option<Line<'static>> {
+    let PythonLine { file, function, line } =
+        ledger.python_lines.get(PythonLine::index_of(frame)?)?;
+    Some(Line { file: ledger.text(file).into(), line, function: ledger.text(function).into() })
+}
+
+/// Every finding's first stack goes before any finding's second.
+fn keep_within_budget(paths: &mut [Vec<(&Member, Path)>]) {
+    let mut room = FRAMES_PER_REPORT;
+    for rank in 0..STACKS_PER_FINDING {
+        for paths in paths.iter_mut() {
+            let Some((_, path)) = paths.get(rank) else { continue };
+            match room.checked_sub(path.inner.len() + path.outer.len() + 1) {
+                Some(left) => room = left,
+                None => paths.truncate(rank),
+            }
+        }
+    }
+}
+
+impl Path {
+    fn of(facts: &Facts, site: &Site) -> Self {
+        let record = site.stack;
+        if record.taken == 0 {
+            let known = |frames: &[Address]| {
+                frames.iter().copied().filter(|&a| a != Address::NONE).collect()
+            };
+            let (inner, outer) = site.frames.split_at(2);
+            return Self { inner: known(inner), outer: known(outer), partial: true };
+        }
+        let mut frames =
+            (record.first as usize..).map_while(|index| facts.ledger.frames.get(index));
+        Self {
+            inner: frames.by_ref().take(record.inner.into()).collect(),
+            outer: frames.take(record.outer.into()).collect(),
+            partial: record.flags & Backtrace::PARTIAL != 0,
+        }
+    }
+
+    fn stack(&self, facts: &Facts, api: Option<Frame>, symbols: &Symbols) -> Stack {
+        let mut frames: Vec<Frame> = self
+            .inner
+            .iter()
+            .flat_map(|&at| symbols.frames(locate(facts, at), FrameRole::Vendor))
+            .collect();
+        frames.extend(api);
+        let native = self.outer.iter().filter(|&&at| PythonLine::index_of(at).is_none());
+        frames.extend(native.flat_map(|&at| symbols.frames(locate(facts, at), FrameRole::User)));
+        python_frames::join(&mut frames, self.outer.iter().filter_map(|&at| python(facts, at)));
+        Stack { frames, partial: self.partial, ..Stack::default() }
+    }
+}
+
+fn with_figures(stack: Stack, member: &Member) -> Stack {
+    let per_call = member.growth().map_or(0.0, |growth| growth.per_call);
+    Stack { verdict: member.verdict(), per_call, kept: member.ruling.kept, ..stack }
+}

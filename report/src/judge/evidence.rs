@@ -1,0 +1,56 @@
+//! All that a verdict is drawn from.
+
+use crate::model::Verdict;
+use gputrack_ledger::Counters;
+use gputrack_ledger::History;
+use gputrack_ledger::Tick;
+
+#[derive(Clone, Copy)]
+pub struct Evidence<'a> {
+    /// With its last cycle closed.
+    pub counters: &'a Counters,
+    pub history: Option<&'a History>,
+    /// The source's calls, how many threads made them at once, and the clock at the end.
+    pub calls: u64,
+    pub threads: u64,
+    pub end: Tick,
+    pub keeper: Keeper,
+    /// What freed the history's released blocks, where that ends their parent and is no flush.
+    pub teardown: Option<Teardown>,
+    /// Whether that took a call for each of them.
+    pub is_one_by_one: bool,
+    /// Whether the application still holds objects here that were not searched for.
+    pub is_unsearched: bool,
+    pub bound: Bound,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keeper {
+    /// Its objects are timed by the process's clock. A cache calls the API only when it misses, so
+    /// by the API's calls every cache is a leak.
+    Application,
+    /// What it keeps is timed by its API's calls, whatever other APIs do meanwhile.
+    Library,
+}
+
+/// What freed a site's growth in the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Teardown {
+    Exit,
+    Destructor,
+    Call(u32),
+}
+
+/// What is known to limit the site, apart from its own figures.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Bound {
+    /// It may be a library's records of the application's objects: at most so many were open at
+    /// once, and they have this verdict.
+    pub objects: Option<(u64, Verdict)>,
+    /// It may be the contents of an object that calls fill, such as a graph's nodes.
+    pub is_in_container: bool,
+    /// Its first times are new sizes, of which a program can have any number.
+    pub has_sizes: bool,
+    /// It is part of a documented cache that is still small.
+    pub is_small_cache: bool,
+}

@@ -1,0 +1,99 @@
+//! Growth that a teardown frees, at a site whose other blocks come and go.
+
+use super::assert_near;
+use crate::judge::Reason;
+use crate::judge::play::{Play, RESET, SELF};
+use crate::model::Verdict;
+use gputrack_ledger::Releaser;
+
+/// One request in `rarity` keeps its object until `last`, and one of the others is slow.
+fn server_torn_down(rarity: u64, last: u64) -> Play {
+    let mut slow = None;
+    let mut play = Play::run(1500, 0, 0, |play, call| {
+        play.keep(1);
+        match call {
+            101 => slow = play.live.pop_back(),
+            _ if call % rarity == 0 && call <= last => play.leaked.extend(play.live.pop_back()),
+            601 => play.live.extend(slow),
+            _ => {}
+        }
+        play.other_calls(1);
+        play.free_down_to(0, SELF);
+    });
+    play.is_application = true;
+    play.live.extend(play.leaked.iter().rev());
+    play.free_down_to(0, Releaser::Call(RESET));
+    play
+}
+
+#[test]
+fn a_teardown_that_frees_the_newest_first_hides_no_growth_behind_a_slow_request() {
+    assert_near(server_torn_down(30, 1500).growth().per_call, 1.0 / 30.0, 0.05);
+    assert_ne!(server_torn_down(12, 480).verdict(), Some(Verdict::Growing));
+}
+
+#[test]
+fn one_batch_makes_no_later_death_usual() {
+    let mut play = Play::run(55, 0, 0, |play, call| {
+        play.keep(1);
+        play.other_calls(1);
+        if call == 41 {
+            play.free_down_to(0, SELF);
+        }
+    });
+    play.is_application = true;
+    play.free_down_to(0, Releaser::Call(RESET));
+    assert_eq!(play.verdict(), Some(Verdict::Growing));
+}
+
+/// A large buffer is replaced every six steps. Ten of the 24 steps use a small one, and may keep it
+/// until teardown.
+fn short_run_at_a_shared_site(leaks: bool) -> Play {
+    let mut play = Play::default();
+    for step in 1..=24 {
+        if step * 10 % 24 < 10 {
+            play.call();
+            play.leak(71);
+            if !leaks {
+                play.live.extend(play.leaked.pop());
+                play.free(play.live.len() - 1, SELF);
+            }
+        }
+        if step % 6 == 1 {
+            play.free_down_to(0, SELF);
+            play.call();
+            play.keep(100_000);
+        }
+        play.other_calls(2);
+    }
+    play.other_calls(11);
+    play.is_application = true;
+    play.live = play.leaked.iter().copied().collect();
+    play.free_down_to(0, Releaser::Call(RESET));
+    play
+}
+
+#[test]
+fn a_rise_that_runs_from_old_survivors_into_young_ones_is_no_rest() {
+    assert_eq!(short_run_at_a_shared_site(true).judge().unwrap().reason, Reason::MayBeInUse);
+    assert_eq!(short_run_at_a_shared_site(false).verdict(), Some(Verdict::OneTime));
+}
+
+#[test]
+fn what_a_site_keeps_while_it_turns_over_is_no_batch() {
+    let verdict = |period: u64| {
+        let mut play = Play::run(80 * period, 0, 0, |play, call| {
+            if call % period == 0 {
+                play.leak(100)
+            } else {
+                play.keep(100)
+            }
+            play.free_down_to(0, SELF);
+        });
+        play.is_application = true;
+        play.live.extend(play.leaked.iter());
+        play.free_down_to(0, Releaser::Call(RESET));
+        play.verdict()
+    };
+    assert_eq!([1, 50].map(verdict), [Some(Verdict::Returned), Some(Verdict::Growing)]);
+}

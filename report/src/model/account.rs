@@ -1,0 +1,148 @@
+//! How much the process's memory rose since its first GPU call, and where that went.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Account {
+    /// In a report of many processes, the one whose memory rose most.
+    pub process: Option<usize>,
+    /// When the program started, in seconds since 1970, and how long its work has lasted.
+    pub started: f64,
+    pub duration: f64,
+    pub host: Memory,
+    pub device: Memory,
+    /// What told the device's total. Without one, that is only what GPU calls asked for.
+    pub device_source: Option<Meter>,
+    /// Where most of the host's `outside` was allocated, if one place has half of it.
+    pub outside_place: Option<String>,
+    pub timeline: Vec<Reading>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    /// At the highest point of the work's last stretch.
+    #[serde(flatten)]
+    pub rise: Rise,
+    /// How much more would fill it.
+    pub room: Option<u64>,
+}
+
+/// Bytes. The others add up to `rose`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rise {
+    pub rose: u64,
+    pub findings: u64,
+    /// What pools reserve, less the tensors that are seen in them.
+    pub pools: u64,
+    pub driver: u64,
+    pub outside: u64,
+    /// Pages of libraries and other mapped files.
+    pub files: u64,
+    pub gputrack: u64,
+    pub unexplained: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reading {
+    /// In seconds since the start.
+    pub time: f64,
+    pub host: Rise,
+    pub device: Rise,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Meter {
+    Nvml,
+    /// NVML knows the process by another ID, as in a container, so other processes count too.
+    NvmlWholeDevice,
+    DrmFdinfo,
+}
+
+impl Rise {
+    /// Each part with its name in the JSON.
+    pub fn parts(&self) -> [(&'static str, u64); 7] {
+        [
+            ("findings", self.findings),
+            ("pools", self.pools),
+            ("outside", self.outside),
+            ("driver", self.driver),
+            ("files", self.files),
+            ("gputrack", self.gputrack),
+            ("unexplained", self.unexplained),
+        ]
+    }
+
+    fn with_driver(self, driver: u64) -> Self {
+        Self { rose: self.rose.saturating_sub(self.driver).saturating_add(driver), driver, ..self }
+    }
+}
+
+impl Account {
+    /// Adds what the driver holds of the device, from readings of (seconds since 1970, bytes in all).
+    ///
+    /// A reading falls between two of the process's own, and is set against the higher. So what the
+    /// program allocated in between is never taken for the driver's.
+    pub fn add_driver(&mut self, source: Meter, readings: &[(f64, u64)]) {
+        let drivers = readings.iter().map(|&(date, total)| {
+            let time = date - self.started;
+            let next = self.timeline.partition_point(|reading| reading.time < time);
+            let around = self.timeline.iter().skip(next.saturating_sub(1)).take(2);
+            let known = around.map(|at| at.device.with_driver(0).rose).max();
+            (time, total.saturating_sub(known.unwrap_or(0)))
+        });
+        let drivers: Vec<(f64, u64)> = drivers.collect();
+        let from =
+            |time: f64| drivers.partition_point(|reading| reading.0 <= time).saturating_sub(1);
+        // A short program's last reading may come only as it exits.
+        let at_end = drivers[from(self.duration)..].iter().map(|reading| reading.1).max();
+        let Some(at_end) = at_end else { return };
+        for reading in &mut self.timeline {
+            let (time, driver) = drivers[from(reading.time)];
+            let driver = match () {
+                _ if reading.time >= self.duration => at_end,
+                _ if time > reading.time => 0,
+                _ => driver,
+            };
+            reading.device = reading.device.with_driver(driver);
+        }
+        (self.device.rise, self.device_source) =
+            (self.device.rise.with_driver(at_end), Some(source));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn driver_of(readings: &[(f64, u64)]) -> u64 {
+        let device = |rose| Rise { rose, findings: rose, ..Rise::default() };
+        let at = |time, rose| Reading { time, device: device(rose), ..Reading::default() };
+        let mut account = Account {
+            started: 100.0,
+            duration: 2.0,
+            device: Memory { rise: device(900), room: None },
+            timeline: vec![at(0.0, 0), at(1.0, 100), at(2.0, 900)],
+            ..Account::default()
+        };
+        account.add_driver(Meter::Nvml, readings);
+        assert_eq!(account.device.rise.rose, 900 + account.device.rise.driver);
+        account.device.rise.driver
+    }
+
+    #[test]
+    fn the_driver_has_what_no_allocation_explains() {
+        assert_eq!(driver_of(&[(100.5, 80), (101.9, 950), (102.3, 0)]), 50);
+        assert_eq!(driver_of(&[(100.5, 80), (102.1, 16_900)]), 16_000);
+    }
+
+    #[test]
+    fn allocations_between_two_points_are_not_the_drivers() {
+        assert_eq!(driver_of(&[(101.5, 600)]), 0);
+        assert_eq!(driver_of(&[]), 0);
+    }
+}

@@ -1,0 +1,72 @@
+//! The report as other programs are offered it.
+
+use super::{Finding, Verdict};
+use gputrack_ledger::{OUTSIDE, Process, TENSORS, Warning};
+use serde::{Deserialize, Serialize};
+
+/// The newest report schema that this release reads, and the one it writes.
+pub const SCHEMA: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Report {
+    pub schema: u32,
+    /// The version of gputrack that wrote the report.
+    #[serde(default)]
+    pub gputrack: String,
+    pub processes: Vec<Process>,
+    #[serde(default)]
+    pub platform: Platform,
+    pub libraries: Vec<Library>,
+    pub apis: Vec<Api>,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    pub warnings: Vec<Warning>,
+}
+
+/// The machine, as far as files tell.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Platform {
+    pub gpus: Vec<String>,
+    /// The GPU's kernel driver version.
+    pub driver: Option<String>,
+    pub opencl_icds: Vec<String>,
+    pub os: Option<String>,
+    pub kernel: Option<String>,
+    pub arch: Option<String>,
+    pub glibc: Option<String>,
+    pub allocator: Option<String>,
+}
+
+/// A GPU library that was really loaded.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Library {
+    /// The family's name, with no version.
+    pub library: String,
+    pub path: String,
+    pub version: Option<String>,
+    pub build_id: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Api {
+    /// The name without `_v2`, `_ptsz` and the like.
+    pub name: String,
+    pub library: String,
+    /// Outermost calls only.
+    pub calls: u64,
+    /// The exported symbols through which it was called.
+    #[serde(default)]
+    pub symbols: Vec<String>,
+}
+
+impl Report {
+    pub fn gpu_calls(&self) -> u64 {
+        let of_gpu = self.apis.iter().filter(|api| ![TENSORS, OUTSIDE].contains(&&*api.library));
+        of_gpu.fold(0, |sum, api| sum.saturating_add(api.calls))
+    }
+
+    pub fn growing(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.verdict == Verdict::Growing)
+    }
+}

@@ -1,0 +1,119 @@
+//! Names for code addresses, from the files on disk.
+//!
+//! This runs inside the watched process, which may be close to its memory limit, so no section is
+//! ever mapped or held whole. [`elf`] finds a section, [`stream`] decompresses it, and [`reader`]
+//! shows it to gimli through a [`window`] of a fixed size. Going back beyond the window means
+//! decompressing from the start, so a module's addresses are looked up together, front to back.
+//!
+//! [`symbol_table`] gives the linker's names, and [`dwarf`] the source lines and inlined calls.
+
+mod dwarf;
+mod elf;
+mod lines;
+mod names;
+mod reader;
+mod scopes;
+mod split;
+mod stream;
+mod strings;
+mod symbol_table;
+#[cfg(test)]
+mod tests;
+mod window;
+
+use crate::model::{Frame, FrameRole};
+use elf::Elf;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A C++ name can run to pages.
+const LONGEST_NAME: usize = 200;
+
+/// A program or library, as it was when it was loaded.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Module<'a> {
+    pub path: &'a str,
+    /// In hexadecimal.
+    pub build_id: Option<&'a str>,
+}
+
+#[derive(Clone, Copy)]
+pub struct ReturnAddress<'a> {
+    pub module: Option<Module<'a>>,
+    /// A virtual address in the module's file.
+    pub offset: u64,
+}
+
+/// For each offset, innermost first where calls were inlined.
+type Frames = BTreeMap<u64, Vec<Frame>>;
+
+pub struct Symbols<'a> {
+    known: BTreeMap<Module<'a>, Frames>,
+}
+
+impl<'a> Symbols<'a> {
+    pub fn resolve(addresses: impl Iterator<Item = ReturnAddress<'a>>) -> Self {
+        let mut by_module: BTreeMap<Module, BTreeSet<u64>> = BTreeMap::new();
+        for address in addresses {
+            if let Some(module) = address.module {
+                by_module.entry(module).or_default().insert(address.offset);
+            }
+        }
+        let known = by_module
+            .into_iter()
+            .filter_map(|(module, returns)| Some((module, look_up(module, &returns)?)));
+        Self { known: known.collect() }
+    }
+
+    pub fn frames(&self, address: ReturnAddress<'a>, role: FrameRole) -> Vec<Frame> {
+        let ReturnAddress { module, offset } = address;
+        let known = module.and_then(|module| self.known.get(&module)?.get(&offset));
+        let mut frames = known.cloned().unwrap_or_else(|| vec![Frame::default()]);
+        for frame in &mut frames {
+            frame.role = role;
+            frame.module = module.map(|module| module.path.to_owned());
+            frame.build_id = module.and_then(|module| module.build_id).map(str::to_owned);
+            frame.offset = Some(offset);
+        }
+        frames
+    }
+}
+
+fn named(symbol: &str) -> Frame {
+    let function = addr2line::demangle_auto(symbol.into(), None);
+    Frame {
+        symbol: (function != symbol && symbol.len() <= 2 * LONGEST_NAME).then(|| symbol.to_owned()),
+        function: Some(function.chars().take(LONGEST_NAME).collect()),
+        ..Frame::default()
+    }
+}
+
+/// None where the file is gone, or is no longer the one that was loaded.
+fn look_up(module: Module, returns: &BTreeSet<u64>) -> Option<Frames> {
+    let elf = Elf::open(module.path.as_ref())?;
+    if elf.build_id.as_deref() != module.build_id {
+        return None;
+    }
+    // The byte before a return address is part of the call.
+    let calls = returns.iter().filter_map(|offset| offset.checked_sub(1)).collect();
+    let mut found: Frames = symbol_table::functions(&elf, &calls)
+        .map(|(call, symbol)| (call + 1, vec![named(&symbol)]))
+        .collect();
+    for (call, source) in dwarf::source_frames(&elf, &calls) {
+        let frames = source.into_iter().map(|frame| Frame {
+            file: frame.file,
+            line: frame.line,
+            ..frame.function.as_deref().map(named).unwrap_or_default()
+        });
+        let mut frames: Vec<Frame> = frames.collect();
+        if let (Some(last), Some([linked])) =
+            (frames.last_mut(), found.get(&(call + 1)).map(Vec::as_slice))
+        {
+            // Tools that match on names see the symbol table's.
+            last.symbol = linked.symbol.clone().or(linked.function.clone());
+            last.function = last.function.take().or(linked.function.clone());
+            last.symbol.take_if(|symbol| Some(&*symbol) == last.function.as_ref());
+        }
+        found.insert(call + 1, frames);
+    }
+    Some(found)
+}

@@ -1,0 +1,85 @@
+//! The account and the pools, in words.
+
+use super::clock::duration;
+use super::numbers::size;
+use crate::model::account::{Account, Meter, Rise};
+use crate::model::document::Document;
+use crate::model::pools::Pool;
+use std::cmp::Reverse;
+
+/// A smaller rise is within what resident memory drifts by.
+const LEAST_RISE: u64 = 4 << 20;
+/// A part below this share of the rise is left to the JSON.
+const LEAST_PART: u64 = 100;
+const POOLS_SHOWN: usize = 3;
+
+/// For a part's name in the JSON.
+pub fn part_name(account: &Account, part: &str, is_device: bool) -> &'static str {
+    match part {
+        "findings" => "in findings",
+        "pools" => "reserved by pools",
+        "outside" => "outside GPU calls",
+        "driver" if is_device && account.device_source == Some(Meter::NvmlWholeDevice) => {
+            "held by the driver or other processes"
+        }
+        "driver" => "held by the driver",
+        "files" => "in mapped files",
+        "gputrack" => "in gputrack",
+        _ => "unexplained",
+    }
+}
+
+fn parts(account: &Account, rise: &Rise, is_device: bool) -> String {
+    let mut parts = rise.parts().to_vec();
+    parts.retain(|&(_, bytes)| bytes > 0 && bytes >= rise.rose / LEAST_PART);
+    parts.sort_by_key(|&(part, bytes)| (part == "unexplained", Reverse(bytes)));
+    let words = |(part, bytes)| format!("{} {}", size(bytes), part_name(account, part, is_device));
+    parts.into_iter().map(words).collect::<Vec<_>>().join(", ")
+}
+
+pub fn pool_line(pool: &Pool) -> String {
+    let device = pool.device.map(|device| format!(" on device {device}")).unwrap_or_default();
+    let inside = match pool.usage.in_use {
+        Some(in_use) => format!(", {} in use", size(in_use)),
+        None => "; what the program holds in it is not seen".to_owned(),
+    };
+    format!("{}{device}: {} reserved{inside}", pool.name, size(pool.usage.reserved))
+}
+
+/// Each with its label, which is empty where it continues the line before.
+pub fn account_lines(report: &Document) -> Vec<(&'static str, String)> {
+    let Some(account) = &report.account else { return Vec::new() };
+    let process = account.process.and_then(|index| report.processes.get(index));
+    let whose = process.map(|process| format!(" in {}", process.name())).unwrap_or_default();
+    let (mut lines, host, device) = (Vec::new(), &account.host.rise, &account.device.rise);
+    if host.rose >= LEAST_RISE {
+        let (rose, took) = (size(host.rose), duration(account.duration));
+        lines.push((
+            "host",
+            format!("rose {rose} in {took}{whose}: {}", parts(account, host, false)),
+        ));
+        let is_large = host.outside > host.rose / 2 && report.growing_outside().next().is_none();
+        let place = account.outside_place.as_ref().filter(|_| is_large);
+        lines.extend(
+            place.map(|place| ("", format!("most of that outside GPU calls is from {place}"))),
+        );
+    }
+    if device.rose >= LEAST_RISE {
+        let scope = match account.device_source {
+            None => ", not counting the driver's own",
+            Some(Meter::NvmlWholeDevice) => " on the whole device",
+            Some(_) => "",
+        };
+        let rose = size(device.rose);
+        lines.push((
+            "device",
+            format!("rose {rose}{whose}{scope}: {}", parts(account, device, true)),
+        ));
+    }
+    let pools = report
+        .pools
+        .iter()
+        .filter(|pool| pool.process == account.process && pool.usage.reserved >= LEAST_RISE);
+    lines.extend(pools.take(POOLS_SHOWN).map(|pool| ("pool", pool_line(pool))));
+    lines
+}

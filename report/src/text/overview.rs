@@ -1,0 +1,156 @@
+//! A whole report in words: its problems, its answer and its platform.
+
+use super::numbers::count;
+use super::{Style, phrases};
+use crate::model::{
+    Ended, Finding, FindingKey, Library, Platform, Report, Resource, Verdict, Warning,
+};
+use gputrack_apis::Family;
+use std::collections::{BTreeSet, HashMap};
+
+/// One thing to fix: a growing finding, with the growth that its forgotten handles pin.
+pub struct Problem<'a> {
+    pub cause: &'a Finding,
+    pub pinned: Vec<&'a Finding>,
+}
+
+/// Every growing finding, each in exactly one problem, in the report's order.
+pub fn problems(report: &Report) -> Vec<Problem<'_>> {
+    const LONGEST_CHAIN: usize = 8;
+    let growing: HashMap<&FindingKey, &Finding> = report.growing().map(|f| (&f.key, f)).collect();
+    let mut problems = Vec::new();
+    let mut places = HashMap::new();
+    for finding in report.growing() {
+        let chain = std::iter::successors(Some(finding), |link| {
+            let parent = growing.get(link.caused_by.as_ref()?).copied();
+            parent.filter(|parent| parent.key != link.key)
+        });
+        let chain: Vec<&Finding> = chain.take(LONGEST_CHAIN).collect();
+        // A chain that does not end is a circle, and explains nothing.
+        let cause = if chain.len() < LONGEST_CHAIN { chain[chain.len() - 1] } else { finding };
+        let place = *places.entry(&cause.key).or_insert_with(|| {
+            problems.push(Problem { cause, pinned: Vec::new() });
+            problems.len() - 1
+        });
+        if !std::ptr::eq(problems[place].cause, finding) {
+            problems[place].pinned.push(finding);
+        }
+    }
+    for problem in &mut problems {
+        problem.pinned.sort_by_key(|finding| interest(finding));
+    }
+    problems
+}
+
+/// Memory that is really used goes first, since mappings are mostly address space.
+fn interest(finding: &Finding) -> (bool, bool) {
+    (!finding.key.resource.is_bytes(), finding.key.resource == Resource::Mapped)
+}
+
+pub(super) fn largest_first(findings: &mut [&Finding]) {
+    findings.sort_by_key(|finding| (interest(finding), std::cmp::Reverse(finding.one_time)));
+}
+
+pub fn with_verdict(report: &Report, verdict: Verdict) -> impl Iterator<Item = &Finding> {
+    report.findings.iter().filter(move |finding| finding.verdict == verdict)
+}
+
+/// The findings that neither grow nor might, largest first.
+pub fn settled(report: &Report) -> Vec<&Finding> {
+    let mut findings: Vec<&Finding> =
+        report.findings.iter().filter(|finding| finding.verdict > Verdict::Inconclusive).collect();
+    largest_first(&mut findings);
+    findings
+}
+
+/// The inconclusive findings, then the settled ones.
+pub fn not_growing(report: &Report) -> Vec<&Finding> {
+    with_verdict(report, Verdict::Inconclusive).chain(settled(report)).collect()
+}
+
+pub fn has_gap(report: &Report) -> bool {
+    report.warnings.iter().any(Warning::leaves_a_gap)
+}
+
+pub fn total_calls(report: &Report) -> u64 {
+    report.gpu_calls()
+}
+
+/// `./fft_loop (pid 4711)`, `./solver (4 processes)`.
+pub fn watched(report: &Report) -> String {
+    let programs: BTreeSet<&str> = report.processes.iter().map(|p| p.program()).collect();
+    let mut notes = vec![match &report.processes[..] {
+        [only] => only.name(),
+        many => count(many.len(), "process"),
+    }];
+    for (ended, words) in [(Ended::Running, "still running"), (Ended::Abnormal, "ended abnormally")]
+    {
+        match report.processes.iter().filter(|process| process.ended == ended).count() {
+            0 => {}
+            all if all == report.processes.len() => notes.push(words.to_owned()),
+            some => notes.push(format!("{some} {words}")),
+        }
+    }
+    let shown: Vec<&str> = programs.iter().copied().take(3).collect();
+    let more = if programs.len() > shown.len() { ", ..." } else { "" };
+    format!("{}{more} ({})", shown.join(", "), notes.join(", "))
+}
+
+/// The report in a few words, and how alarming they are.
+pub fn answer(report: &Report) -> (Style, String) {
+    let leaks = problems(report).len();
+    let doubts = with_verdict(report, Verdict::Inconclusive).count();
+    let doubts = if doubts > 0 { format!(", {doubts} inconclusive") } else { String::new() };
+    if leaks > 0 {
+        let gap = if has_gap(report) { ", not fully measured" } else { "" };
+        (Style::Bad, format!("{}{}{doubts}{gap}", count(leaks, "leak"), odd_one_out(report)))
+    } else if has_gap(report) {
+        (Style::Doubtful, format!("not fully measured{doubts}"))
+    } else if total_calls(report) == 0 {
+        (Style::Doubtful, "no GPU call was seen".to_owned())
+    } else if !doubts.is_empty() {
+        (Style::Doubtful, format!("no growth shown{doubts}"))
+    } else if report.apis.iter().all(|api| api.calls <= 1) {
+        (Style::Doubtful, "no call was repeated, so growth is untested".to_owned())
+    } else {
+        (Style::Good, "nothing grows in GPU calls".to_owned())
+    }
+}
+
+/// Names the process where, of many, only one grows.
+fn odd_one_out(report: &Report) -> String {
+    let growing: BTreeSet<_> = report.growing().flat_map(|finding| &finding.seen_in).collect();
+    let only = report.growing().next().filter(|_| growing.len() == 1 && report.processes.len() > 1);
+    only.and_then(|finding| phrases::process_of(report, finding))
+        .map_or_else(String::new, |process| format!(" in {}", process.name()))
+}
+
+/// A family as its vendor writes it: `cuFFT`.
+pub fn title(library: &str) -> &str {
+    Family::by_name(library).map_or(library, |family| family.title)
+}
+
+/// `cuFFT 7.0.28`.
+pub fn release(library: &Library) -> String {
+    let title = title(&library.library);
+    library
+        .version
+        .as_ref()
+        .map_or_else(|| title.to_owned(), |version| format!("{title} {version}"))
+}
+
+/// What is known of the machine, as labels and values.
+pub fn platform_facts(platform: &Platform) -> Vec<(&'static str, String)> {
+    let list = |items: &[String]| Some(items.join(", ")).filter(|list| !list.is_empty());
+    let facts = [
+        ("GPU", list(&platform.gpus)),
+        ("driver", platform.driver.clone()),
+        ("OpenCL ICDs", list(&platform.opencl_icds)),
+        ("OS", platform.os.clone()),
+        ("kernel", platform.kernel.clone()),
+        ("CPU", platform.arch.clone()),
+        ("glibc", platform.glibc.clone()),
+        ("allocator", platform.allocator.clone()),
+    ];
+    facts.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
+}

@@ -1,0 +1,116 @@
+//! Text for a terminal. All of it passes through `printable`.
+
+use super::phrases;
+use crate::model::{Finding, Warning};
+use std::borrow::Cow;
+
+/// Spells out the characters that would steer a terminal or reorder the text around them.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let steers =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(steers) {
+        return Cow::Borrowed(text);
+    }
+    text.chars()
+        .map(|c| if steers(c) { c.escape_default().to_string() } else { c.into() })
+        .collect()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    Plain,
+    Strong,
+    Faint,
+    Bad,
+    Doubtful,
+    Good,
+}
+
+/// Lines of text, most of them with a label in a column of its own.
+pub struct Page {
+    text: String,
+    colour: bool,
+}
+
+const LABEL_WIDTH: usize = 13;
+
+impl Page {
+    pub fn new(colour: bool) -> Self {
+        Self { text: String::new(), colour }
+    }
+
+    pub fn put(&mut self, style: Style, text: &str) -> &mut Self {
+        let code = match style {
+            _ if !self.colour => None,
+            Style::Plain => None,
+            Style::Strong => Some("1"),
+            Style::Faint => Some("2"),
+            Style::Bad => Some("1;31"),
+            Style::Doubtful => Some("1;33"),
+            Style::Good => Some("1;32"),
+        };
+        match code {
+            Some(code) => self.text += &format!("\x1b[{code}m{}\x1b[0m", printable(text)),
+            None => self.text += &printable(text),
+        }
+        self
+    }
+
+    /// Ends the line with `text`.
+    pub fn line(&mut self, style: Style, text: &str) {
+        self.put(style, text).text.push('\n');
+    }
+
+    /// Starts a line in the label column.
+    pub fn label(&mut self, style: Style, label: &str) -> &mut Self {
+        let padding = LABEL_WIDTH.saturating_sub(label.chars().count()) + 1;
+        self.put(style, label).put(Style::Plain, &" ".repeat(padding))
+    }
+
+    /// A line that continues the labelled one above it.
+    pub fn under(&mut self, style: Style, text: &str) {
+        self.label(Style::Plain, "").line(style, text);
+    }
+
+    /// Leaves one empty line, however often it is called.
+    pub fn gap(&mut self) {
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+    }
+
+    pub fn heading(&mut self, text: &str) {
+        self.gap();
+        self.line(Style::Strong, text);
+    }
+
+    pub fn finding(&mut self, label: (Style, &str), finding: &Finding) {
+        self.finding_among(label, finding, &[]);
+    }
+
+    /// With a total that includes what it pins among `findings`.
+    pub fn finding_among(
+        &mut self,
+        (style, label): (Style, &str),
+        finding: &Finding,
+        findings: &[Finding],
+    ) {
+        self.label(style, label).put(Style::Strong, &phrases::subject(&finding.key));
+        self.line(Style::Plain, &format!("  {}", phrases::observation_in_all(finding, findings)));
+    }
+
+    pub fn warnings(&mut self, warnings: &[Warning]) {
+        self.gap();
+        for Warning { code, message } in warnings {
+            self.label(Style::Doubtful, "warning")
+                .line(Style::Plain, &format!("{code}: {message}"));
+        }
+    }
+
+    pub fn finish(mut self) -> String {
+        if self.text.ends_with("\n\n") {
+            self.text.pop();
+        }
+        self.text
+    }
+}

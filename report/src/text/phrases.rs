@@ -1,0 +1,210 @@
+//! One finding in words.
+
+use super::numbers::{count, decimal, fractional_size, grouped, size, with_noun};
+use crate::model::pools::KnownPool;
+use crate::model::{
+    Finding, FindingKey, Kind, OUTSIDE, Owner, Process, Reachability, Report, Resource, Stack,
+    Verdict,
+};
+
+/// What kept it: `cufftPlanMany`, `threads of cuInit`, `loading libcublas`.
+pub fn subject(key: &FindingKey) -> String {
+    match key.kind {
+        Kind::Call => key.api.clone(),
+        Kind::Thread if key.library == OUTSIDE => key.api.clone(),
+        Kind::Thread => format!("threads of {}", key.api),
+        Kind::Load => format!("loading {}", key.api),
+    }
+}
+
+/// What a rate is measured against.
+pub fn step(key: &FindingKey) -> &'static str {
+    match key.kind {
+        Kind::Call if key.is_tensors() => "step",
+        Kind::Call => "call",
+        Kind::Thread => "GPU call",
+        Kind::Load => "load",
+    }
+}
+
+fn noun(key: &FindingKey) -> &str {
+    match key.resource {
+        Resource::Fd => "file descriptor",
+        Resource::Thread => "thread",
+        _ => key.handle_type.as_deref().unwrap_or("handle"),
+    }
+}
+
+/// Host memory is the default and goes unnamed.
+fn of_memory(key: &FindingKey) -> String {
+    if key.resource == Resource::Host {
+        String::new()
+    } else {
+        format!(" of {} memory", key.resource)
+    }
+}
+
+/// `21.5 MiB`, `8.0 MiB of device memory`, `16 plans`.
+pub fn quantity(key: &FindingKey, amount: u64) -> String {
+    if key.resource.is_bytes() {
+        size(amount) + &of_memory(key)
+    } else {
+        with_noun(&grouped(amount), noun(key))
+    }
+}
+
+/// `1,200 B per call`, `1 plan per call`.
+pub fn rate(key: &FindingKey, per_call: f64) -> String {
+    format!("{} per {}", fractional_quantity(key, per_call), step(key))
+}
+
+pub(super) fn fractional_quantity(key: &FindingKey, amount: f64) -> String {
+    if key.resource.is_bytes() {
+        fractional_size(amount) + &of_memory(key)
+    } else {
+        with_noun(&decimal(amount), noun(key))
+    }
+}
+
+pub fn peak(finding: &Finding) -> u64 {
+    finding.curve.iter().map(|point| point.1).max().unwrap_or(0)
+}
+
+/// The rate of a growing finding, or what any other keeps.
+pub fn amount(finding: &Finding) -> String {
+    let key = &finding.key;
+    match finding.verdict {
+        Verdict::Growing if key.resource.is_bytes() && finding.blocks_per_call > 0.0 => {
+            let blocks = with_noun(&decimal(finding.blocks_per_call), "block");
+            format!("+{} ({blocks})", rate(key, finding.per_call))
+        }
+        Verdict::Growing => format!("+{}", rate(key, finding.per_call)),
+        _ if finding.one_time == 0 && peak(finding) > 0 => {
+            format!("up to {}", quantity(key, peak(finding)))
+        }
+        _ => quantity(key, finding.one_time),
+    }
+}
+
+/// What was seen, without the figure that `amount` gives already.
+fn detail(finding: &Finding) -> String {
+    let kept = if finding.one_time > 0 { finding.one_time } else { peak(finding) };
+    let kept = quantity(&finding.key, kept);
+    finding.detail.replace(&format!(" at {kept} "), " ").replace(&format!("rose to {kept}, "), "")
+}
+
+/// The amount, and what was seen.
+pub fn observation(finding: &Finding) -> String {
+    let mut text = amount(finding);
+    if !finding.detail.is_empty() {
+        text += &format!(", {}", detail(finding));
+    }
+    if let Some(calls) = finding.calls_needed
+        && !finding.detail.contains("would tell")
+    {
+        let unit = if finding.key.is_tensors() { "step" } else { "call" };
+        text += &format!("; {} {unit}s would tell", grouped(calls));
+    }
+    text
+}
+
+/// The same, with what the growth adds up to among `findings`.
+pub fn observation_in_all(finding: &Finding, findings: &[Finding]) -> String {
+    let (own, bytes) = (finding.total(), finding.total_bytes(findings));
+    observation(finding)
+        + &match finding.verdict {
+            Verdict::Growing if !finding.key.resource.is_bytes() && bytes > 0 => {
+                format!("; {} in all, pinning {}", grouped(own), size(bytes))
+            }
+            Verdict::Growing if bytes > 0 => format!("; {} in all", size(bytes)),
+            Verdict::Growing if own > 0 => format!("; {} in all", grouped(own)),
+            _ => String::new(),
+        }
+}
+
+/// Whose it is, and why.
+fn ownership(finding: &Finding) -> String {
+    let owner = match finding.owner {
+        Owner::Unknown if KnownPool::of(finding).is_some() => "Kept by a pool",
+        Owner::Application => "Kept by the application",
+        Owner::Library => "Kept by the library",
+        Owner::Unknown => "Owner unknown",
+    };
+    match &finding.evidence {
+        Some(evidence) => format!("{owner}: {}.", evidence.trim_end_matches('.')),
+        None => format!("{owner}."),
+    }
+}
+
+/// What became of the growth.
+pub fn fate(finding: &Finding) -> Option<String> {
+    let them = if finding.key.resource == Resource::Host { "the blocks" } else { "them" };
+    match (finding.freed_by.as_deref(), finding.reachability) {
+        (Some("exit"), _) => Some("Freed only at exit.".to_owned()),
+        (Some(api), _) => Some(format!("Freed only by {api}.")),
+        (None, Some(Reachability::Lost)) => Some(format!("Lost: nothing points to {them}.")),
+        (None, Some(Reachability::StillReferenced)) => {
+            Some(format!("Still referenced at exit: a list or a cache may hold {them}."))
+        }
+        (None, None) => None,
+    }
+}
+
+/// The process that a finding's figures are from.
+pub fn process_of<'a>(report: &'a Report, finding: &Finding) -> Option<&'a Process> {
+    report.processes.get(finding.process.unwrap_or(0))
+}
+
+/// In a report of many processes, which of them have the finding.
+pub fn spread(report: &Report, finding: &Finding) -> Option<String> {
+    let total = report.processes.len();
+    let worst = process_of(report, finding).filter(|_| total > 1)?;
+    let on = if worst.host.is_empty() { String::new() } else { format!(" on {}", worst.host) };
+    let (worst, all) = (worst.name() + &on, count(total, "process"));
+    let seen = finding.seen_in.len();
+    Some(if seen <= 1 {
+        format!("Only in {worst}, of {all}.")
+    } else if seen >= total {
+        format!("In all {all}; most in {worst}.")
+    } else {
+        let processes = finding.seen_in.iter().filter_map(|&index| report.processes.get(index));
+        format!("In {seen} of {all} ({}); most in {worst}.", names(processes))
+    })
+}
+
+/// The first few processes by name.
+pub fn names<'a>(mut processes: impl Iterator<Item = &'a Process>) -> String {
+    let names: Vec<String> = processes.by_ref().take(4).map(Process::name).collect();
+    names.join(", ") + if processes.next().is_some() { ", ..." } else { "" }
+}
+
+/// The sentences that go under a growing finding.
+pub fn explanation(report: &Report, finding: &Finding) -> Vec<String> {
+    // A pool's blocks are always referenced, and go when it does.
+    let is_pools = finding.owner == Owner::Unknown && KnownPool::of(finding).is_some();
+    [
+        spread(report, finding),
+        Some(ownership(finding)),
+        fate(finding).filter(|_| !is_pools),
+        finding.remedy(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+/// What one call path contributes to its finding.
+pub fn share(finding: &Finding, stack: &Stack) -> String {
+    match stack.verdict {
+        Verdict::Growing => format!("+{}", rate(&finding.key, stack.per_call)),
+        verdict => format!("{verdict}, {}", quantity(&finding.key, stack.kept)),
+    }
+}
+
+/// The whole process's use, at the first and the last sample.
+pub fn totals(process: &Process) -> Option<String> {
+    let [first, .., last] = &process.totals[..] else { return None };
+    let rss = format!("RSS {} -> {}", size(first.rss), size(last.rss));
+    let fds = format!("descriptors {} -> {}", first.fds, last.fds);
+    Some(format!("{rss}, {fds}, threads {} -> {}", first.threads, last.threads))
+}

@@ -1,0 +1,138 @@
+//! The ledger's sources: one for each API that is called, each that starts threads, each library loaded.
+
+use super::{first_time, ledger, ledger_file};
+use crate::arch::Hook;
+use crate::bind::bindings::Binding;
+use crate::bind::files::File;
+use crate::sys::{Lock, PerProcess, on_side_stack, status};
+use gputrack_apis::base_name;
+use gputrack_ledger::{KINDS, Source, Symbol, code_of};
+use gputrack_ledger::{OUTSIDE, SourceId, TENSORS};
+use gputrack_report::Kind;
+use gputrack_report::text::frames::library_name;
+use std::sync::atomic::{AtomicU16, Ordering};
+
+#[derive(bytemuck::Zeroable)]
+pub struct Sources {
+    /// The two that are no GPU library's, each plus 1.
+    outside: AtomicU16,
+    tensors: AtomicU16,
+    keys: Lock<Vec<Key>>,
+}
+
+pub static SOURCES: PerProcess<Sources> = PerProcess::new();
+
+#[derive(Clone)]
+struct Key {
+    name: String,
+    family: &'static str,
+    kind: Kind,
+    file: Option<&'static File>,
+}
+
+/// None until the function's first call.
+#[inline(always)]
+pub fn known(hook: &Hook) -> Option<SourceId> {
+    let is_known = hook.stamp.load(Ordering::Acquire) == status::stamp();
+    is_known.then(|| SourceId(hook.source.load(Ordering::Relaxed)))
+}
+
+#[inline(always)]
+pub fn of(binding: &Binding) -> Option<SourceId> {
+    known(&binding.hook).or_else(|| {
+        let source = on_side_stack(|| add_api(binding))??;
+        binding.hook.source.store(source.0, Ordering::Relaxed);
+        binding.hook.stamp.store(status::stamp(), Ordering::Release);
+        Some(source)
+    })
+}
+
+fn add_api(binding: &Binding) -> Option<SourceId> {
+    let function = binding.function();
+    let (name, family) = (base_name(function.name()).to_owned(), function.family?.name);
+    let mut keys = SOURCES.keys.lock()?;
+    ledger_file::create_once()?;
+    if outside().is_none() {
+        // Like a worker's, it is timed by all GPU calls.
+        add_own(&mut keys, &SOURCES.outside, OUTSIDE, OUTSIDE, Kind::Thread)?;
+    }
+    let source =
+        find_or_add(&mut keys, Key { name, family, kind: Kind::Call, file: function.file })?;
+    first_time::add_source(source, base_name(function.name()));
+    ledger::push(&[Symbol { source: source.0.into(), name: ledger::text(function.name()) }]);
+    Some(source)
+}
+
+#[inline(always)]
+fn read(source: &AtomicU16) -> Option<SourceId> {
+    source.load(Ordering::Acquire).checked_sub(1).map(SourceId)
+}
+
+fn add_own(
+    keys: &mut Vec<Key>,
+    place: &AtomicU16,
+    name: &str,
+    family: &'static str,
+    kind: Kind,
+) -> Option<SourceId> {
+    let source = find_or_add(keys, Key { name: name.to_owned(), family, kind, file: None })?;
+    place.store(source.0 + 1, Ordering::Release);
+    Some(source)
+}
+
+/// The source of what is kept outside GPU calls. None before the first of those.
+#[inline(always)]
+pub fn outside() -> Option<SourceId> {
+    read(&SOURCES.outside)
+}
+
+/// The source of PyTorch's tensors.
+#[inline(always)]
+pub fn tensors() -> Option<SourceId> {
+    let add = || {
+        add_own(&mut *SOURCES.keys.lock()?, &SOURCES.tensors, "torch.Tensor", TENSORS, Kind::Call)
+    };
+    read(&SOURCES.tensors).or_else(|| on_side_stack(add)?)
+}
+
+/// All the others.
+pub fn of_libraries() -> impl Iterator<Item = SourceId> {
+    let own = [outside(), read(&SOURCES.tensors)];
+    (0..ledger::sources() as u16).map(SourceId).filter(move |&source| !own.contains(&Some(source)))
+}
+
+pub fn for_threads_of(source: SourceId) -> Option<SourceId> {
+    let mut keys = SOURCES.keys.lock()?;
+    let key = Key { kind: Kind::Thread, ..keys.get(source.index())?.clone() };
+    find_or_add(&mut keys, key)
+}
+
+/// The source of a library whose constructors are about to run.
+pub fn count_load(file: &'static File) -> Option<SourceId> {
+    let name = library_name(&file.path).to_owned();
+    let mut keys = SOURCES.keys.lock()?;
+    ledger::create()?;
+    let source = find_or_add(
+        &mut keys,
+        Key { name, family: file.family?.name, kind: Kind::Load, file: Some(file) },
+    )?;
+    ledger::count_load(source);
+    Some(source)
+}
+
+fn find_or_add(keys: &mut Vec<Key>, key: Key) -> Option<SourceId> {
+    let same =
+        |known: &Key| (known.kind, known.family, &known.name) == (key.kind, key.family, &key.name);
+    let index = keys.iter().position(same).or_else(|| {
+        let source = Source {
+            name: ledger::text(&key.name),
+            family: ledger::text(key.family),
+            kind: code_of(&KINDS, key.kind).into(),
+            module: key.file.map_or(0, |file| file.index as u32 + 1),
+        };
+        ledger::push(&[source])?;
+        keys.push(key);
+        Some(keys.len() - 1)
+    });
+    index.map(|index| SourceId(index as u16))
+}
