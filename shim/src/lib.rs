@@ -3,8 +3,8 @@
 //! Each module uses only those on the lines below its own.
 //!
 //! ```text
-//! Floors
-//! start              joins the floors, before the program's constructors
+//! Layers
+//! start              joins the layers, before the program's constructors
 //! hooks, finish      the libc functions that are exported; the report at exit
 //! trace              the arguments of calls, in the run that `gputrack repro` makes
 //! record             calls, blocks, handles and the ledger
@@ -20,7 +20,7 @@
 //!
 //! Three rules hold everywhere. The program's code never runs with a Rust frame beneath it, so
 //! exceptions, `longjmp` and cancellation meet only assembly. All work is done inside
-//! [`sys::shielded`], so a bug here stops the recording and not the program. And whatever needs
+//! [`sys::guarded`], so a bug here stops the recording and not the program. And whatever needs
 //! much stack, libc or floating point is done [`sys::on_side_stack`].
 
 #![cfg_attr(test, allow(dead_code, unused_imports, unused_macros))]

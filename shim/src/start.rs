@@ -1,9 +1,10 @@
-//! Start-up, which joins the floors. It is cheap, since most processes that inherit `LD_PRELOAD`
+//! Start-up, which joins the layers. It is cheap, since most processes that inherit `LD_PRELOAD`
 //! never touch a GPU.
 
 use crate::bind::{self, Callbacks};
-use crate::record::{self, call, loads};
-use crate::sys::{self, fork, on_side_stack, shielded, status, stderr};
+use crate::record;
+use crate::record::calls::{call, loads};
+use crate::sys::{self, fork, guarded, on_side_stack, status, stderr};
 use crate::{arch, elf, finish, hooks, notes, python, settings, trace};
 use gputrack_ledger::options;
 use gputrack_report::Warning;
@@ -60,7 +61,7 @@ extern "C" fn before_constructors() {
         let unresolved = CALLBACKS.exports().filter(|export| export.hook.next() == 0);
         unresolved.for_each(|export| export.resolve());
         if !elf::is_second_copy() {
-            shielded(|| on_side_stack(start));
+            guarded(|| on_side_stack(start));
         }
     }
     bind::rescan(bind::Occasion::BeforeConstructors);

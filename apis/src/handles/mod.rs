@@ -1,55 +1,29 @@
 //! Handles and device memory: who holds what.
 //!
 //! `table` lists what each vendor function creates, retains or releases, as a [`Rule`]. The
-//! [`Book`] applies rules to calls and tells [`Accounts`] of each gain and loss. [`covers`] and
-//! [`pins`] answer the verdicts' questions about the table.
+//! [`Registry`] applies rules to calls and tells a [`Recorder`] of each allocation and each free.
+//! [`covers`] and [`pins`] answer the verdicts' questions about the table.
 //!
-//! Most objects are `entries`, and the `plain` ones need not be in the book while they are young.
-//! What does not fit there has a module of its own: `contexts`,
-//! `captures` and `graphs`, `promises` of objects that come late, OpenGL's `share_groups`, and
-//! `virtual_memory`.
+//! The registry keeps the live [`objects`], and in `state` whatever else it must know of a driver.
 
-mod accounts;
-mod arguments;
-mod book;
 pub mod brackets;
-mod captures;
-mod children;
-mod contexts;
-mod entries;
-mod entry;
 pub mod evidence;
-mod graphs;
-mod key;
-mod kind;
-mod live;
+pub mod objects;
 mod pairs;
-mod parent;
-mod place;
-mod plain;
-mod promises;
+mod recorder;
+mod registry;
 mod rule;
-mod share_groups;
-mod size;
+mod state;
 mod table;
-mod virtual_memory;
 
-pub use accounts::Accounts;
-pub use book::{Book, Concerns, Pending, without_new_graph};
-pub use contexts::ThreadScope;
 pub use evidence::{covers, pins};
-pub use live::applications_objects;
+pub use objects::live::applications_objects;
 pub use pairs::{Step, pairs};
+pub use recorder::Recorder;
+pub use registry::{Concerns, Pending, Registry, without_new_graph};
 pub use rule::Rule;
+pub use state::contexts::ThreadScope;
 pub use table::rule;
-
-/// For keeping young objects outside the handle book.
-pub mod objects {
-    pub use super::entry::Entry;
-    pub use super::key::Key;
-    pub use super::parent::ParentId;
-    pub use super::plain::*;
-}
 
 #[derive(Debug)]
 pub struct HandleType {

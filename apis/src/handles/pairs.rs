@@ -1,7 +1,7 @@
 //! The table as pairs of calls, for the test that leaves each one's release out in turn.
 
+use super::rule::size::Size;
 use super::rule::{Op, Place, Quirk, Rule, Success, VirtualOp};
-use super::size::Size;
 use super::table;
 use crate::families::{FAMILIES, Family};
 

@@ -9,10 +9,10 @@ use std::sync::atomic::AtomicU32;
 /// Only x86-64's trampoline has one.
 #[repr(C)]
 pub struct FastPath {
-    /// The frame of the thread's only call, if all that runs between `floor` and there is inside it.
+    /// The frame of the thread's only call, if all that runs between `lowest_sp` and there is inside it.
     pub base: Cell<usize>,
     /// A call can begin with its frame between these. `ceiling` is 0 until the thread may take the path.
-    pub floor: Cell<usize>,
+    pub lowest_sp: Cell<usize>,
     pub ceiling: Cell<usize>,
     /// The thread's calls by any path, and the count at which to sample the process's totals.
     pub calls: Cell<u64>,
@@ -33,7 +33,7 @@ impl FastPath {
     /// Whether code with this stack pointer is surely inside the thread's only call.
     #[inline(always)]
     pub fn encloses(&self, sp: usize) -> bool {
-        (self.floor.get()..self.base.get()).contains(&sp)
+        (self.lowest_sp.get()..self.base.get()).contains(&sp)
     }
 
     /// Forgets the thread's call and its shard.

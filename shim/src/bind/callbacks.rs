@@ -1,4 +1,4 @@
-//! What binding is handed by the floors above it, of which it knows nothing else.
+//! What binding is handed by the layers above it, of which it knows nothing else.
 
 use super::exports::Export;
 use crate::arch::{After, Before, Enter};

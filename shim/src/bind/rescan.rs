@@ -7,7 +7,7 @@ use super::scan::{self, Occasion};
 use super::{bindings, callbacks};
 use crate::elf::{self, MARK};
 use crate::settings;
-use crate::sys::{keeping_errno, local, shielded};
+use crate::sys::{guarded, keeping_errno, local};
 use std::ffi::{c_char, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -28,11 +28,11 @@ pub fn start(callbacks: &'static callbacks::Callbacks) {
 pub fn rescan(occasion: Occasion) {
     type Dlsym = extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
     let (local, dlsym) = (local(), DLSYM.load(Relaxed));
-    if dlsym != 0 && local.scanning.get() == 0 && shielded(settings::get).is_some() {
+    if dlsym != 0 && local.scanning.get() == 0 && guarded(settings::get).is_some() {
         // SAFETY: start-up has resolved it to glibc's dlsym, or to another library's stand-in.
         let dlsym = unsafe { std::mem::transmute::<usize, Dlsym>(dlsym) };
         local.scanning.set(occasion as u8);
-        // Not shielded: it frees the last error message, which a GPU call may be charged for.
+        // Not guarded: it frees the last error message, which a GPU call may be charged for.
         keeping_errno(|| dlsym(libc::RTLD_DEFAULT, MARK.as_ptr()));
         local.scanning.set(0);
     }
@@ -48,7 +48,7 @@ extern "C" fn resolver() -> extern "C" fn() {
     let mut occasions = [Occasion::BeforeConstructors, Occasion::Later].into_iter();
     if let Some(occasion) = occasions.find(|&occasion| occasion as u8 == local().scanning.get()) {
         // SAFETY: only `rescan` sets the occasion, so this is inside its dlsym.
-        shielded(|| unsafe { scan::scan(occasion) });
+        guarded(|| unsafe { scan::scan(occasion) });
     }
     bindings::nothing
 }

@@ -1,7 +1,7 @@
 //! Which heap blocks are pointed to. Those that are searched for count as roots once they are.
 
 use super::targets::{Target, Targets};
-use crate::record::Charge;
+use crate::record::Allocation;
 use gputrack_ledger::SiteId;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -9,7 +9,7 @@ use std::ops::Range;
 const UNREACHED: u16 = u16::MAX;
 
 pub struct Block {
-    charge: Charge,
+    allocation: Allocation,
     /// How far into it the nearest pointer that was found points, or [`UNREACHED`].
     reached_at: u16,
 }
@@ -21,8 +21,12 @@ pub struct Blocks {
     pub unreached: usize,
 }
 
-pub fn target(start: usize, charge: Charge) -> Target<Block> {
-    Target { start, size: charge.size() as usize, about: Block { charge, reached_at: UNREACHED } }
+pub fn target(start: usize, allocation: Allocation) -> Target<Block> {
+    Target {
+        start,
+        size: allocation.size() as usize,
+        about: Block { allocation, reached_at: UNREACHED },
+    }
 }
 
 impl Blocks {
@@ -68,13 +72,14 @@ impl Blocks {
         }
     }
 
-    /// Each block's charge, and whether it is referenced.
-    pub fn results(&self) -> impl Iterator<Item = (Charge, bool)> {
+    /// Each block's allocation, and whether it is referenced.
+    pub fn results(&self) -> impl Iterator<Item = (Allocation, bool)> {
         let usual = self.usual_offsets();
         self.targets.list.iter().map(
-            move |&Target { about: Block { charge, reached_at }, .. }| {
-                let is_usual = usual.get(&charge.site()).is_some_and(|usual| usual.1 == reached_at);
-                (charge, reached_at == 0 || is_usual)
+            move |&Target { about: Block { allocation, reached_at }, .. }| {
+                let is_usual =
+                    usual.get(&allocation.site()).is_some_and(|usual| usual.1 == reached_at);
+                (allocation, reached_at == 0 || is_usual)
             },
         )
     }
@@ -84,12 +89,14 @@ impl Blocks {
     fn usual_offsets(&self) -> BTreeMap<Option<SiteId>, (usize, u16)> {
         let (mut counts, mut usual) = (BTreeMap::new(), BTreeMap::new());
         let blocks = self.targets.list.iter().map(|target| &target.about);
-        for &Block { charge, reached_at: offset } in
+        for &Block { allocation, reached_at: offset } in
             blocks.filter(|block| block.reached_at != UNREACHED)
         {
-            let count =
-                *counts.entry((charge.site(), offset)).and_modify(|count| *count += 1).or_insert(1);
-            let best = usual.entry(charge.site()).or_insert((0, 0));
+            let count = *counts
+                .entry((allocation.site(), offset))
+                .and_modify(|count| *count += 1)
+                .or_insert(1);
+            let best = usual.entry(allocation.site()).or_insert((0, 0));
             *best = (count, offset).max(*best);
         }
         usual

@@ -3,13 +3,13 @@
 //! A vendor's library has one of each, so its memory does not count.
 
 use super::targets::{Target, Targets};
-use crate::record::Charge;
+use crate::record::Allocation;
 
-/// The charges for the handle and for its bytes.
-pub type Charges = [Option<Charge>; 2];
+/// The allocations for the handle and for its bytes.
+pub type Charges = [Option<Allocation>; 2];
 
 pub struct Objects {
-    charges: Vec<Charges>,
+    allocations: Vec<Charges>,
     is_referenced: Vec<bool>,
     unreferenced: usize,
     /// Values that count only if they are met exactly, and memory that can be pointed into.
@@ -28,9 +28,9 @@ impl Objects {
     /// Each object has its value inverted.
     pub fn new(objects: Vec<(usize, Charges)>, vendors: [Vec<Target<()>>; 2]) -> Self {
         let (mut exact, mut ranges) = (Vec::with_capacity(2 * objects.len()), Vec::new());
-        for (about, &(start, charges)) in objects.iter().enumerate() {
+        for (about, &(start, allocations)) in objects.iter().enumerate() {
             exact.push(Target { start: !as_python_digits(!start), size: 1, about });
-            match charges {
+            match allocations {
                 [None, Some(memory)] => {
                     ranges.push(Target { start, size: memory.size() as usize, about })
                 }
@@ -40,7 +40,7 @@ impl Objects {
         Self {
             is_referenced: vec![false; objects.len()],
             unreferenced: objects.len(),
-            charges: objects.into_iter().map(|(_, charges)| charges).collect(),
+            allocations: objects.into_iter().map(|(_, allocations)| allocations).collect(),
             exact: Targets::new(exact, 3),
             ranges: Targets::new(ranges, 16),
             vendors: vendors.map(|list| Targets::new(list, 12)),
@@ -54,7 +54,7 @@ impl Objects {
             hits.find_map(|targets| Some(targets.list[targets.at(word)?].about))
         };
         let site = |object: usize| {
-            self.charges[object].iter().flatten().next().map(|charge| charge.site())
+            self.allocations[object].iter().flatten().next().map(|allocation| allocation.site())
         };
         let found = words.iter().filter_map(object);
         found.clone().any(|one| found.clone().any(|other| one != other && site(one) == site(other)))
@@ -89,11 +89,11 @@ impl Objects {
         }
     }
 
-    /// Each charge, and whether its object is referenced.
-    pub fn results(&self) -> impl Iterator<Item = (Charge, bool)> {
-        let objects = self.charges.iter().zip(&self.is_referenced);
-        objects.flat_map(|(charges, &found)| {
-            charges.iter().flatten().map(move |&charge| (charge, found))
+    /// Each allocation, and whether its object is referenced.
+    pub fn results(&self) -> impl Iterator<Item = (Allocation, bool)> {
+        let objects = self.allocations.iter().zip(&self.is_referenced);
+        objects.flat_map(|(allocations, &found)| {
+            allocations.iter().flatten().map(move |&allocation| (allocation, found))
         })
     }
 }

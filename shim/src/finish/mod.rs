@@ -10,10 +10,12 @@ mod targets;
 mod written_pages;
 
 use crate::bind;
-use crate::record::ledger_file::{self, Names};
-use crate::record::{ledger, sites, threads, timeline, totals};
+use crate::record::calls::threads;
+use crate::record::ledger::ledger_file;
+use crate::record::ledger::ledger_file::Names;
+use crate::record::{ledger, sites, timeline, totals};
 use crate::settings::{self, Settings};
-use crate::sys::{local, on_side_stack, shielded, signals, status, stderr};
+use crate::sys::{guarded, local, on_side_stack, signals, status, stderr};
 use gputrack_ledger::Event;
 use gputrack_ledger::files;
 use gputrack_report::Document;
@@ -25,7 +27,7 @@ use std::path::PathBuf;
 
 /// Before the program's exit handlers and destructors.
 pub extern "C" fn exit_begins(_: *mut c_void) {
-    shielded(|| {
+    guarded(|| {
         ledger_file::is_own().then_some(())?;
         ledger::exists().then(totals::sample_at_end);
         timeline::at_exit();
@@ -39,7 +41,7 @@ pub extern "C" fn at_exit(_: *mut c_void) {
     // A library that has no `_init`, and was never asked for a symbol, is still unknown.
     bind::rescan(bind::Occasion::Later);
     let mut workers_stacks = Vec::new();
-    let undisturbed = shielded(|| {
+    let undisturbed = guarded(|| {
         threads::with(|thread| {
             thread.charge_survivors();
             Some(())
@@ -47,7 +49,7 @@ pub extern "C" fn at_exit(_: *mut c_void) {
         let close = || {
             threads::close(|thread| {
                 thread.charge_deferred();
-                workers_stacks.extend(thread.own_charge.map(|_| thread.stack.clone()));
+                workers_stacks.extend(thread.own_allocation.map(|_| thread.stack.clone()));
             })
         };
         ledger::exists().then(|| on_side_stack(close));

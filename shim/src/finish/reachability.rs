@@ -10,7 +10,9 @@ use super::roots::roots;
 use super::targets::Target;
 use super::written_pages::WrittenPages;
 use crate::bind::modules;
-use crate::record::{BLOCKS, Charge, book, ledger, mappings, outside};
+use crate::record::handles::registry;
+use crate::record::system::mappings;
+use crate::record::{Allocation, BLOCKS, ledger, outside};
 use crate::sys::pages;
 use gputrack_ledger::RESOURCES;
 use gputrack_ledger::{History, Site, SiteId};
@@ -47,8 +49,10 @@ pub unsafe fn record(sites: &[SiteId], workers_stacks: Vec<Range<usize>>) -> Opt
     let site = |id: SiteId| unsafe { &mut *ledger::record::<Site>(id.index()) };
     // What points to managed memory is often in managed memory, which is never read.
     let is_managed = |id| RESOURCES.get(usize::from(site(id).resource)) == Some(&Resource::Managed);
-    let mut objects: Vec<(usize, Charges)> = book::take_applications_objects();
-    objects.retain(|(_, charges)| !charges[1].and_then(Charge::site).is_some_and(is_managed));
+    let mut objects: Vec<(usize, Charges)> = registry::take_applications_objects();
+    objects.retain(|(_, allocations)| {
+        !allocations[1].and_then(Allocation::site).is_some_and(is_managed)
+    });
     if sites.is_empty() && objects.is_empty() {
         return None;
     }
@@ -61,15 +65,15 @@ pub unsafe fn record(sites: &[SiteId], workers_stacks: Vec<Range<usize>>) -> Opt
         }
         return None;
     }
-    for (charge, is_referenced) in search.blocks.results().chain(search.objects.results()) {
-        let Some(own) = charge.site() else { continue };
+    for (allocation, is_referenced) in search.blocks.results().chain(search.objects.results()) {
+        let Some(own) = allocation.site() else { continue };
         for id in [own, site(own).total] {
             let site = site(id);
             *if is_referenced { &mut site.referenced } else { &mut site.lost } += 1;
             if let Some(history) = site.history.index().filter(|_| !is_referenced) {
                 // SAFETY: the caller's promise.
                 unsafe {
-                    (*ledger::record::<History>(history)).cohorts.of(charge.birth()).lost += 1
+                    (*ledger::record::<History>(history)).cohorts.of(allocation.birth()).lost += 1
                 };
             }
         }
@@ -96,12 +100,12 @@ impl Search {
         let most = BLOCKS.shares();
         let mut blocks = Vec::with_capacity(if sites.is_empty() { 0 } else { most });
         let mut vendors = Vec::with_capacity(if objects.is_empty() { 0 } else { most });
-        BLOCKS.drain(|start, charge| {
-            if charge.site().is_some_and(|site| is_wanted.get(site.index()) == Some(&true)) {
-                blocks.push(lost_blocks::target(start, charge));
+        BLOCKS.drain(|start, allocation| {
+            if allocation.site().is_some_and(|site| is_wanted.get(site.index()) == Some(&true)) {
+                blocks.push(lost_blocks::target(start, allocation));
             }
-            if !objects.is_empty() && charge.is_block() && !outside::owns(charge) {
-                vendors.push(Target { start, size: charge.size() as usize, about: () });
+            if !objects.is_empty() && allocation.is_block() && !outside::owns(allocation) {
+                vendors.push(Target { start, size: allocation.size() as usize, about: () });
             }
         });
         let elsewhere = elsewhere.into_iter().map(target).collect();

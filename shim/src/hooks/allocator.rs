@@ -3,12 +3,15 @@
 use super::export::exports;
 use crate::arch::{Frame, UNOBSERVED_CALLERS};
 use crate::bind::{Export, are_frees_seen};
-use crate::record::blocks::{self, Blocks};
-use crate::record::host::{self, Detached};
-use crate::record::nursery::Young;
-use crate::record::{BLOCKS, YOUNG, ledger, outside, sampling};
+use crate::record::heap::blocks;
+use crate::record::heap::blocks::Blocks;
+use crate::record::heap::host;
+use crate::record::heap::host::Detached;
+use crate::record::heap::nursery::YoungBlocks;
+use crate::record::heap::sampling;
+use crate::record::{BLOCKS, YOUNG_BLOCKS, ledger, outside};
 use crate::sys::fork::UntilFork;
-use crate::sys::{PerProcess, local, shielded};
+use crate::sys::{PerProcess, guarded, local};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 exports! {
@@ -54,7 +57,7 @@ fn track(frame: &Frame, block: usize, size: usize) {
 pub(super) fn track_in_general(frame: &Frame, block: usize, size: usize) {
     let estimate = sampling::take_estimate(size).filter(|_| !local().charging.get());
     if block != 0 && are_frees_seen() {
-        shielded(|| match estimate {
+        guarded(|| match estimate {
             Some(estimate) => outside::sampled(block, estimate, frame.caller()),
             None => host::allocated(block, size, frame.caller()),
         });
@@ -87,7 +90,7 @@ pub(super) extern "C" fn resizing(frame: &mut Frame) -> bool {
 
 pub(super) fn begin_resizing(frame: &mut Frame, size: usize) -> bool {
     let block = frame.args[0];
-    let detach = || shielded(|| host::detach(block).map(UntilFork::new));
+    let detach = || guarded(|| host::detach(block).map(UntilFork::new));
     let old = if host::may_be_tracked(block) { detach() } else { None };
     frame.stash(old);
     old.is_some() || is_wanted(frame, size)
@@ -101,7 +104,7 @@ pub(super) fn finish_resizing(frame: &mut Frame, size: usize) {
     // SAFETY: `resizing` stashed it.
     match *unsafe { frame.stashed::<Option<UntilFork<Detached>>>() } {
         None => track_in_general(frame, frame.result, size),
-        Some(old) => drop(shielded(|| match frame.result {
+        Some(old) => drop(guarded(|| match frame.result {
             0 if size > 0 => host::reattach(old.get()?, frame.args[0], None, frame.caller()),
             0 => host::discard(old.get()?, frame.caller().ip),
             block => host::reattach(old.get()?, block, Some(size), frame.caller()),
@@ -126,8 +129,8 @@ unsafe extern "C" fn free() {
         scale = const blocks::SCALE,
         shift = const blocks::SHIFT,
         mask = const blocks::CELLS - 1,
-        young = sym YOUNG,
-        to_young = const PerProcess::<Young>::OFFSET,
+        young = sym YOUNG_BLOCKS,
+        to_young = const PerProcess::<YoungBlocks>::OFFSET,
         old = sym BLOCKS,
         to_old = const PerProcess::<Blocks>::OFFSET,
     )
@@ -142,7 +145,7 @@ extern "C" fn freeing_tracked(block: usize, caller: usize) {
 
 #[inline(never)]
 extern "C" fn freeing_in_general(block: usize, caller: usize) {
-    shielded(|| host::freed(block, crate::arch::code_address(caller)));
+    guarded(|| host::freed(block, crate::arch::code_address(caller)));
     pass_on(block);
 }
 

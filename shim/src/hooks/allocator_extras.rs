@@ -9,8 +9,8 @@ use super::allocator::{
 use crate::arch::Frame;
 use crate::bind::{Route, Router};
 use crate::elf::Dynamic;
-use crate::record::host;
-use crate::sys::shielded;
+use crate::record::heap::host;
+use crate::sys::guarded;
 use std::ffi::CStr;
 use std::ops::Range;
 
@@ -61,7 +61,7 @@ extern "C" fn resizing_array(frame: &mut Frame) -> bool {
 
 extern "C" fn deleting(frame: &mut Frame) -> bool {
     if host::may_be_tracked(frame.args[0]) {
-        shielded(|| host::freed(frame.args[0], frame.caller().ip));
+        guarded(|| host::freed(frame.args[0], frame.caller().ip));
     }
     false
 }

@@ -2,8 +2,8 @@
 
 use super::export::exports;
 use crate::arch::Frame;
-use crate::record::descriptors;
-use crate::sys::{keeping_errno, shielded};
+use crate::record::system::descriptors;
+use crate::sys::{guarded, keeping_errno};
 
 exports! {
     open: observe(opened);
@@ -56,7 +56,7 @@ exports! {
 
 fn track(frame: &Frame, descriptor: i32) {
     if descriptor >= 0 {
-        shielded(|| descriptors::opened(descriptor, frame.caller()));
+        guarded(|| descriptors::opened(descriptor, frame.caller()));
     }
 }
 
@@ -146,7 +146,7 @@ extern "C" fn opened_folder(frame: &mut Frame) {
 
 fn untrack(frame: &Frame, descriptor: impl FnOnce(usize) -> i32) -> bool {
     if descriptors::any_tracked() {
-        shielded(|| descriptors::closed(descriptor(frame.args[0]), frame.caller().ip));
+        guarded(|| descriptors::closed(descriptor(frame.args[0]), frame.caller().ip));
     }
     false
 }

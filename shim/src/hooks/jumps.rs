@@ -2,7 +2,7 @@
 
 use super::export::exports;
 use crate::arch::Frame;
-use crate::record::{call, thread};
+use crate::record::calls::{call, thread};
 use crate::sys::pages::Reader;
 use crate::sys::{local, status};
 use gputrack_ledger::Event;

@@ -7,7 +7,7 @@ use crate::arch::Frame;
 use crate::bind::bindings::Binding;
 use crate::bind::{self, CLOSING, Occasion, modules};
 use crate::python;
-use crate::sys::shielded;
+use crate::sys::guarded;
 use gputrack_report::Warning;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -34,7 +34,7 @@ extern "C" fn looking_up(_: &mut Frame) -> bool {
 
 extern "C" fn closing(_: &mut Frame) -> bool {
     CLOSING.fetch_add(1, SeqCst);
-    shielded(python::wait_for_readers);
+    guarded(python::wait_for_readers);
     true
 }
 
@@ -59,7 +59,7 @@ extern "C" fn described(frame: &mut Frame) {
     // SAFETY: it is the record that dladdr was given, and has filled in if it succeeded.
     let info = unsafe { (frame.args[1] as *mut libc::Dl_info).as_mut() };
     if let Some(info) = info.filter(|info| frame.result as i32 != 0 && info.dli_sname.is_null())
-        && let Some(binding) = shielded(|| modules::binding_holding(frame.args[0]))
+        && let Some(binding) = guarded(|| modules::binding_holding(frame.args[0]))
     {
         (info.dli_sname, info.dli_saddr) =
             (binding.function().symbol.as_ptr(), binding.hook.next() as *mut _);
@@ -69,7 +69,7 @@ extern "C" fn described(frame: &mut Frame) {
 extern "C" fn opening_elsewhere(frame: &mut Frame) -> bool {
     if frame.args[0] as libc::Lmid_t != libc::LM_ID_BASE {
         let message = "the program used dlmopen; GPU calls made in other namespaces are not seen";
-        shielded(|| {
+        guarded(|| {
             crate::sys::on_side_stack(|| crate::notes::add(Warning::CALLS_NOT_SEEN, message))
         });
     }

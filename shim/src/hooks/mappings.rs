@@ -2,8 +2,9 @@
 
 use super::export::exports;
 use crate::arch::Frame;
-use crate::record::{ledger, mappings};
-use crate::sys::{local, shielded};
+use crate::record::ledger;
+use crate::record::system::mappings;
+use crate::sys::{guarded, local};
 use std::ops::Range;
 
 exports! {
@@ -52,7 +53,7 @@ extern "C" fn mapped(frame: &mut Frame) {
     // An inaccessible mapping over another is how memory is given back to a reservation.
     let reserves = protection as i32 == libc::PROT_NONE
         && (length >= RESERVATION || flags as i32 & libc::MAP_FIXED != 0);
-    shielded(|| {
+    guarded(|| {
         mappings::forget(range(frame.result, length), frame.caller().ip);
         (!reserves).then_some(())?;
         let (range, caller) = (range(frame.result, length), frame.caller());
@@ -63,7 +64,7 @@ extern "C" fn mapped(frame: &mut Frame) {
 
 extern "C" fn unmapping(frame: &mut Frame) -> bool {
     if mappings::any_tracked() && frame.args[0].is_multiple_of(crate::sys::pages::SMALL_PAGE) {
-        shielded(|| mappings::forget(range(frame.args[0], frame.args[1]), frame.caller().ip));
+        guarded(|| mappings::forget(range(frame.args[0], frame.args[1]), frame.caller().ip));
     }
     false
 }
@@ -75,7 +76,7 @@ extern "C" fn remapping(frame: &mut Frame) -> bool {
 extern "C" fn remapped(frame: &mut Frame) {
     let [start, old_length, length, ..] = frame.args;
     if frame.result != FAILED {
-        shielded(|| {
+        guarded(|| {
             mappings::moved(range(start, old_length), range(frame.result, length), frame.caller())
         });
     }

@@ -8,8 +8,8 @@ use super::regions::{self, unless_in_call};
 use crate::arch::Frame;
 use crate::regions::names::{Name, NameId};
 use crate::regions::open::{Annotator, Range};
+use crate::sys::guarded;
 use crate::sys::pages::Reader;
-use crate::sys::shielded;
 use crate::{elf, settings};
 use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -128,7 +128,7 @@ impl Message for Attributes {
 
 /// A string's handle is its number plus 1, so it takes no memory.
 extern "C" fn register<M: Message>(_domain: usize, text: usize) -> usize {
-    1 + shielded(|| Some(unless_in_call(|| M::name(text)).index())).unwrap_or(0)
+    1 + guarded(|| Some(unless_in_call(|| M::name(text)).index())).unwrap_or(0)
 }
 
 /// A domain only pairs pushes with pops. Its handle is made from its name, and null is the default.

@@ -5,8 +5,9 @@ use crate::arch::Frame;
 use crate::bind::{Route, Router};
 use crate::elf::Dynamic;
 use crate::notes;
-use crate::record::tensors::{self, Change};
-use crate::sys::shielded;
+use crate::record::pools::tensors;
+use crate::record::pools::tensors::Change;
+use crate::sys::guarded;
 use gputrack_report::Warning;
 
 /// `c10::reportMemoryUsageToProfiler(block, size, in use, reserved, device)`, with unsigned totals
@@ -47,7 +48,7 @@ extern "C" fn reporting(frame: &mut Frame) -> bool {
     if GPUS.contains(&kind) {
         let (in_use, reserved) = (in_use as u64, reserved as u64);
         let change = Change { block, size: size as isize, device: index.into(), in_use, reserved };
-        shielded(|| tensors::changed(change, frame.caller()));
+        guarded(|| tensors::changed(change, frame.caller()));
     }
     false
 }

@@ -3,9 +3,10 @@
 //! An answer is written only if it fits. Its length is returned in any case, or -1 if nothing is
 //! being recorded.
 
-use crate::record::{deferral, ledger, live};
+use crate::record::sites::deferral;
+use crate::record::{ledger, live};
 use crate::settings;
-use crate::sys::{on_side_stack, shielded};
+use crate::sys::{guarded, on_side_stack};
 use gputrack_ledger::SiteId;
 use std::slice;
 
@@ -20,7 +21,7 @@ unsafe fn answer<T: Copy>(out: *mut T, room: usize, ask: impl FnOnce() -> Option
         }
         Some(items.len() as isize)
     };
-    shielded(|| on_side_stack(write)?).unwrap_or(-1)
+    guarded(|| on_side_stack(write)?).unwrap_or(-1)
 }
 
 #[cfg_attr(not(test), unsafe(no_mangle))]
@@ -30,7 +31,7 @@ extern "C" fn gputrack_charge_at_once() {
 
 #[cfg_attr(not(test), unsafe(no_mangle))]
 extern "C" fn gputrack_calls() -> u64 {
-    shielded(|| Some(ledger::process_calls())).unwrap_or(0)
+    guarded(|| Some(ledger::process_calls())).unwrap_or(0)
 }
 
 /// Each site's level.
@@ -60,5 +61,5 @@ unsafe extern "C" fn gputrack_describe_sites(
 unsafe extern "C" fn gputrack_renew_stacks(sites: *const SiteId, count: usize) {
     // SAFETY: the plugin passes an array and its length.
     let sites = unsafe { slice::from_raw_parts(sites, count) };
-    shielded(|| on_side_stack(|| live::renew_stacks(sites))?);
+    guarded(|| on_side_stack(|| live::renew_stacks(sites))?);
 }

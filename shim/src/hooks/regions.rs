@@ -1,11 +1,12 @@
 //! The functions that `gputrack.h` and the Python module call.
 
 use crate::python;
-use crate::record::{outside, regions, timeline};
+use crate::record::sites::regions;
+use crate::record::{outside, timeline};
 use crate::regions::names::{Name, NameId};
 use crate::regions::open::{self, Annotator};
 use crate::sys::pages::Reader;
-use crate::sys::{local, on_side_stack, shielded};
+use crate::sys::{guarded, local, on_side_stack};
 
 #[cfg_attr(not(test), unsafe(no_mangle))]
 extern "C" fn gputrack_begin(name: usize) {
@@ -21,13 +22,13 @@ extern "C" fn gputrack_end() {
 #[cfg_attr(not(test), unsafe(no_mangle))]
 extern "C" fn gputrack_python_follow(sample: usize) -> bool {
     let follow = || python::follow_regions(Reader::default().read(sample)?);
-    shielded(|| on_side_stack(follow)?).is_some()
+    guarded(|| on_side_stack(follow)?).is_some()
 }
 
 /// Counts a region, and gives the number that stands for it in that variable.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 extern "C" fn gputrack_python_enter(name: usize) -> u16 {
-    shielded(|| Some(count(Name::at(name).id()).0)).unwrap_or(0)
+    guarded(|| Some(count(Name::at(name).id()).0)).unwrap_or(0)
 }
 
 /// A mark that is due comes first, so that the region falls on the same side of it as its blocks.
@@ -57,7 +58,7 @@ pub(super) fn pop(annotator: Annotator) {
 }
 
 fn safely(work: impl FnOnce()) {
-    shielded(|| {
+    guarded(|| {
         work();
         Some(())
     });

@@ -2,8 +2,8 @@
 
 use super::export::exports;
 use crate::arch::Frame;
-use crate::record::mappings;
-use crate::sys::{keeping_errno, shielded};
+use crate::record::system::mappings;
+use crate::sys::{guarded, keeping_errno};
 use std::mem::MaybeUninit;
 
 exports! {
@@ -24,7 +24,7 @@ fn size_of_segment(id: i32) -> Option<usize> {
 
 extern "C" fn attached(frame: &mut Frame) {
     if frame.result != FAILED {
-        shielded(|| {
+        guarded(|| {
             let range = frame.result..frame.result + size_of_segment(frame.args[0] as i32)?;
             mappings::forget(range.clone(), frame.caller().ip);
             mappings::note(range, frame.caller());
@@ -35,7 +35,7 @@ extern "C" fn attached(frame: &mut Frame) {
 
 extern "C" fn detaching(frame: &mut Frame) -> bool {
     if mappings::any_tracked() {
-        shielded(|| {
+        guarded(|| {
             let range =
                 mappings::ranges().into_iter().find(|range| range.start == frame.args[0])?;
             mappings::forget(range, frame.caller().ip)

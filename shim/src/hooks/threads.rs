@@ -2,9 +2,10 @@
 
 use super::export::exports;
 use crate::arch::Frame;
-use crate::record::unjoined;
-use crate::record::workers::{self, NewWorker};
-use crate::sys::shielded;
+use crate::record::system::unjoined;
+use crate::record::system::workers;
+use crate::record::system::workers::NewWorker;
+use crate::sys::guarded;
 
 exports! {
     pthread_create: surround(creating::<2>, created::<2>);
@@ -22,7 +23,7 @@ extern "C" fn creating<const ROUTINE: usize>(frame: &mut Frame) -> bool {
     let (routine, argument) = (frame.args[ROUTINE], frame.args[ROUTINE + 1]);
     let charging = crate::sys::local().charging.get();
     let worker =
-        charging.then(|| shielded(|| NewWorker::announce(routine, argument, frame.caller())));
+        charging.then(|| guarded(|| NewWorker::announce(routine, argument, frame.caller())));
     let Some(worker) = worker.flatten() else { return false };
     frame.args[ROUTINE] = start as *const () as usize;
     frame.args[ROUTINE + 1] = Box::into_raw(worker) as usize;
@@ -33,7 +34,7 @@ extern "C" fn created<const ROUTINE: usize>(frame: &mut Frame) {
     if frame.result as i32 != 0 {
         let worker = frame.args[ROUTINE + 1] as *mut NewWorker;
         // SAFETY: `creating` made the box, and no thread came to take it.
-        shielded(|| unsafe { Box::from_raw(worker) }.cancel());
+        guarded(|| unsafe { Box::from_raw(worker) }.cancel());
     }
 }
 
@@ -43,7 +44,7 @@ extern "C" fn may_be_worker(_: &mut Frame) -> bool {
 
 extern "C" fn reaped(frame: &mut Frame) {
     if frame.result as i32 == 0 {
-        shielded(|| workers::reaped(frame.args[0], frame.caller().ip));
+        guarded(|| workers::reaped(frame.args[0], frame.caller().ip));
     }
 }
 
@@ -53,7 +54,7 @@ extern "C-unwind" fn start(worker: *mut NewWorker) -> usize {
     // SAFETY: `creating` made the box for this thread alone.
     let NewWorker { routine, argument, .. } = unsafe { worker.read() };
     // SAFETY: as above.
-    shielded(|| unsafe { Box::from_raw(worker) }.adopt());
+    guarded(|| unsafe { Box::from_raw(worker) }.adopt());
     // SAFETY: it is the start routine that the program passed.
     unsafe { std::mem::transmute::<usize, extern "C-unwind" fn(usize) -> usize>(routine)(argument) }
 }

@@ -1,16 +1,20 @@
 //! Gets ready to record, when the first GPU library turns up.
 
-use super::{
-    book, call_path, descriptors, first_time, ledger, ledger_file, levels, mappings, site_index,
-    sources, survivors, tensors, threads, timeline, totals, young_objects,
-};
+use super::calls::{first_time, threads};
+use super::handles::{registry, young_objects};
+use super::heap::survivors;
+use super::ledger::ledger_file;
+use super::pools::tensors;
+use super::sites::{call_path, site_index};
+use super::system::{descriptors, mappings};
+use super::{ledger, levels, sources, timeline, totals};
 use crate::sys::sync;
 use crate::{elf, notes, python, settings, unwind};
 use std::sync::atomic::Ordering::Relaxed;
 
 pub fn activate() {
     // All that a forked child starts without.
-    book::BOOK.register();
+    registry::REGISTRY.register();
     call_path::HINTS.register();
     descriptors::DESCRIPTORS.register();
     first_time::SEEN.register();
@@ -26,12 +30,12 @@ pub fn activate() {
     site_index::INDEX.register();
     site_index::WAITS.register();
     survivors::BLOCKS.register();
-    survivors::YOUNG.register();
+    survivors::YOUNG_BLOCKS.register();
     tensors::TENSORS.register();
-    threads::POOL.register();
+    threads::RECORDS.register();
     timeline::TIMELINE.register();
     totals::SAMPLER.register();
-    super::unjoined::UNJOINED.register();
+    super::system::unjoined::UNJOINED.register();
     unwind::UNWINDER.register();
     young_objects::YOUNG_OBJECTS.register();
 

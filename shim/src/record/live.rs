@@ -1,7 +1,8 @@
 //! Lets the program read its own ledger while the recording goes on.
 
-use super::site_index::{SourceSites, with_all_locked};
-use super::{ledger, threads};
+use super::calls::threads;
+use super::ledger;
+use super::sites::site_index::{SourceSites, with_all_locked};
 use crate::notes;
 use gputrack_ledger::{Site, SiteId};
 use gputrack_report::live::Description;

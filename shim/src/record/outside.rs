@@ -2,10 +2,10 @@
 //!
 //! It needs no record of the thread: most that come here never make a GPU call.
 
-use super::call_path::Path;
-use super::charge::Charge;
-use super::sites::{Account, Refunder, What};
-use super::survivors::keep;
+use super::heap::survivors::keep;
+use super::sites::allocation::Allocation;
+use super::sites::call_path::Path;
+use super::sites::{Deallocator, SourceWriter, What};
 use super::{sources, timeline};
 use crate::arch::Registers;
 use crate::regions;
@@ -17,22 +17,22 @@ pub fn is_watched() -> bool {
     sources::outside().is_some()
 }
 
-pub fn charge(resource: Resource, size: u64, caller: Registers) -> Option<Charge> {
+pub fn charge(resource: Resource, size: u64, caller: Registers) -> Option<Allocation> {
     let source = sources::outside()?;
     timeline::keep_up(timeline::During::OtherWork);
     let what = What { holder: Actor::Application, is_by_line: true, ..What::of(resource) };
     let mut path = Path::outside_calls(source, resource, caller);
-    Account::outside_calls(source, regions::current(caller.ip))?.charge(what, size, &mut path)
+    SourceWriter::outside_calls(source, regions::current(caller.ip))?.charge(what, size, &mut path)
 }
 
 /// A heap block that stands for `estimate` bytes.
 #[inline(never)]
 pub fn sampled(block: usize, estimate: u64, caller: Registers) -> Option<()> {
-    let charge = charge(Resource::Host, estimate, caller)?;
-    keep(block, &[charge], Refunder::new(None, 0), || true);
+    let allocation = charge(Resource::Host, estimate, caller)?;
+    keep(block, &[allocation], Deallocator::new(None, 0), || true);
     Some(())
 }
 
-pub fn owns(charge: Charge) -> bool {
-    charge.site().is_some() && sources::outside() == Some(charge.source())
+pub fn owns(allocation: Allocation) -> bool {
+    allocation.site().is_some() && sources::outside() == Some(allocation.source())
 }

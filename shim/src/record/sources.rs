@@ -1,6 +1,8 @@
 //! The ledger's sources: one for each API that is called, each that starts threads, each library loaded.
 
-use super::{first_time, ledger, ledger_file};
+use super::calls::first_time;
+use super::ledger;
+use super::ledger::ledger_file;
 use crate::arch::Hook;
 use crate::bind::bindings::Binding;
 use crate::bind::files::File;

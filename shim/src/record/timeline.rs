@@ -3,7 +3,8 @@
 //! Whatever is charged looks at the clock first, so nothing is born long after the last point. Points
 //! come ever more rarely, so the recent past is told by marks, which keep coming.
 
-use super::{ledger, levels, regions, sources};
+use super::sites::regions;
+use super::{ledger, levels, sources};
 use crate::sys::{Lock, PerProcess, heap, memory, nanoseconds, on_side_stack};
 use crate::{python, settings};
 use gputrack_ledger::{ClockMarks, MARK_PERIOD, Mark, Point, PoolLevel, place_of, spacing};
@@ -42,7 +43,7 @@ pub enum During {
     Exit,
 }
 
-/// No account may be open.
+/// No `SourceWriter` may be open.
 #[inline(always)]
 pub fn keep_up(during: During) {
     if mark_if_due(during) >= TIMELINE.due.load(Relaxed) {

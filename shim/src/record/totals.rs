@@ -1,7 +1,8 @@
 //! Samples the whole process's use, ever more rarely, from inside GPU calls: the shim has no thread.
 
-use super::thread::Thread;
-use super::{ledger, ledger_file, timeline};
+use super::calls::thread::Thread;
+use super::ledger::ledger_file;
+use super::{ledger, timeline};
 use crate::arch::{self, Registers};
 use crate::sys::{self, Lock, PerProcess, local, on_side_stack, pages};
 use crate::unwind;

@@ -23,13 +23,13 @@ pub struct PerProcess<T> {
 }
 
 /// More than a full ledger has extents.
-const REGIONS: usize = 256;
+const MOST_RANGES: usize = 256;
 
 /// Stretches of whole pages, each as its start and its length.
-struct Regions([[AtomicUsize; 2]; REGIONS]);
+struct PageRanges([[AtomicUsize; 2]; MOST_RANGES]);
 
-static STATICS: Regions = Regions::new();
-static SHARED: Regions = Regions::new();
+static STATICS: PageRanges = PageRanges::new();
+static SHARED: PageRanges = PageRanges::new();
 
 /// The process that this memory belongs to; 0 where its fork ran no handler.
 static OWNER: AtomicU32 = AtomicU32::new(0);
@@ -38,9 +38,9 @@ static OWNER: AtomicU32 = AtomicU32::new(0);
 static FORKING: AtomicU32 = AtomicU32::new(0);
 static IN_LIBC: AtomicU32 = AtomicU32::new(0);
 
-impl Regions {
+impl PageRanges {
     const fn new() -> Self {
-        Self([const { [const { AtomicUsize::new(0) }; 2] }; REGIONS])
+        Self([const { [const { AtomicUsize::new(0) }; 2] }; MOST_RANGES])
     }
 
     fn add(&self, pages: Range<usize>) {
@@ -166,7 +166,7 @@ impl<T> UntilFork<T> {
         Self { value, forks: local().forks.get() }
     }
 
-    /// To be called inside the shield, where the thread knows of every fork.
+    /// To be called inside the re-entry guard, where the thread knows of every fork.
     #[inline(always)]
     pub fn get(self) -> Option<T> {
         (self.forks == local().forks.get()).then_some(self.value)

@@ -1,6 +1,6 @@
 //! Heavy work, done where it cannot disturb the thread that happens to trigger it.
 
-use super::{keeping_errno, local, pages, shield, signals, status};
+use super::{keeping_errno, local, pages, reentry, signals, status};
 use crate::arch::{MAX_PAGE, float, stack};
 use gputrack_ledger::Event;
 use rustix::mm::{MprotectFlags, mprotect};
@@ -56,7 +56,7 @@ fn new_stack() -> Option<*mut u8> {
 fn switch_and_run(mut work: &mut dyn FnMut()) {
     extern "C" fn start(work: *mut u8) {
         // SAFETY: it is the address of `work` below, which outlives this call.
-        shield::catching(unsafe { &mut *work.cast::<&mut dyn FnMut()>() });
+        reentry::catching(unsafe { &mut *work.cast::<&mut dyn FnMut()>() });
     }
     let spare =
         Some(SPARE_STACK.swap(null_mut(), Ordering::Acquire)).filter(|stack| !stack.is_null());

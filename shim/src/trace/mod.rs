@@ -7,9 +7,9 @@ mod memory;
 
 use crate::arch::Frame;
 use crate::bind::bindings::Binding;
-use crate::record::call;
-use crate::record::in_flight::InFlight;
-use crate::sys::{on_side_stack, pid, shielded, status};
+use crate::record::calls::call;
+use crate::record::calls::in_flight::InFlight;
+use crate::sys::{guarded, on_side_stack, pid, status};
 use gputrack_ledger::trace::{self, Recipe, Recipes, Record};
 use std::fs::{self, OpenOptions};
 use std::io::Write;
@@ -54,7 +54,7 @@ fn note(frame: &mut Frame, is_early: bool) {
     if !outermost || IS_FULL.load(Relaxed) {
         return;
     }
-    shielded(|| {
+    guarded(|| {
         let Request { folder, recipes } = REQUEST.get()?;
         let symbol = Binding::of(frame).function().name();
         let recipe = recipes.get(trace::listed_name(symbol)).filter(|r| r.is_early == is_early)?;

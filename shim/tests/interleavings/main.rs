@@ -10,9 +10,9 @@ use gputrack_ledger::{SiteId, SourceId, Tick};
 use loom::sync::Arc;
 use loom::sync::atomic::AtomicBool;
 use loom::thread;
-use record::blocks::{Blocks, Inserted};
-use record::charge::Charge;
-use record::nursery::{Nursery, Young};
+use record::heap::blocks::{Blocks, Inserted};
+use record::heap::nursery::{Nursery, YoungBlocks};
+use record::sites::allocation::Allocation;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use sys::biased::Biased;
 use sys::biased_swap::BiasedSwap;
@@ -98,9 +98,9 @@ fn a_flag_is_taken_once_while_its_bias_is_revoked() {
 
 /// The owner charges a block at the end of its call, while another thread frees it.
 #[test]
-fn a_block_that_is_freed_as_it_leaves_the_nursery_is_refunded_once() {
+fn a_block_that_is_freed_as_it_leaves_the_nursery_is_freed_once() {
     model(|| {
-        let young: Arc<Box<Young>> = Arc::new(bytemuck::zeroed_box());
+        let young: Arc<Box<YoungBlocks>> = Arc::new(bytemuck::zeroed_box());
         let blocks: Arc<Box<Blocks>> = Arc::new(bytemuck::zeroed_box());
         let mut nursery = nursery_of(1);
         young.swap.join();
@@ -113,8 +113,8 @@ fn a_block_that_is_freed_as_it_leaves_the_nursery_is_refunded_once() {
             (was_young, !was_young && table.take(BLOCK).is_some())
         });
         let (_, ticket, _) = nursery.at(0);
-        let charge = Charge::new(SourceId(0), SiteId(0), 16, true, Tick(1));
-        let inserted = blocks.insert(BLOCK, &[charge], || young.cancel(BLOCK, ticket));
+        let allocation = Allocation::new(SourceId(0), SiteId(0), 16, true, Tick(1));
+        let inserted = blocks.insert(BLOCK, &[allocation], || young.cancel(BLOCK, ticket));
         let is_charged = matches!(inserted, Inserted::Yes);
 
         assert_eq!(freer.join().unwrap(), (!is_charged, is_charged));

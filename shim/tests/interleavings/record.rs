@@ -1,33 +1,35 @@
 //! The shim's tables of blocks.
 
-#[path = "../../src/record/address_map.rs"]
-mod address_map;
-#[path = "../../src/record/birth.rs"]
-pub mod birth;
-#[path = "../../src/record/blocks.rs"]
-pub mod blocks;
-#[path = "../../src/record/charge.rs"]
-pub mod charge;
-#[path = "../../src/record/nursery.rs"]
-pub mod nursery;
+#[path = "../../src/record/heap"]
+pub mod heap {
+    mod address_map;
+    pub mod blocks;
+    pub mod nursery;
+}
+
+#[path = "../../src/record/sites"]
+pub mod sites {
+    pub mod allocation;
+    pub mod birth;
+
+    /// All that a nursery knows of a call path.
+    pub mod call_path {
+        pub struct Path {
+            pub stack: Option<()>,
+        }
+
+        impl Path {
+            pub fn drop_stack(&mut self) {
+                self.stack = None;
+            }
+        }
+    }
+}
 
 mod ledger {
     use gputrack_ledger::SiteId;
 
     pub fn site_of(site: SiteId) -> SiteId {
         site
-    }
-}
-
-/// All that a nursery knows of a call path.
-mod call_path {
-    pub struct Path {
-        pub stack: Option<()>,
-    }
-
-    impl Path {
-        pub fn drop_stack(&mut self) {
-            self.stack = None;
-        }
     }
 }

@@ -2,10 +2,10 @@
 
 use super::rows::{Table, create, export, made, row};
 use crate::Resource::{Device, Managed, Pinned};
-use crate::handles::parent::Platform::Cuda;
+use crate::handles::objects::parent::Platform::Cuda;
+use crate::handles::rule::size::Size;
 use crate::handles::rule::{Also, ContextOp, GraphKinds, GraphOp, Kind, Life, Op, Place, Quirk};
 use crate::handles::rule::{Rule, Success, VirtualOp};
-use crate::handles::size::Size;
 
 const IN_CONTEXT: Life = Life::Context(Cuda);
 

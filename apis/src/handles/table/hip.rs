@@ -2,10 +2,10 @@
 
 use super::rows::{Table, create, export, made, release, row};
 use crate::Resource::{Device, Managed, Pinned};
-use crate::handles::parent::Platform::Hip;
+use crate::handles::objects::parent::Platform::Hip;
+use crate::handles::rule::size::Size;
 use crate::handles::rule::{Also, ContextOp, GraphKinds, GraphOp, Kind, Life, Op, Place, Quirk};
 use crate::handles::rule::{Rule, VirtualOp};
-use crate::handles::size::Size;
 
 const ON_DEVICE: Life = Life::Context(Hip);
 

@@ -3,8 +3,8 @@
 
 use super::rows::{Table, create, release};
 use crate::Resource::{Device, Managed, Pinned};
+use crate::handles::rule::size::Size;
 use crate::handles::rule::{Kind, Life, Quirk, Rule};
-use crate::handles::size::Size;
 
 static CONTEXT: Kind = Kind::handle("context").life(Life::Parent);
 static MEMORY: Kind = Kind::memory();

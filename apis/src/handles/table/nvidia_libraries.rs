@@ -5,8 +5,8 @@
 use super::cuda::MEMORY;
 use super::rows::{Table, create, release, release_at};
 use crate::Resource::Device;
+use crate::handles::rule::size::Size;
 use crate::handles::rule::{Form, Kind, Rule};
-use crate::handles::size::Size;
 
 // Making one library's handle may make another's, and the two must not be counted as one type.
 static BLAS: Kind = Kind::handle("handle");

@@ -3,8 +3,8 @@
 use super::cuda::MEMORY;
 use super::rows::{Table, create, made, release, returns, row};
 use crate::Resource::Device;
+use crate::handles::rule::size::Size;
 use crate::handles::rule::{Kind, Life, Op, Place, Quirk, Rule, Success};
-use crate::handles::size::Size;
 
 static JPEG: Kind = Kind::handle("nvJPEG handle");
 static STATE: Kind = Kind::handle("state");

@@ -5,8 +5,8 @@
 
 use super::rows::{Table, create, export, made, release, release_at, retain, returns, row};
 use crate::Resource::{Device, Managed, Pinned};
+use crate::handles::rule::size::Size;
 use crate::handles::rule::{Also, Form, Kind, Op, Place, Quirk, Rule, Success};
-use crate::handles::size::Size;
 
 static SUB_DEVICE: Kind = Kind::handle("sub-device");
 static CONTEXT: Kind = Kind::handle("context");
@@ -44,7 +44,7 @@ pub(super) static TABLE: Table = Table {
 
 #[rustfmt::skip]
 static RULES: &[Rule] = &[
-    // A root device is never in the book, so retaining or releasing it does nothing.
+    // A root device is never in the registry, so retaining or releasing it does nothing.
     create(&SUB_DEVICE, 4, "clCreateSubDevices clCreateSubDevicesEXT").quirk(Quirk::ArrayCountedAt(5)),
     retain(&SUB_DEVICE, "clRetainDevice clRetainDeviceEXT"),
     release(&SUB_DEVICE, 1, "clReleaseDevice clReleaseDeviceEXT"),

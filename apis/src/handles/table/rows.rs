@@ -1,8 +1,8 @@
 //! What a vendor's table is written with.
 
 use crate::Resource;
+use crate::handles::rule::size::Size;
 use crate::handles::rule::{Also, Create, Export, Kind, Op, Place, Quirk, Rule, Success};
-use crate::handles::size::Size;
 
 pub(in crate::handles) struct Table {
     pub rules: &'static [Rule],

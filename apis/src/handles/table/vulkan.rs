@@ -3,8 +3,8 @@
 
 use super::rows::{Table, create, export, made, release, row};
 use crate::Resource::Device;
+use crate::handles::rule::size::Size;
 use crate::handles::rule::{Kind, Op, Place, Quirk, Rule, Success};
-use crate::handles::size::Size;
 
 static INSTANCE: Kind = Kind::handle("instance");
 static DEVICE: Kind = Kind::handle("logical device");

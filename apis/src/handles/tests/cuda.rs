@@ -28,10 +28,10 @@ fn failed_calls_change_nothing() {
     p.call_returning("cudaMalloc", &[out, 64], 2);
     assert_eq!(p.held(), "");
     p.call("cudaMalloc", &[out, 64]);
-    let charges = p.ledger.live.clone();
+    let allocations = p.ledger.live.clone();
     p.call_returning("cudaFree", &[A], 1);
     p.call_returning("cudaDeviceReset", &[], 1);
-    assert_eq!(p.ledger.live, charges);
+    assert_eq!(p.ledger.live, allocations);
     p.call_returning("cudaFree", &[A], 4); // from a destructor, as the runtime unloads
     assert_eq!(p.held(), "");
 }

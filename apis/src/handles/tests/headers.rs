@@ -9,8 +9,8 @@ use crate::families::lookup::NVENC_TABLE;
 use crate::families::{FAMILIES, base_name, lookup, static_function};
 use crate::handles::brackets::BRACKETS;
 use crate::handles::evidence::{has_unknown_duty, is_accounted_for};
+use crate::handles::rule::size::Size;
 use crate::handles::rule::{Also, GraphOp, Kind, Op, Place, Quirk, Rule, Success};
-use crate::handles::size::Size;
 use crate::handles::{rule, table};
 
 static PROTOTYPES: LazyLock<Vec<Prototype>> =
@@ -215,7 +215,7 @@ fn lookups_and_static_names_match_the_headers() {
 }
 
 #[test]
-fn the_offsets_and_constants_that_the_book_reads_are_the_vendors() {
+fn the_offsets_and_constants_that_the_registry_reads_are_the_vendors() {
     let facts = "offsetof(struct cudaPitchedPtr, pitch) == 8
         offsetof(struct cudaExternalMemoryBufferDesc, size) == 8
         offsetof(CUDA_ARRAY_DESCRIPTOR, Format) == 16

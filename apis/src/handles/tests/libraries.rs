@@ -19,7 +19,7 @@ fn cufft_plans_are_ints_of_one_library() {
 }
 
 #[test]
-fn an_overwritten_handle_stays_in_the_book() {
+fn an_overwritten_handle_stays_in_the_registry() {
     let mut p = Process::default();
     let variable = p.store(&[1]);
     p.call("cufftCreate", &[variable]);

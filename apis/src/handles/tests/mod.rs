@@ -1,4 +1,4 @@
-//! Tests of the table and the book.
+//! Tests of the table and the registry.
 
 mod cuda;
 mod evidence;

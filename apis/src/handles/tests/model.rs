@@ -67,7 +67,7 @@ impl Model {
         }
     }
 
-    fn charges(&self) -> Vec<(String, u64, Actor)> {
+    fn allocations(&self) -> Vec<(String, u64, Actor)> {
         let buffers = self.buffers.iter();
         let buffers = buffers.flat_map(|b| [("buffer", 1, b.holder), ("device", b.size, b.holder)]);
         let memory = self.memory.iter().map(|&(_, size, holder, _)| ("device", size, holder));
@@ -90,9 +90,9 @@ fn perform(p: &mut Process, step: Step, value: u64, size: u64, fails: bool) {
     p.call_returning(symbol, &args, result);
 }
 
-fn sorted(mut charges: Vec<(String, u64, Actor)>) -> Vec<(String, u64, Actor)> {
-    charges.sort_by_key(|(name, amount, holder)| (name.clone(), *amount, *holder as u8));
-    charges
+fn sorted(mut allocations: Vec<(String, u64, Actor)>) -> Vec<(String, u64, Actor)> {
+    allocations.sort_by_key(|(name, amount, holder)| (name.clone(), *amount, *holder as u8));
+    allocations
 }
 
 proptest! {
@@ -100,7 +100,7 @@ proptest! {
  rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
-    fn the_book_agrees_with_the_model(steps in prop::collection::vec(
+    fn the_registry_agrees_with_the_model(steps in prop::collection::vec(
         (prop::sample::select(STEPS), 1..4_u64, 1..1000_u64, any::<bool>(), prop::bool::weighted(0.2)),
         0..100,
     )) {
@@ -111,14 +111,14 @@ proptest! {
             if !fails {
                 model.apply(step, value, size, if nested { Actor::Library } else { Actor::Application });
             }
-            let charges = p.ledger.live.values().cloned().collect();
-            prop_assert_eq!(sorted(charges), sorted(model.charges()));
+            let allocations = p.ledger.live.values().cloned().collect();
+            prop_assert_eq!(sorted(allocations), sorted(model.allocations()));
         }
     }
 
-    /// The accounts panic on a second refund, and a debug build on any overflow.
+    /// The recorder panics on a second free, and a debug build on any overflow.
     #[test]
-    fn no_arguments_make_the_book_panic_or_refund_twice(calls in prop::collection::vec(
+    fn no_arguments_make_the_registry_panic_or_free_twice(calls in prop::collection::vec(
         (any::<prop::sample::Index>(), prop::collection::vec(0..6_usize, 14), 0..6_usize),
         0..100,
     )) {

@@ -1,10 +1,12 @@
-//! A made-up process in which the tests make calls, with accounts that check every refund.
+//! A made-up process in which the tests make calls, with a recorder that checks every free.
 
 use std::collections::BTreeMap;
 
 use crate::Resource;
 use crate::families::FAMILIES;
-use crate::handles::{self, Accounts, Actor, Book, Call, HandleType, Pending, Rule, ThreadScope};
+use crate::handles::{
+    self, Actor, Call, HandleType, Pending, Recorder, Registry, Rule, ThreadScope,
+};
 
 /// What the upper half of a register may hold beside a 32-bit value.
 pub const JUNK: u64 = 0xdead_beef << 32;
@@ -12,14 +14,14 @@ const SUPPLIED_WORD: u64 = 0x800;
 
 #[derive(Default)]
 pub struct Ledger {
-    /// By charge: the handle type or resource, the amount and the holder.
+    /// By allocation: the handle type or resource, the amount and the holder.
     pub live: BTreeMap<u32, (String, u64, Actor)>,
     pub descriptors: Vec<(i32, Actor)>,
     issued: u32,
 }
 
-impl Accounts for Ledger {
-    type Charge = u32;
+impl Recorder for Ledger {
+    type Allocation = u32;
 
     fn charge(
         &mut self,
@@ -35,12 +37,12 @@ impl Accounts for Ledger {
         Some(self.issued)
     }
 
-    fn refund(&mut self, charge: u32) {
-        assert!(self.live.remove(&charge).is_some(), "refunded twice");
+    fn free(&mut self, allocation: u32) {
+        assert!(self.live.remove(&allocation).is_some(), "freed twice");
     }
 
-    fn transfer(&mut self, charge: u32, holder: Actor) -> u32 {
-        let (name, amount, _) = self.live.remove(&charge).expect("transferred after its refund");
+    fn transfer(&mut self, allocation: u32, holder: Actor) -> u32 {
+        let (name, amount, _) = self.live.remove(&allocation).expect("transferred after its free");
         self.issued += 1;
         self.live.insert(self.issued, (name, amount, holder));
         self.issued
@@ -92,13 +94,13 @@ impl Call for Frame {
 pub struct InFlight {
     rule: &'static Rule,
     pub args: Vec<u64>,
-    /// None for a call that the book need not hear of.
+    /// None for a call that the registry need not hear of.
     pending: Option<Pending<u32>>,
 }
 
 #[derive(Default)]
 pub struct Process {
-    book: Book<u32>,
+    registry: Registry<u32>,
     pub ledger: Ledger,
     pub frame: Frame,
     pub scope: ThreadScope,
@@ -126,7 +128,7 @@ impl Process {
         self.frame.args = args.to_vec();
         let pending = (!rule.is_idle(&self.frame)).then(|| {
             if rule.acts_before(&self.frame) {
-                self.book.before(rule, &mut self.frame, &mut self.scope, &mut self.ledger)
+                self.registry.before(rule, &mut self.frame, &mut self.scope, &mut self.ledger)
             } else {
                 Pending::default()
             }
@@ -137,8 +139,8 @@ impl Process {
     pub fn end(&mut self, call: InFlight, result: u64) {
         self.frame.args = call.args;
         if let Some(pending) = call.pending {
-            let Self { book, frame, scope, ledger } = self;
-            book.after(call.rule, frame, result, pending, scope, ledger);
+            let Self { registry, frame, scope, ledger } = self;
+            registry.after(call.rule, frame, result, pending, scope, ledger);
         }
     }
 
@@ -165,7 +167,7 @@ impl Process {
         self.frame.outer = None;
     }
 
-    /// All live charges, summed: `device 4096, event 1, library's module 1`.
+    /// All live allocations, summed: `device 4096, event 1, library's module 1`.
     pub fn held(&self) -> String {
         let mut sums = BTreeMap::<_, u64>::new();
         for (name, amount, holder) in self.ledger.live.values() {

@@ -28,7 +28,7 @@ macro_rules! pass_if_nested {
     () => {
         "cmp rsp, fs:[r10 + {base}]
         jae 2f
-        cmp rsp, fs:[r10 + {floor}]
+        cmp rsp, fs:[r10 + {lowest_sp}]
         jb 2f
         cmp word ptr [r11 + {plain_stack_bytes}], 0
         je 2f
@@ -49,7 +49,7 @@ macro_rules! begin_plainly {
         mov byte ptr fs:[r10 + {busy}], 1
         cmp rbp, fs:[r10 + {ceiling}]
         jae 6f
-        cmp rbp, fs:[r10 + {floor}]
+        cmp rbp, fs:[r10 + {lowest_sp}]
         jb 6f
         mov rsi, fs:[r10 + {gate}]
         mov edi, fs:[r10 + {forks}]
@@ -188,7 +188,7 @@ pub unsafe extern "C" fn trampoline() {
         total = const shard::TOTAL, recent = const shard::RECENT, of_sources = const shard::CALLS,
         busy = const in_local::BUSY, forks = const in_local::FORKS,
         base = const in_local::FAST_PATH + offset_of!(FastPath, base),
-        floor = const in_local::FAST_PATH + offset_of!(FastPath, floor),
+        lowest_sp = const in_local::FAST_PATH + offset_of!(FastPath, lowest_sp),
         ceiling = const in_local::FAST_PATH + offset_of!(FastPath, ceiling),
         calls = const in_local::FAST_PATH + offset_of!(FastPath, calls),
         next_sample = const in_local::FAST_PATH + offset_of!(FastPath, next_sample),

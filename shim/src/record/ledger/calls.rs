@@ -2,8 +2,8 @@
 
 use super::tables::{push_with, record, used};
 use crate::arch::{FastPath, shard};
-use crate::record::birth::Birth;
-use crate::record::context::Context;
+use crate::record::calls::context::Context;
+use crate::record::sites::birth::Birth;
 use crate::sys::{PerProcess, local, status};
 use gputrack_ledger::{KINDS, MAX_SOURCES, RECENT_CALLS, Shard as Counts, Source};
 use gputrack_ledger::{MAX_SHARDS, Moment, SourceId, Tick};
@@ -52,7 +52,7 @@ pub(super) fn add_shared_shard() -> Option<()> {
 }
 
 #[inline(always)]
-fn counters(shard: usize) -> &'static Counters {
+fn counters(shard: usize) -> &'static AtomicShard {
     // SAFETY: the two have one layout, and a shard is only ever changed atomically.
     unsafe { &*record::<Counts>(shard).cast() }
 }
@@ -96,7 +96,7 @@ pub fn moment(source: SourceId, serial: u32) -> Moment {
 
 /// A shard as threads share it.
 #[repr(C)]
-struct Counters {
+struct AtomicShard {
     total: AtomicU64,
     /// The calls that did not move the clock.
     idle: AtomicU64,
@@ -105,16 +105,16 @@ struct Counters {
     calls: [AtomicU64; MAX_SOURCES],
 }
 
-const _: () = assert!(size_of::<Counters>() == size_of::<Counts>());
+const _: () = assert!(size_of::<AtomicShard>() == size_of::<Counts>());
 const _: () = assert!(
-    offset_of!(Counters, total) == shard::TOTAL
-        && offset_of!(Counters, recent) == shard::RECENT
-        && offset_of!(Counters, calls) == shard::CALLS
+    offset_of!(AtomicShard, total) == shard::TOTAL
+        && offset_of!(AtomicShard, recent) == shard::RECENT
+        && offset_of!(AtomicShard, calls) == shard::CALLS
 );
 
 /// Where some thread counts its calls. None until the ledger has its file.
 #[derive(Clone, Copy, Default)]
-pub struct Shard(Option<&'static Counters>);
+pub struct Shard(Option<&'static AtomicShard>);
 
 impl Shard {
     /// Its part of the clock.
@@ -130,7 +130,7 @@ impl Shard {
 }
 
 /// A thread's shard. The count of its own calls is in its [`FastPath`].
-pub struct Counter {
+pub struct CallCounter {
     shard: Shard,
     /// The shard's number, if no other thread has it.
     own: Option<NonZeroU8>,
@@ -138,7 +138,7 @@ pub struct Counter {
     earlier_calls: u64,
 }
 
-impl Counter {
+impl CallCounter {
     pub fn resume(&self) {
         local().fast_path.calls.set(self.earlier_calls);
         local().fast_path.next_sample.set(0);
@@ -150,7 +150,7 @@ impl Counter {
     }
 
     #[cold]
-    fn take(&mut self) -> Option<&'static Counters> {
+    fn take(&mut self) -> Option<&'static AtomicShard> {
         let first_free = |bits: u32| (bits | 1 << LOADS_SHARD).trailing_ones();
         let before = CLOCK
             .shards_taken

@@ -5,12 +5,13 @@
 
 mod calls;
 mod details;
+pub mod ledger_file;
 mod python_lines;
 mod storage;
 mod tables;
 
 pub use calls::{
-    CLOCK, Counter, Shard, count_load, is_exiting, mark_exiting, moment, process_calls, shards,
+    CLOCK, CallCounter, Shard, count_load, is_exiting, mark_exiting, moment, process_calls, shards,
     sources,
 };
 pub use details::{NOTED, add_new_files, create, note, note_warning};

@@ -1,0 +1,54 @@
+//! How the registry reports allocations and frees.
+
+use super::objects::entry::Entry;
+use super::objects::key::Key;
+use super::objects::parent::ParentId;
+use super::{Actor, HandleType};
+use crate::Resource;
+
+/// Hears of each allocation and each free that the registry sees.
+pub trait Recorder {
+    type Allocation: Copy;
+    /// `handle_type` is set for `Resource::Handle` only.
+    fn charge(
+        &mut self,
+        resource: Resource,
+        handle_type: Option<&'static HandleType>,
+        amount: u64,
+        holder: Actor,
+    ) -> Option<Self::Allocation>;
+    fn free(&mut self, allocation: Self::Allocation);
+    /// Keeps the allocation with the call that made it, under another holder.
+    fn transfer(&mut self, allocation: Self::Allocation, holder: Actor) -> Self::Allocation;
+    /// The registry could not grow, so a handle went unrecorded.
+    fn out_of_memory(&mut self);
+    /// The call has handed out a file descriptor, which `holder` must close.
+    #[doc(hidden)]
+    fn hand_out_descriptor(&mut self, _descriptor: i32, _holder: Actor) {}
+    /// Gives up an object that has been kept outside the registry, with its allocations recorded. It counts as
+    /// registered from here on.
+    #[doc(hidden)]
+    fn take_young(&mut self, _key: Key) -> Option<Entry<Self::Allocation>> {
+        None
+    }
+    /// Frees the objects outside the registry that end with a parent.
+    #[doc(hidden)]
+    fn end_young(&mut self, _parent: ParentId) {}
+    /// A key has entered the registry, or left it.
+    #[doc(hidden)]
+    fn count_registered(&mut self, _key: Key, _change: i8) {}
+}
+
+impl<A: Copy> Entry<A> {
+    pub fn free(&self, recorder: &mut impl Recorder<Allocation = A>) {
+        self.allocations.into_iter().flatten().for_each(|allocation| recorder.free(allocation));
+    }
+
+    pub(super) fn hand_to(&mut self, holder: Actor, recorder: &mut impl Recorder<Allocation = A>) {
+        if self.holder != holder {
+            self.holder = holder;
+            self.allocations =
+                self.allocations.map(|allocation| Some(recorder.transfer(allocation?, holder)));
+        }
+    }
+}

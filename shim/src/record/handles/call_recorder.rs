@@ -1,0 +1,102 @@
+//! Charges what a call in flight hands out.
+
+use super::registry::LateRecorder;
+use crate::arch::Registers;
+use crate::record::calls::context::Context;
+use crate::record::sites::allocation::Allocation;
+use crate::record::sites::call_path::Path;
+use crate::record::sites::{Deallocator, SourceWriter, What};
+use crate::record::system::descriptors;
+use crate::sys::pages::Reader;
+use gputrack_apis::handles::objects::{Created, Entry, Key, ParentId};
+use gputrack_apis::handles::{Actor, HandleType, Recorder};
+use gputrack_report::Resource;
+
+pub struct CallRecorder<'a> {
+    memory: &'a Reader,
+    context: &'a Context,
+    /// Where a nested call came from.
+    nested: Option<Registers>,
+    /// The user's Python line, once it has been looked up.
+    pub line: Option<u64>,
+    late: LateRecorder,
+    has_charged: bool,
+}
+
+impl<'a> CallRecorder<'a> {
+    #[inline(always)]
+    pub fn new(memory: &'a Reader, context: &'a Context, nested: Option<Registers>) -> Self {
+        let late = LateRecorder::new(Deallocator::new(Some(context), 0));
+        Self { memory, context, nested, line: None, late, has_charged: false }
+    }
+
+    pub fn has_only_freed(&self) -> bool {
+        self.late.has_freed && !self.has_charged
+    }
+
+    /// The allocations for its handle and for its bytes.
+    pub fn charge_for(&mut self, object: &Created) -> [Option<Allocation>; 2] {
+        let Created { handle_type, bytes, holder, .. } = *object;
+        [
+            handle_type.and_then(|of| self.charge(Resource::Handle, Some(of), 1, holder)),
+            bytes.and_then(|(resource, size)| self.charge(resource, None, size, holder)),
+        ]
+    }
+}
+
+impl Recorder for CallRecorder<'_> {
+    type Allocation = Allocation;
+
+    fn charge(
+        &mut self,
+        resource: Resource,
+        handle_type: Option<&'static HandleType>,
+        amount: u64,
+        holder: Actor,
+    ) -> Option<Allocation> {
+        let (context, memory) = (self.context, self.memory);
+        self.has_charged = true;
+        let mut path = match self.nested {
+            Some(caller) => Path::trace(memory, context, caller),
+            None => {
+                self.line = self.line.or_else(|| Path::line_for(handle_type, memory, context));
+                Path::of_call(memory, context, resource, self.line)
+            }
+        };
+        let handle_type = handle_type.map_or("", |of| of.name);
+        let what = What { handle_type, holder, ..What::of(resource) };
+        SourceWriter::open(context)?.charge(what, amount, &mut path)
+    }
+
+    fn free(&mut self, allocation: Allocation) {
+        self.late.free(allocation);
+    }
+
+    fn transfer(&mut self, allocation: Allocation, holder: Actor) -> Allocation {
+        self.late.transfer(allocation, holder)
+    }
+
+    fn out_of_memory(&mut self) {
+        self.late.out_of_memory();
+    }
+
+    fn hand_out_descriptor(&mut self, descriptor: i32, holder: Actor) {
+        let by = Deallocator::new(Some(self.context), 0);
+        descriptors::hand_out(descriptor, by, || self.charge(Resource::Fd, None, 1, holder));
+    }
+
+    fn take_young(&mut self, key: Key) -> Option<Entry<Allocation>> {
+        let entry = self.late.take_young(key);
+        self.late.close();
+        entry
+    }
+
+    fn end_young(&mut self, parent: ParentId) {
+        self.late.end_young(parent);
+        self.late.close();
+    }
+
+    fn count_registered(&mut self, key: Key, change: i8) {
+        self.late.count_registered(key, change);
+    }
+}

@@ -1,0 +1,143 @@
+//! Follows handles and device memory.
+//!
+//! Most are [`plain_objects`], which start among the [`young_objects`], and reach the [`registry`]
+//! only if their thread's [`tenuring`] finds them still alive. All other calls go to the registry.
+
+mod call_recorder;
+pub mod call_view;
+mod plain_objects;
+pub mod registry;
+pub mod tenuring;
+pub mod young_objects;
+
+use self::call_recorder::CallRecorder;
+use self::call_view::in_flight;
+use self::registry::REGISTRY;
+use super::calls::callers;
+use super::calls::in_flight::{Begun, InFlight};
+use super::calls::thread::Thread;
+use super::sites::allocation::Allocation;
+use super::timeline;
+use crate::arch::Frame;
+use gputrack_apis::handles::{Actor, Pending, Rule};
+use gputrack_apis::handles::{Concerns, objects::Plain};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+/// A copy of the registry's. A program must itself order the calls on one capture or graph.
+static CONCERNS: AtomicU8 = AtomicU8::new(0);
+
+#[inline(always)]
+fn recorder<'a>(thread: &'a Thread, frame: &mut Frame) -> CallRecorder<'a> {
+    let nested = (!in_flight(frame).outermost).then(|| frame.caller());
+    CallRecorder::new(&thread.memory, thread.contexts.current(), nested)
+}
+
+#[inline(always)]
+pub fn before(
+    rule: &Rule,
+    plain: Option<Plain>,
+    outermost: bool,
+    thread: &mut Thread,
+    frame: &mut Frame,
+) -> Option<()> {
+    let concerns = Concerns(CONCERNS.load(Relaxed));
+    if concerns.leave_out(rule) {
+        return None;
+    }
+    let caller = frame.caller().ip;
+    // The arguments are not checked yet, and a page that was there once may be gone.
+    thread.memory.forget();
+    if rule.is_idle(&thread.view(frame, Actor::Application)) {
+        return None;
+    }
+    let actor = match thread.contexts.last()? {
+        context if !outermost => callers::actor_inside(context, caller),
+        // A vendor's destructor, or one of its functions that is no API.
+        _ if callers::is_vendors(caller, 0) => Actor::Library,
+        _ => Actor::Application,
+    };
+    let begun = match plain.filter(|_| concerns.allow_plain(rule)) {
+        Some(Plain::Create) => in_flight(frame).begin(Begun::Creation),
+        Some(Plain::Retain) => in_flight(frame).begin(Begun::Retention),
+        Some(Plain::Release) => plain_objects::begin_release(rule, actor, thread, frame),
+        None => None,
+    };
+    begun.or_else(|| tell_registry_before(rule, actor, thread, frame))?;
+    in_flight(frame).actor = Some(actor);
+    Some(())
+}
+
+#[inline(never)]
+fn tell_registry_before(
+    rule: &Rule,
+    actor: Actor,
+    thread: &mut Thread,
+    frame: &mut Frame,
+) -> Option<()> {
+    let (mut recorder, mut scope) = (recorder(thread, frame), thread.scope);
+    let mut view = thread.view(frame, actor);
+    if !rule.acts_before(&view) {
+        return in_flight(view.frame).begin(Begun::ForRegistry);
+    }
+    let pending = REGISTRY.lock()?.before(rule, &mut view, &mut scope, &mut recorder);
+    drop(recorder);
+    thread.scope = scope;
+    in_flight(frame).begin(Begun::InRegistry(pending))
+}
+
+#[inline(always)]
+pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut Frame) -> Option<()> {
+    let InFlight { actor, outermost, .. } = *in_flight(frame);
+    if !outermost {
+        thread.locate(frame.caller())?;
+    }
+    let (actor, result) = (actor?, frame.result as u64);
+    // SAFETY: it is filled in along with the actor.
+    match unsafe { in_flight(frame).begun.assume_init_ref() } {
+        Begun::Nothing => Some(()),
+        Begun::Creation => plain_objects::create(rule, actor, thread, frame),
+        Begun::Retention => plain_objects::retain(rule, actor, thread, frame)
+            .or_else(|| tell_registry_after(rule, actor, Pending::default(), thread, frame)),
+        &Begun::SpareRelease(key, holder) => plain_objects::finish_spare(rule, result, key, holder),
+        Begun::Death(dying) => {
+            plain_objects::finish_release(rule, result, dying, outermost, thread)
+        }
+        Begun::ForRegistry => tell_registry_after(rule, actor, Pending::default(), thread, frame),
+        &Begun::InRegistry(pending) => {
+            let rest = gputrack_apis::handles::without_new_graph(rule, &pending);
+            rest.and_then(|_| create_graph(rule, actor, thread, frame));
+            tell_registry_after(rule, actor, rest.unwrap_or(pending), thread, frame)
+        }
+    }
+}
+
+#[inline(never)]
+fn create_graph(rule: &Rule, actor: Actor, thread: &mut Thread, frame: &mut Frame) -> Option<()> {
+    plain_objects::create(rule, actor, thread, frame)
+}
+
+#[inline(never)]
+fn tell_registry_after(
+    rule: &Rule,
+    actor: Actor,
+    pending: Pending<Allocation>,
+    thread: &mut Thread,
+    frame: &mut Frame,
+) -> Option<()> {
+    timeline::keep_up(timeline::During::Call);
+    let (result, outermost) = (frame.result as u64, in_flight(frame).outermost);
+    let (mut recorder, mut scope) = (recorder(thread, frame), thread.scope);
+    let mut registry = REGISTRY.lock()?;
+    registry.after(rule, &thread.view(frame, actor), result, pending, &mut scope, &mut recorder);
+    let Concerns(concerns) = Concerns::of(&registry);
+    if CONCERNS.load(Relaxed) != concerns {
+        CONCERNS.store(concerns, Relaxed);
+    }
+    drop(registry);
+    if outermost && recorder.has_only_freed() {
+        thread.counter.count_release();
+    }
+    drop(recorder);
+    thread.scope = scope;
+    Some(())
+}

@@ -1,0 +1,247 @@
+//! Tells call paths apart for the price of a lookup, and takes a whole stack only when one is wanted.
+//!
+//! A path is known by its source, the allocator's two nearest callers, and how far below the GPU call
+//! the stack stands. The second caller separates the users of `operator new` and other wrappers.
+
+use crate::arch::Registers;
+use crate::python;
+use crate::record::calls::context::Context;
+use crate::record::ledger;
+use crate::sys::pages::Reader;
+use crate::sys::{PerProcess, local, on_side_stack};
+use crate::unwind::{self, Stack, known_second_caller, second_caller};
+use gputrack_apis::handles::HandleType;
+use gputrack_ledger::SourceId;
+use gputrack_report::{Kind, Resource};
+use std::hash::BuildHasher;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+/// All zero bytes is the default.
+#[derive(Default)]
+pub struct Path {
+    pub key: u64,
+    pub callers: [usize; 2],
+    pub stack: Option<Box<Stack>>,
+    /// Whether the key is a line's, with no address in it.
+    pub is_by_line: bool,
+}
+
+/// What the sites have learnt of their paths, for the hooks to read without a lock.
+#[derive(bytemuck::Zeroable)]
+pub struct Hints {
+    /// The paths whose stack is wanted: a key, with the tries that are left in its low byte.
+    wanted: [AtomicU64; CELLS],
+    /// A bit for each of those that may have a try left. Every allocation in a call asks.
+    any_tries: [AtomicU64; CELLS / 64],
+    /// The keys of the paths whose blocks are known to die soon.
+    short_lived: [AtomicU64; CELLS],
+}
+
+const CELLS: usize = 4096;
+/// Many of a path's blocks may die before one stays.
+const TRIES: u64 = 32;
+
+pub static HINTS: PerProcess<Hints> = PerProcess::new();
+pub static ALL_STACKS: AtomicBool = AtomicBool::new(false);
+
+#[inline(always)]
+fn cell_of(key: u64) -> usize {
+    (key >> 8) as usize % CELLS
+}
+
+impl Hints {
+    #[inline(always)]
+    pub fn is_short_lived(&self, key: u64) -> bool {
+        self.short_lived[cell_of(key)].load(Relaxed) == key
+    }
+
+    pub fn set_short_lived(&self, key: u64, short_lived: bool) {
+        if self.is_short_lived(key) != short_lived {
+            self.short_lived[cell_of(key)].store(if short_lived { key } else { 0 }, Relaxed);
+        }
+    }
+
+    pub fn want_stack(&self, key: u64, wanted: bool) {
+        self.wanted[cell_of(key)].store(if wanted { key & !0xff | TRIES } else { 0 }, SeqCst);
+        self.note_tries(cell_of(key));
+    }
+
+    /// Of threads that race here, the last to change the bit has seen the cell since.
+    #[cold]
+    fn note_tries(&self, cell: usize) {
+        let (word, bit) = (&self.any_tries[cell / 64], 1 << (cell % 64));
+        word.fetch_and(!bit, SeqCst);
+        if self.wanted[cell].load(SeqCst) & 0xff != 0 {
+            word.fetch_or(bit, SeqCst);
+        }
+    }
+
+    /// The cell, if it is this key's and has a try left.
+    #[inline(always)]
+    fn tries_left(&self, key: u64) -> Option<u64> {
+        let cell = cell_of(key);
+        (self.any_tries[cell / 64].load(Relaxed) >> (cell % 64) & 1 != 0)
+            .then(|| self.wanted[cell].load(Relaxed))
+            .filter(|cell| (1..=TRIES).contains(&(cell ^ (key & !0xff))))
+    }
+
+    #[inline(always)]
+    fn use_a_try(&self, key: u64) -> bool {
+        self.tries_left(key).is_some_and(|cell| {
+            let used = self.wanted[cell_of(key)].compare_exchange(cell, cell - 1, SeqCst, Relaxed);
+            used.map(|_| self.note_tries(cell_of(key))).is_ok()
+        })
+    }
+}
+
+/// The two parts can be taken apart again, for when the addresses change.
+#[inline(always)]
+fn key_of(addresses: [usize; 2], rest: impl std::hash::Hash) -> u64 {
+    hash((addresses[0], addresses[1])) ^ hash(rest)
+}
+
+/// A path's key and callers.
+#[inline(always)]
+pub fn identify(context: &Context, caller: Registers) -> (u64, [usize; 2]) {
+    identify_by(context, caller, second_caller(caller, context.base))
+}
+
+/// The same, unless the caller's frame has yet to be looked up.
+#[inline(always)]
+pub fn identify_if_known(context: &Context, caller: Registers) -> Option<(u64, [usize; 2])> {
+    Some(identify_by(context, caller, known_second_caller(caller, context.base)?))
+}
+
+#[inline(always)]
+fn identify_by(context: &Context, caller: Registers, second: usize) -> (u64, [usize; 2]) {
+    let height = context.base.wrapping_sub(caller.sp);
+    (key_of([caller.ip, second], height << 16 | context.source.index()), [caller.ip, second])
+}
+
+#[inline(always)]
+pub fn may_want_stack(key: u64) -> bool {
+    ALL_STACKS.load(Relaxed) || HINTS.tries_left(key).is_some()
+}
+
+impl Path {
+    #[inline(always)]
+    pub fn trace(memory: &Reader, context: &Context, caller: Registers) -> Self {
+        let (key, callers) = identify(context, caller);
+        Self::with_key(key, callers, memory, context, caller)
+    }
+
+    #[cold]
+    pub fn drop_stack(&mut self) {
+        self.stack = None;
+    }
+
+    /// The line for [`Self::of_call`].
+    #[inline(always)]
+    pub fn line_for(made: Option<&HandleType>, memory: &Reader, context: &Context) -> Option<u64> {
+        // Frameworks make several of these for each operation, in less time than a line takes to find.
+        let is_cheap = || made.is_some_and(|of| matches!(of.name, "event" | "descriptor"));
+        (python::is_loaded() && !is_cheap())
+            .then(|| python::own_line(context.caller.ip, memory))
+            .filter(|&line| line != 0)
+    }
+
+    /// The path of what the GPU call itself hands out. It is the application's call site that matters,
+    /// and in Python the user's line.
+    /// A buffer's handle and its memory have a path each, or one would take the other's stack.
+    #[inline(always)]
+    pub fn of_call(
+        memory: &Reader,
+        context: &Context,
+        resource: Resource,
+        line: Option<u64>,
+    ) -> Self {
+        Self::with_key(
+            key_of([context.caller.ip, 0], (context.source, resource, line)),
+            [0; 2],
+            memory,
+            context,
+            context.caller,
+        )
+    }
+
+    #[inline(always)]
+    fn with_key(
+        key: u64,
+        callers: [usize; 2],
+        memory: &Reader,
+        context: &Context,
+        from: Registers,
+    ) -> Self {
+        let (mut key, mut stack) = (key, None);
+        if ALL_STACKS.load(Relaxed) || HINTS.use_a_try(key) {
+            (key, stack) = take_stack(key, memory, context, from);
+        }
+        Self { key, callers, stack, is_by_line: false }
+    }
+
+    /// The path of a block that is in no GPU call. In Python it is the user's line alone, since the
+    /// few samples of one line say little when they are spread over its native paths.
+    pub fn outside_calls(source: SourceId, resource: Resource, caller: Registers) -> Self {
+        let callers = [caller.ip, unwind::second_caller_on_any_stack(caller)];
+        let path = match python::own_line(caller.ip, &Reader::default()) {
+            0 => {
+                let key = key_of(callers, (source, resource, stack_height(caller.sp)));
+                Self { is_by_line: false, ..Self::from_here(key, caller) }
+            }
+            // An arena of Python's own is told by who maps it.
+            line if resource == Resource::Mapped => {
+                Self::from_here(hash((source, line, caller.ip)), caller)
+            }
+            line => Self::from_here(hash((source, line)), caller),
+        };
+        Self { callers, ..path }
+    }
+
+    /// A path that the code at `caller` is on, outside GPU calls, and whose key has no address in it.
+    pub fn from_here(key: u64, caller: Registers) -> Self {
+        let take = || on_side_stack(|| whole_stack(&Reader::default(), caller, 0, Some(caller)))?;
+        let stack = HINTS.use_a_try(key).then(take).flatten();
+        Self { key, callers: [caller.ip, 0], stack, is_by_line: true }
+    }
+}
+
+/// When all stacks are taken, each is a path of its own.
+#[cold]
+fn take_stack(
+    key: u64,
+    memory: &Reader,
+    context: &Context,
+    from: Registers,
+) -> (u64, Option<Box<Stack>>) {
+    let call = (context.kind == Kind::Call).then_some(context.caller);
+    let stack = on_side_stack(|| whole_stack(&memory.afresh(), from, context.base, call)).flatten();
+    let all = stack.as_ref().filter(|_| ALL_STACKS.load(Relaxed));
+    (all.map_or(key, |stack| hash((key, stack.inner()))), stack)
+}
+
+fn whole_stack(
+    memory: &Reader,
+    from: Registers,
+    base: usize,
+    call: Option<Registers>,
+) -> Option<Box<Stack>> {
+    let mut stack = unwind::capture(from, base, call, memory)?;
+    stack.frames.extend(ledger::python_frames(python::stack(from.ip, memory)));
+    Some(stack)
+}
+
+/// How far below its top a thread's stack stands. None on a fiber's.
+fn stack_height(sp: usize) -> Option<usize> {
+    const DEEPEST: usize = 1 << 20;
+    // SAFETY: it only reads the auxiliary vector.
+    let on_first_stack = unsafe { libc::getauxval(libc::AT_RANDOM) } as usize;
+    // The other threads have their own variables above their stacks.
+    let tops = [std::ptr::from_ref(local()) as usize, on_first_stack];
+    tops.map(|top| top.wrapping_sub(sp)).into_iter().find(|&height| height < DEEPEST)
+}
+
+#[inline(always)]
+pub fn hash(value: impl std::hash::Hash) -> u64 {
+    rustc_hash::FxBuildHasher.hash_one(value)
+}

@@ -1,0 +1,354 @@
+//! Charges each [`allocation`] to a site, and takes it off again when it is freed. Both change the
+//! site and its source's total, under that source's lock.
+//!
+//! A [`call_path`] leads to its site through the [`site_index`]. [`regions`] keeps apart what a site
+//! has from each named stretch of the work.
+
+pub mod allocation;
+pub mod backdating;
+pub mod batch;
+pub mod birth;
+pub mod call_path;
+pub mod deferral;
+pub mod regions;
+pub mod site_index;
+
+use self::allocation::Allocation;
+use self::batch::Sum;
+use self::call_path::{HINTS, Path};
+use self::regions::InRegion;
+use self::site_index::{Known, SourceSites};
+use super::calls::context::Context;
+use super::calls::first_time;
+use super::pools::runs::LineVisit;
+use super::{ledger, levels};
+use crate::bind;
+use crate::unwind::Stack;
+use gputrack_apis::handles::Actor;
+use gputrack_ledger::{Address, RESOURCES};
+use gputrack_ledger::{Amount, Counters, History, Lives, Moment, Releaser};
+use gputrack_ledger::{Backtrace, HistoryId, RegionId, Site, SiteId, SourceId};
+use gputrack_report::{Kind, Resource};
+
+pub use self::site_index::{What, is_crowded, wait_for_all};
+
+const HISTORIES_FOR_TOTALS: usize = 4096;
+const DEVICE: u8 = 1;
+const _: () = assert!(matches!(RESOURCES[DEVICE as usize], Resource::Device));
+
+/// How many stacks a site may have in turn, and by what part its calls must grow between them. An
+/// application's helper often serves healthy callers too, so it takes more to meet a leaked object.
+const STACKS_OF_LIBRARIES: (u8, u32) = (12, 4);
+const STACKS_OF_APPLICATION: (u8, u32) = (64, 8);
+
+/// What is kept outside GPU calls gets a stack from this size on, even if it all came at once.
+const WORTH_A_STACK: u64 = 4 << 20;
+
+/// How often a site must have been found empty before its allocations are deferred.
+const EMPTIES_TO_DEFER: u32 = 100;
+
+/// One source's part of the ledger, locked.
+pub struct SourceWriter {
+    sites: SourceSites,
+    pub(super) now: Moment,
+    /// The return address of the GPU call.
+    caller: usize,
+    /// For a tensor, the run of its line, which its site counts in place of the source's calls.
+    run: Option<u64>,
+    /// The regions that what is charged was born in.
+    pub(super) region: RegionId,
+}
+
+/// Who gives something back, and in which call.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Deallocator {
+    releaser: Releaser,
+    serial: u32,
+}
+
+impl Deallocator {
+    /// `caller` is the code that gives it back, where that is known.
+    #[inline]
+    pub fn new(context: Option<&Context>, caller: usize) -> Self {
+        let in_program = || bind::landmarks().is_some_and(|known| known.program.contains(&caller));
+        let releaser = match context {
+            Some(Context { kind: Kind::Call, source, .. }) => Releaser::Call(source.0),
+            Some(Context { kind: Kind::Thread, .. }) => Releaser::Worker,
+            _ if in_program() && !ledger::is_exiting() => Releaser::Application,
+            _ => Releaser::Library,
+        };
+        Self { releaser, serial: context.map_or(0, |context| context.serial) }
+    }
+
+    /// No `SourceWriter` may be open.
+    #[inline]
+    pub fn free(self, allocation: Allocation) {
+        self.free_amount(allocation, amount_of(allocation));
+    }
+
+    pub fn free_sum(self, sum: Sum) {
+        self.free_amount(sum.like, sum.amount);
+    }
+
+    #[inline(never)]
+    fn free_amount(self, allocation: Allocation, amount: Amount) {
+        if let Some(site) = allocation.site()
+            && let Some(mut writer) = SourceWriter::of_source(allocation.source(), self.serial, 0)
+        {
+            writer.free(site, allocation, amount, self.releaser);
+        }
+    }
+
+    pub fn free_all(self, allocations: &[Allocation]) {
+        allocations.iter().for_each(|&allocation| self.free(allocation));
+    }
+}
+
+impl SourceWriter {
+    #[inline]
+    pub fn open(context: &Context) -> Option<Self> {
+        let caller = if context.kind == Kind::Call { context.caller.ip } else { 0 };
+        let is_first_time = first_time::is_first_time(context);
+        let mut writer = Self::of_source(context.source, context.serial, caller)?;
+        (writer.now.is_first_time, writer.region) = (is_first_time, context.region);
+        Some(writer)
+    }
+
+    /// For an allocation that is recorded after its call, as if another call had made it.
+    pub fn late(source: SourceId) -> Option<Self> {
+        let mut writer = Self::of_source(source, 0, 0)?;
+        writer.now.serial = writer.now.call as u32;
+        Some(writer)
+    }
+
+    #[inline(always)]
+    fn of_source(source: SourceId, serial: u32, caller: usize) -> Option<Self> {
+        Some(Self {
+            sites: SourceSites::lock(source)?,
+            now: ledger::moment(source, serial),
+            caller,
+            run: None,
+            region: RegionId::NONE,
+        })
+    }
+
+    pub fn outside_calls(source: SourceId, region: RegionId) -> Option<Self> {
+        Some(Self { region, ..Self::of_source(source, 0, 0)? })
+    }
+
+    /// What is charged next belongs to the site's latest run, or to a new one. A run's tensors are
+    /// all born when it begins, as a call's blocks are.
+    pub fn enter_run(&mut self, site: SiteId, visit: &mut LineVisit, is_new: bool) {
+        if is_new {
+            visit.began = self.now.tick;
+        }
+        (self.now.serial, self.now.tick) = (visit.serial, visit.began);
+        // A backward pass comes to its sites one after another.
+        let counters = &self.sites.site(site).counters;
+        self.run = Some(counters.cycle + u64::from(!counters.was_last_added_in(visit.serial)));
+    }
+
+    pub fn site(&mut self, what: What, path: &Path) -> Option<SiteId> {
+        self.sites.find(what, path, self.caller, |known, _| known.site)
+    }
+
+    /// A site's figures, and its history if it has one.
+    #[inline(always)]
+    fn figures(&mut self, site: SiteId) -> (&mut Counters, Option<&mut History>) {
+        let site = self.sites.site(site);
+        // SAFETY: a history belongs to one site, and shares its lock.
+        let history = site.history.index().map(|index| unsafe { &mut *ledger::record(index) });
+        (&mut site.counters, history)
+    }
+
+    /// The allocation for something that is born now. It is yet to be added.
+    #[inline(always)]
+    fn new_allocation(&mut self, site: SiteId, size: u64, is_block: bool) -> Allocation {
+        let is_in_region = self.region != RegionId::NONE;
+        let site = if is_in_region { self.sites.in_region(site, self.region) } else { site };
+        Allocation::new(self.sites.source, site, size, is_block, self.now.tick)
+    }
+
+    #[inline(always)]
+    fn in_region(&mut self, allocation: Allocation) -> Option<InRegion> {
+        // SAFETY: the allocation is of this source, and each caller is done with it before it returns.
+        unsafe { InRegion::of(allocation.site_in_region()?) }
+    }
+
+    /// A runtime's object is the driver's first, for a moment. That is no call of the total's.
+    #[inline(always)]
+    fn is_interim(&mut self, site: SiteId) -> bool {
+        let Site { total, frames, .. } = self.sites.site(site);
+        let (total, is_from_nested_call) = (*total, frames[0] != Address::NONE);
+        let sum = self.sites.site(total);
+        is_from_nested_call && sum.is_applications() && !sum.is_by_line()
+    }
+
+    /// Records an allocation that has its site already, and is not in the ledger yet.
+    #[inline]
+    pub fn charge_due(&mut self, due: Allocation) -> Option<Allocation> {
+        let site = due.site()?;
+        let allocation = self.new_allocation(site, due.size(), due.is_block());
+        self.add(site, allocation, amount_of(allocation));
+        Some(allocation)
+    }
+
+    /// Adds more blocks like one that this writer has charged.
+    #[inline(never)]
+    pub fn add_sum(&mut self, sum: Sum) {
+        if let Some(site) = sum.like.site() {
+            self.add(site, sum.like, sum.amount);
+        }
+    }
+
+    /// Counts objects that came and went at a site without being charged. The last was born now.
+    pub fn count_uncharged(&mut self, site: SiteId, lives: Lives) {
+        let (total, now) = (self.sites.site(site).total, self.now);
+        for (id, are_calls) in [(site, true), (total, !self.is_interim(site))] {
+            let (counters, history) = self.figures(id);
+            counters.count_uncharged(history, lives, are_calls, now);
+        }
+    }
+
+    /// Adds an allocation to its site and to that one's total. For the total, work is repeated when it comes
+    /// back to a site: a loop does, and a program's first pass leaves each site for good.
+    #[inline(always)]
+    fn add(&mut self, site: SiteId, allocation: Allocation, amount: Amount) {
+        let (now, own) = (self.now, self.sites.site(site));
+        let (total, is_new) = (own.total, own.counters.is_first_call(now));
+        let is_interim = self.is_interim(site);
+        let sum = self.sites.site(total);
+        levels::change(allocation.source(), sum.resource, amount.size as i64);
+        let for_total = if is_interim {
+            Moment { serial: Moment::NO_CALL, ..now }
+        } else {
+            let is_same_site = std::mem::replace(&mut sum.latest, site) == site;
+            Moment { is_first_time: now.is_first_time || is_same_site || is_new, ..now }
+        };
+        let now = Moment { call: self.run.unwrap_or(now.call), ..now };
+        for (id, now, spare) in [(site, now, HISTORIES_FOR_TOTALS), (total, for_total, 0)] {
+            let site = self.sites.site(id);
+            if site.history.index().is_none() && site.counters.needs_history(now) {
+                begin_history(site, spare);
+            }
+            let (counters, history) = self.figures(id);
+            counters.add(history, amount, now);
+        }
+        if let Some(figures) = self.in_region(allocation) {
+            figures.add(amount, now);
+        }
+    }
+
+    #[inline(always)]
+    pub fn charge(&mut self, what: What, size: u64, path: &mut Path) -> Option<Allocation> {
+        let site = self.sites.find(what, path, self.caller, |known, site| {
+            if what.resource == Resource::Host && site.counters.level == 0 && !what.is_by_line {
+                known.empties = (known.empties + 1) % EMPTIES_TO_DEFER;
+                if known.empties == 0 {
+                    HINTS.set_short_lived(path.key, true);
+                }
+            }
+            // A leak repeats, so there is no need to unwind until blocks from two calls are kept.
+            if repeats(site) >= known.ask_at || (what.is_by_line && is_large_and_unnamed(site)) {
+                ask_for_stack(known, site, path);
+            }
+            known.site
+        })?;
+        let allocation = self.new_allocation(site, size, what.is_block);
+        self.add(site, allocation, amount_of(allocation));
+        let has_stack = path.stack.is_some() && keep_stack(self.sites.site(site), path).is_some();
+        Some(allocation.with_stack(has_stack))
+    }
+
+    #[inline(always)]
+    fn free(&mut self, site: SiteId, allocation: Allocation, amount: Amount, releaser: Releaser) {
+        let (now, own) = (self.now, self.sites.site(site));
+        levels::change(allocation.source(), own.resource, -(amount.size as i64));
+        let is_tensor = own.is_by_line() && own.resource == DEVICE;
+        let in_run = if is_tensor { Moment { call: own.counters.cycle, ..now } } else { now };
+        for (id, now) in [(site, in_run), (own.total, now)] {
+            let (counters, history) = self.figures(id);
+            counters.remove(history, amount, allocation.birth(), now, releaser);
+        }
+        if let Some(figures) = self.in_region(allocation) {
+            figures.remove(amount, allocation.birth(), in_run, releaser);
+        }
+        if allocation.has_stack() {
+            self.sites.site(site).stack.flags |= Backtrace::FREED;
+        }
+    }
+}
+
+/// How many calls have added to what earlier ones left.
+#[inline(always)]
+fn repeats(site: &Site) -> u32 {
+    site.counters.rises.max(site.counters.streak.saturating_sub(1))
+}
+
+fn is_large_and_unnamed(site: &Site) -> bool {
+    site.stack.taken == 0 && site.counters.level >= WORTH_A_STACK
+}
+
+fn stack_budget(site: &Site) -> (u8, u32) {
+    // Any block of a line's has the right line.
+    if site.is_applications() && !site.is_by_line() {
+        STACKS_OF_APPLICATION
+    } else {
+        STACKS_OF_LIBRARIES
+    }
+}
+
+/// Whether a site has no stack of a block that is still alive, and may have another.
+fn needs_stack(site: &Site) -> bool {
+    let Backtrace { taken, flags, .. } = site.stack;
+    taken == 0 || (taken < stack_budget(site).0 && flags & Backtrace::FREED != 0)
+}
+
+/// It is asked for ever more rarely, so the unwinding at one site is bounded.
+#[cold]
+fn ask_for_stack(known: &mut Known, site: &Site, path: &Path) {
+    known.ask_at = repeats(site).saturating_add(repeats(site) / stack_budget(site).1 + 1);
+    if path.stack.is_none() && needs_stack(site) {
+        HINTS.want_stack(path.key, true);
+    }
+}
+
+#[cold]
+fn keep_stack(site: &mut Site, path: &mut Path) -> Option<()> {
+    let Stack { frames, inner, partial } = *path.stack.take()?;
+    HINTS.want_stack(path.key, false);
+    if !needs_stack(site) || (site.stack.taken > 0 && repeats(site) < 2) {
+        return None;
+    }
+    site.stack = Backtrace {
+        first: ledger::push(&frames)? as u32,
+        inner: inner as u8,
+        outer: (frames.len() - inner) as u8,
+        flags: if partial { Backtrace::PARTIAL } else { 0 },
+        taken: site.stack.taken + 1,
+    };
+    Some(())
+}
+
+#[inline(always)]
+fn amount_of(allocation: Allocation) -> Amount {
+    Amount { size: allocation.size(), blocks: allocation.is_block().into() }
+}
+
+#[cold]
+fn begin_history(site: &mut Site, spare: usize) {
+    let index = ledger::push_with(spare, |_, history: &mut History| site.counters.begin(history));
+    site.history = HistoryId::new(index);
+}
+
+/// Moves an allocation to its site's twin for another holder.
+pub fn transfer(allocation: Allocation, holder: Actor) -> Option<Allocation> {
+    let from = allocation.site()?;
+    let mut writer = SourceWriter::late(allocation.source())?;
+    let to = writer.sites.twin(from, holder)?;
+    writer.free(from, allocation, amount_of(allocation), Releaser::Application);
+    writer.region = writer.in_region(allocation).map_or(RegionId::NONE, |figures| figures.region());
+    let moved = writer.new_allocation(to, allocation.size(), allocation.is_block());
+    writer.add(to, moved, amount_of(moved));
+    Some(moved)
+}

@@ -1,0 +1,236 @@
+//! Finds a call path's site, and adds it to the ledger the first time.
+
+use super::call_path::{Path, hash};
+use super::regions;
+use crate::bind::{self, modules};
+use crate::record::ledger;
+use crate::sys::{Guard, Lock, PerProcess, status};
+use bytemuck::Zeroable;
+use gputrack_apis::handles::Actor;
+use gputrack_ledger::{Address, RESOURCES, code_of};
+use gputrack_ledger::{Event, RegionId, Site, SiteId, SourceId};
+use gputrack_report::Resource;
+use rustc_hash::FxHashMap;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// Records kept back for totals, so that a full table only merges sites.
+const SITES_FOR_TOTALS: usize = 16_384;
+
+/// A site changes only under the lock of its source.
+pub static INDEX: PerProcess<[Lock<Map>; 64]> = PerProcess::new();
+
+/// How often each of those locks has been found taken, up to [`WAITS_OF_A_CROWD`].
+pub static WAITS: PerProcess<[AtomicU32; 64]> = PerProcess::new();
+
+const WAITS_OF_A_CROWD: u32 = 4096;
+
+type Map = FxHashMap<u64, Known>;
+
+/// A site, and what only the shim needs to know of it.
+#[derive(Clone, Copy)]
+pub struct Known {
+    pub site: SiteId,
+    /// How often it has been found empty.
+    pub empties: u32,
+    /// How many calls must have piled up to think about a stack again.
+    pub ask_at: u32,
+    /// [`modules::unloads`] when its addresses last meant what its frames say.
+    unloads: u32,
+}
+
+/// What is being kept.
+#[derive(Clone, Copy)]
+pub struct What {
+    pub resource: Resource,
+    pub handle_type: &'static str,
+    pub holder: Actor,
+    pub is_block: bool,
+    /// See [`Site::BY_LINE`].
+    pub is_by_line: bool,
+}
+
+impl What {
+    pub const HOST: Self = Self::of(Resource::Host);
+
+    pub const fn of(resource: Resource) -> Self {
+        Self {
+            resource,
+            handle_type: "",
+            holder: Actor::Library,
+            is_block: true,
+            is_by_line: false,
+        }
+    }
+}
+
+/// One source's sites, locked.
+pub struct SourceSites {
+    map: Guard<'static, Map>,
+    pub source: SourceId,
+}
+
+/// Returns once no thread is in the middle of changing a site.
+pub fn wait_for_all() {
+    INDEX.iter().for_each(|lock| drop(lock.lock()));
+}
+
+/// Whether threads have had to queue for a source so often that they should charge it in batches.
+#[inline(always)]
+pub fn is_crowded(source: SourceId) -> bool {
+    WAITS[source.index() % WAITS.len()].load(Relaxed) >= WAITS_OF_A_CROWD
+}
+
+/// Runs `work` while nothing can be charged or freed.
+pub fn with_all_locked<T>(work: impl FnOnce() -> T) -> Option<T> {
+    let _all: Vec<_> = INDEX.iter().map(Lock::lock).collect::<Option<_>>()?;
+    Some(work())
+}
+
+fn flags_of(holder: Actor) -> u8 {
+    if holder == Actor::Application { Site::HELD_BY_APPLICATION } else { 0 }
+}
+
+/// `caller` is the return address of the GPU call.
+fn frames_of(path: &Path, caller: usize) -> [Address; 3] {
+    let is_shown = |at| at != 0 && bind::landmarks().is_some_and(|known| !known.shim.contains(&at));
+    let frames = modules::with(|modules| {
+        let locate = |at| if is_shown(at) { modules.locate(at) } else { Address::NONE };
+        Some([path.callers[0], path.callers[1], caller].map(locate))
+    });
+    frames.unwrap_or_default()
+}
+
+impl SourceSites {
+    #[inline(always)]
+    pub fn lock(source: SourceId) -> Option<Self> {
+        let index = source.index() % INDEX.len();
+        if !is_crowded(source) && INDEX[index].is_taken() {
+            WAITS[index].fetch_add(1, Relaxed);
+        }
+        let map = INDEX[index].lock().filter(|_| status::is_recording())?;
+        Some(Self { map, source })
+    }
+
+    #[inline(always)]
+    pub fn site(&mut self, site: SiteId) -> &mut Site {
+        // SAFETY: a site changes only under its source's lock, which is held.
+        unsafe { &mut *ledger::record(site.index()) }
+    }
+
+    /// Runs `visit` on a path's site.
+    #[inline(always)]
+    pub fn find<T>(
+        &mut self,
+        what: What,
+        path: &Path,
+        caller: usize,
+        visit: impl FnOnce(&mut Known, &mut Site) -> T,
+    ) -> Option<T> {
+        let key = match what.resource {
+            Resource::Host => path.key,
+            other => hash((path.key, what.handle_type.as_ptr(), other as u8, what.holder as u8)),
+        };
+        let known = match self.map.get_mut(&key) {
+            Some(known) if known.unloads == modules::unloads() => known,
+            _ => {
+                let key = self.add_or_confirm(key, what, path, caller)?;
+                self.map.get_mut(&key)?
+            }
+        };
+        // SAFETY: as in `site`.
+        let site = unsafe { &mut *ledger::record(known.site.index()) };
+        Some(visit(known, site))
+    }
+
+    /// Gives the key under which the path's site is now. An address means another place once its
+    /// library is unloaded, and a place has another address when that is loaded again. So a site is
+    /// also known by its frames.
+    #[cold]
+    fn add_or_confirm(&mut self, key: u64, what: What, path: &Path, caller: usize) -> Option<u64> {
+        let (unloads, frames) = (modules::unloads(), frames_of(path, caller));
+        let (addresses, places) = match path.callers {
+            // Its key has no address in it.
+            _ if path.is_by_line => ([0; 2], [Address::NONE; 2]),
+            [0, _] => ([caller, 0], [frames[2], Address::NONE]),
+            callers => (callers, [frames[0], frames[1]]),
+        };
+        let rest = path.key ^ hash((addresses[0], addresses[1]));
+        let by_frames = hash((places, rest, what.resource, what.handle_type, what.holder as u8));
+        // A block can be charged after its library has gone.
+        let is_gone = places[0].module().is_none();
+        let known = self.map.get(&key).filter(|_| is_gone).or(self.map.get(&by_frames)).copied();
+        let known = match known {
+            Some(known) => Known { unloads, ..known },
+            None => match self.add(by_frames, what, frames)? {
+                added if added == by_frames => *self.map.get(&added)?,
+                rest => return Some(rest),
+            },
+        };
+        self.insert(key, known).map(|()| key)
+    }
+
+    fn add(&mut self, key: u64, what: What, frames: [Address; 3]) -> Option<u64> {
+        let resource = code_of(&RESOURCES, what.resource);
+        let flags = flags_of(what.holder) | if what.is_by_line { Site::BY_LINE } else { 0 };
+        let blank = Site { source: self.source, resource, ..Site::zeroed() };
+        let total_key = hash((self.source, what.resource, what.handle_type));
+        let total = self.known(total_key).or_else(|| {
+            let handle_type = ledger::text(what.handle_type);
+            self.push(total_key, 0, |total| Site { total, handle_type, ..blank })
+        })?;
+        self.site(total).flags |= flags;
+        let site = Site { total, flags, ..blank };
+        if self.push(key, SITES_FOR_TOTALS, |_| Site { frames, ..site }).is_some() {
+            return Some(key);
+        }
+        let rest_key = hash((total_key, flags));
+        self.known(rest_key).or_else(|| self.push(rest_key, 0, |_| site)).map(|_| rest_key)
+    }
+
+    /// The site that stands in for `site` once another holder has its objects.
+    pub fn twin(&mut self, site: SiteId, holder: Actor) -> Option<SiteId> {
+        let (flags, Site { source, resource, total, frames, .. }) =
+            (flags_of(holder), *self.site(site));
+        let key = hash((site, flags));
+        let twin = |_| Site { source, resource, total, frames, flags, ..Site::zeroed() };
+        self.site(total).flags |= flags;
+        self.known(key).or_else(|| self.push(key, 0, twin))
+    }
+
+    /// The number of a site's figures for some regions, or its own if there is no room for those.
+    #[inline(never)]
+    pub fn in_region(&mut self, site: SiteId, region: RegionId) -> SiteId {
+        let key = hash((site, region, "region"));
+        let found = self.known(key).or_else(|| {
+            let site = regions::add_site(site, region)?;
+            self.insert(key, Known { site, empties: 0, ask_at: 0, unloads: 0 }).map(|()| site)
+        });
+        found.unwrap_or(site)
+    }
+
+    /// A tensor's site keeps its stack, since any of its blocks has the right line.
+    pub fn forget_stack(&mut self, site: SiteId) {
+        if !self.site(site).is_by_line() {
+            self.site(site).stack = Zeroable::zeroed();
+            let paths = self.map.values_mut().filter(|known| known.site == site);
+            paths.for_each(|known| known.ask_at = 0);
+        }
+    }
+
+    fn known(&self, key: u64) -> Option<SiteId> {
+        self.map.get(&key).map(|known| known.site)
+    }
+
+    fn push(&mut self, key: u64, spare: usize, make: impl Fn(SiteId) -> Site) -> Option<SiteId> {
+        let index = ledger::push_with(spare, |index, site| *site = make(SiteId(index as u32)))?;
+        let site = SiteId(index as u32);
+        self.insert(key, Known { site, empties: 0, ask_at: 1, unloads: modules::unloads() })?;
+        Some(site)
+    }
+
+    fn insert(&mut self, key: u64, known: Known) -> Option<()> {
+        self.map.try_reserve(1).map_err(|_| status::stop(Event::OutOfMemory)).ok()?;
+        self.map.insert(key, known);
+        Some(())
+    }
+}

@@ -1,0 +1,63 @@
+//! Workers that have ended, and keep their stacks until they are joined or detached.
+//!
+//! A join that is missed does little harm: the thread's ID is soon reused, which replaces its entry.
+
+use crate::record::sites::Deallocator;
+use crate::record::sites::allocation::Allocation;
+use crate::sys::{Lock, PerProcess, on_side_stack};
+use std::collections::BTreeMap;
+use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+#[derive(bytemuck::Zeroable)]
+pub struct Unjoined {
+    any_worker: AtomicBool,
+    /// By thread ID.
+    ended: Lock<BTreeMap<usize, Allocation>>,
+}
+
+pub(crate) static UNJOINED: PerProcess<Unjoined> = PerProcess::new();
+
+unsafe extern "C" {
+    fn pthread_attr_getdetachstate(attributes: *const libc::pthread_attr_t, state: *mut i32)
+    -> i32;
+}
+
+pub(crate) fn expect_workers() {
+    UNJOINED.any_worker.store(true, Relaxed);
+}
+
+pub fn any_worker() -> bool {
+    UNJOINED.any_worker.load(Relaxed)
+}
+
+/// On a worker that is ending. The lock is held throughout, so that a detach comes wholly before
+/// the question, or finds the entry.
+pub(crate) fn ended(allocation: Allocation, by: Deallocator) -> Option<()> {
+    let mut ended = UNJOINED.ended.lock()?;
+    // SAFETY: it has no preconditions.
+    let id = unsafe { libc::pthread_self() };
+    let gone = match on_side_stack(|| is_joinable(id)) {
+        Some(true) => ended.insert(id as usize, allocation)?,
+        _ => allocation,
+    };
+    by.free(gone);
+    Some(())
+}
+
+fn is_joinable(own_id: libc::pthread_t) -> bool {
+    let (mut attributes, mut state) = (MaybeUninit::uninit(), libc::PTHREAD_CREATE_DETACHED);
+    // SAFETY: the thread is this one, and the attributes are used only once they are filled in.
+    unsafe {
+        if libc::pthread_getattr_np(own_id, attributes.as_mut_ptr()) == 0 {
+            pthread_attr_getdetachstate(attributes.as_ptr(), &mut state);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    state == libc::PTHREAD_CREATE_JOINABLE
+}
+
+/// After a join or a detach that worked.
+pub(crate) fn take(id: usize) -> Option<Allocation> {
+    UNJOINED.ended.lock()?.remove(&id)
+}
