@@ -98,7 +98,7 @@ fn sarif_follows_its_schema_and_keeps_names_as_text() {
     let run = sarif(&lab, &hostile(&lab), 1);
     let results = run["results"].as_array().unwrap();
     let levels = results.iter().map(|result| (text(&result["ruleId"]), text(&result["level"])));
-    let expected = [("growing", "error"), ("growing", "note"), ("inconclusive", "warning")];
+    let expected = [("growing", "error"), ("inconclusive", "warning")];
     assert_eq!(levels.collect::<Vec<_>>(), expected);
     let uri = "src/a%20b%2Cc%3Ad%2541%23%3F%26%3C%22%E6%AD%A5.c";
     assert_eq!(
@@ -106,7 +106,9 @@ fn sarif_follows_its_schema_and_keeps_names_as_text() {
         json!({"artifactLocation": {"uri": uri, "uriBaseId": "SRCROOT"}, "region": {"startLine": 7}})
     );
     assert_has(text(&results[0]["message"]["text"]), r"\[1\](2){{0}}\\");
-    assert_eq!(results[1]["suppressions"][0]["justification"], "allowed");
+    assert_eq!(results[1]["locations"][0]["physicalLocation"]["region"]["startLine"], 1);
+    let last = run["invocations"][0]["toolExecutionNotifications"].as_array().unwrap().last();
+    assert_has(text(&last.unwrap()["message"]["text"]), "allowed known");
     assert!(text(&run["originalUriBaseIds"]["SRCROOT"]["uri"]).ends_with("/checkout/"));
 }
 

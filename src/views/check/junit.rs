@@ -3,45 +3,45 @@
 use super::sentences::{paragraph, remarks, summary};
 use super::sources::Sources;
 use crate::ruling::{Item, Ruling, Standing};
-use gputrack_report::text::printable;
-use maud::{Markup, html};
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use std::time::Duration;
 
-pub fn junit(ruling: &Ruling, sources: &Sources) -> String {
-    let Ruling { items, gap, .. } = ruling;
-    let failures = items.iter().filter(|item| item.standing == Standing::Fails).count();
-    let (tests, errors) = (items.len() + 1, usize::from(gap.is_some()));
-    let log = paragraph([summary(ruling)].into_iter().chain(remarks(ruling)));
-    let suites = html! {
-        testsuites name="gputrack" tests=(tests) failures=(failures) errors=(errors) { "\n"
-            testsuite name="gputrack" tests=(tests) failures=(failures) errors=(errors)
-                skipped=(items.len() - failures) time="0" { "\n"
-                testcase classname="gputrack" name="the run was measured" time="0" {
-                    @if let Some(gap) = gap {
-                        error type="not-measured" message=(gap) { (log) }
-                    }
-                    system-out { (log) }
-                } "\n"
-                @for item in items { (case(item, sources)) "\n" }
-            } "\n"
-        }
-    };
-    // XML has no way to write these two, and `printable` has spelt out the other such characters.
-    let suites = suites.into_string().replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
-    format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{suites}\n")
+pub fn junit(ruling: &Ruling, sources: &Sources) -> Result<String> {
+    let mut suite = TestSuite::new("gputrack");
+    suite.set_time(Duration::ZERO).add_test_case(measurement(ruling));
+    suite.add_test_cases(ruling.items.iter().map(|item| case(item, sources)));
+    let mut report = Report::new("gputrack");
+    // XML has no way to write these two, and `paragraph` has spelt out the other such characters.
+    Ok(report.add_test_suite(suite).to_string()?.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
 }
 
-fn case(item: &Item, sources: &Sources) -> Markup {
-    let (file, line) = sources.line_of(item).unzip();
-    let at = file.as_ref().zip(line).map(|(file, line)| format!("{file}:{line}"));
-    let (message, details) = (paragraph([item.headline()]), paragraph(item.lines().chain(at)));
-    html! {
-        testcase classname={ "gputrack." (item.rule.id()) } name=(printable(&item.name()))
-            file=[file.as_deref().map(printable)] line=[line] time="0" {
-            @if item.standing == Standing::Fails {
-                failure type=(item.rule.id()) message=(message) { (details) }
-            } @else {
-                skipped message=(message) { (details) }
-            }
-        }
+fn measurement(ruling: &Ruling) -> TestCase {
+    let log = paragraph([summary(ruling)].into_iter().chain(remarks(ruling)));
+    let mut status = TestCaseStatus::success();
+    if let Some(gap) = ruling.gap {
+        status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_type("not-measured").set_message(gap).set_description(&log);
     }
+    let mut case = TestCase::new("the run was measured", status);
+    case.set_classname("gputrack").set_time(Duration::ZERO).set_system_out(log);
+    case
+}
+
+fn case(item: &Item, sources: &Sources) -> TestCase {
+    let place = sources.line_of(item);
+    let at = place.as_ref().map(|(file, line)| format!("{file}:{line}"));
+    let mut status = match item.standing {
+        Standing::Fails => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        _ => TestCaseStatus::skipped(),
+    };
+    status.set_type(item.rule.id()).set_message(paragraph([item.headline()]));
+    status.set_description(paragraph(item.lines().chain(at)));
+    let mut case = TestCase::new(paragraph([item.name()]), status);
+    case.set_classname(format!("gputrack.{}", item.rule.id())).set_time(Duration::ZERO);
+    if let Some((file, line)) = place {
+        case.extra.insert("file".into(), paragraph([file]).into());
+        case.extra.insert("line".into(), line.to_string().into());
+    }
+    case
 }

@@ -29,7 +29,7 @@ pub fn render(ruling: &Ruling, format: Format, colour: bool) -> Result<String> {
     Ok(match format {
         Format::Text => text(ruling, colour),
         Format::Json => output::json(&json::json(ruling, &sources()?))?,
-        Format::Junit => junit::junit(ruling, &sources()?),
+        Format::Junit => junit::junit(ruling, &sources()?)?,
         Format::Sarif => output::json(&sarif::sarif(ruling, &sources()?))?,
         Format::Github => github::commands(ruling, &sources()?),
     })

@@ -17,6 +17,10 @@ pub fn sarif(ruling: &Ruling, sources: &Sources) -> Value {
     let notification = |level, text| json!({"level": level, "message": message([text])});
     let gap = ruling.gap.map(|gap| notification("error", gap.to_owned()));
     let remarks = remarks(ruling).map(|remark| notification("warning", remark));
+    // GitHub ignores `suppressions`, and would raise an alert for every result.
+    let is_excused = |item: &&Item| matches!(item.standing, Standing::Excused(_));
+    let (excused, results): (Vec<_>, Vec<_>) = ruling.items.iter().partition(is_excused);
+    let excused = excused.iter().map(|item| notification("note", item.headline()));
     let root = sources.root.join("");
     let root = percent_encode(root.as_os_str().as_bytes(), NOT_IN_PATHS);
     json!({
@@ -31,38 +35,30 @@ pub fn sarif(ruling: &Ruling, sources: &Sources) -> Value {
             "invocations": [{
                 "executionSuccessful": ruling.gap.is_none(),
                 "exitCode": ruling.code,
-                "toolExecutionNotifications": Vec::from_iter(gap.into_iter().chain(remarks)),
+                "toolExecutionNotifications": Vec::from_iter(gap.into_iter().chain(remarks).chain(excused)),
             }],
-            "results": Vec::from_iter(ruling.items.iter().map(|it| result(it, ruling, sources))),
+            "results": Vec::from_iter(results.iter().map(|it| result(it, ruling, sources))),
         }],
     })
 }
 
 fn result(item: &Item, ruling: &Ruling, sources: &Sources) -> Value {
-    let (level, excuse) = match item.standing {
-        Standing::Fails => ("error", None),
-        Standing::Listed => ("warning", None),
-        Standing::Excused(why) => ("note", Some(why)),
-    };
-    let suppression = excuse.map(|why| json!({"kind": "external", "justification": why}));
     json!({
         "ruleId": item.rule.id(),
-        "level": level,
+        "level": if item.standing == Standing::Fails { "error" } else { "warning" },
         "message": message(item.lines()),
         "locations": [{"physicalLocation": location(item, ruling, sources)}],
         "partialFingerprints": {"gputrackFinding/v1": item.name()},
-        "suppressions": Vec::from_iter(suppression),
     })
 }
 
-/// GitHub refuses a result with no location, so one with no source line is put on a binary.
+/// GitHub requires a file and a line, so a result with no source line is put on a binary's first.
 fn location(item: &Item, ruling: &Ruling, sources: &Sources) -> Value {
-    if let Some((file, line)) = sources.line_of(item) {
-        return json!({"artifactLocation": artifact(&file), "region": {"startLine": line}});
-    }
     let module = item.stack.and_then(frames::caller).and_then(|frame| frame.module.as_deref());
     let program = ruling.report.processes.first().map(|process| process.program());
-    json!({"artifactLocation": artifact(&sources.shorten(module.or(program).unwrap_or("unknown")))})
+    let binary = || (sources.shorten(module.or(program).unwrap_or("unknown")), 1);
+    let (file, line) = sources.line_of(item).unwrap_or_else(binary);
+    json!({"artifactLocation": artifact(&file), "region": {"startLine": line.max(1)}})
 }
 
 fn artifact(path: &str) -> Value {
