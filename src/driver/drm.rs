@@ -20,10 +20,7 @@ pub fn read(program: u32) -> Reading {
         (Reading::default(), Vec::from_iter(is_there().then_some(program)));
     while let Some(pid) = waiting.pop() {
         let process = Path::new("/proc").join(pid.to_string());
-        for task in fs::read_dir(process.join("task")).into_iter().flatten().flatten() {
-            let children = fs::read_to_string(task.path().join("children")).unwrap_or_default();
-            waiting.extend(children.split_whitespace().filter_map(|pid| pid.parse::<u32>().ok()));
-        }
+        waiting.extend(crate::host::children(pid));
         reading.processes.extend(of_process(&process).map(|used| (pid, used)));
     }
     reading

@@ -3,14 +3,16 @@
 mod drm;
 mod nvml;
 mod reading;
+mod visible;
 
 use gputrack_ledger::spacing;
-use gputrack_report::{Account, Meter};
+use gputrack_report::{Account, Meter, Process};
 use reading::{Reading, Use};
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant, SystemTime};
+use visible::Identity;
 
 /// Each question takes a lock of the driver's, which the program needs too.
 const SHORTEST_WAIT: Duration = Duration::from_millis(50);
@@ -21,7 +23,9 @@ type Series = Vec<(f64, Use)>;
 #[derive(Default)]
 pub struct Readings {
     processes: BTreeMap<u32, (Meter, Series)>,
-    whole: Series,
+    identities: Vec<Identity>,
+    /// With seconds since 1970, the use of each of those devices.
+    devices: Vec<(f64, Vec<Option<Use>>)>,
 }
 
 pub struct Watcher {
@@ -34,10 +38,11 @@ impl Watcher {
     pub fn start(program: u32) -> Option<Self> {
         let (stop, stopped) = mpsc::channel();
         let watch = move || {
-            let (nvml, began) = (nvml::Devices::open(), Instant::now());
-            let mut readings = Readings::default();
+            let (nvml, began) = (nvml::open(), Instant::now());
+            let (identities, devices) = nvml.as_ref().map(nvml::devices).unwrap_or_default();
+            let mut readings = Readings { identities, ..Readings::default() };
             while nvml.is_some() || drm::is_there() {
-                nvml.iter().for_each(|nvml| readings.add(Meter::Nvml, nvml.read()));
+                readings.add(Meter::Nvml, nvml::read(&devices));
                 readings.add(Meter::DrmFdinfo, drm::read(program));
                 let wait = spacing(began.elapsed()).max(SHORTEST_WAIT);
                 if stopped.recv_timeout(wait) != Err(RecvTimeoutError::Timeout) {
@@ -58,7 +63,7 @@ impl Watcher {
 impl Readings {
     fn add(&mut self, source: Meter, reading: Reading) {
         let date = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
-        self.whole.extend(reading.whole.map(|whole| (date, whole)));
+        self.devices.extend((!reading.devices.is_empty()).then_some((date, reading.devices)));
         for (pid, own) in reading.processes {
             let (known, series) = self.processes.entry(pid).or_insert((source, Vec::new()));
             series.extend((*known == source).then_some((date, own)));
@@ -67,20 +72,35 @@ impl Readings {
 
     /// Returns whether there was anything to add. Only a run's one process can be given the whole
     /// device's rise.
-    pub fn add_to(&self, account: &mut Account, pid: u32, is_alone: bool) -> bool {
-        let (source, series, before) = match (self.processes.get(&pid), self.whole.first()) {
-            (Some((source, series)), _) => (*source, series, 0),
-            (None, Some((_, first)))
-                if is_alone && self.whole.iter().any(|at| at.1.used > first.used) =>
-            {
-                (Meter::NvmlWholeDevice, &self.whole, first.used)
-            }
-            _ => return false,
+    pub fn add_to(&self, account: &mut Account, process: &Process, is_alone: bool) -> bool {
+        let whole = || Some((Meter::NvmlWholeDevice, self.rise_of_its_devices(process)?));
+        let own = self.processes.get(&process.pid).cloned();
+        let Some((source, series)) = own.or_else(|| whole().filter(|_| is_alone)) else {
+            return false;
         };
-        let used = series.iter().map(|&(date, at)| (date, at.used.saturating_sub(before)));
-        account.add_driver(source, &used.collect::<Vec<_>>());
+        account.add_driver(source, &Vec::from_iter(series.iter().map(|at| (at.0, at.1.used))));
         let in_work = series.iter().take_while(|at| at.0 <= account.started + account.duration);
         account.device.room = in_work.last().or(series.first()).and_then(|at| at.1.free);
         true
+    }
+
+    fn rise_of_its_devices(&self, process: &Process) -> Option<Series> {
+        let (_, first) = self.devices.first()?;
+        let rise = |now: &[Option<Use>], at: usize| {
+            now[at]
+                .zip(first[at])
+                .map(|(now, first)| (now.used.saturating_sub(first.used), now.free))
+        };
+        let has_risen =
+            |at| self.devices.iter().filter_map(|(_, now)| rise(now, at)).any(|it| it.0 > 0);
+        let used = visible::used(&self.identities, &process.environment, has_risen)?;
+        let series = self.devices.iter().filter_map(|(date, now)| {
+            let mut sum = Use::default();
+            for &at in &used {
+                rise(now, at).map(|(bytes, free)| sum.add(bytes, free))?;
+            }
+            Some((*date, sum))
+        });
+        Some(series.collect())
     }
 }

@@ -1,37 +1,49 @@
 //! NVIDIA's figures, which are those of nvidia-smi.
 
-use super::reading::Reading;
-use nvml_wrapper::Nvml;
+use super::reading::{Reading, Use};
+use super::visible::Identity;
 use nvml_wrapper::enums::device::UsedGpuMemory;
+use nvml_wrapper::{Device, Nvml};
 use std::collections::BTreeMap;
 
-pub struct Devices(Nvml);
+/// None without NVIDIA's driver.
+pub fn open() -> Option<Nvml> {
+    Nvml::builder().lib_path("libnvidia-ml.so.1".as_ref()).init().ok()
+}
 
-impl Devices {
-    /// None without NVIDIA's driver.
-    pub fn open() -> Option<Self> {
-        Nvml::builder().lib_path("libnvidia-ml.so.1".as_ref()).init().ok().map(Self)
-    }
-
-    pub fn read(&self) -> Reading {
-        let mut reading = Reading::default();
-        let indices = 0..self.0.device_count().unwrap_or(0);
-        for device in indices.filter_map(|index| self.0.device_by_index(index).ok()) {
-            let memory = device.memory_info().ok();
-            let free = memory.as_ref().map(|memory| memory.free);
-            if let Some(memory) = memory {
-                reading.whole.get_or_insert_default().add(memory.used, free);
-            }
-            // A process that both computes and draws is in each list, with all of its memory.
-            let lists = [device.running_compute_processes(), device.running_graphics_processes()];
-            let used = lists.into_iter().flatten().flatten().filter_map(|process| {
-                let UsedGpuMemory::Used(bytes) = process.used_gpu_memory else { return None };
-                Some((process.pid, bytes))
-            });
-            for (pid, bytes) in used.collect::<BTreeMap<_, _>>() {
-                reading.processes.entry(pid).or_default().add(bytes, free);
-            }
+/// The cards that this process may use. One that is divided by MIG is listed as its instances.
+pub fn devices(nvml: &Nvml) -> (Vec<Identity>, Vec<Device<'_>>) {
+    let indices = 0..nvml.device_count().unwrap_or(0);
+    let mut devices = Vec::new();
+    for (index, card) in indices.filter_map(|index| nvml.device_by_index(index).ok()).enumerate() {
+        let (uuid, model) = (card.uuid().unwrap_or_default(), card.name().unwrap_or_default());
+        let whole = Identity { index, uuid, model, instance: None };
+        let slots = 0..card.mig_device_count().unwrap_or(0);
+        let instances = Vec::from_iter(slots.flat_map(|slot| card.mig_device_by_index(slot)));
+        if instances.is_empty() {
+            devices.push((whole.clone(), card));
         }
-        reading
+        let part = |it: &Device| Identity { instance: it.uuid().ok(), ..whole.clone() };
+        devices.extend(instances.into_iter().map(|it| (part(&it), it)));
     }
+    devices.into_iter().unzip()
+}
+
+pub fn read(devices: &[Device]) -> Reading {
+    let mut reading = Reading::default();
+    for device in devices {
+        let memory = device.memory_info().ok();
+        let free = memory.as_ref().map(|memory| memory.free);
+        reading.devices.push(memory.map(|memory| Use { used: memory.used, free }));
+        // A process that both computes and draws is in each list, with all of its memory.
+        let lists = [device.running_compute_processes(), device.running_graphics_processes()];
+        let used = lists.into_iter().flatten().flatten().filter_map(|process| {
+            let UsedGpuMemory::Used(bytes) = process.used_gpu_memory else { return None };
+            Some((process.pid, bytes))
+        });
+        for (pid, bytes) in used.collect::<BTreeMap<_, _>>() {
+            reading.processes.entry(pid).or_default().add(bytes, free);
+        }
+    }
+    reading
 }

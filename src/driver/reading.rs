@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 pub struct Reading {
     /// By process ID.
     pub processes: BTreeMap<u32, Use>,
-    pub whole: Option<Use>,
+    /// What all processes together use of each of NVML's devices.
+    pub devices: Vec<Option<Use>>,
 }
 
 /// Of one or more devices, in bytes.

@@ -88,9 +88,9 @@ fn died_after_listing(report: &Report) -> bool {
 
 fn add_driver(report: &mut Document, driver: &Readings, is_alone: bool) -> bool {
     let here = report.processes.first().filter(|process| process.host == crate::host::name());
-    let pid = here.map(|process| process.pid);
-    pid.zip(report.account.as_mut())
-        .is_some_and(|(pid, account)| driver.add_to(account, pid, is_alone))
+    here.cloned()
+        .zip(report.account.as_mut())
+        .is_some_and(|(process, account)| driver.add_to(account, &process, is_alone))
 }
 
 /// Turns a dead process's ledger into a report, or writes an amended one again. Returns the file to name.

@@ -213,6 +213,33 @@ fn the_driver_holds_what_nvml_has_and_no_call_explains() {
 }
 
 #[test]
+fn a_busy_neighbouring_device_is_never_counted() {
+    let lab = Lab::new();
+    lab.library("libnvidia-ml.so.1", "pools/nvml.c", "-DBUSY_NEIGHBOURS");
+    lab.program("pools/driver_holds.c", &format!("-L{CUDA_LOSING_ONCE} -lcudart"));
+    for (offset, visible, source) in [
+        (0, None, Some("nvml")),
+        (1, Some("MIG-dddd-4"), Some("nvml-whole-device")),
+        (1, Some("MIG-dd,-1,0"), Some("nvml-whole-device")),
+        // These could mean several devices, all of which rose.
+        (1, None, None),
+        (1, Some("1"), None),
+        (1, Some("GPU-bbbb"), None),
+    ] {
+        lab.write("device", "");
+        let run = lab.command("run env -u CUDA_VISIBLE_DEVICES");
+        let run =
+            run.args(&visible.map_or(String::new(), |it| format!("CUDA_VISIBLE_DEVICES={it}")));
+        let run =
+            run.args(&format!("./driver_holds {offset}")).env("LD_LIBRARY_PATH", lab.path(""));
+        let account = &json_of(&run.native().succeeded().files()[0])["account"];
+        let device = ["rose", "room"].map(|it| account["device"][it].as_u64().map(|it| it / MIB));
+        let expected = if source.is_some() { [Some(2148), Some(5020)] } else { [Some(100), None] };
+        assert_eq!((device, account["device_source"].as_str()), (expected, source), "{visible:?}");
+    }
+}
+
+#[test]
 fn without_a_driver_to_ask_the_account_says_so() {
     let lab = Lab::new();
     let Some(install) = newest() else { return };
