@@ -1,10 +1,10 @@
 //! One version's files, and whether they are the ones that a run loaded.
 
 use crate::shared_object::{self, stem};
-use gputrack_apis::Family;
+use gputrack_apis::{FAMILIES, Family};
 use gputrack_report::{Library, Report};
 use pep440_rs::Version;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,10 @@ use std::path::{Path, PathBuf};
 const DEPTH: usize = 7;
 /// A toolkit's `stubs` are for linking only.
 const PASSED_OVER: [&str; 3] = ["stubs", "include", "__pycache__"];
+
+/// By the library's place among the families and its name. So the CUDA runtime, whose version is
+/// its toolkit's, comes first.
+pub type Versions = BTreeMap<(usize, String), Version>;
 
 #[derive(Default)]
 pub struct Install {
@@ -55,20 +59,20 @@ impl Install {
         known.filter_map(|file| file.parent()).filter(|folder| seen.insert(*folder)).collect()
     }
 
-    /// From a name such as libcufft.so.7.0.28. One number alone names an ABI, not a release.
-    pub fn version(&self) -> Option<Version> {
-        let names = self.gpu_libraries().filter_map(|file| file.file_name()?.to_str());
-        let names = Vec::from_iter(names);
-        let first = stem(names.first()?);
-        let endings = names
-            .iter()
-            .filter(|name| stem(name) == first)
-            .filter_map(|name| Some(name.split_once(".so.")?.1));
-        endings
-            .filter(|ending| ending.contains('.'))
-            .max_by_key(|ending| ending.len())?
-            .parse()
-            .ok()
+    /// From names such as libcufft.so.7.0.28. One number alone names an ABI, not a release.
+    pub fn versions(&self) -> Versions {
+        let mut versions = Versions::new();
+        for name in self.files.iter().filter_map(|file| file.file_name()?.to_str()) {
+            let family = Family::of_library(&[name], &|_| false, &[]);
+            let rank = family.and_then(|it| FAMILIES.iter().position(|row| row.name == it.name));
+            let ending = name.split_once(".so.").filter(|(_, ending)| ending.contains('.'));
+            if let Some((rank, version)) = rank.zip(ending.and_then(|(_, it)| it.parse().ok())) {
+                let known = versions.entry((rank, stem(name).to_owned()));
+                let known = known.or_insert_with(|| Version::clone(&version));
+                *known = version.max(known.clone());
+            }
+        }
+        versions
     }
 
     /// The run's libraries that are these files, and those that took the place of one.

@@ -1,9 +1,10 @@
 //! What `--with` names: folders, and the releases that a pip requirement allows.
 
-use super::install::Install;
+use super::install::{Install, Versions};
 use super::pip::Pip;
 use anyhow::{Context, Result, bail, ensure};
 use pep440_rs::{Operator, Version, VersionSpecifiers};
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
@@ -11,8 +12,10 @@ pub struct Source {
     /// As the user would write it.
     pub label: String,
     pub origin: Origin,
-    /// As far as it is known before a run.
-    pub version: Option<Version>,
+    /// The release's, if it is one of pip's.
+    release: Option<Version>,
+    /// Those of a folder's libraries.
+    libraries: Versions,
 }
 
 pub enum Origin {
@@ -35,25 +38,40 @@ pub fn expand(given: &[String], pip: &Pip) -> Result<Vec<Source>> {
             }
         }
     }
-    if sources.iter().all(|source| source.version.is_some()) {
-        sources.sort_by(|a, b| a.version.cmp(&b.version));
-    }
+    sort(&mut sources);
     Ok(sources)
+}
+
+/// Folders are compared by all the libraries that each of them has, since some libraries keep one
+/// version through many toolkits.
+fn sort(sources: &mut [Source]) {
+    let folders = sources.iter().filter(|source| matches!(source.origin, Origin::Folder(_)));
+    let libraries = folders.map(|folder| BTreeSet::from_iter(folder.libraries.keys().cloned()));
+    let shared = libraries.reduce(|all, own| &all & &own).unwrap_or_default();
+    let versions = |source: &Source| {
+        let of_libraries = shared.iter().filter_map(|library| source.libraries.get(library));
+        Vec::from_iter(source.release.iter().chain(of_libraries).cloned())
+    };
+    let count = shared.len().max(1);
+    if sources.iter().all(|source| versions(source).len() == count) {
+        sources.sort_by_cached_key(versions);
+    }
 }
 
 fn folder(text: &str) -> Result<Source> {
     let path = Path::new(text);
     ensure!(path.is_dir(), "{text} is not a folder; a source is a folder, or pip:REQUIREMENT");
     let path = path.canonicalize()?;
-    let version = Install::scan(&path).version();
-    Ok(Source { label: text.to_owned(), origin: Origin::Folder(path), version })
+    let libraries = Install::scan(&path).versions();
+    Ok(Source { label: text.to_owned(), origin: Origin::Folder(path), release: None, libraries })
 }
 
 fn releases(requirement: &str, pip: &Pip) -> Result<Vec<Source>> {
-    let source = |wanted: String, version| Source {
+    let source = |wanted: String, release| Source {
         label: format!("pip:{wanted}"),
         origin: Origin::Pip(wanted),
-        version,
+        release,
+        libraries: Versions::new(),
     };
     if requirement.ends_with(".whl") && !requirement.starts_with('-') {
         let version =

@@ -6,6 +6,7 @@ use gputrack_report::text::{overview, phrases};
 use gputrack_report::{FindingKey, Owner};
 use pep440_rs::Version;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Table {
@@ -68,9 +69,13 @@ impl Table {
 
     /// Folders' versions may be known only now that they were loaded.
     pub fn finish(&mut self) {
-        let number = |row: &Row| row.version.as_ref()?.rsplit(' ').next()?.parse::<Version>().ok();
-        if self.versions.iter().all(|row| number(row).is_some()) {
-            self.versions.sort_by_key(number);
+        let release = |row: &Row| {
+            let (library, number) = row.version.as_ref()?.rsplit_once(' ')?;
+            Some((library.to_owned(), number.parse::<Version>().ok()?))
+        };
+        let libraries = BTreeSet::from_iter(self.versions.iter().map(|row| Some(release(row)?.0)));
+        if libraries.len() == 1 {
+            self.versions.sort_by_key(release);
         }
         self.is_finished = true;
     }

@@ -26,6 +26,31 @@ fn folders_in_any_order_give_one_table_by_version() {
 }
 
 #[test]
+fn toolkits_that_share_one_librarys_version_are_bisected_in_order() {
+    let lab = Lab::new();
+    lab.program("sweep/groups.c", "");
+    for (minor, lost) in [(1, 160), (2, 160), (3, 160), (4, 160), (5, 160), (10, 0)] {
+        lab.nccl_folder(&format!("12.{minor}"), minor, lost);
+        lab.write(&format!("12.{minor}/libOpenCL.so.1.0.0"), "");
+    }
+    let sources = "12.1 12.10 12.2 12.3 12.4 12.5";
+    let outcome = lab
+        .gputrack(&format!("sweep -o out --bisect --with {sources} -- ./groups 50 libnccl.so.2"));
+    assert_lacks(&outcome.exits(0).prints("First fixed: NCCL 2.10").stdout, "Not fixed");
+}
+
+#[test]
+fn a_timeout_ends_the_jobs_children_in_any_session() {
+    let lab = Lab::new();
+    lab.nccl_folder("a", 9, 0);
+    // Each worker inherits a lock, which is free again only when all of them have ended.
+    let job = "exec 9>lock; flock 9; sleep 100 & (setsid sleep 100 &); setsid sh -c 'sleep 100; :'";
+    let sweep = lab.command("sweep -o out --with a --timeout 1 -- sh -c").arg(job);
+    sweep.native().exits(2).says("did not end in 1 s");
+    lab.run("flock").args("--nonblock lock true").native().exits(0);
+}
+
+#[test]
 fn a_pinned_program_is_given_the_version_asked_for() {
     let lab = Lab::new();
     let pinned = three_versions(&lab);
@@ -82,9 +107,6 @@ fn a_run_that_is_too_short_or_uses_no_such_library_is_not_clean() {
     lab.gputrack("sweep -o out --with a -- demo/fft_loop")
         .exits(2)
         .says("loaded none of its libraries");
-    lab.gputrack("sweep -o out --with a --timeout 0 -- sleep 100")
-        .exits(2)
-        .says("did not end in 0 s");
 }
 
 #[test]
