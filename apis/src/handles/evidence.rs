@@ -21,11 +21,11 @@ pub fn covers(family: &Family, api: &str) -> bool {
 }
 
 pub(super) fn has_unknown_duty(family: &Family, api: &str) -> bool {
-    mentions(api, DUTY_WORDS) && !is_accounted_for(family, api)
+    mentions(api, DUTY_WORDS) && !is_covered(family, api)
 }
 
-/// Whether a function has a row, or a stated reason to have none.
-pub(super) fn is_accounted_for(family: &Family, api: &str) -> bool {
+/// Whether a function has a rule, or a stated reason to have none.
+pub(super) fn is_covered(family: &Family, api: &str) -> bool {
     let reasons = table::of(family).into_iter().flat_map(|table| table.no_duty);
     rule(family, api).is_some()
         || BRACKETS.iter().any(|bracket| bracket.has(api))

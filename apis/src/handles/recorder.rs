@@ -10,7 +10,7 @@ use crate::Resource;
 pub trait Recorder {
     type Allocation: Copy;
     /// `handle_type` is set for `Resource::Handle` only.
-    fn charge(
+    fn record(
         &mut self,
         resource: Resource,
         handle_type: Option<&'static HandleType>,

@@ -30,7 +30,7 @@ class Checker:
                 "--gputrack came too late to preload its shim; give it on the command line or in "
                 "addopts, or start pytest with `gputrack run --`"
             )
-        shim.charge_at_once()
+        shim.record_at_once()
         self._shim, self._options = shim.Shim(), config.option
         log = config.option.gputrack_log
         try:

@@ -43,9 +43,9 @@ def is_loaded() -> bool:
     return hasattr(ctypes.CDLL(None), "gputrack_levels")
 
 
-def charge_at_once() -> None:
+def record_at_once() -> None:
     """Threads otherwise keep their newest charges to themselves."""
-    ctypes.CDLL(None).gputrack_charge_at_once()
+    ctypes.CDLL(None).gputrack_record_at_once()
 
 
 def numbers(sites: Collection[int]) -> tuple[ctypes.Array[c_uint32], int]:

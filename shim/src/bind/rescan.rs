@@ -32,7 +32,7 @@ pub fn rescan(occasion: Occasion) {
         // SAFETY: start-up has resolved it to glibc's dlsym, or to another library's stand-in.
         let dlsym = unsafe { std::mem::transmute::<usize, Dlsym>(dlsym) };
         local.scanning.set(occasion as u8);
-        // Not guarded: it frees the last error message, which a GPU call may be charged for.
+        // Not guarded: it frees the last error message, which a GPU call may have allocated.
         keeping_errno(|| dlsym(libc::RTLD_DEFAULT, MARK.as_ptr()));
         local.scanning.set(0);
     }

@@ -6,10 +6,10 @@ use super::targets::{Target, Targets};
 use crate::record::Allocation;
 
 /// The allocations for the handle and for its bytes.
-pub type Charges = [Option<Allocation>; 2];
+pub type Allocations = [Option<Allocation>; 2];
 
 pub struct Objects {
-    allocations: Vec<Charges>,
+    allocations: Vec<Allocations>,
     is_referenced: Vec<bool>,
     unreferenced: usize,
     /// Values that count only if they are met exactly, and memory that can be pointed into.
@@ -26,7 +26,7 @@ fn as_python_digits(value: usize) -> usize {
 
 impl Objects {
     /// Each object has its value inverted.
-    pub fn new(objects: Vec<(usize, Charges)>, vendors: [Vec<Target<()>>; 2]) -> Self {
+    pub fn new(objects: Vec<(usize, Allocations)>, vendors: [Vec<Target<()>>; 2]) -> Self {
         let (mut exact, mut ranges) = (Vec::with_capacity(2 * objects.len()), Vec::new());
         for (about, &(start, allocations)) in objects.iter().enumerate() {
             exact.push(Target { start: !as_python_digits(!start), size: 1, about });

@@ -43,12 +43,12 @@ pub extern "C" fn at_exit(_: *mut c_void) {
     let mut workers_stacks = Vec::new();
     let undisturbed = guarded(|| {
         threads::with(|thread| {
-            thread.charge_survivors();
+            thread.record_survivors();
             Some(())
         });
         let close = || {
             threads::close(|thread| {
-                thread.charge_deferred();
+                thread.record_deferred();
                 workers_stacks.extend(thread.own_allocation.map(|_| thread.stack.clone()));
             })
         };

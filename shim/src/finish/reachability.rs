@@ -4,7 +4,7 @@
 
 use super::freed_chunks::Mark;
 use super::lost_blocks::{self, Blocks};
-use super::lost_objects::{Charges, Objects};
+use super::lost_objects::{Allocations, Objects};
 use super::memory::Memory;
 use super::roots::roots;
 use super::targets::Target;
@@ -49,7 +49,7 @@ pub unsafe fn record(sites: &[SiteId], workers_stacks: Vec<Range<usize>>) -> Opt
     let site = |id: SiteId| unsafe { &mut *ledger::record::<Site>(id.index()) };
     // What points to managed memory is often in managed memory, which is never read.
     let is_managed = |id| RESOURCES.get(usize::from(site(id).resource)) == Some(&Resource::Managed);
-    let mut objects: Vec<(usize, Charges)> = registry::take_applications_objects();
+    let mut objects: Vec<(usize, Allocations)> = registry::take_applications_objects();
     objects.retain(|(_, allocations)| {
         !allocations[1].and_then(Allocation::site).is_some_and(is_managed)
     });
@@ -84,7 +84,7 @@ pub unsafe fn record(sites: &[SiteId], workers_stacks: Vec<Range<usize>>) -> Opt
 impl Search {
     fn new(
         sites: &[SiteId],
-        objects: Vec<(usize, Charges)>,
+        objects: Vec<(usize, Allocations)>,
         stacks: Vec<Range<usize>>,
     ) -> Option<Self> {
         let mut is_wanted = vec![false; sites.iter().max().map_or(0, |last| last.index() + 1)];

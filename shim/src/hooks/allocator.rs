@@ -31,7 +31,7 @@ extern "C" fn sample_is_due(frame: &mut Frame) -> bool {
 
 /// For a hook that is always entered: whether it has anything to do for a block of this size.
 pub(super) fn is_wanted(frame: &Frame, size: usize) -> bool {
-    local().charging.get() || (sampling::count_down(size) && may_sample(frame))
+    local().in_context.get() || (sampling::count_down(size) && may_sample(frame))
 }
 
 /// Forgets the sample if not.
@@ -55,7 +55,7 @@ fn track(frame: &Frame, block: usize, size: usize) {
 
 #[inline(never)]
 pub(super) fn track_in_general(frame: &Frame, block: usize, size: usize) {
-    let estimate = sampling::take_estimate(size).filter(|_| !local().charging.get());
+    let estimate = sampling::take_estimate(size).filter(|_| !local().in_context.get());
     if block != 0 && are_frees_seen() {
         guarded(|| match estimate {
             Some(estimate) => outside::sampled(block, estimate, frame.caller()),

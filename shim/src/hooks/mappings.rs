@@ -42,7 +42,7 @@ fn is_large_memory(frame: &Frame) -> bool {
 
 extern "C" fn mapping(frame: &mut Frame) -> bool {
     let may_replace = frame.args[3] as i32 & libc::MAP_FIXED != 0 && mappings::any_tracked();
-    local().charging.get() || may_replace || (is_large_memory(frame) && ledger::exists())
+    local().in_context.get() || may_replace || (is_large_memory(frame) && ledger::exists())
 }
 
 extern "C" fn mapped(frame: &mut Frame) {
@@ -70,7 +70,7 @@ extern "C" fn unmapping(frame: &mut Frame) -> bool {
 }
 
 extern "C" fn remapping(frame: &mut Frame) -> bool {
-    (mappings::any_tracked() || local().charging.get()) && !is_allocators(frame)
+    (mappings::any_tracked() || local().in_context.get()) && !is_allocators(frame)
 }
 
 extern "C" fn remapped(frame: &mut Frame) {

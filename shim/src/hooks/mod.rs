@@ -1,6 +1,6 @@
 //! The libc functions that the shim exports.
 //!
-//! Each is a few instructions of assembly and one source of an [`export::exports!`] table.
+//! Each is a few instructions of assembly and one line of an [`export::exports!`] table.
 
 mod allocator;
 mod allocator_extras;

@@ -25,7 +25,7 @@ unsafe fn answer<T: Copy>(out: *mut T, room: usize, ask: impl FnOnce() -> Option
 }
 
 #[cfg_attr(not(test), unsafe(no_mangle))]
-extern "C" fn gputrack_charge_at_once() {
+extern "C" fn gputrack_record_at_once() {
     deferral::forbid();
 }
 

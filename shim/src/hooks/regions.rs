@@ -42,7 +42,7 @@ fn count(name: NameId) -> NameId {
 
 /// GPU libraries mark their own calls too, and those are no regions of the program's.
 pub(super) fn unless_in_call(name: impl FnOnce() -> NameId) -> NameId {
-    if local().charging.get() { NameId::NONE } else { name() }
+    if local().in_context.get() { NameId::NONE } else { name() }
 }
 
 pub(super) fn push(annotator: Annotator, name: impl FnOnce() -> NameId) {

@@ -21,9 +21,9 @@ exports! {
 /// `ROUTINE` is the index of the start routine among the arguments. Its own argument comes next.
 extern "C" fn creating<const ROUTINE: usize>(frame: &mut Frame) -> bool {
     let (routine, argument) = (frame.args[ROUTINE], frame.args[ROUTINE + 1]);
-    let charging = crate::sys::local().charging.get();
+    let in_context = crate::sys::local().in_context.get();
     let worker =
-        charging.then(|| guarded(|| NewWorker::announce(routine, argument, frame.caller())));
+        in_context.then(|| guarded(|| NewWorker::announce(routine, argument, frame.caller())));
     let Some(worker) = worker.flatten() else { return false };
     frame.args[ROUTINE] = start as *const () as usize;
     frame.args[ROUTINE + 1] = Box::into_raw(worker) as usize;

@@ -13,7 +13,7 @@ pub fn levels() -> Option<Vec<u64>> {
         return Some(Vec::new());
     }
     threads::with(|thread| {
-        thread.charge_deferred();
+        thread.record_deferred();
         Some(())
     });
     // SAFETY: a site changes only under its source's lock.

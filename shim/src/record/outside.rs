@@ -1,4 +1,4 @@
-//! Charges what is kept outside GPU calls to a source of its own, from the first GPU call on.
+//! Records what is kept outside GPU calls under a source of its own, from the first GPU call on.
 //!
 //! It needs no record of the thread: most that come here never make a GPU call.
 
@@ -17,18 +17,18 @@ pub fn is_watched() -> bool {
     sources::outside().is_some()
 }
 
-pub fn charge(resource: Resource, size: u64, caller: Registers) -> Option<Allocation> {
+pub fn record(resource: Resource, size: u64, caller: Registers) -> Option<Allocation> {
     let source = sources::outside()?;
     timeline::keep_up(timeline::During::OtherWork);
     let what = What { holder: Actor::Application, is_by_line: true, ..What::of(resource) };
     let mut path = Path::outside_calls(source, resource, caller);
-    SourceWriter::outside_calls(source, regions::current(caller.ip))?.charge(what, size, &mut path)
+    SourceWriter::outside_calls(source, regions::current(caller.ip))?.record(what, size, &mut path)
 }
 
 /// A heap block that stands for `estimate` bytes.
 #[inline(never)]
 pub fn sampled(block: usize, estimate: u64, caller: Registers) -> Option<()> {
-    let allocation = charge(Resource::Host, estimate, caller)?;
+    let allocation = record(Resource::Host, estimate, caller)?;
     keep(block, &[allocation], Deallocator::new(None, 0), || true);
     Some(())
 }

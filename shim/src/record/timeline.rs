@@ -1,6 +1,6 @@
 //! Adds points to the timeline, from whichever thread finds one due: the shim has no thread.
 //!
-//! Whatever is charged looks at the clock first, so nothing is born long after the last point. Points
+//! Whatever is recorded looks at the clock first, so nothing is born long after the last point. Points
 //! come ever more rarely, so the recent past is told by marks, which keep coming.
 
 use super::sites::regions;

@@ -100,7 +100,7 @@ fn add(open: Open) {
         warn_once(&HAS_WARNED, Warning::REGIONS_UNBALANCED, || {
             format!(
                 "a thread had over {DEEPEST_REGION} regions open, so its outermost were dropped; \
-                 a region that is never ended is charged for the work after it"
+                 a region that is never ended is recorded for the work after it"
             )
         });
         remove(0);

@@ -9,9 +9,9 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 /// All zero bytes is one that no thread has joined.
 #[derive(bytemuck::Zeroable)]
 pub struct BiasedSwap {
-    has_member: AtomicBool,
+    has_user: AtomicBool,
     is_revoked: AtomicBool,
-    /// While the only member is between its load and its store.
+    /// While the only thread that has joined is between its load and its store.
     is_swapping: AtomicBool,
     /// Once it is sure never to be there again.
     is_settled: AtomicBool,
@@ -21,7 +21,7 @@ impl BiasedSwap {
     /// A thread must do this once before its first [`Self::set`]. None if it is no use to wait.
     #[cold]
     pub fn join(&self) -> Option<()> {
-        if self.has_member.swap(true, Relaxed) && !self.is_settled.load(Acquire) {
+        if self.has_user.swap(true, Relaxed) && !self.is_settled.load(Acquire) {
             self.is_revoked.store(true, Relaxed);
             heavy_fence();
             let is_outside = || !self.is_swapping.load(Acquire);
@@ -31,7 +31,7 @@ impl BiasedSwap {
         Some(())
     }
 
-    /// Swaps true into a flag that only members set. Any thread may clear one that is set.
+    /// Swaps true into a flag that only threads which have joined set. Any thread may clear one that is set.
     #[inline(always)]
     pub fn set(&self, flag: &AtomicBool) -> bool {
         if !self.is_revoked.load(Relaxed) {

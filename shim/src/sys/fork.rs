@@ -139,7 +139,7 @@ pub fn catch_up() {
     let forks = status::restart_if_forked(clear);
     if local.forks.replace(forks) != forks {
         local.record.set(std::ptr::null());
-        local.charging.set(false);
+        local.in_context.set(false);
         local.fast_path.close();
     }
     local.busy.set(was_busy);

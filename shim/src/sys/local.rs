@@ -8,8 +8,8 @@ use std::mem::offset_of;
 /// All zero at first.
 #[repr(C)]
 pub struct Local {
-    /// Whether there is a call to charge allocations to. The assembly reads it as the first byte.
-    pub charging: Cell<bool>,
+    /// Whether the thread is in a GPU call or another context. The assembly reads it as the first byte.
+    pub in_context: Cell<bool>,
     /// Whether the thread is in the shim already; hooks reached from there do nothing.
     pub busy: Cell<bool>,
     /// Why the thread is asking for the loader's lock; 0 if it is not.

@@ -96,7 +96,7 @@ fn a_flag_is_taken_once_while_its_bias_is_revoked() {
     });
 }
 
-/// The owner charges a block at the end of its call, while another thread frees it.
+/// The owner records a block at the end of its call, while another thread frees it.
 #[test]
 fn a_block_that_is_freed_as_it_leaves_the_nursery_is_freed_once() {
     model(|| {
@@ -115,9 +115,9 @@ fn a_block_that_is_freed_as_it_leaves_the_nursery_is_freed_once() {
         let (_, ticket, _) = nursery.at(0);
         let allocation = Allocation::new(SourceId(0), SiteId(0), 16, true, Tick(1));
         let inserted = blocks.insert(BLOCK, &[allocation], || young.cancel(BLOCK, ticket));
-        let is_charged = matches!(inserted, Inserted::Yes);
+        let is_recorded = matches!(inserted, Inserted::Yes);
 
-        assert_eq!(freer.join().unwrap(), (!is_charged, is_charged));
+        assert_eq!(freer.join().unwrap(), (!is_recorded, is_recorded));
         assert!(!blocks.may_hold(BLOCK) && young.find(BLOCK).is_none());
     });
 }

@@ -123,10 +123,10 @@ impl<A: Copy> Entries<A> {
         &mut self,
         key: Key,
         recorder: &mut R,
-        charge: impl FnOnce(&mut R) -> Entry<A>,
+        record: impl FnOnce(&mut R) -> Entry<A>,
     ) {
         self.promote(key, recorder);
-        self.register(key, recorder, charge);
+        self.register(key, recorder, record);
     }
 
     #[inline]
@@ -134,7 +134,7 @@ impl<A: Copy> Entries<A> {
         &mut self,
         key: Key,
         recorder: &mut R,
-        charge: impl FnOnce(&mut R) -> Entry<A>,
+        record: impl FnOnce(&mut R) -> Entry<A>,
     ) {
         use std::collections::hash_map::Entry::{Occupied, Vacant};
         if !has_room(&mut self.live, recorder) {
@@ -145,7 +145,7 @@ impl<A: Copy> Entries<A> {
                 if has_room(&mut self.covered, recorder) {
                     let earlier = self.covered.entry(key).or_default();
                     match earlier.try_reserve(1) {
-                        Ok(()) => earlier.push(old.insert(charge(recorder))),
+                        Ok(()) => earlier.push(old.insert(record(recorder))),
                         Err(_) => recorder.out_of_memory(),
                     }
                 }
@@ -153,12 +153,12 @@ impl<A: Copy> Entries<A> {
             }
             Occupied(mut old) => {
                 old.get().free(recorder);
-                old.insert(charge(recorder));
+                old.insert(record(recorder));
                 old.get().parent
             }
             Vacant(free) => {
                 recorder.count_registered(key, 1);
-                free.insert(charge(recorder)).parent
+                free.insert(record(recorder)).parent
             }
         };
         let is_child = |key: &Key| self.live.get(key).is_some_and(|entry| entry.parent == parent);

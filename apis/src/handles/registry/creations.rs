@@ -77,11 +77,11 @@ impl<A: Copy> Registry<A> {
         }
         self.entries.insert(key, recorder, |recorder| {
             let handle = create.kind.handle.as_ref().and_then(|handle_type| {
-                recorder.charge(Resource::Handle, Some(handle_type), 1, holder)
+                recorder.record(Resource::Handle, Some(handle_type), 1, holder)
             });
             let bytes = create
                 .size(call)
-                .and_then(|(resource, size)| recorder.charge(resource, None, size, holder));
+                .and_then(|(resource, size)| recorder.record(resource, None, size, holder));
             Entry::new([handle, bytes], holder, create.kind.form, parent)
         });
     }

@@ -1,7 +1,7 @@
 //! Communicators and windows that NCCL writes after their call has returned: at the end of the
 //! group, or from a thread of its own.
 //!
-//! Each is charged to the call that asked for it, and filed under a number until its value is known.
+//! Each is attributed to the call that asked for it, and filed under a number until its value is known.
 
 use crate::handles::objects::entries::Entries;
 use crate::handles::objects::key::{Hidden, Key};

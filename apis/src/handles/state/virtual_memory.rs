@@ -123,7 +123,7 @@ impl<A: Copy> VirtualMemory<A> {
         } else if has_room(&mut self.blocks, recorder) && has_room(&mut self.handles, recorder) {
             self.last_block += 1;
             let block = BlockId(self.last_block);
-            let allocation = recorder.charge(resource, handle_type, amount, call.actor());
+            let allocation = recorder.record(resource, handle_type, amount, call.actor());
             self.blocks.insert(block, Block { allocation, holds: 0 });
             self.add_reference(handle, block, recorder);
         }

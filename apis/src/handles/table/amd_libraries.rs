@@ -1,6 +1,6 @@
 //! AMD's libraries above HIP. The device memory that they take comes from their nested calls.
 
-use super::rows::{Table, create, release};
+use super::notation::{Table, create, release};
 use crate::handles::rule::{Form, Kind, Quirk, Rule};
 
 /// A pointer on AMD and an int on NVIDIA. The low half is safe to read on both.

@@ -1,6 +1,6 @@
 //! The CUDA runtime and driver. Either can release what the other made, so they share all kinds.
 
-use super::rows::{Table, create, export, made, row};
+use super::notation::{Table, create, export, made, rule};
 use crate::Resource::{Device, Managed, Pinned};
 use crate::handles::objects::parent::Platform::Cuda;
 use crate::handles::rule::size::Size;
@@ -41,20 +41,20 @@ static GRAPHS: GraphKinds =
 const RELEASED: Success = Success::ZeroOr(4);
 
 const fn release(kind: &'static Kind, names: &'static str) -> Rule {
-    super::rows::release(kind, 1, names).when(RELEASED)
+    super::notation::release(kind, 1, names).when(RELEASED)
 }
 
 const fn context(op: ContextOp, names: &'static str) -> Rule {
-    row(Op::Context(Cuda, op), names)
+    rule(Op::Context(Cuda, op), names)
 }
 
 const fn graph(op: GraphOp, names: &'static str) -> Rule {
-    row(Op::Graph(&GRAPHS, op), names)
+    rule(Op::Graph(&GRAPHS, op), names)
 }
 
 /// The ABI of CUDA 3.1 and before, still exported under the plain names, has 32-bit pointers.
 const fn create32(names: &'static str) -> Rule {
-    row(Op::Create(made(&MEMORY, Place::At32(1))), names)
+    rule(Op::Create(made(&MEMORY, Place::At32(1))), names)
 }
 
 pub(super) static TABLE: Table = Table {
@@ -88,21 +88,21 @@ static RULES: &[Rule] = &[
     create32("cuMemAlloc").bytes(Device, Size::Arg32(2)),
     create32("cuMemAllocPitch").bytes(Device, Size::Pitch32),
     create(&MEMORY, 1, "cuMemAllocHost").bytes(Pinned, Size::Arg32(2)),
-    row(Op::Release(&MEMORY, Place::Arg32(1)), "cuMemFree").when(RELEASED),
+    rule(Op::Release(&MEMORY, Place::Arg32(1)), "cuMemFree").when(RELEASED),
 
-    row(Op::Create(made(&REGISTERED, Place::Arg(1))), "cudaHostRegister cuMemHostRegister").bytes(Pinned, Size::Arg(2)),
+    rule(Op::Create(made(&REGISTERED, Place::Arg(1))), "cudaHostRegister cuMemHostRegister").bytes(Pinned, Size::Arg(2)),
     release(&REGISTERED, "cudaHostUnregister cuMemHostUnregister"),
     create(&IPC_MAPPING, 1, "cudaIpcOpenMemHandle cuIpcOpenMemHandle").quirk(Quirk::Counted),
     release(&IPC_MAPPING, "cudaIpcCloseMemHandle cuIpcCloseMemHandle"),
     create(&POOL, 1, "cudaMemPoolCreate cuMemPoolCreate cudaMemPoolImportFromShareableHandle cuMemPoolImportFromShareableHandle"),
     release(&POOL, "cudaMemPoolDestroy cuMemPoolDestroy"),
 
-    row(Op::Virtual(VirtualOp::Create), "cuMemCreate"),
-    row(Op::Virtual(VirtualOp::Import), "cuMemImportFromShareableHandle cuMulticastCreate"),
-    row(Op::Virtual(VirtualOp::Retain), "cuMemRetainAllocationHandle"),
-    row(Op::Virtual(VirtualOp::Release), "cuMemRelease").when(RELEASED),
-    row(Op::Virtual(VirtualOp::Map), "cuMemMap"),
-    row(Op::Virtual(VirtualOp::Unmap), "cuMemUnmap").when(RELEASED),
+    rule(Op::Virtual(VirtualOp::Create), "cuMemCreate"),
+    rule(Op::Virtual(VirtualOp::Import), "cuMemImportFromShareableHandle cuMulticastCreate"),
+    rule(Op::Virtual(VirtualOp::Retain), "cuMemRetainAllocationHandle"),
+    rule(Op::Virtual(VirtualOp::Release), "cuMemRelease").when(RELEASED),
+    rule(Op::Virtual(VirtualOp::Map), "cuMemMap"),
+    rule(Op::Virtual(VirtualOp::Unmap), "cuMemUnmap").when(RELEASED),
     create(&ADDRESS_RANGE, 1, "cuMemAddressReserve"),
     release(&ADDRESS_RANGE, "cuMemAddressFree"),
     export(1, "cuMemExportToShareableHandle cuMemPoolExportToShareableHandle cudaMemPoolExportToShareableHandle").only_if(3, &[1]),
@@ -120,7 +120,7 @@ static RULES: &[Rule] = &[
     release(&MIPMAP, "cudaFreeMipmappedArray cuMipmappedArrayDestroy"),
 
     create(&CONTEXT, 1, "cuCtxCreate").quirk(Quirk::Pushed),
-    row(Op::Retain(&CONTEXT, Place::At(1)), "cuCtxAttach"),
+    rule(Op::Retain(&CONTEXT, Place::At(1)), "cuCtxAttach"),
     release(&CONTEXT, "cuCtxDestroy cuCtxDetach"),
     create(&GREEN_CONTEXT, 1, "cudaGreenCtxCreate cuGreenCtxCreate"),
     release(&GREEN_CONTEXT, "cudaExecutionCtxDestroy cuGreenCtxDestroy"),
@@ -139,10 +139,10 @@ static RULES: &[Rule] = &[
     create(&EVENT, 1, "cudaEventCreate cudaEventCreateWithFlags cudaIpcOpenEventHandle cudaEventCreateFromEGLSync"),
     create(&EVENT, 1, "cuEventCreate cuIpcOpenEventHandle cuEventCreateFromEGLSync"),
     release(&EVENT, "cudaEventDestroy cuEventDestroy"),
-    row(Op::RecordEvent, "cudaEventRecord cudaEventRecordWithFlags cuEventRecord cuEventRecordWithFlags"),
-    row(Op::WaitForEvent, "cudaStreamWaitEvent cuStreamWaitEvent"),
+    rule(Op::RecordEvent, "cudaEventRecord cudaEventRecordWithFlags cuEventRecord cuEventRecordWithFlags"),
+    rule(Op::WaitForEvent, "cudaStreamWaitEvent cuStreamWaitEvent"),
 
-    // Functions, kernels and a library's modules are parts of these, and have no rows.
+    // Functions, kernels and a library's modules are parts of these, and have no rules.
     create(&MODULE, 1, "cuModuleLoad cuModuleLoadData cuModuleLoadDataEx cuModuleLoadFatBinary"),
     release(&MODULE, "cuModuleUnload"),
     create(&LIBRARY, 1, "cudaLibraryLoadData cudaLibraryLoadFromFile cuLibraryLoadData cuLibraryLoadFromFile"),
@@ -152,10 +152,10 @@ static RULES: &[Rule] = &[
 
     // The graphs inside nodes are parts of these.
     create(&GRAPH, 1, "cudaGraphCreate cudaGraphClone cuGraphCreate cuGraphClone"),
-    row(Op::BeginCapture { platform: Cuda, to_graph: false }, "cudaStreamBeginCapture cuStreamBeginCapture"),
-    row(Op::BeginCapture { platform: Cuda, to_graph: true }, "cudaStreamBeginCaptureToGraph cuStreamBeginCaptureToGraph").also(Also::Extends(&GRAPHS)),
-    row(Op::BeginCapture { platform: Cuda, to_graph: true }, "cudaStreamBeginRecaptureToGraph cuStreamBeginRecaptureToGraph"),
-    row(Op::EndCapture(made(&GRAPH, Place::At(2))), "cudaStreamEndCapture cuStreamEndCapture"),
+    rule(Op::BeginCapture { platform: Cuda, to_graph: false }, "cudaStreamBeginCapture cuStreamBeginCapture"),
+    rule(Op::BeginCapture { platform: Cuda, to_graph: true }, "cudaStreamBeginCaptureToGraph cuStreamBeginCaptureToGraph").also(Also::Extends(&GRAPHS)),
+    rule(Op::BeginCapture { platform: Cuda, to_graph: true }, "cudaStreamBeginRecaptureToGraph cuStreamBeginRecaptureToGraph"),
+    rule(Op::EndCapture(made(&GRAPH, Place::At(2))), "cudaStreamEndCapture cuStreamEndCapture"),
     graph(GraphOp::AddNode, "cudaGraphAddKernelNode cudaGraphAddMemcpyNode cudaGraphAddMemsetNode cudaGraphAddHostNode"),
     graph(GraphOp::AddNode, "cudaGraphAddMemcpyNode1D cudaGraphAddMemcpyNodeToSymbol cudaGraphAddMemcpyNodeFromSymbol"),
     graph(GraphOp::AddNode, "cudaGraphAddChildGraphNode cudaGraphAddEmptyNode cudaGraphAddEventRecordNode cudaGraphAddEventWaitNode"),
@@ -193,5 +193,5 @@ static RULES: &[Rule] = &[
     create(&GRAPHICS, 1, "cuGraphicsVDPAURegisterOutputSurface cuGraphicsVDPAURegisterVideoSurface"),
     release(&GRAPHICS, "cudaGraphicsUnregisterResource cuGraphicsUnregisterResource"),
     create(&MAPPED, 2, "cudaGraphicsMapResources cuGraphicsMapResources").quirk(Quirk::Array(1)),
-    row(Op::ReleaseArray(&MAPPED, 2, 1), "cudaGraphicsUnmapResources cuGraphicsUnmapResources"),
+    rule(Op::ReleaseArray(&MAPPED, 2, 1), "cudaGraphicsUnmapResources cuGraphicsUnmapResources"),
 ];

@@ -1,6 +1,6 @@
 //! The HIP runtime. A reset of the device frees its memory, pools and streams, but no event or module.
 
-use super::rows::{Table, create, export, made, release, row};
+use super::notation::{Table, create, export, made, release, rule};
 use crate::Resource::{Device, Managed, Pinned};
 use crate::handles::objects::parent::Platform::Hip;
 use crate::handles::rule::size::Size;
@@ -33,11 +33,11 @@ static MAPPED: Kind = Kind::handle("graphics mapping").life(ON_DEVICE);
 static GRAPHS: GraphKinds = GraphKinds { graph: &GRAPH, executable: &GRAPH_EXEC, memory: &MEMORY };
 
 const fn context(op: ContextOp, names: &'static str) -> Rule {
-    row(Op::Context(Hip, op), names)
+    rule(Op::Context(Hip, op), names)
 }
 
 const fn graph(op: GraphOp, names: &'static str) -> Rule {
-    row(Op::Graph(&GRAPHS, op), names)
+    rule(Op::Graph(&GRAPHS, op), names)
 }
 
 pub(super) static TABLE: Table = Table {
@@ -67,19 +67,19 @@ static RULES: &[Rule] = &[
     create(&IMPORTED_POINTER, 1, "hipMemPoolImportPointer"),
     release(&MEMORY, 1, "hipFree hipFreeHost hipHostFree"),
     release(&MEMORY, 1, "hipFreeAsync").also(Also::InStream(2)),
-    row(Op::Create(made(&REGISTERED, Place::Arg(1))), "hipHostRegister").bytes(Pinned, Size::Arg(2)),
+    rule(Op::Create(made(&REGISTERED, Place::Arg(1))), "hipHostRegister").bytes(Pinned, Size::Arg(2)),
     release(&REGISTERED, 1, "hipHostUnregister"),
     create(&IPC_MAPPING, 1, "hipIpcOpenMemHandle").quirk(Quirk::Counted),
     release(&IPC_MAPPING, 1, "hipIpcCloseMemHandle"),
     create(&POOL, 1, "hipMemPoolCreate hipMemPoolImportFromShareableHandle"),
     release(&POOL, 1, "hipMemPoolDestroy"),
 
-    row(Op::Virtual(VirtualOp::Create), "hipMemCreate"),
-    row(Op::Virtual(VirtualOp::Import), "hipMemImportFromShareableHandle"),
-    row(Op::Virtual(VirtualOp::Retain), "hipMemRetainAllocationHandle"),
-    row(Op::Virtual(VirtualOp::Release), "hipMemRelease"),
-    row(Op::Virtual(VirtualOp::Map), "hipMemMap"),
-    row(Op::Virtual(VirtualOp::Unmap), "hipMemUnmap"),
+    rule(Op::Virtual(VirtualOp::Create), "hipMemCreate"),
+    rule(Op::Virtual(VirtualOp::Import), "hipMemImportFromShareableHandle"),
+    rule(Op::Virtual(VirtualOp::Retain), "hipMemRetainAllocationHandle"),
+    rule(Op::Virtual(VirtualOp::Release), "hipMemRelease"),
+    rule(Op::Virtual(VirtualOp::Map), "hipMemMap"),
+    rule(Op::Virtual(VirtualOp::Unmap), "hipMemUnmap"),
     create(&ADDRESS_RANGE, 1, "hipMemAddressReserve"),
     release(&ADDRESS_RANGE, 1, "hipMemAddressFree"),
     export(1, "hipMemExportToShareableHandle hipMemPoolExportToShareableHandle").only_if(3, &[1]),
@@ -107,8 +107,8 @@ static RULES: &[Rule] = &[
     release(&STREAM, 1, "hipStreamDestroy"),
     create(&EVENT, 1, "hipEventCreate hipEventCreateWithFlags hipIpcOpenEventHandle"),
     release(&EVENT, 1, "hipEventDestroy"),
-    row(Op::RecordEvent, "hipEventRecord hipEventRecordWithFlags"),
-    row(Op::WaitForEvent, "hipStreamWaitEvent"),
+    rule(Op::RecordEvent, "hipEventRecord hipEventRecordWithFlags"),
+    rule(Op::WaitForEvent, "hipStreamWaitEvent"),
     create(&MODULE, 1, "hipModuleLoad hipModuleLoadData hipModuleLoadDataEx hipModuleLoadFatBinary"),
     release(&MODULE, 1, "hipModuleUnload"),
     create(&LIBRARY, 1, "hipLibraryLoadData hipLibraryLoadFromFile"),
@@ -117,9 +117,9 @@ static RULES: &[Rule] = &[
     release(&LINK_STATE, 1, "hipLinkDestroy"),
 
     create(&GRAPH, 1, "hipGraphCreate hipGraphClone"),
-    row(Op::BeginCapture { platform: Hip, to_graph: false }, "hipStreamBeginCapture"),
-    row(Op::BeginCapture { platform: Hip, to_graph: true }, "hipStreamBeginCaptureToGraph").also(Also::Extends(&GRAPHS)),
-    row(Op::EndCapture(made(&GRAPH, Place::At(2))), "hipStreamEndCapture"),
+    rule(Op::BeginCapture { platform: Hip, to_graph: false }, "hipStreamBeginCapture"),
+    rule(Op::BeginCapture { platform: Hip, to_graph: true }, "hipStreamBeginCaptureToGraph").also(Also::Extends(&GRAPHS)),
+    rule(Op::EndCapture(made(&GRAPH, Place::At(2))), "hipStreamEndCapture"),
     graph(GraphOp::AddNode, "hipGraphAddKernelNode hipGraphAddMemcpyNode hipGraphAddMemsetNode hipGraphAddHostNode"),
     graph(GraphOp::AddNode, "hipGraphAddMemcpyNode1D hipGraphAddMemcpyNodeToSymbol hipGraphAddMemcpyNodeFromSymbol"),
     graph(GraphOp::AddNode, "hipGraphAddChildGraphNode hipGraphAddEmptyNode hipGraphAddEventRecordNode hipGraphAddEventWaitNode"),
@@ -143,5 +143,5 @@ static RULES: &[Rule] = &[
     create(&GRAPHICS, 1, "hipGraphicsGLRegisterBuffer hipGraphicsGLRegisterImage"),
     release(&GRAPHICS, 1, "hipGraphicsUnregisterResource"),
     create(&MAPPED, 2, "hipGraphicsMapResources").quirk(Quirk::Array(1)),
-    row(Op::ReleaseArray(&MAPPED, 2, 1), "hipGraphicsUnmapResources"),
+    rule(Op::ReleaseArray(&MAPPED, 2, 1), "hipGraphicsUnmapResources"),
 ];

@@ -1,7 +1,7 @@
 //! Level Zero's memory and the plain pairs of its core API. Build logs, IPC, tools and extensions
-//! have no rows, so the table is not complete.
+//! have no rules, so the table is not complete.
 
-use super::rows::{Table, create, release};
+use super::notation::{Table, create, release};
 use crate::Resource::{Device, Managed, Pinned};
 use crate::handles::rule::size::Size;
 use crate::handles::rule::{Kind, Life, Quirk, Rule};

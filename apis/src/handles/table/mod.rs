@@ -1,8 +1,8 @@
 //! The table of functions that create, retain or release something: one file per vendor.
 //!
-//! Names are never guessed at, because vendors break their own patterns. A row lists the functions
-//! that share a rule, with spaces between them. It serves every `_v2` or `_ptsz` of a name, unless
-//! that version has a row of its own.
+//! Names are never guessed at, because vendors break their own patterns. A rule lists the functions
+//! that it is for, with spaces between them. It serves every `_v2` or `_ptsz` of a name, unless
+//! that version has a rule of its own.
 //!
 //! A finding is keyed by the outermost call and the type's name. So where a library makes its
 //! object out of another family's, the two types need different names.
@@ -18,7 +18,7 @@ mod nvml;
 mod opencl;
 mod opengl;
 mod openmp;
-mod rows;
+mod notation;
 mod unified_runtime;
 mod vulkan;
 
@@ -26,7 +26,7 @@ pub(super) use cuda::CONTEXT as CUDA_CONTEXT;
 
 use super::rule::Rule;
 use crate::families::{Ecosystem, Family, base_name, without_stream_suffix};
-use rows::Table;
+use notation::Table;
 
 pub(super) fn of(family: &Family) -> Option<&'static Table> {
     Some(match (family.ecosystem, family.name) {

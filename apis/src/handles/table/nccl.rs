@@ -1,6 +1,6 @@
 //! NCCL, and RCCL, which has the same functions.
 
-use super::rows::{Table, create, release, row};
+use super::notation::{Table, create, release, rule};
 use crate::handles::rule::{Also, Form, GroupOp, Kind, Life, Op, Quirk, Rule, Success};
 
 static BUFFER: Kind = Kind::handle("buffer");
@@ -40,7 +40,7 @@ static RULES: &[Rule] = &[
     release(&OPERATOR, 1, "ncclRedOpDestroy"),
     create(&BUFFER, 1, "ncclMemAlloc"),
     release(&BUFFER, 1, "ncclMemFree"),
-    row(Op::Group(GroupOp::Start), "ncclGroupStart"),
-    row(Op::Group(GroupOp::End), "ncclGroupEnd ncclGroupSimulateEnd"),
-    row(Op::Group(GroupOp::Poll), "ncclCommGetAsyncError"),
+    rule(Op::Group(GroupOp::Start), "ncclGroupStart"),
+    rule(Op::Group(GroupOp::End), "ncclGroupEnd ncclGroupSimulateEnd"),
+    rule(Op::Group(GroupOp::Poll), "ncclCommGetAsyncError"),
 ];

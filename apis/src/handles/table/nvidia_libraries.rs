@@ -3,7 +3,7 @@
 //! The device memory that they take comes from their nested calls to the driver.
 
 use super::cuda::MEMORY;
-use super::rows::{Table, create, release, release_at};
+use super::notation::{Table, create, release, release_at};
 use crate::Resource::Device;
 use crate::handles::rule::size::Size;
 use crate::handles::rule::{Form, Kind, Rule};

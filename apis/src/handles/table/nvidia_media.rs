@@ -1,7 +1,7 @@
 //! NVIDIA's image and video libraries: NPP, nvJPEG, NVDEC and NVENC.
 
 use super::cuda::MEMORY;
-use super::rows::{Table, create, made, release, returns, row};
+use super::notation::{Table, create, made, release, returns, rule};
 use crate::Resource::Device;
 use crate::handles::rule::size::Size;
 use crate::handles::rule::{Kind, Life, Op, Place, Quirk, Rule, Success};
@@ -26,7 +26,7 @@ const fn signal(element_bytes: u8, names: &'static str) -> Rule {
 
 /// NVENC leaves an object in a field of its parameters. It ends with the encoder.
 const fn in_encoder(kind: &'static Kind, offset: u8, names: &'static str) -> Rule {
-    row(Op::Create(made(kind, Place::Field(2, offset))), names).quirk(Quirk::Within(&ENCODER, 1))
+    rule(Op::Create(made(kind, Place::Field(2, offset))), names).quirk(Quirk::Within(&ENCODER, 1))
 }
 
 pub(super) static TABLE: Table = Table {

@@ -1,6 +1,6 @@
 //! NVML. Its devices are only looked up, and belong to nobody.
 
-use super::rows::{Table, create, release};
+use super::notation::{Table, create, release};
 use crate::handles::rule::{Kind, Rule};
 
 static EVENT_SET: Kind = Kind::handle("event set");

@@ -3,7 +3,7 @@
 //! A returned object is judged by its value: the error code is optional, and `clLinkProgram` can set it
 //! and still return a program.
 
-use super::rows::{Table, create, export, made, release, release_at, retain, returns, row};
+use super::notation::{Table, create, export, made, release, release_at, retain, returns, rule};
 use crate::Resource::{Device, Managed, Pinned};
 use crate::handles::rule::size::Size;
 use crate::handles::rule::{Also, Form, Kind, Op, Place, Quirk, Rule, Success};
@@ -74,8 +74,8 @@ static RULES: &[Rule] = &[
 
     returns(&SHARED_MEMORY, "clSVMAlloc clSVMAllocARM").bytes(Managed, Size::Arg(3)),
     release(&SHARED_MEMORY, 2, "clSVMFree clSVMFreeARM").when(Success::Always),
-    row(Op::EnqueueFree(&SHARED_MEMORY, made(&EVENT, Place::At(8))), "clEnqueueSVMFree clEnqueueSVMFreeARM"),
-    row(Op::Create(made(&SHARED_MAPPING, Place::Arg(4))), "clEnqueueSVMMap clEnqueueSVMMapARM").also(event(8)),
+    rule(Op::EnqueueFree(&SHARED_MEMORY, made(&EVENT, Place::At(8))), "clEnqueueSVMFree clEnqueueSVMFreeARM"),
+    rule(Op::Create(made(&SHARED_MAPPING, Place::Arg(4))), "clEnqueueSVMMap clEnqueueSVMMapARM").also(event(8)),
     release(&SHARED_MAPPING, 2, "clEnqueueSVMUnmap clEnqueueSVMUnmapARM").also(event(5)),
     returns(&SHARED_MEMORY, "clHostMemAllocINTEL").bytes(Pinned, Size::Arg(3)),
     returns(&SHARED_MEMORY, "clDeviceMemAllocINTEL").bytes(Device, Size::Arg(4)),
@@ -128,5 +128,5 @@ static RULES: &[Rule] = &[
     // The events of clfftEnqueueTransform and of CLBlast come from their nested enqueues.
     create(&PLAN, 1, "clfftCreateDefaultPlan clfftCopyPlan"),
     release_at(&PLAN, "clfftDestroyPlan"),
-    row(Op::ReleaseAll(&PLAN), "clfftTeardown"),
+    rule(Op::ReleaseAll(&PLAN), "clfftTeardown"),
 ];

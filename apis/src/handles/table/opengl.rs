@@ -1,7 +1,7 @@
 //! OpenGL and OpenGL ES, with the contexts of EGL and GLX. Binding an unused name creates an object
-//! too, and most extensions' objects have no rows, so the table is not complete.
+//! too, and most extensions' objects have no rules, so the table is not complete.
 
-use super::rows::{Table, create, made, release, returns, row};
+use super::notation::{Table, create, made, release, returns, rule};
 use crate::handles::rule::{Also, Export, Form, Kind, Life, Op, Place, Quirk, Rule, Success};
 
 /// It is not counted, but what was made on it ends with it.
@@ -35,7 +35,7 @@ const fn generate(kind: &'static Kind, out: u8, names: &'static str) -> Rule {
 }
 
 const fn delete(kind: &'static Kind, names: &'static str) -> Rule {
-    row(Op::ReleaseArray(kind, 2, 1), names).when(Success::Always)
+    rule(Op::ReleaseArray(kind, 2, 1), names).when(Success::Always)
 }
 
 const fn destroy(kind: &'static Kind, names: &'static str) -> Rule {
@@ -46,15 +46,15 @@ pub(super) static TABLE: Table = Table { rules: RULES, no_duty: &[], is_complete
 
 #[rustfmt::skip]
 static RULES: &[Rule] = &[
-    row(Op::Create(made(&DISPLAY, Place::Arg(1))), "eglInitialize").quirk(Quirk::Idempotent).when(Success::True),
+    rule(Op::Create(made(&DISPLAY, Place::Arg(1))), "eglInitialize").quirk(Quirk::Idempotent).when(Success::True),
     release(&DISPLAY, 1, "eglTerminate").when(Success::True),
     returns(&CONTEXT, "eglCreateContext").quirk(ON_DISPLAY).also(Also::SharesWith(3)),
     destroy(&CONTEXT, "eglDestroyContext"),
     returns(&CONTEXT, "glXCreateContext glXCreateContextAttribsARB").also(Also::SharesWith(3)),
     returns(&CONTEXT, "glXCreateNewContext").also(Also::SharesWith(4)),
     release(&CONTEXT, 2, "glXDestroyContext").when(Success::Always),
-    row(Op::MakeCurrent(&CONTEXT, 3), "glXMakeCurrent").when(Success::True),
-    row(Op::MakeCurrent(&CONTEXT, 4), "eglMakeCurrent glXMakeContextCurrent").when(Success::True),
+    rule(Op::MakeCurrent(&CONTEXT, 3), "glXMakeCurrent").when(Success::True),
+    rule(Op::MakeCurrent(&CONTEXT, 4), "eglMakeCurrent glXMakeContextCurrent").when(Success::True),
     returns(&SURFACE, "eglCreateWindowSurface eglCreatePbufferSurface eglCreatePixmapSurface").quirk(ON_DISPLAY),
     returns(&SURFACE, "eglCreatePlatformWindowSurface eglCreatePlatformWindowSurfaceEXT").quirk(ON_DISPLAY),
     returns(&SURFACE, "eglCreatePlatformPixmapSurface eglCreatePlatformPixmapSurfaceEXT").quirk(ON_DISPLAY),
@@ -63,7 +63,7 @@ static RULES: &[Rule] = &[
     destroy(&IMAGE, "eglDestroyImage eglDestroyImageKHR"),
     returns(&EGL_SYNC, "eglCreateSync eglCreateSyncKHR eglCreateSync64KHR").quirk(ON_DISPLAY),
     destroy(&EGL_SYNC, "eglDestroySync eglDestroySyncKHR"),
-    row(Op::Export(Export { place: Place::Returned, only_if: None }), "eglDupNativeFenceFDANDROID").when(Success::NotNegative),
+    rule(Op::Export(Export { place: Place::Returned, only_if: None }), "eglDupNativeFenceFDANDROID").when(Success::NotNegative),
 
     generate(&TEXTURE, 2, "glGenTextures glGenTexturesEXT"),
     generate(&TEXTURE, 3, "glCreateTextures"),

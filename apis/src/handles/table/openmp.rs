@@ -1,7 +1,7 @@
 //! LLVM's and Intel's OpenMP offload runtime. Mapped variables are counted by rules of the language
 //! that the table can't follow, so it is not complete. Bytes come from the nested calls.
 
-use super::rows::{Table, release, returns};
+use super::notation::{Table, release, returns};
 use crate::handles::rule::{Kind, Rule, Success};
 
 static ALLOCATION: Kind = Kind::handle("target allocation");

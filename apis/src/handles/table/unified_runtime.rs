@@ -1,7 +1,7 @@
 //! The Unified Runtime, beneath SYCL. Its objects are made of OpenCL's, Level Zero's or CUDA's, so
 //! they have names of their own, and their bytes come from those nested calls.
 
-use super::rows::{Table, create, made, release, retain};
+use super::notation::{Table, create, made, release, retain};
 use crate::handles::rule::{Also, Form, Kind, Place, Rule};
 
 static CONTEXT: Kind = Kind::handle("UR context");

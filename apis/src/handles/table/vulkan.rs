@@ -1,7 +1,7 @@
 //! Vulkan's device memory and plain pairs. Objects that a pool owns, such as command buffers and
-//! descriptor sets, and most extensions' objects have no rows, so the table is not complete.
+//! descriptor sets, and most extensions' objects have no rules, so the table is not complete.
 
-use super::rows::{Table, create, export, made, release, row};
+use super::notation::{Table, create, export, made, release, rule};
 use crate::Resource::Device;
 use crate::handles::rule::size::Size;
 use crate::handles::rule::{Kind, Op, Place, Quirk, Rule, Success};
@@ -52,10 +52,10 @@ static RULES: &[Rule] = &[
     destroy(&DEVICE, 1, "vkDestroyDevice"),
     make(&MEMORY, 4, "vkAllocateMemory").bytes(Device, Size::Field(2, 16)),
     destroy(&MEMORY, 2, "vkFreeMemory"),
-    row(Op::Create(made(&MAPPING, Place::Arg(2))), "vkMapMemory"),
+    rule(Op::Create(made(&MAPPING, Place::Arg(2))), "vkMapMemory"),
     destroy(&MAPPING, 2, "vkUnmapMemory"),
-    row(Op::Create(made(&MAPPING, Place::Field(2, 24))), "vkMapMemory2 vkMapMemory2KHR"),
-    row(Op::Release(&MAPPING, Place::Field(2, 24)), "vkUnmapMemory2 vkUnmapMemory2KHR"),
+    rule(Op::Create(made(&MAPPING, Place::Field(2, 24))), "vkMapMemory2 vkMapMemory2KHR"),
+    rule(Op::Release(&MAPPING, Place::Field(2, 24)), "vkUnmapMemory2 vkUnmapMemory2KHR"),
     export(3, "vkGetMemoryFdKHR vkGetSemaphoreFdKHR vkGetFenceFdKHR"),
     make(&PIPELINE, 6, "vkCreateComputePipelines vkCreateGraphicsPipelines vkCreateRayTracingPipelinesNV").quirk(Quirk::Array(3)),
     make(&PIPELINE, 7, "vkCreateRayTracingPipelinesKHR").quirk(Quirk::Array(4)),

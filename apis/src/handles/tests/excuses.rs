@@ -1,4 +1,4 @@
-//! Why some functions of the headers have no row, and some rows no function in the headers.
+//! Why some functions of the headers have no rule, and some rules no function in the headers.
 
 /// Families, parts of their functions' names, and the reason.
 pub type Reasons = &'static [(&'static str, &'static str, &'static str)];
@@ -41,7 +41,7 @@ pub const HARMLESS: Reasons = &[
     ("opengl", "ReleaseTexImage ReleaseThread", "it undoes a binding"),
 ];
 
-/// Parts of the names of rows that these headers cannot check, being for other releases, for
+/// Parts of the names of rules that these headers cannot check, being for other releases, for
 /// libraries with no headers here, or for graphics interoperability.
 pub const NOT_IN_HEADERS: &str = "hipfft rocfft GLRegister EGLSync VDPAU VA_API clRemap \
     cuGraphInstantiate cublasAlloc cublasFree cudaThreadExit AlgorithmDescriptor PersistentRNNPlan \

@@ -8,7 +8,7 @@ use super::prototypes::{Parameter, Prototype, compile, have_headers, read_all};
 use crate::families::lookup::NVENC_TABLE;
 use crate::families::{FAMILIES, base_name, lookup, static_function};
 use crate::handles::brackets::BRACKETS;
-use crate::handles::evidence::{has_unknown_duty, is_accounted_for};
+use crate::handles::evidence::{has_unknown_duty, is_covered};
 use crate::handles::rule::size::Size;
 use crate::handles::rule::{Also, GraphOp, Kind, Op, Place, Quirk, Rule, Success};
 use crate::handles::{rule, table};
@@ -70,7 +70,7 @@ fn assert_none<'a>(problem: &str, names: impl Iterator<Item = &'a str>) {
 }
 
 #[test]
-fn every_function_that_suggests_a_duty_has_a_row_or_a_reason() {
+fn every_function_that_suggests_a_duty_has_a_rule_or_a_reason() {
     let released = BTreeSet::from_iter(released_types().into_values().flatten());
     let hands_out_an_object = |function: &Prototype| {
         let outputs = function.parameters.iter().filter(|parameter| !parameter.is_const);
@@ -91,14 +91,14 @@ fn every_function_that_suggests_a_duty_has_a_row_or_a_reason() {
         };
         suspect
             && rule(family, &function.symbol).is_none()
-            && !is_accounted_for(family, name)
+            && !is_covered(family, name)
             && !UNCOUNTED.iter().chain(HARMLESS).any(has_reason)
     });
-    assert_none("no row, and no reason", missing.map(|function| &*function.symbol));
+    assert_none("no rule, and no reason", missing.map(|function| &*function.symbol));
 }
 
 #[test]
-fn every_row_names_real_functions_once() {
+fn every_rule_names_real_functions_once() {
     let declared = PROTOTYPES.iter().flat_map(|f| [&f.symbol, base_name(&f.symbol)]);
     let declared = BTreeSet::from_iter(declared);
     for table in FAMILIES.iter().filter_map(table::of) {
@@ -116,7 +116,7 @@ fn every_row_names_real_functions_once() {
 }
 
 #[test]
-fn what_a_row_creates_is_what_another_releases() {
+fn what_a_rule_creates_is_what_another_releases() {
     let released = released_types();
     let mut created = BTreeSet::new();
     for (function, rule) in ruled() {
@@ -146,7 +146,7 @@ fn what_a_row_creates_is_what_another_releases() {
 }
 
 #[test]
-fn sizes_lengths_and_statuses_are_where_the_rows_say() {
+fn sizes_lengths_and_statuses_are_where_the_rules_say() {
     for (function, rule) in ruled() {
         let symbol = &function.symbol;
         let expect = |position, c_type: &str, name| {

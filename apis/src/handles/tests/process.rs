@@ -23,7 +23,7 @@ pub struct Ledger {
 impl Recorder for Ledger {
     type Allocation = u32;
 
-    fn charge(
+    fn record(
         &mut self,
         resource: Resource,
         handle_type: Option<&'static HandleType>,

@@ -68,7 +68,7 @@ macro_rules! call_then_after {
 
 pub(super) use {close_frame, open_frame, restore_arguments};
 
-/// While the thread is being charged: calls the real function, then `after`. Else jumps to it.
+/// While the thread is in a context: calls the real function, then `after`. Else jumps to it.
 #[unsafe(naked)]
 pub unsafe extern "C" fn observe() {
     naked_asm!(
@@ -147,7 +147,7 @@ macro_rules! count_down {
 }
 
 /// The body of an exported function that enters `$hook` through `observe` or `surround`. With
-/// `sample`, and the argument that is its size, it is `observe` while the thread is being charged
+/// `sample`, and the argument that is its size, it is `observe` while the thread is in a context
 /// and `surround` when a heap sample is due.
 macro_rules! hook_body {
     ($hook:path, sample $size:ident) => {

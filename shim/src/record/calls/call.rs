@@ -20,7 +20,7 @@ const CONTINUE_UNWIND: i32 = 8;
 
 /// How many bytes of stack arguments to pass on; negative where `leave` is not needed.
 pub extern "C" fn enter(frame: &mut Frame) -> isize {
-    if !local().charging.get() {
+    if !local().in_context.get() {
         enter_first(frame)
     } else if Binding::of(frame).plain_stack_bytes().is_some()
         && local().fast_path.encloses(frame.caller().sp)
@@ -88,7 +88,7 @@ extern "C" fn enter_in_general(frame: &mut Frame) -> isize {
 fn begin(thread: &mut Thread, frame: &mut Frame) -> Option<usize> {
     let binding = Binding::of(frame);
     let plan = binding.plan()?;
-    let outermost = !local().charging.get() || !is_nested(thread, frame);
+    let outermost = !local().in_context.get() || !is_nested(thread, frame);
     if outermost {
         let source = sources::of(binding)?;
         timeline::notice_shutdown();
@@ -184,7 +184,7 @@ fn end(thread: &mut Thread, frame: &mut Frame) -> Option<()> {
 
 /// The thread is about to jump or unwind, perhaps out of its calls.
 pub fn may_be_abandoned() {
-    if local().charging.get() {
+    if local().in_context.get() {
         guarded(|| {
             threads::with(|thread| {
                 thread.distrust();

@@ -4,7 +4,7 @@ use crate::arch::Registers;
 use gputrack_ledger::{RegionId, SourceId};
 use gputrack_report::Kind;
 
-/// Beyond this many fibers suspended inside calls, the oldest is no longer charged.
+/// Beyond this many fibers suspended inside calls, the oldest is no longer followed.
 pub const CAPACITY: usize = 64;
 
 /// All zero bytes is a valid one.

@@ -105,11 +105,11 @@ impl Thread {
         View { frame, memory: &self.memory, context: self.contexts.current(), actor }
     }
 
-    /// Charges the context that the code at `caller` runs in, if there is one.
-    pub fn charge(&mut self, what: What, size: u64, caller: Registers) -> Option<Allocation> {
+    /// Records an allocation for the context that the code at `caller` runs in, if there is one.
+    pub fn record(&mut self, what: What, size: u64, caller: Registers) -> Option<Allocation> {
         let context = self.context_of(caller)?;
         let mut path = Path::trace(&self.memory, &context, caller);
-        SourceWriter::open(&context)?.charge(what, size, &mut path)
+        SourceWriter::open(&context)?.record(what, size, &mut path)
     }
 
     #[inline(always)]
@@ -143,7 +143,7 @@ impl Thread {
         self.contexts.count += 1;
         let is_alone = self.contexts.count == 1 && kind == Kind::Call && lowest_sp != base;
         local().fast_path.base.set(if is_alone { base } else { 0 });
-        local().charging.set(true);
+        local().in_context.set(true);
     }
 
     /// Whether the thread is in no context, and these addresses are on its own stack.
@@ -167,7 +167,7 @@ impl Thread {
             Context { kind: Kind::Call, source, serial, region, base, lowest_sp, caller, target };
         self.contexts.count = 1;
         local().fast_path.base.set(base);
-        local().charging.set(true);
+        local().in_context.set(true);
     }
 
     /// From now on, each call has to be found on the stack.
@@ -185,28 +185,28 @@ impl Thread {
 
     #[inline(never)]
     fn suspend(&mut self) {
-        self.charge_survivors();
+        self.record_survivors();
         if self.contexts.count == CAPACITY {
             let oldest = self.contexts.iter().position(|context| context.kind == Kind::Call);
             self.remove(oldest.unwrap_or(0));
         }
     }
 
-    /// Charges what the current context has kept so far.
+    /// Records what the current context has kept so far.
     #[inline(always)]
-    pub fn charge_survivors(&mut self) {
+    pub fn record_survivors(&mut self) {
         self.frees.settle();
         if !self.nursery.is_untouched() && !self.nursery.reset_if_empty() {
-            survivors::charge_after_call(&mut self.nursery, self.contexts.current(), &self.counter);
+            survivors::record_after_call(&mut self.nursery, self.contexts.current(), &self.counter);
         }
     }
 
     #[inline(always)]
     pub fn pop(&mut self) {
-        self.charge_survivors();
+        self.record_survivors();
         self.contexts.count = self.contexts.count.saturating_sub(1);
         local().fast_path.base.set(0);
-        local().charging.set(self.contexts.count > 0);
+        local().in_context.set(self.contexts.count > 0);
     }
 
     fn remove(&mut self, index: usize) {
@@ -217,7 +217,7 @@ impl Thread {
     /// Makes a context the current one.
     fn resume(&mut self, index: usize) {
         if index + 1 < self.contexts.count {
-            self.charge_survivors();
+            self.record_survivors();
             self.contexts.list[index..self.contexts.count].rotate_left(1);
         }
     }
@@ -241,9 +241,9 @@ impl Thread {
         }
     }
 
-    pub fn charge_deferred(&mut self) {
+    pub fn record_deferred(&mut self) {
         self.frees.settle();
-        survivors::charge_deferred(&mut self.nursery, &self.counter, u64::MAX);
+        survivors::record_deferred(&mut self.nursery, &self.counter, u64::MAX);
         self.tenuring.publish(&self.counter);
     }
 
@@ -255,7 +255,7 @@ impl Thread {
             );
         }
         (0..self.contexts.count).for_each(|_| self.pop());
-        self.charge_deferred();
+        self.record_deferred();
         self.nursery.reset_if_empty();
         self.counter.release();
     }

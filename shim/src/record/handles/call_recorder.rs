@@ -1,4 +1,4 @@
-//! Charges what a call in flight hands out.
+//! Records what a call in flight hands out.
 
 use super::registry::LateRecorder;
 use crate::arch::Registers;
@@ -20,26 +20,26 @@ pub struct CallRecorder<'a> {
     /// The user's Python line, once it has been looked up.
     pub line: Option<u64>,
     late: LateRecorder,
-    has_charged: bool,
+    has_recorded: bool,
 }
 
 impl<'a> CallRecorder<'a> {
     #[inline(always)]
     pub fn new(memory: &'a Reader, context: &'a Context, nested: Option<Registers>) -> Self {
         let late = LateRecorder::new(Deallocator::new(Some(context), 0));
-        Self { memory, context, nested, line: None, late, has_charged: false }
+        Self { memory, context, nested, line: None, late, has_recorded: false }
     }
 
     pub fn has_only_freed(&self) -> bool {
-        self.late.has_freed && !self.has_charged
+        self.late.has_freed && !self.has_recorded
     }
 
     /// The allocations for its handle and for its bytes.
-    pub fn charge_for(&mut self, object: &Created) -> [Option<Allocation>; 2] {
+    pub fn record_for(&mut self, object: &Created) -> [Option<Allocation>; 2] {
         let Created { handle_type, bytes, holder, .. } = *object;
         [
-            handle_type.and_then(|of| self.charge(Resource::Handle, Some(of), 1, holder)),
-            bytes.and_then(|(resource, size)| self.charge(resource, None, size, holder)),
+            handle_type.and_then(|of| self.record(Resource::Handle, Some(of), 1, holder)),
+            bytes.and_then(|(resource, size)| self.record(resource, None, size, holder)),
         ]
     }
 }
@@ -47,7 +47,7 @@ impl<'a> CallRecorder<'a> {
 impl Recorder for CallRecorder<'_> {
     type Allocation = Allocation;
 
-    fn charge(
+    fn record(
         &mut self,
         resource: Resource,
         handle_type: Option<&'static HandleType>,
@@ -55,7 +55,7 @@ impl Recorder for CallRecorder<'_> {
         holder: Actor,
     ) -> Option<Allocation> {
         let (context, memory) = (self.context, self.memory);
-        self.has_charged = true;
+        self.has_recorded = true;
         let mut path = match self.nested {
             Some(caller) => Path::trace(memory, context, caller),
             None => {
@@ -65,7 +65,7 @@ impl Recorder for CallRecorder<'_> {
         };
         let handle_type = handle_type.map_or("", |of| of.name);
         let what = What { handle_type, holder, ..What::of(resource) };
-        SourceWriter::open(context)?.charge(what, amount, &mut path)
+        SourceWriter::open(context)?.record(what, amount, &mut path)
     }
 
     fn free(&mut self, allocation: Allocation) {
@@ -82,7 +82,7 @@ impl Recorder for CallRecorder<'_> {
 
     fn hand_out_descriptor(&mut self, descriptor: i32, holder: Actor) {
         let by = Deallocator::new(Some(self.context), 0);
-        descriptors::hand_out(descriptor, by, || self.charge(Resource::Fd, None, 1, holder));
+        descriptors::hand_out(descriptor, by, || self.record(Resource::Fd, None, 1, holder));
     }
 
     fn take_young(&mut self, key: Key) -> Option<Entry<Allocation>> {

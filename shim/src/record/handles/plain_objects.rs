@@ -47,12 +47,12 @@ pub fn create(rule: &Rule, actor: Actor, thread: &mut Thread, frame: &mut Frame)
     let maker = thread.tenuring.maker(key, &thread.counter);
     match thread.tenuring.deferred(maker, bytes.unwrap_or(0)) {
         Some(allocations) => admit(object.key, object.with(allocations), true, maker, thread),
-        None => charge_and_admit(&object, line, nested, maker, thread),
+        None => record_and_admit(&object, line, nested, maker, thread),
     }
 }
 
 #[inline(never)]
-fn charge_and_admit(
+fn record_and_admit(
     object: &Created,
     line: Option<u64>,
     nested: Option<Registers>,
@@ -64,7 +64,7 @@ fn charge_and_admit(
     let context = thread.contexts.current();
     let mut recorder = CallRecorder::new(&thread.memory, context, nested);
     recorder.line = line;
-    let allocations = recorder.charge_for(object);
+    let allocations = recorder.record_for(object);
     drop(recorder);
     // A worker has no calls to tell age by, and a stack needs the call in flight.
     if context.kind != Kind::Call || ALL_STACKS.load(Relaxed) {
@@ -128,7 +128,7 @@ fn admit_slowly(young: &YoungObject, thread: &mut Thread) -> Option<()> {
         return Some(());
     }
     thread.tenuring.vacate(young.place);
-    let entry = LateRecorder::new(Deallocator::new(None, 0)).charged(*young);
+    let entry = LateRecorder::new(Deallocator::new(None, 0)).recorded(*young);
     register(young.key, entry, thread)
 }
 
@@ -204,7 +204,7 @@ pub fn finish_release(
     thread: &mut Thread,
 ) -> Option<()> {
     if !objects::worked(rule, result) {
-        return register(dying.key, dying.charged(), thread);
+        return register(dying.key, dying.recorded(), thread);
     }
     let Thread { tenuring, contexts, counter, .. } = thread;
     tenuring.finish_death(dying, || Deallocator::new(contexts.last(), 0), counter);

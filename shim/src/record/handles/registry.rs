@@ -37,20 +37,20 @@ impl LateRecorder {
         Self { by, backdater: Backdater::default(), has_freed: false }
     }
 
-    /// Gives up the source that the latest young object was charged to.
+    /// Gives up the source that the latest young object was recorded under.
     #[inline(always)]
     pub fn close(&mut self) {
         self.backdater.close();
     }
 
     /// Its entry, with the allocations in the ledger.
-    pub fn charged(&mut self, young: YoungObject) -> Entry<Allocation> {
+    pub fn recorded(&mut self, young: YoungObject) -> Entry<Allocation> {
         let YoungObject { mut entry, birth, shard, is_deferred, .. } = young;
         if is_deferred {
             let writer = self.backdater.at(&birth, shard);
             match writer {
                 Some(writer) => {
-                    entry.allocations = entry.allocations.map(|due| writer.charge_due(due?))
+                    entry.allocations = entry.allocations.map(|due| writer.record_due(due?))
                 }
                 None => entry.allocations = [None; 2],
             }
@@ -62,7 +62,7 @@ impl LateRecorder {
 impl Recorder for LateRecorder {
     type Allocation = Allocation;
 
-    fn charge(
+    fn record(
         &mut self,
         _: Resource,
         _: Option<&'static HandleType>,
@@ -90,12 +90,12 @@ impl Recorder for LateRecorder {
 
     #[inline]
     fn take_young(&mut self, key: Key) -> Option<Entry<Allocation>> {
-        YOUNG_OBJECTS.take_to_register(key).map(|young| self.charged(young))
+        YOUNG_OBJECTS.take_to_register(key).map(|young| self.recorded(young))
     }
 
     fn end_young(&mut self, parent: ParentId) {
         for young in YOUNG_OBJECTS.take_children(parent) {
-            self.charged(young).free(self);
+            self.recorded(young).free(self);
         }
     }
 

@@ -1,9 +1,9 @@
-//! A thread's young objects: which of them are charged at once, and when they move to the registry.
+//! A thread's young objects: which of them are recorded at once, and when they move to the registry.
 //!
-//! Once a place in the code has made enough objects in a row that died young, the allocations of its
+//! Once a call site has made enough consecutive objects that died young, the allocations of its
 //! next ones are *deferred*, as those of heap blocks are. The ledger then hears only how many there
-//! were. One that is still alive some calls later is charged after all, as of its birth, and the
-//! place has to earn the favour again, at a higher price.
+//! were. One that is still alive some calls later is recorded after all, as of its birth, and the
+//! call site then needs four times as many early deaths before it is deferred again.
 
 use super::registry::{LateRecorder, REGISTRY};
 use super::young_objects::YoungObject;
@@ -21,18 +21,19 @@ const YOUTH: u64 = 64;
 const PLACES: usize = 64;
 const MAKERS: usize = 64;
 
-/// How many in a row must die young, at first.
+/// How many consecutive objects must die young, at first.
 const DEATHS_TO_DEFER: u32 = 100;
 /// The ledger hears of this many at once.
 const DEATHS_TO_TELL: u64 = 1024;
 
-/// A place in the code that makes objects. All zero bytes is an unused one.
+/// A call site that makes objects. All zero bytes is an unused one.
 #[derive(Clone, Copy, Default)]
 struct Maker {
     key: u64,
     /// Those of one of its objects, to copy the sites from.
     allocations: [Option<Allocation>; 2],
-    died_in_a_row: u32,
+    /// How many of its latest objects have all died young.
+    early_deaths: u32,
     /// How often a deferred object has survived.
     misses: u8,
     /// Whether its next object may wait for a batch. The first of each does not, so that the site
@@ -78,7 +79,7 @@ fn first(allocations: &[Option<Allocation>; 2]) -> Option<Allocation> {
 impl Maker {
     #[inline(always)]
     fn dies_young(&self) -> bool {
-        self.died_in_a_row >> (2 * self.misses) >= DEATHS_TO_DEFER
+        self.early_deaths >> (2 * self.misses) >= DEATHS_TO_DEFER
     }
 
     #[inline(always)]
@@ -94,14 +95,14 @@ impl Maker {
             && let Some(writer) = Backdater::default().at(&self.last_birth, counter.shard())
         {
             let sites = self.allocations.into_iter().filter_map(|allocation| allocation?.site());
-            sites.for_each(|site| writer.count_uncharged(site, lives));
+            sites.for_each(|site| writer.count_deferred(site, lives));
         }
     }
 
     fn note_survivor(&mut self, counter: &CallCounter) {
         self.tell(counter);
         self.misses = (self.misses + u8::from(self.dies_young())).min(15);
-        (self.died_in_a_row, self.may_batch) = (0, false);
+        (self.early_deaths, self.may_batch) = (0, false);
     }
 }
 
@@ -134,7 +135,7 @@ impl Tenuring {
             .then(|| [handle, memory.map(|memory| memory.with_size(bytes))])
     }
 
-    /// Tells of a maker's object that has been charged at once.
+    /// Tells of a maker's object that has been recorded at once.
     pub fn learn(
         &mut self,
         maker: u8,
@@ -191,7 +192,7 @@ impl Tenuring {
     ) {
         let maker = &mut self.makers[usize::from(dying.maker) % MAKERS];
         let is_known = maker.made(&dying.entry.allocations);
-        maker.died_in_a_row = maker.died_in_a_row.saturating_add(is_known.into());
+        maker.early_deaths = maker.early_deaths.saturating_add(is_known.into());
         if !(dying.is_deferred && is_known) {
             return free(dying, by());
         }
@@ -241,13 +242,13 @@ impl Tenuring {
 
 impl Dying {
     /// Its entry, with the allocations in the ledger: as of now, if they were not.
-    pub fn charged(&self) -> objects::Entry<Allocation> {
+    pub fn recorded(&self) -> objects::Entry<Allocation> {
         let mut entry = self.entry;
         if self.is_deferred {
             entry.allocations = entry.allocations.map(|due| {
                 let mut writer = SourceWriter::late(due?.source())?;
                 writer.region = self.region;
-                writer.charge_due(due?)
+                writer.record_due(due?)
             });
         }
         entry
@@ -256,5 +257,5 @@ impl Dying {
 
 #[inline(never)]
 fn free(dying: &Dying, by: Deallocator) {
-    dying.charged().allocations.into_iter().flatten().for_each(|allocation| by.free(allocation));
+    dying.recorded().allocations.into_iter().flatten().for_each(|allocation| by.free(allocation));
 }

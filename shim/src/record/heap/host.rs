@@ -1,4 +1,4 @@
-//! A heap block's life: born in the nursery, charged if it outlives its call, freed when freed.
+//! A heap block's life: born in the nursery, recorded if it outlives its call, freed when freed.
 
 use super::blocks::{MAX_SHARES, Shared, Shares};
 use super::nursery::Ticket;
@@ -63,7 +63,7 @@ fn allocated_by(thread: &mut Thread, block: usize, size: usize, caller: Register
     if context.kind != Kind::Thread {
         if nursery.is_full() {
             frees.settle();
-            survivors::charge_deferred(nursery, counter, u64::MAX);
+            survivors::record_deferred(nursery, counter, u64::MAX);
             survivors::promote(nursery, context, nursery.places());
             nursery.reset_if_empty();
         }
@@ -81,7 +81,7 @@ fn allocated_by(thread: &mut Thread, block: usize, size: usize, caller: Register
             }
         }
     }
-    let allocation = SourceWriter::open(context)?.charge(What::HOST, size as u64, &mut path)?;
+    let allocation = SourceWriter::open(context)?.record(What::HOST, size as u64, &mut path)?;
     keep(block, &[allocation], Deallocator::new(Some(context), 0), || true);
     Some(())
 }
@@ -149,7 +149,7 @@ pub fn discard(old: Detached, caller: usize) -> Option<()> {
 }
 
 /// Tracks a block again after realloc; `size` is None where that failed. What it had stays with
-/// those who were charged for it, and an increase goes to the call that reallocated.
+/// the sites that it was recorded at, and an increase goes to the call that reallocated.
 pub fn reattach(old: Detached, block: usize, size: Option<usize>, caller: Registers) -> Option<()> {
     let mut shares = match old {
         Detached::Young { size: 0 } if size.is_none() => return None,
@@ -177,12 +177,12 @@ pub fn reattach(old: Detached, block: usize, size: Option<usize>, caller: Regist
 }
 
 fn grow(shares: &mut Shares, increase: u64, caller: Registers, by: Deallocator) {
-    let charged = threads::with(|thread| {
+    let recorded = threads::with(|thread| {
         let context = thread.context_of(caller)?;
         let path = Path::trace(&thread.memory, &context, caller);
         Some((context, SourceWriter::open(&context)?.site(What::HOST, &path)?, path))
     });
-    let site = charged.as_ref().map(|charged| charged.1);
+    let site = recorded.as_ref().map(|recorded| recorded.1);
     let same = shares.iter().position(|share| share.site() == site);
     // With no room for another share, the latest is merged into this one.
     let merged = same
@@ -191,8 +191,8 @@ fn grow(shares: &mut Shares, increase: u64, caller: Registers, by: Deallocator) 
     by.free_all(merged.as_slice());
     let size = increase + merged.map_or(0, Allocation::size);
     let what = What { is_block: merged.is_some_and(Allocation::is_block), ..What::HOST };
-    let allocation = charged.and_then(|(context, _, mut path)| {
-        SourceWriter::open(&context)?.charge(what, size, &mut path)
+    let allocation = recorded.and_then(|(context, _, mut path)| {
+        SourceWriter::open(&context)?.record(what, size, &mut path)
     });
     shares.push(allocation.unwrap_or(Allocation::to_nobody(size)));
 }

@@ -1,7 +1,7 @@
 //! Follows heap blocks.
 //!
 //! The allocator's hooks come to [`host`]. A block that is made in a GPU call starts in its thread's
-//! [`nursery`], where most die unrecorded. The [`survivors`] are charged to a site, and move to the
+//! [`nursery`], where most die unrecorded. The [`survivors`] are recorded at a site, and move to the
 //! shared table of [`blocks`]. Between GPU calls, only the blocks that [`sampling`] picks are followed.
 
 mod address_map;

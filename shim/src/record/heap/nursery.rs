@@ -25,7 +25,7 @@ pub struct YoungBlocks {
     /// Its assembly expects them first.
     taken: [AtomicBool; CELLS],
     cells: [AtomicU64; CELLS],
-    /// Its members are the threads that make young blocks, or touch young objects.
+    /// A thread joins it before it makes a young block, or touches a young object.
     pub swap: BiasedSwap,
 }
 
@@ -177,7 +177,7 @@ impl Nursery {
     }
 
     /// Takes out a block that this nursery's thread frees, and gives its size: 0 if it is another
-    /// thread's. None if that thread has just charged it.
+    /// thread's. None if that thread has just recorded it.
     #[inline(always)]
     pub fn release(&mut self, young: &YoungBlocks, block: usize, ticket: Ticket) -> Option<usize> {
         self.release_own(young, block, ticket).or_else(|| young.cancel(block, ticket).then_some(0))

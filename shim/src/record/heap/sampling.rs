@@ -1,9 +1,9 @@
 //! Picks the heap blocks that stand for all those made outside GPU calls.
 //!
 //! A thread's allocations are laid end to end, and a mark is put about every [`INTERVAL`] bytes. A
-//! block with a mark in it is charged that much. The hooks' assembly counts down to the next mark.
+//! block with a mark in it counts for that much. The hooks' assembly counts down to the next mark.
 //! The gaps are random, so that no loop can fall in step with them, but never far from their mean,
-//! which makes an estimate closer than Poisson's would. A block longer than any gap is charged its
+//! which makes an estimate closer than Poisson's would. A block longer than any gap counts for its
 //! own size.
 
 use crate::sys::local;

@@ -1,10 +1,10 @@
-//! Charges the heap blocks that outlive their call, and moves them from the nursery to the table.
+//! Records the heap blocks that outlive their call, and moves them from the nursery to the table.
 //!
 //! Some are known to die soon after: an event's, a graph node's. Once a site has emptied often
 //! enough, its allocations are *deferred*: the blocks stay in the nursery, and cost the ledger nothing.
-//! One that is still there some calls later is charged after all, under the call number that it was
-//! born with, and its site has to earn the favour again. A site that leaks never empties, so its
-//! blocks are charged at once, unless so many threads queue for its source that they come in batches.
+//! One that is still there some calls later is recorded after all, under the call number that it was
+//! born with, and its site must empty as often again. A site that leaks never empties, so its
+//! blocks are recorded at once, unless so many threads queue for its source that they come in batches.
 
 use super::blocks::{Blocks, Inserted};
 use super::nursery::{Entry, Nursery, YoungBlocks};
@@ -27,7 +27,7 @@ const DEFERRAL: u64 = 32;
 pub static YOUNG_BLOCKS: PerProcess<YoungBlocks> = PerProcess::new();
 pub static BLOCKS: PerProcess<Blocks> = PerProcess::new();
 
-/// Puts a charged block in the table if `claim` agrees, or takes it off its site.
+/// Puts a recorded block in the table if `claim` agrees, or takes it off its site.
 /// No `SourceWriter` may be open.
 pub fn keep(block: usize, shares: &[Allocation], by: Deallocator, claim: impl FnOnce() -> bool) {
     free_surplus(BLOCKS.insert(block, shares, claim), shares, by);
@@ -43,7 +43,7 @@ fn free_surplus(inserted: Inserted, shares: &[Allocation], by: Deallocator) {
 
 /// Deals with what a context has left in the nursery.
 #[inline(never)]
-pub fn charge_after_call(nursery: &mut Nursery, context: &Context, counter: &CallCounter) {
+pub fn record_after_call(nursery: &mut Nursery, context: &Context, counter: &CallCounter) {
     if nursery.fresh() > 0 && context.kind == Kind::Call && deferral::is_allowed() {
         defer_short_lived(nursery, context, counter);
     }
@@ -53,7 +53,7 @@ pub fn charge_after_call(nursery: &mut Nursery, context: &Context, counter: &Cal
     let now = counter.total();
     if !nursery.reset_if_empty() && now >= nursery.reviewed_at + DEFERRAL {
         let last = std::mem::replace(&mut nursery.reviewed_at, now);
-        charge_deferred(nursery, counter, last);
+        record_deferred(nursery, counter, last);
     }
 }
 
@@ -79,7 +79,7 @@ struct Promotion<'a> {
 
 impl Promotion<'_> {
     #[inline(always)]
-    fn charge(&mut self, Entry { size, path, .. }: &mut Entry) -> Option<Allocation> {
+    fn record(&mut self, Entry { size, path, .. }: &mut Entry) -> Option<Allocation> {
         let (size, batch) = (*size as u64, self.batch.as_mut().filter(|_| path.stack.is_none()));
         if let Some(allocation) = batch.and_then(|batch| batch.add(path.key, size, |_| true)) {
             return Some(allocation);
@@ -89,7 +89,7 @@ impl Promotion<'_> {
             self.writer = SourceWriter::open(self.context);
         }
         let writer = self.writer.as_mut()?;
-        let allocation = writer.charge(What::HOST, size, path)?;
+        let allocation = writer.record(What::HOST, size, path)?;
         if let Some(sum) = self.batch.as_mut().and_then(|batch| batch.begin(path.key, allocation)) {
             writer.add_sum(sum);
         }
@@ -103,7 +103,7 @@ impl Promotion<'_> {
     }
 }
 
-/// Charges the context's blocks at these places.
+/// Records the context's blocks at these places.
 #[inline(never)]
 pub fn promote(nursery: &mut Nursery, context: &Context, places: Range<usize>) {
     if nursery.fresh().min(places.len()) < MANY {
@@ -126,7 +126,7 @@ fn promote_into(mut promotion: Promotion, nursery: &mut Nursery, mut places: Ran
         let (block, ticket, entry) = nursery.at(place);
         if YOUNG_BLOCKS.find(block) == Some(ticket) {
             let claim = || YOUNG_BLOCKS.cancel(block, ticket);
-            let allocation = promotion.charge(entry);
+            let allocation = promotion.record(entry);
             match allocation
                 .map(|allocation| (allocation, BLOCKS.insert(block, &[allocation], claim)))
             {
@@ -147,9 +147,9 @@ fn promote_into(mut promotion: Promotion, nursery: &mut Nursery, mut places: Ran
     promotion.close();
 }
 
-/// Charges the blocks that were deferred by the thread's call number `until`.
+/// Records the blocks that were deferred by the thread's call number `until`.
 #[inline(never)]
-pub fn charge_deferred(nursery: &mut Nursery, counter: &CallCounter, until: u64) {
+pub fn record_deferred(nursery: &mut Nursery, counter: &CallCounter, until: u64) {
     let places = nursery.deferred_until(until);
     if places.is_empty() {
         return;
@@ -163,7 +163,7 @@ pub fn charge_deferred(nursery: &mut Nursery, counter: &CallCounter, until: u64)
         HINTS.set_short_lived(entry.path.key, false);
         let writer = backdater.at(birth, counter.shard());
         let allocation =
-            writer.and_then(|to| to.charge(What::HOST, entry.size as u64, &mut entry.path));
+            writer.and_then(|to| to.record(What::HOST, entry.size as u64, &mut entry.path));
         Some((block, ticket, allocation))
     }));
     backdater.close();

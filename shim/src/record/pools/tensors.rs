@@ -1,4 +1,4 @@
-//! The blocks of PyTorch's pool, each charged to the line that asked for it.
+//! The blocks of PyTorch's pool, each attributed to the line that asked for it.
 
 use crate::arch::Registers;
 use crate::record::calls::thread::Thread;
@@ -59,7 +59,7 @@ pub fn changed(change: Change, caller: Registers) -> Option<()> {
     reserved.store(change.reserved, Relaxed);
     let gone = match u64::try_from(change.size) {
         Ok(size) => {
-            let allocation = threads::with_or_new(|thread| charge(thread, size, caller))?;
+            let allocation = threads::with_or_new(|thread| record(thread, size, caller))?;
             let allocations = &mut TENSORS.lock()?.allocations;
             allocations.try_reserve(1).map_err(|_| status::stop(Event::OutOfMemory)).ok()?;
             allocations.insert(!change.block, allocation)
@@ -70,7 +70,7 @@ pub fn changed(change: Change, caller: Registers) -> Option<()> {
     Some(())
 }
 
-fn charge(thread: &mut Thread, size: u64, caller: Registers) -> Option<Allocation> {
+fn record(thread: &mut Thread, size: u64, caller: Registers) -> Option<Allocation> {
     let source = sources::tensors()?;
     let line = python::calling_line(caller.ip);
     // Without Python, the stack's height is all that tells one caller from another.
@@ -94,5 +94,5 @@ fn charge(thread: &mut Thread, size: u64, caller: Registers) -> Option<Allocatio
     let mut writer = SourceWriter::outside_calls(source, regions::current(caller.ip))?;
     let site = writer.site(TENSOR, &path)?;
     writer.enter_run(site, &mut thread.visit, starts_run);
-    writer.charge(TENSOR, size, &mut path)
+    writer.record(TENSOR, size, &mut path)
 }

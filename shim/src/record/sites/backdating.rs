@@ -5,7 +5,7 @@ use super::birth::Birth;
 use crate::record::ledger::Shard;
 use gputrack_ledger::{Moment, SourceId, Tick};
 
-/// Nothing may be freed, or charged by other means, while it is open.
+/// Nothing may be freed, or recorded by other means, while it is open.
 #[derive(Default)]
 pub struct Backdater(Option<Open>);
 

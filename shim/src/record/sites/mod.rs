@@ -1,4 +1,4 @@
-//! Charges each [`allocation`] to a site, and takes it off again when it is freed. Both change the
+//! Adds each [`allocation`] to a site, and takes it off again when it is freed. Both change the
 //! site and its source's total, under that source's lock.
 //!
 //! A [`call_path`] leads to its site through the [`site_index`]. [`regions`] keeps apart what a site
@@ -55,7 +55,7 @@ pub struct SourceWriter {
     caller: usize,
     /// For a tensor, the run of its line, which its site counts in place of the source's calls.
     run: Option<u64>,
-    /// The regions that what is charged was born in.
+    /// The regions that what is recorded was born in.
     pub(super) region: RegionId,
 }
 
@@ -136,7 +136,7 @@ impl SourceWriter {
         Some(Self { region, ..Self::of_source(source, 0, 0)? })
     }
 
-    /// What is charged next belongs to the site's latest run, or to a new one. A run's tensors are
+    /// What is recorded next belongs to the site's latest run, or to a new one. A run's tensors are
     /// all born when it begins, as a call's blocks are.
     pub fn enter_run(&mut self, site: SiteId, visit: &mut LineVisit, is_new: bool) {
         if is_new {
@@ -186,14 +186,14 @@ impl SourceWriter {
 
     /// Records an allocation that has its site already, and is not in the ledger yet.
     #[inline]
-    pub fn charge_due(&mut self, due: Allocation) -> Option<Allocation> {
+    pub fn record_due(&mut self, due: Allocation) -> Option<Allocation> {
         let site = due.site()?;
         let allocation = self.new_allocation(site, due.size(), due.is_block());
         self.add(site, allocation, amount_of(allocation));
         Some(allocation)
     }
 
-    /// Adds more blocks like one that this writer has charged.
+    /// Adds more blocks like one that this writer has recorded.
     #[inline(never)]
     pub fn add_sum(&mut self, sum: Sum) {
         if let Some(site) = sum.like.site() {
@@ -201,8 +201,8 @@ impl SourceWriter {
         }
     }
 
-    /// Counts objects that came and went at a site without being charged. The last was born now.
-    pub fn count_uncharged(&mut self, site: SiteId, lives: Lives) {
+    /// Counts objects that came and went at a site without being recorded. The last was born now.
+    pub fn count_deferred(&mut self, site: SiteId, lives: Lives) {
         let (total, now) = (self.sites.site(site).total, self.now);
         for (id, are_calls) in [(site, true), (total, !self.is_interim(site))] {
             let (counters, history) = self.figures(id);
@@ -240,7 +240,7 @@ impl SourceWriter {
     }
 
     #[inline(always)]
-    pub fn charge(&mut self, what: What, size: u64, path: &mut Path) -> Option<Allocation> {
+    pub fn record(&mut self, what: What, size: u64, path: &mut Path) -> Option<Allocation> {
         let site = self.sites.find(what, path, self.caller, |known, site| {
             if what.resource == Resource::Host && site.counters.level == 0 && !what.is_by_line {
                 known.empties = (known.empties + 1) % EMPTIES_TO_DEFER;

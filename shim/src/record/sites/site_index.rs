@@ -74,13 +74,13 @@ pub fn wait_for_all() {
     INDEX.iter().for_each(|lock| drop(lock.lock()));
 }
 
-/// Whether threads have had to queue for a source so often that they should charge it in batches.
+/// Whether threads have had to queue for a source so often that they should write to it in batches.
 #[inline(always)]
 pub fn is_crowded(source: SourceId) -> bool {
     WAITS[source.index() % WAITS.len()].load(Relaxed) >= WAITS_OF_A_CROWD
 }
 
-/// Runs `work` while nothing can be charged or freed.
+/// Runs `work` while nothing can be recorded or freed.
 pub fn with_all_locked<T>(work: impl FnOnce() -> T) -> Option<T> {
     let _all: Vec<_> = INDEX.iter().map(Lock::lock).collect::<Option<_>>()?;
     Some(work())
@@ -156,7 +156,7 @@ impl SourceSites {
         };
         let rest = path.key ^ hash((addresses[0], addresses[1]));
         let by_frames = hash((places, rest, what.resource, what.handle_type, what.holder as u8));
-        // A block can be charged after its library has gone.
+        // A block can be recorded after its library has gone.
         let is_gone = places[0].module().is_none();
         let known = self.map.get(&key).filter(|_| is_gone).or(self.map.get(&by_frames)).copied();
         let known = match known {

@@ -25,26 +25,26 @@ pub fn any_tracked() -> bool {
 }
 
 pub fn opened(descriptor: i32, caller: Registers) -> Option<()> {
-    let charge = || threads::with(|thread| thread.charge(What::of(Resource::Fd), 1, caller));
-    let allocation = ledger_file::is_own().then(charge)??;
+    let record = || threads::with(|thread| thread.record(What::of(Resource::Fd), 1, caller));
+    let allocation = ledger_file::is_own().then(record)??;
     DESCRIPTORS.any.store(true, Relaxed);
     let stale = DESCRIPTORS.open.lock()?.insert(descriptor, allocation)?;
     threads::deallocator(0).free(stale);
     Some(())
 }
 
-/// Charges a descriptor anew, to the caller that a GPU call has given it to.
+/// Records a descriptor anew, for the caller that a GPU call has given it to.
 pub fn hand_out(
     descriptor: i32,
     by: Deallocator,
-    charge: impl FnOnce() -> Option<Allocation>,
+    record: impl FnOnce() -> Option<Allocation>,
 ) -> Option<()> {
     let mut open = DESCRIPTORS.open.lock().filter(|_| ledger_file::is_own())?;
     if let Some(as_opened) = open.remove(&descriptor) {
         by.free(as_opened);
     }
     DESCRIPTORS.any.store(true, Relaxed);
-    open.insert(descriptor, charge()?);
+    open.insert(descriptor, record()?);
     Some(())
 }
 

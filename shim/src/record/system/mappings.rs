@@ -45,17 +45,17 @@ fn insert(start: usize, allocation: Allocation) -> Option<()> {
     Some(())
 }
 
-fn charge(range: Range<usize>, what: What, caller: Registers) -> Option<()> {
-    insert(range.start, threads::with(|thread| thread.charge(what, range.len() as u64, caller))?)
+fn record(range: Range<usize>, what: What, caller: Registers) -> Option<()> {
+    insert(range.start, threads::with(|thread| thread.record(what, range.len() as u64, caller))?)
 }
 
 /// None outside GPU calls.
 pub fn note(range: Range<usize>, caller: Registers) -> Option<()> {
-    charge(range, MAPPED, caller)
+    record(range, MAPPED, caller)
 }
 
 pub fn note_outside(range: Range<usize>, caller: Registers) -> Option<()> {
-    insert(range.start, outside::charge(Resource::Mapped, range.len() as u64, caller)?)
+    insert(range.start, outside::record(Resource::Mapped, range.len() as u64, caller)?)
 }
 
 /// The loader maps without going through mmap's symbol, so the scan tells of its work.
@@ -64,7 +64,7 @@ pub fn note_library(span: Range<usize>) -> Option<()> {
         let context = thread.contexts.last()?;
         let line = Path::line_for(None, &thread.memory, context);
         let mut path = Path::of_call(&thread.memory, context, Resource::Mapped, line);
-        SourceWriter::open(context)?.charge(MAPPED, span.len() as u64, &mut path)
+        SourceWriter::open(context)?.record(MAPPED, span.len() as u64, &mut path)
     })?;
     insert(span.start, allocation)
 }
@@ -105,7 +105,7 @@ pub fn forget(range: Range<usize>, caller: usize) -> Option<()> {
     cut(range, |_, allocation| threads::deallocator(caller).free(allocation))
 }
 
-/// After mremap. What was charged moves along, and an increase goes to the call that asked for it.
+/// After mremap. What was recorded moves along, and an increase goes to the call that asked for it.
 pub fn moved(old: Range<usize>, new: Range<usize>, caller: Registers) -> Option<()> {
     let (mut pieces, by) = (Vec::new(), threads::deallocator(caller.ip));
     cut(old.clone(), |start, allocation| pieces.push((start - old.start, allocation)));
@@ -128,5 +128,5 @@ pub fn moved(old: Range<usize>, new: Range<usize>, caller: Registers) -> Option<
         insert(new.start + offset, allocation);
     }
     let increase = Some(new.start + old.len()..new.end).filter(|range| !range.is_empty())?;
-    charge(increase, What { is_block: false, ..MAPPED }, caller)
+    record(increase, What { is_block: false, ..MAPPED }, caller)
 }

@@ -1,4 +1,4 @@
-//! A thread that a GPU call starts: counted as kept by that call, and charged to a source of its own.
+//! A thread that a GPU call starts: it counts as kept by that call, and has a source of its own.
 
 use super::unjoined;
 use crate::arch::Registers;
@@ -30,7 +30,7 @@ impl NewWorker {
                 return None;
             }
             let source = on_side_stack(|| sources::for_threads_of(context.source))??;
-            let allocation = thread.charge(What::of(Resource::Thread), 1, caller)?;
+            let allocation = thread.record(What::of(Resource::Thread), 1, caller)?;
             unjoined::expect_workers();
             Some(Box::new(Self {
                 routine,

@@ -13,7 +13,7 @@ pub(in crate::handles) struct Table {
     pub is_complete: bool,
 }
 
-pub(super) const fn row(op: Op, names: &'static str) -> Rule {
+pub(super) const fn rule(op: Op, names: &'static str) -> Rule {
     Rule { names, op, also: Also::Nothing, success: Success::Zero }
 }
 
@@ -23,30 +23,30 @@ pub(super) const fn made(kind: &'static Kind, place: Place) -> Create {
 
 /// Leaves a new object where the argument points.
 pub(super) const fn create(kind: &'static Kind, out: u8, names: &'static str) -> Rule {
-    row(Op::Create(made(kind, Place::At(out))), names)
+    rule(Op::Create(made(kind, Place::At(out))), names)
 }
 
 pub(super) const fn returns(kind: &'static Kind, names: &'static str) -> Rule {
-    row(Op::Create(made(kind, Place::Returned)), names).when(Success::NotNull)
+    rule(Op::Create(made(kind, Place::Returned)), names).when(Success::NotNull)
 }
 
 pub(super) const fn retain(kind: &'static Kind, names: &'static str) -> Rule {
-    row(Op::Retain(kind, Place::Arg(1)), names)
+    rule(Op::Retain(kind, Place::Arg(1)), names)
 }
 
 /// Leaves a file descriptor where the argument points.
 pub(super) const fn export(out: u8, names: &'static str) -> Rule {
-    row(Op::Export(Export { place: Place::At(out), only_if: None }), names)
+    rule(Op::Export(Export { place: Place::At(out), only_if: None }), names)
 }
 
 /// Takes the object as the argument.
 pub(super) const fn release(kind: &'static Kind, position: u8, names: &'static str) -> Rule {
-    row(Op::Release(kind, Place::Arg(position)), names)
+    rule(Op::Release(kind, Place::Arg(position)), names)
 }
 
 /// Takes a pointer to the object as its first argument.
 pub(super) const fn release_at(kind: &'static Kind, names: &'static str) -> Rule {
-    row(Op::Release(kind, Place::At(1)), names)
+    rule(Op::Release(kind, Place::At(1)), names)
 }
 
 impl Rule {
