@@ -1,13 +1,15 @@
 //! libgputrack.so: the part of gputrack that runs inside the watched program.
 //!
-//! Each module uses only those on the lines below its own.
+//! It is built in layers. A module uses only those on the lines below its own, and two that
+//! share a line do not use each other. Where a lower layer must call a
+//! higher one, [`start`] hands it the functions, as [`bind::Callbacks`]. No tool checks this order, so
+//! a new `use crate::` line that points upwards is a mistake to catch in review.
 //!
 //! ```text
-//! Layers
 //! start              joins the layers, before the program's constructors
-//! hooks, finish      the libc functions that are exported; the report at exit
+//! hooks, finish      the functions that are exported; the report at exit
 //! trace              the arguments of calls, in the run that `gputrack repro` makes
-//! record             calls, blocks, handles and the ledger
+//! record             calls, heap blocks, handles, pools, their sites, and the ledger
 //! unwind             the program's stacks
 //! regions            the named stretches of work that a thread is in
 //! python             a thread's Python frames
@@ -18,10 +20,14 @@
 //! arch               instructions only
 //! ```
 //!
-//! Three rules hold everywhere. The program's code never runs with a Rust frame beneath it, so
-//! exceptions, `longjmp` and cancellation meet only assembly. All work is done inside
-//! [`sys::guarded`], so a bug here stops the recording and not the program. And whatever needs
-//! much stack, libc or floating point is done [`sys::on_side_stack`].
+//! Four rules hold everywhere:
+//!
+//! - The program's code is called only from assembly, or as the last act of a function that has
+//!   nothing to drop. So exceptions and `longjmp` never skip any of the shim's work.
+//! - All work is done inside [`sys::guarded`], so a bug here stops the recording and not the program.
+//! - Whatever needs much stack, libc or floating point is done [`sys::on_side_stack`].
+//! - A hook's handlers are called only by its own assembly. So an [`arch::Frame`], and the registers
+//!   that are read from it, are always those of a call of that function which has not returned.
 
 #![cfg_attr(test, allow(dead_code, unused_imports, unused_macros))]
 

@@ -33,8 +33,8 @@ unsafe extern "C" {
     static environ: *const *const u8;
     fn __cxa_atexit(run: Handler, data: *mut c_void, module: *mut c_void) -> i32;
     fn __register_atfork(
-        prepare: usize,
-        parent: usize,
+        prepare: extern "C" fn(),
+        parent: extern "C" fn(),
         child: extern "C" fn(),
         module: *mut c_void,
     ) -> i32;
@@ -99,7 +99,7 @@ fn start() {
     // SAFETY: the handlers are plain functions of a library that is never unloaded. Registered
     // this early and for no module, the exit handler runs after every destructor.
     unsafe {
-        __register_atfork(0, 0, fork::in_child, null_mut());
+        __register_atfork(fork::before, fork::in_parent, fork::in_child, null_mut());
         __cxa_atexit(finish::at_exit, null_mut(), null_mut());
     }
     // The main thread's `thread_local` destructors are the first thing that `exit` runs.

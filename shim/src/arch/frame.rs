@@ -1,6 +1,7 @@
 //! What the assembly shares with the rest of the shim.
 
 use super::abi::{ARGUMENT_REGISTERS, code_address};
+use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicPtr, AtomicU16, AtomicU32, AtomicUsize, Ordering};
 
 /// How many functions can be wrapped. The thunks are assembled in, so that no memory has to be
@@ -11,7 +12,7 @@ pub const THUNKS: usize = 32_768;
 pub const MAX_STACK_ARGUMENTS: usize = 512;
 
 /// The room for a thread's own variables, which `tls::local` finds.
-pub const LOCAL_SIZE: usize = 408;
+pub const LOCAL_SIZE: usize = 416;
 
 std::arch::global_asm!(
     ".pushsection .tbss,\"awT\",@nobits",
@@ -66,10 +67,10 @@ pub struct Frame {
     /// A register that is no argument but must reach the real function.
     extra: usize,
     pub result: usize,
-    second_result: usize,
+    second_result: MaybeUninit<usize>,
     /// For a GPU call: how many bytes of stack arguments are there to be read.
     pub stack_bytes: usize,
-    scratch: [usize; 15],
+    scratch: MaybeUninit<[usize; 15]>,
     caller_fp: usize,
     return_address: usize,
 }
@@ -84,10 +85,10 @@ impl Frame {
     }
 
     /// # Safety
-    /// `base` must be that of a frame which is still on the stack, and not otherwise in use.
-    pub unsafe fn at<'a>(base: usize) -> &'a mut Self {
+    /// `base` must be that of a frame which is still on the stack, and whose handlers are not running.
+    pub unsafe fn at<'a>(base: usize) -> &'a Self {
         // SAFETY: the caller's promise.
-        unsafe { &mut *((base - offsets::FRAME) as *mut Self) }
+        unsafe { &*((base - offsets::FRAME) as *const Self) }
     }
 
     /// Where the frame at `base` keeps an argument register. Positions count from 1.
@@ -103,7 +104,6 @@ impl Frame {
         }
     }
 
-    /// It points at a static, and may be used for all that the hook is the first field of.
     pub fn hook(&self) -> *const Hook {
         self.hook
     }

@@ -106,9 +106,8 @@ impl Binding {
     /// The binding that a thunk passed on.
     #[inline(always)]
     pub fn of(frame: &Frame) -> &'static Self {
-        // SAFETY: only handlers that are reached through thunks call this, and a thunk's hook is
-        // the first field of its binding.
-        unsafe { &*frame.hook().cast() }
+        let offset = frame.hook().addr().wrapping_sub(BINDINGS.as_ptr().addr());
+        &BINDINGS[offset / size_of::<Self>() % THUNKS]
     }
 
     pub fn behind(thunk: usize) -> Option<&'static Self> {
@@ -126,8 +125,9 @@ impl Binding {
     }
 
     pub fn function(&self) -> &'static Function {
-        // SAFETY: `new` leaked it before anyone could have the binding.
-        unsafe { &*self.function.load(Acquire) }
+        // SAFETY: it is null or a leaked box.
+        let function = unsafe { self.function.load(Acquire).as_ref() };
+        function.expect("a thunk is handed out only once its binding is filled in")
     }
 
     #[inline(always)]

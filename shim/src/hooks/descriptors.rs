@@ -3,6 +3,7 @@
 use super::export::exports;
 use crate::arch::Frame;
 use crate::record::system::descriptors;
+use crate::sys::pages::Reader;
 use crate::sys::{guarded, keeping_errno};
 
 exports! {
@@ -61,21 +62,21 @@ fn track(frame: &Frame, descriptor: i32) {
 }
 
 fn track_pair(frame: &Frame, pair: usize) {
-    if frame.result as i32 == 0 {
-        // SAFETY: the call has just stored two descriptors there.
-        unsafe { (pair as *const [i32; 2]).read_unaligned() }
-            .into_iter()
-            .for_each(|end| track(frame, end));
-    }
+    let ends = (frame.result as i32 == 0).then(|| Reader::default().read::<[i32; 2]>(pair));
+    ends.flatten().into_iter().flatten().for_each(|end| track(frame, end));
 }
 
-fn of_stream(stream: usize) -> i32 {
-    // SAFETY: it is a stream that the program has open.
+/// # Safety
+/// It must be null, or a stream that the program has open.
+unsafe fn of_stream(stream: usize) -> i32 {
+    // SAFETY: the caller's promise.
     if stream == 0 { -1 } else { keeping_errno(|| unsafe { libc::fileno(stream as *mut _) }) }
 }
 
-fn of_folder(folder: usize) -> i32 {
-    // SAFETY: it is a folder that the program has open.
+/// # Safety
+/// It must be null, or a folder that the program has open.
+unsafe fn of_folder(folder: usize) -> i32 {
+    // SAFETY: the caller's promise.
     if folder == 0 { -1 } else { unsafe { libc::dirfd(folder as *mut _) } }
 }
 
@@ -137,11 +138,13 @@ unsafe fn track_passed(frame: &Frame, message: *const libc::msghdr) {
 }
 
 extern "C" fn opened_stream(frame: &mut Frame) {
-    track(frame, of_stream(frame.result));
+    // SAFETY: the call has just opened it.
+    track(frame, unsafe { of_stream(frame.result) });
 }
 
 extern "C" fn opened_folder(frame: &mut Frame) {
-    track(frame, of_folder(frame.result));
+    // SAFETY: the call has just opened it.
+    track(frame, unsafe { of_folder(frame.result) });
 }
 
 fn untrack(frame: &Frame, descriptor: impl FnOnce(usize) -> i32) -> bool {
@@ -156,9 +159,11 @@ extern "C" fn closing(frame: &mut Frame) -> bool {
 }
 
 extern "C" fn closing_stream(frame: &mut Frame) -> bool {
-    untrack(frame, of_stream)
+    // SAFETY: the program is about to close it.
+    untrack(frame, |stream| unsafe { of_stream(stream) })
 }
 
 extern "C" fn closing_folder(frame: &mut Frame) -> bool {
-    untrack(frame, of_folder)
+    // SAFETY: the program is about to close it.
+    untrack(frame, |folder| unsafe { of_folder(folder) })
 }

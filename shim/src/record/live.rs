@@ -34,8 +34,8 @@ pub fn describe(sites: &[SiteId], with_stacks: bool) -> Option<Description> {
 /// Has a site take its stack again, since the one that it has may be from another caller.
 pub fn renew_stacks(sites: &[SiteId]) -> Option<()> {
     for &site in sites.iter().filter(|site| site.index() < ledger::used::<Site>()) {
-        // SAFETY: a site's source never changes.
-        let source = unsafe { (*ledger::record::<Site>(site.index())).source };
+        // SAFETY: no site is borrowed while all are locked.
+        let source = with_all_locked(|| unsafe { (*ledger::record::<Site>(site.index())).source })?;
         SourceSites::lock(source)?.forget_stack(site);
     }
     Some(())

@@ -72,8 +72,9 @@ fn add_mark(now: u64, during: During) -> Option<()> {
     }
     let time = nanoseconds(CLOCK_MONOTONIC).saturating_sub(settings::get()?.started).max(1);
     let value = place_of(ledger::moment(outside, 0).tick, during != During::Call);
-    // SAFETY: only the holder of the lock changes the record.
-    Mark { time, value }.put_in(unsafe { &mut (*ledger::record::<ClockMarks>(0)).0 });
+    let marks = ledger::record::<ClockMarks>(0);
+    // SAFETY: the record is only used under that lock.
+    ledger::with_lock(|| Mark { time, value }.put_in(unsafe { &mut (*marks).0 }));
     regions::mark_counts(time);
     Some(())
 }

@@ -5,13 +5,13 @@
 //! otherwise when it next comes in. Until then it works on a copy that nobody will read.
 
 use super::local::local;
-use super::{pages, process, status, sync};
+use super::page_ranges::PageRanges;
+use super::{process, shared_pages, status, sync};
 use crate::arch::MAX_PAGE;
 use bytemuck::Zeroable;
 use std::mem::MaybeUninit;
-use std::ops::Range;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 /// A static that is zero again in a forked child, locks included.
 #[repr(C)]
@@ -22,14 +22,7 @@ pub struct PerProcess<T> {
     after: [u8; MAX_PAGE],
 }
 
-/// More than a full ledger has extents.
-const MOST_RANGES: usize = 256;
-
-/// Stretches of whole pages, each as its start and its length.
-struct PageRanges([[AtomicUsize; 2]; MOST_RANGES]);
-
 static STATICS: PageRanges = PageRanges::new();
-static SHARED: PageRanges = PageRanges::new();
 
 /// The process that this memory belongs to; 0 where its fork ran no handler.
 static OWNER: AtomicU32 = AtomicU32::new(0);
@@ -37,32 +30,6 @@ static OWNER: AtomicU32 = AtomicU32::new(0);
 /// How many threads are in `_Fork`, and how many of the shim's are taking libc's locks.
 static FORKING: AtomicU32 = AtomicU32::new(0);
 static IN_LIBC: AtomicU32 = AtomicU32::new(0);
-
-impl PageRanges {
-    const fn new() -> Self {
-        Self([const { [const { AtomicUsize::new(0) }; 2] }; MOST_RANGES])
-    }
-
-    fn add(&self, pages: Range<usize>) {
-        let claim = |[start, _]: &&[AtomicUsize; 2]| {
-            start.compare_exchange(0, pages.start, Relaxed, Relaxed).is_ok()
-        };
-        let [_, length] = self.0.iter().find(claim).expect("there is room for every extent");
-        length.store(pages.len(), Release);
-    }
-
-    fn listed(&self) -> impl Iterator<Item = &[AtomicUsize; 2]> {
-        self.0.iter().take_while(|[start, _]| start.load(Relaxed) != 0)
-    }
-
-    fn zero(&self) {
-        for [start, length] in self.listed() {
-            // SAFETY: they hold values for which zero is valid, and that are only reached through
-            // atomics, locks and raw pointers.
-            unsafe { pages::replace_with_zeros(start.load(Relaxed), length.load(Acquire)) };
-        }
-    }
-}
 
 impl<T: Zeroable> PerProcess<T> {
     /// Where the value is, for assembly.
@@ -89,11 +56,6 @@ impl<T> std::ops::Deref for PerProcess<T> {
     }
 }
 
-/// Has a child see zeros in place of a shared mapping, which must stay for good.
-pub fn keep_from_children(mapping: Range<usize>) {
-    SHARED.add(mapping);
-}
-
 /// Runs code that takes libc's locks, unless a child of `_Fork` could then find them held.
 pub fn unless_forking<T>(work: impl FnOnce() -> T) -> Option<T> {
     IN_LIBC.fetch_add(1, SeqCst);
@@ -106,10 +68,23 @@ pub fn unless_forking<T>(work: impl FnOnce() -> T) -> Option<T> {
 pub fn before_bare_fork() {
     FORKING.fetch_add(1, SeqCst);
     (0..1000).take_while(|_| IN_LIBC.load(SeqCst) > 0).for_each(sync::pause);
+    before();
 }
 
 pub fn after_bare_fork_in_parent() {
     FORKING.fetch_sub(1, SeqCst);
+    in_parent();
+}
+
+/// The last thing to do before a fork.
+pub extern "C" fn before() {
+    if local().busy.get() {
+        shared_pages::copy_for_child();
+    }
+}
+
+pub extern "C" fn in_parent() {
+    shared_pages::discard_copy();
 }
 
 /// The first thing to do in a child.
@@ -118,28 +93,34 @@ pub extern "C" fn in_child() {
     IN_LIBC.store(0, Relaxed);
     status::mark_forked();
     if local().busy.get() {
-        return SHARED.zero();
+        return shared_pages::switch_to_copy();
     }
-    super::errno::keeping_errno(catch_up);
+    // SAFETY: the thread is outside the shim.
+    super::errno::keeping_errno(|| unsafe { catch_up() });
     claim_ownership();
 }
 
-/// Clears what the process and this thread have from before a fork. The thread must hold nothing
-/// of the shim's.
+/// Clears what the process and this thread have from before a fork.
+///
+/// # Safety
+/// The thread must hold no lock, and borrow nothing, of the shim's.
 #[cold]
-pub fn catch_up() {
-    fn clear() {
-        SHARED.zero();
-        SHARED.listed().flatten().for_each(|word| word.store(0, Relaxed));
-        STATICS.zero();
+pub(super) unsafe fn catch_up() {
+    let clear = || {
+        // SAFETY: the caller's promise. The child's other threads wait outside until this is done.
+        unsafe {
+            shared_pages::clear();
+            STATICS.zero();
+        }
         OWNER.store(0, Relaxed);
-    }
+    };
     let local = local();
     let was_busy = local.busy.replace(true);
     let forks = status::restart_if_forked(clear);
     if local.forks.replace(forks) != forks {
         local.record.set(std::ptr::null());
         local.in_context.set(false);
+        local.has_joined.set(false);
         local.fast_path.close();
     }
     local.busy.set(was_busy);

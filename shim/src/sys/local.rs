@@ -26,11 +26,15 @@ pub struct Local {
     /// What draws the heap samples.
     pub random: Cell<u64>,
     /// While the thread is on a side stack: how to get back, and the signal mask to restore.
-    pub way_back: Cell<usize>,
-    pub blocked_signals: Cell<u64>,
+    pub(super) way_back: Cell<usize>,
+    pub(super) blocked_signals: Cell<u64>,
     /// The latest call that was asked whether it does its work for the first time, and the answer.
     pub asked_in_call: Cell<u32>,
     pub is_first_time: Cell<bool>,
+    /// Whether the thread has joined the swap that young blocks and objects are claimed with.
+    pub has_joined: Cell<bool>,
+    /// While a signal handler forks in the middle of the shim: the ledger as it was.
+    pub(super) copy_for_child: Cell<*mut u8>,
     /// The regions that the thread is in.
     pub open_regions: Cell<usize>,
     pub regions: [Cell<u64>; DEEPEST_REGION],

@@ -4,6 +4,7 @@ use super::status;
 use super::sync::{AtomicBool, ROUNDS_AWAKE, ROUNDS_SPINNING, Sleepers, pause};
 use gputrack_ledger::Event;
 use std::cell::UnsafeCell;
+use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering;
@@ -28,25 +29,31 @@ unsafe impl<T: Send> Sync for Lock<T> {}
 // SAFETY: zero is "not taken, not filled", and the value may be anything until it is filled.
 unsafe impl<T> bytemuck::Zeroable for Lock<T> {}
 
-pub struct Guard<'a, T>(&'a Lock<T>);
+/// Sharing one shares the value, so it is `Sync` only where `T` is.
+pub struct Guard<'a, T>(&'a Lock<T>, PhantomData<&'a mut T>);
 
 impl<T: Default> Lock<T> {
     #[inline]
     pub fn lock(&self) -> Option<Guard<'_, T>> {
-        self.lock_by(|taken| taken.swap(true, Ordering::Acquire))
+        // SAFETY: it is an atomic swap.
+        unsafe { self.lock_by(|taken| taken.swap(true, Ordering::Acquire)) }
     }
 
-    /// `swap` must be as good as an atomic one.
+    /// # Safety
+    /// `swap` must set the flag and give its old value, as an acquiring swap does, towards every
+    /// other thread that takes this lock.
     #[inline(always)]
-    pub fn lock_by(&self, swap: impl FnOnce(&AtomicBool) -> bool) -> Option<Guard<'_, T>> {
+    pub unsafe fn lock_by(&self, swap: impl FnOnce(&AtomicBool) -> bool) -> Option<Guard<'_, T>> {
         if swap(&self.taken) {
             self.wait()?;
         }
         // SAFETY: this thread holds the lock.
-        if !unsafe { *self.filled.get() } {
-            self.fill();
+        unsafe {
+            if !*self.filled.get() {
+                self.fill();
+            }
         }
-        Some(Guard(self))
+        Some(Guard(self, PhantomData))
     }
 
     #[inline]
@@ -80,9 +87,11 @@ impl<T: Default> Lock<T> {
         give_up()
     }
 
+    /// # Safety
+    /// This thread must hold the lock.
     #[cold]
-    fn fill(&self) {
-        // SAFETY: only called with the lock held.
+    unsafe fn fill(&self) {
+        // SAFETY: the caller's promise.
         unsafe {
             (*self.value.get()).write(T::default());
             *self.filled.get() = true;

@@ -88,8 +88,9 @@ pub struct Reader {
 static PROVEN: [AtomicUsize; 1024] = [const { AtomicUsize::new(0) }; 1024];
 
 impl Reader {
-    /// `trusted` must be readable for as long as the reader is used.
-    pub fn trusting(trusted: std::ops::Range<usize>) -> Self {
+    /// # Safety
+    /// `trusted` must be readable for as long as the reader, or one made from it, is used.
+    pub unsafe fn trusting(trusted: std::ops::Range<usize>) -> Self {
         Self { trusted, last_page: 0.into(), believes_others: false }
     }
 
@@ -103,7 +104,7 @@ impl Reader {
 
     /// One that has forgotten the last page, which may have been unmapped since.
     pub fn afresh(&self) -> Self {
-        Self::trusting(self.trusted.clone())
+        Self { trusted: self.trusted.clone(), ..Self::default() }
     }
 
     /// The same in place.
@@ -134,10 +135,11 @@ impl Reader {
 
     #[inline]
     pub fn read<T: bytemuck::Pod>(&self, address: usize) -> Option<T> {
+        const { assert!(0 < size_of::<T>() && size_of::<T>() <= SMALL_PAGE) };
         let is_on_one_page = address % SMALL_PAGE + size_of::<T>() <= SMALL_PAGE;
         let readable = self.reaches(address)
             && (is_on_one_page || self.reaches(address.checked_add(size_of::<T>() - 1)?));
-        // SAFETY: both ends are readable, `T` is smaller than a page, and any bytes are a `T`.
+        // SAFETY: both ends are readable, `T` is no larger than a page, and any bytes are a `T`.
         readable.then(|| unsafe { (address as *const T).read_unaligned() })
     }
 }

@@ -21,13 +21,14 @@ fn after_panic() {
 /// Runs `work`, unless the thread is in the shim already or recording has stopped.
 #[inline(always)]
 pub fn guarded<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
-    flagged(|| if status::is_open() || opens_after_all() { catching(work)? } else { None })
-}
-
-#[cold]
-fn opens_after_all() -> bool {
-    fork::catch_up();
-    status::is_open()
+    flagged(|| {
+        if !status::is_open() {
+            // SAFETY: the thread has only just come in.
+            unsafe { fork::catch_up() };
+            status::is_open().then_some(())?;
+        }
+        catching(work)?
+    })
 }
 
 /// Runs `work`, which cannot panic, unless the thread is in the shim already.

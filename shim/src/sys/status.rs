@@ -86,7 +86,7 @@ pub(super) fn mark_forked() {
 }
 
 /// In a forked child, has one thread run `clear`. Gives the number of forks since the first process.
-pub(super) fn restart_if_forked(clear: fn()) -> u32 {
+pub(super) fn restart_if_forked(clear: impl FnOnce()) -> u32 {
     if is_forked() && PAGE.word.compare_exchange(FORKED, RESTARTING, SeqCst, SeqCst).is_ok() {
         HOPELESS.store(false, Relaxed);
         EVENTS.store(0, Relaxed);

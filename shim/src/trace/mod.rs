@@ -8,7 +8,7 @@ mod memory;
 use crate::arch::Frame;
 use crate::bind::bindings::Binding;
 use crate::record::calls::call;
-use crate::record::calls::in_flight::InFlight;
+use crate::record::calls::in_flight::CallFrame;
 use crate::sys::{guarded, on_side_stack, pid, status};
 use gputrack_ledger::trace::{self, Recipe, Recipes, Record};
 use std::fs::{self, OpenOptions};
@@ -49,8 +49,8 @@ pub extern "C" fn leave(frame: &mut Frame) {
 }
 
 fn note(frame: &mut Frame, is_early: bool) {
-    // SAFETY: `call::enter` stashes it for every call that it wants to see the end of.
-    let outermost = unsafe { frame.stashed::<InFlight>() }.outermost;
+    // SAFETY: `call::enter` begins it for every call that it wants to see the end of.
+    let outermost = unsafe { CallFrame::resume(frame) }.in_flight().outermost;
     if !outermost || IS_FULL.load(Relaxed) {
         return;
     }

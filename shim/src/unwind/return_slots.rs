@@ -49,8 +49,9 @@ fn second_caller_by(rule: u16, caller: Registers, base: usize) -> usize {
 /// The same, where nothing says how far the stack reaches.
 pub fn second_caller_on_any_stack(caller: Registers) -> usize {
     let slot = slot_by(rule_of(caller), caller) & !7;
-    // The call has just used the word below the stack pointer.
-    let memory = Reader::trusting(caller.sp..caller.sp.next_multiple_of(SMALL_PAGE));
+    // SAFETY: the call of the hook in flight has just used the word below the stack pointer, which
+    // is on this page unless the range is empty.
+    let memory = unsafe { Reader::trusting(caller.sp..caller.sp.next_multiple_of(SMALL_PAGE)) };
     (slot >= caller.sp).then(|| memory.read(slot)).flatten().map_or(0, code_address)
 }
 

@@ -14,7 +14,7 @@ static atomic_bool started;
 
 static void fork_now(int signal __attribute__((unused))) { child = bare_fork(); }
 
-/* Blocks that are charged and refunded, and ones that are resized, so that locks are often held. */
+/* Blocks that are recorded and freed, and ones that are resized, so that locks are often held. */
 static void work(void) {
     static __thread void *held[HELD];
     static __thread int next;

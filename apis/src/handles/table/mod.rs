@@ -12,13 +12,13 @@ mod cuda;
 mod hip;
 mod level_zero;
 mod nccl;
+mod notation;
 mod nvidia_libraries;
 mod nvidia_media;
 mod nvml;
 mod opencl;
 mod opengl;
 mod openmp;
-mod notation;
 mod unified_runtime;
 mod vulkan;
 

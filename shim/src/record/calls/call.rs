@@ -2,7 +2,7 @@
 
 use super::callers::is_vendors;
 use super::context::Context;
-use super::in_flight::InFlight;
+use super::in_flight::{CallFrame, InFlight};
 use super::thread::Thread;
 use super::threads;
 use crate::arch::Frame;
@@ -66,7 +66,7 @@ fn show_arguments(
     frame: &mut Frame,
 ) {
     frame.stack_bytes = stack_bytes;
-    InFlight::stash(frame, outermost);
+    let frame = CallFrame::begin(frame, outermost);
     if let Some(rule) = plan.rule {
         handles::before(rule, plan.plain, outermost, thread, frame);
     }
@@ -101,8 +101,6 @@ fn begin(thread: &mut Thread, frame: &mut Frame) -> Option<usize> {
         thread.push(Kind::Call, source, frame.base(), frame.caller(), binding.hook.next());
     } else if plan.rule.is_none() && !plan.hands_out_functions {
         return None;
-    } else {
-        thread.join();
     }
     let stack_bytes = readable_arguments(thread, frame.caller().sp, plan.stack_bytes);
     show_arguments(plan, stack_bytes, outermost, thread, frame);
@@ -147,7 +145,7 @@ extern "C" fn leave_plainly(frame: &mut Frame) {
         |thread: &mut Thread| thread.is_only_call(frame.base()).then(|| catching(|| thread.pop()));
     if threads::with_flagged(end).is_none() {
         // The fast path leaves nothing in the frame.
-        InFlight::stash(frame, true);
+        CallFrame::begin(frame, true);
         leave_in_general(frame);
     }
 }
@@ -163,18 +161,19 @@ extern "C" fn leave_in_general(frame: &mut Frame) {
 #[inline(always)]
 fn end(thread: &mut Thread, frame: &mut Frame) -> Option<()> {
     let base = frame.base();
-    // SAFETY: `enter` or `leave` has stashed it.
-    let InFlight { outermost, actor, .. } = *unsafe { frame.stashed::<InFlight>() };
+    // SAFETY: the trampoline only gets here after `enter` has begun it, or `leave_plainly` has.
+    let call = unsafe { CallFrame::resume(frame) };
+    let InFlight { outermost, actor, .. } = *call.in_flight();
     // The call is unknown to a forked child, and to the thread that a fiber has moved to.
     let is_it = |context: &Context| context.base == base && context.kind == Kind::Call;
     let is_current = outermost && (thread.is_only_call(base) || thread.return_to(is_it).is_some());
     if outermost && !is_current {
         thread.lost_track_of(base);
     }
-    let binding = Binding::of(frame);
+    let binding = Binding::of(call);
     let plan = binding.known_plan()?;
     if let Some(rule) = plan.rule.filter(|_| actor.is_some() && is_current == outermost) {
-        handles::after(rule, thread, frame);
+        handles::after(rule, thread, call);
     }
     if plan.hands_out_functions {
         on_side_stack(|| lookups::wrap_answer(binding, frame));

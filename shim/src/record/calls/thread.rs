@@ -4,7 +4,8 @@
 //! exception or `longjmp`, and on a fiber's stack, the stack is unwound to find out.
 
 use super::context::{CAPACITY, Context, Contexts};
-use crate::arch::{Frame, Registers};
+use super::in_flight::CallFrame;
+use crate::arch::Registers;
 use crate::bind::{self, modules};
 use crate::record::handles::call_view::View;
 use crate::record::handles::tenuring::Tenuring;
@@ -34,7 +35,6 @@ const DEEPEST_FIBER: usize = 16 << 20;
 pub struct Thread {
     /// A copy, which is at hand when the thread allocates.
     pub are_frees_seen: bool,
-    has_joined: bool,
     serial: u32,
     /// Empty where it is not known.
     pub stack: Range<usize>,
@@ -67,7 +67,10 @@ pub fn fibers_share_thread_stacks() {
 
 impl Thread {
     /// Readies a record for the thread that now has it. `number` is for one that is new.
-    pub(crate) fn begin(&mut self, number: u16, stack: Range<usize>) {
+    ///
+    /// # Safety
+    /// `stack` must be this thread's own, or empty.
+    pub(crate) unsafe fn begin(&mut self, number: u16, stack: Range<usize>) {
         if self.nursery.owner == 0 {
             self.nursery.owner = number;
         }
@@ -76,20 +79,10 @@ impl Thread {
         self.counter.resume();
         local().fast_path.lowest_sp.set(stack.start);
         // Only the top of the stack is sure to be there: the main thread's grows as it is used.
-        self.memory =
-            Reader::trusting(stack.start.max(stack.end.saturating_sub(128 << 10))..stack.end);
+        let top = stack.start.max(stack.end.saturating_sub(128 << 10))..stack.end;
+        // SAFETY: the caller's promise, and the reader is replaced when another thread gets the record.
+        self.memory = unsafe { Reader::trusting(top) };
         self.stack = stack;
-    }
-
-    /// Before it has young blocks, or touches an object. Most workers never do. The membership goes
-    /// with the record: to the next thread that has it, and to the one that exits.
-    #[inline(always)]
-    pub fn join(&mut self) {
-        if !self.has_joined {
-            self.has_joined = true;
-            // If it gives up, recording has stopped.
-            survivors::YOUNG_BLOCKS.swap.join();
-        }
     }
 
     /// A number that no other recent call, of any thread, has.
@@ -101,7 +94,7 @@ impl Thread {
 
     /// A call of the current context's, or that call itself.
     #[inline(always)]
-    pub fn view<'a>(&'a self, frame: &'a mut Frame, actor: Actor) -> View<'a> {
+    pub fn view<'a>(&'a self, frame: &'a mut CallFrame, actor: Actor) -> View<'a> {
         View { frame, memory: &self.memory, context: self.contexts.current(), actor }
     }
 
@@ -127,7 +120,7 @@ impl Thread {
         target: usize,
     ) {
         if kind != Kind::Thread {
-            self.join();
+            survivors::join_swap();
         }
         if self.contexts.count > 0 {
             self.suspend();

@@ -82,7 +82,8 @@ fn assign_record() -> Option<()> {
     unsafe { libc::pthread_setspecific(EXIT_KEY.load(Relaxed), address.cast()) };
     let stack = own_stack().unwrap_or_default();
     with(|thread| {
-        thread.begin(number, stack);
+        // SAFETY: libc has just said that it is this thread's stack.
+        unsafe { thread.begin(number, stack) };
         Some(())
     })
 }

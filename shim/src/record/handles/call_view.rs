@@ -3,22 +3,16 @@
 use crate::arch::{ARGUMENT_REGISTERS, Frame};
 use crate::bind::bindings::Binding;
 use crate::record::calls::context::Context;
-use crate::record::calls::in_flight::InFlight;
+use crate::record::calls::in_flight::CallFrame;
 use crate::sys::pages::Reader;
 use gputrack_apis::handles::{Actor, Call};
 use gputrack_report::Kind;
 
 pub struct View<'a> {
-    pub frame: &'a mut Frame,
+    pub frame: &'a mut CallFrame,
     pub memory: &'a Reader,
     pub context: &'a Context,
     pub actor: Actor,
-}
-
-#[inline(always)]
-pub fn in_flight(frame: &mut Frame) -> &mut InFlight {
-    // SAFETY: all callers come after `call::enter` has stashed it.
-    unsafe { frame.stashed() }
 }
 
 #[inline(always)]
@@ -40,10 +34,7 @@ impl Call for View<'_> {
     }
 
     fn supply_out_arg(&mut self, position: usize) {
-        let word = &raw mut in_flight(self.frame).spare_word as usize;
-        if let Some(argument @ 0) = self.frame.args.get_mut(position - 1) {
-            *argument = word;
-        }
+        self.frame.supply_out_arg(position);
     }
 
     fn read_u32(&self, address: u64) -> Option<u32> {

@@ -11,14 +11,12 @@ pub mod tenuring;
 pub mod young_objects;
 
 use self::call_recorder::CallRecorder;
-use self::call_view::in_flight;
 use self::registry::REGISTRY;
 use super::calls::callers;
-use super::calls::in_flight::{Begun, InFlight};
+use super::calls::in_flight::{Begun, CallFrame, InFlight};
 use super::calls::thread::Thread;
 use super::sites::allocation::Allocation;
 use super::timeline;
-use crate::arch::Frame;
 use gputrack_apis::handles::{Actor, Pending, Rule};
 use gputrack_apis::handles::{Concerns, objects::Plain};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
@@ -27,8 +25,8 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 static CONCERNS: AtomicU8 = AtomicU8::new(0);
 
 #[inline(always)]
-fn recorder<'a>(thread: &'a Thread, frame: &mut Frame) -> CallRecorder<'a> {
-    let nested = (!in_flight(frame).outermost).then(|| frame.caller());
+fn recorder<'a>(thread: &'a Thread, frame: &mut CallFrame) -> CallRecorder<'a> {
+    let nested = (!frame.in_flight().outermost).then(|| frame.caller());
     CallRecorder::new(&thread.memory, thread.contexts.current(), nested)
 }
 
@@ -38,7 +36,7 @@ pub fn before(
     plain: Option<Plain>,
     outermost: bool,
     thread: &mut Thread,
-    frame: &mut Frame,
+    frame: &mut CallFrame,
 ) -> Option<()> {
     let concerns = Concerns(CONCERNS.load(Relaxed));
     if concerns.leave_out(rule) {
@@ -57,13 +55,13 @@ pub fn before(
         _ => Actor::Application,
     };
     let begun = match plain.filter(|_| concerns.allow_plain(rule)) {
-        Some(Plain::Create) => in_flight(frame).begin(Begun::Creation),
-        Some(Plain::Retain) => in_flight(frame).begin(Begun::Retention),
+        Some(Plain::Create) => frame.in_flight().begin(Begun::Creation),
+        Some(Plain::Retain) => frame.in_flight().begin(Begun::Retention),
         Some(Plain::Release) => plain_objects::begin_release(rule, actor, thread, frame),
         None => None,
     };
     begun.or_else(|| tell_registry_before(rule, actor, thread, frame))?;
-    in_flight(frame).actor = Some(actor);
+    frame.in_flight().actor = Some(actor);
     Some(())
 }
 
@@ -72,28 +70,27 @@ fn tell_registry_before(
     rule: &Rule,
     actor: Actor,
     thread: &mut Thread,
-    frame: &mut Frame,
+    frame: &mut CallFrame,
 ) -> Option<()> {
     let (mut recorder, mut scope) = (recorder(thread, frame), thread.scope);
     let mut view = thread.view(frame, actor);
     if !rule.acts_before(&view) {
-        return in_flight(view.frame).begin(Begun::ForRegistry);
+        return view.frame.in_flight().begin(Begun::ForRegistry);
     }
     let pending = REGISTRY.lock()?.before(rule, &mut view, &mut scope, &mut recorder);
     drop(recorder);
     thread.scope = scope;
-    in_flight(frame).begin(Begun::InRegistry(pending))
+    frame.in_flight().begin(Begun::InRegistry(pending))
 }
 
 #[inline(always)]
-pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut Frame) -> Option<()> {
-    let InFlight { actor, outermost, .. } = *in_flight(frame);
+pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut CallFrame) -> Option<()> {
+    let InFlight { actor, outermost, .. } = *frame.in_flight();
     if !outermost {
         thread.locate(frame.caller())?;
     }
     let (actor, result) = (actor?, frame.result as u64);
-    // SAFETY: it is filled in along with the actor.
-    match unsafe { in_flight(frame).begun.assume_init_ref() } {
+    match &frame.in_flight().begun {
         Begun::Nothing => Some(()),
         Begun::Creation => plain_objects::create(rule, actor, thread, frame),
         Begun::Retention => plain_objects::retain(rule, actor, thread, frame)
@@ -112,7 +109,12 @@ pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut Frame) -> Option<()> 
 }
 
 #[inline(never)]
-fn create_graph(rule: &Rule, actor: Actor, thread: &mut Thread, frame: &mut Frame) -> Option<()> {
+fn create_graph(
+    rule: &Rule,
+    actor: Actor,
+    thread: &mut Thread,
+    frame: &mut CallFrame,
+) -> Option<()> {
     plain_objects::create(rule, actor, thread, frame)
 }
 
@@ -122,10 +124,10 @@ fn tell_registry_after(
     actor: Actor,
     pending: Pending<Allocation>,
     thread: &mut Thread,
-    frame: &mut Frame,
+    frame: &mut CallFrame,
 ) -> Option<()> {
     timeline::keep_up(timeline::During::Call);
-    let (result, outermost) = (frame.result as u64, in_flight(frame).outermost);
+    let (result, outermost) = (frame.result as u64, frame.in_flight().outermost);
     let (mut recorder, mut scope) = (recorder(thread, frame), thread.scope);
     let mut registry = REGISTRY.lock()?;
     registry.after(rule, &thread.view(frame, actor), result, pending, &mut scope, &mut recorder);

@@ -1,13 +1,12 @@
 //! Creates, retains and releases young objects, with no lock but that of their slot.
 
 use super::call_recorder::CallRecorder;
-use super::call_view::in_flight;
 use super::registry::{LateRecorder, REGISTRY};
 use super::tenuring::Dying;
 use super::young_objects::{YOUNG_OBJECTS, YoungObject};
-use crate::arch::{Frame, Registers};
+use crate::arch::Registers;
 use crate::bind::modules;
-use crate::record::calls::in_flight::Begun;
+use crate::record::calls::in_flight::{Begun, CallFrame};
 use crate::record::calls::thread::Thread;
 use crate::record::sites::Deallocator;
 use crate::record::sites::allocation::Allocation;
@@ -20,15 +19,15 @@ use gputrack_report::Kind;
 use std::sync::atomic::Ordering::Relaxed;
 
 #[inline(always)]
-fn named(rule: &Rule, actor: Actor, thread: &Thread, frame: &mut Frame) -> Option<Key> {
+fn named(rule: &Rule, actor: Actor, thread: &Thread, frame: &mut CallFrame) -> Option<Key> {
     let result = frame.result as u64;
     objects::named(rule, &thread.view(frame, actor), result)
 }
 
 #[inline(always)]
-pub fn create(rule: &Rule, actor: Actor, thread: &mut Thread, frame: &mut Frame) -> Option<()> {
+pub fn create(rule: &Rule, actor: Actor, thread: &mut Thread, frame: &mut CallFrame) -> Option<()> {
     let result = Some(frame.result as u64).filter(|&result| objects::worked(rule, result))?;
-    let nested = (!in_flight(frame).outermost).then(|| frame.caller());
+    let nested = (!frame.in_flight().outermost).then(|| frame.caller());
     let object = objects::created(rule, &thread.view(frame, actor), result, &thread.scope)?;
     let context = thread.contexts.current();
     let (line, path) = match nested {
@@ -141,7 +140,7 @@ fn register(key: Key, entry: Entry<Allocation>, thread: &Thread) -> Option<()> {
 
 /// None if it is for the registry to do.
 #[inline(always)]
-pub fn retain(rule: &Rule, actor: Actor, thread: &mut Thread, frame: &mut Frame) -> Option<()> {
+pub fn retain(rule: &Rule, actor: Actor, thread: &mut Thread, frame: &mut CallFrame) -> Option<()> {
     let key = named(rule, actor, thread, frame);
     match key.filter(|_| objects::worked(rule, frame.result as u64)) {
         Some(key) => retain_young(key, actor),
@@ -164,19 +163,19 @@ pub fn begin_release(
     rule: &Rule,
     actor: Actor,
     thread: &mut Thread,
-    frame: &mut Frame,
+    frame: &mut CallFrame,
 ) -> Option<()> {
     let key = objects::named(rule, &thread.view(frame, actor), 0)?;
     let mut slot = YOUNG_OBJECTS.slot(key)?;
     let Some(young) = slot.as_mut().filter(|young| young.key == key) else {
         (!YOUNG_OBJECTS.may_be_registered(key)).then_some(())?;
-        return in_flight(frame).begin(Begun::Nothing);
+        return frame.in_flight().begin(Begun::Nothing);
     };
     if young.entry.release_spare() {
-        return in_flight(frame).begin(Begun::SpareRelease(key, young.entry.holder()));
+        return frame.in_flight().begin(Begun::SpareRelease(key, young.entry.holder()));
     }
     (young.owner == thread.nursery.owner).then_some(())?;
-    in_flight(frame).begin(Begun::Death(thread.tenuring.begin_death(young, &thread.counter)));
+    frame.in_flight().begin(Begun::Death(thread.tenuring.begin_death(young, &thread.counter)));
     *slot = None;
     Some(())
 }

@@ -3,7 +3,7 @@
 //! Any thread may release one, so they are in a table that all can see, found by value. Each slot has
 //! a lock and a cache line of its own, and a counting filter says when the registry need not be asked.
 
-use crate::record::heap::survivors::YOUNG_BLOCKS;
+use crate::record::heap::survivors::{self, YOUNG_BLOCKS};
 use crate::record::ledger::Shard;
 use crate::record::sites::allocation::Allocation;
 use crate::record::sites::birth::Birth;
@@ -51,10 +51,15 @@ impl YoungObjects {
 
     #[inline(always)]
     fn lock(&self, slot: usize) -> Option<Guard<'_, Option<YoungObject>>> {
-        self.slots[slot].lock_by(
-            #[inline(always)]
-            |taken| YOUNG_BLOCKS.swap.set(taken),
-        )
+        survivors::join_swap()?;
+        // SAFETY: that swap is atomic among the threads that have joined it, and slots are only
+        // locked here.
+        unsafe {
+            self.slots[slot].lock_by(
+                #[inline(always)]
+                |taken| YOUNG_BLOCKS.swap.set(taken),
+            )
+        }
     }
 
     /// It is sure only after a look at the key's slot.

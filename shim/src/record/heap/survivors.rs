@@ -17,7 +17,7 @@ use crate::record::sites::call_path::{HINTS, Path};
 use crate::record::sites::deferral;
 use crate::record::sites::{Deallocator, SourceWriter, What};
 use crate::record::timeline;
-use crate::sys::PerProcess;
+use crate::sys::{PerProcess, local};
 use gputrack_report::Kind;
 use std::ops::Range;
 
@@ -26,6 +26,17 @@ const DEFERRAL: u64 = 32;
 
 pub static YOUNG_BLOCKS: PerProcess<YoungBlocks> = PerProcess::new();
 pub static BLOCKS: PerProcess<Blocks> = PerProcess::new();
+
+/// A thread does this before it has young blocks, or touches an object. Most workers never do.
+/// None if it was no use to wait, and then recording has stopped.
+#[inline(always)]
+pub fn join_swap() -> Option<()> {
+    if !local().has_joined.get() {
+        YOUNG_BLOCKS.swap.join()?;
+        local().has_joined.set(true);
+    }
+    Some(())
+}
 
 /// Puts a recorded block in the table if `claim` agrees, or takes it off its site.
 /// No `SourceWriter` may be open.

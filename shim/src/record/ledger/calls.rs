@@ -112,6 +112,20 @@ const _: () = assert!(
         && offset_of!(AtomicShard, calls) == shard::CALLS
 );
 
+/// A copy of a shard that threads may be counting in.
+///
+/// # Safety
+/// It must be one of the ledger's.
+pub(super) unsafe fn load_shard(shard: *mut Counts) -> Counts {
+    // SAFETY: the two have one layout, and a shard is only ever changed atomically.
+    let shard = unsafe { &*shard.cast::<AtomicShard>() };
+    let mut copy: Counts = bytemuck::Zeroable::zeroed();
+    (copy.total, copy.reserved[0]) = (shard.total.load(Relaxed), shard.idle.load(Relaxed));
+    copy.recent.iter_mut().zip(&shard.recent).for_each(|(to, from)| *to = from.load(Relaxed));
+    copy.calls.iter_mut().zip(&shard.calls).for_each(|(to, from)| *to = from.load(Relaxed));
+    copy
+}
+
 /// Where some thread counts its calls. None until the ledger has its file.
 #[derive(Clone, Copy, Default)]
 pub struct Shard(Option<&'static AtomicShard>);

@@ -7,6 +7,7 @@ mod calls;
 mod details;
 pub mod ledger_file;
 mod python_lines;
+mod snapshot;
 mod storage;
 mod tables;
 
@@ -16,7 +17,8 @@ pub use calls::{
 };
 pub use details::{NOTED, add_new_files, create, note, note_warning};
 pub use python_lines::{PYTHON_LINES, python_frames};
+pub use snapshot::{copy, snapshot};
 pub use tables::{
-    TABLES, copy, exists, move_into, push, push_with, record, set_description, site_of, snapshot,
-    text, used,
+    TABLES, exists, move_into, push, push_with, record, set_description, site_of, text, used,
+    with_lock,
 };

@@ -1,12 +1,13 @@
 //! The ledger's memory: mappings of its file, or private ones while it has none or that can't grow.
 
-use crate::sys::{fork, pages, signals};
+use crate::sys::{pages, shared_pages, signals, status};
 use rustix::fs::{Mode, OFlags};
 use rustix::mm::{self, Advice, MapFlags};
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::ptr::{NonNull, null_mut};
 
@@ -35,6 +36,20 @@ fn allocate(file: &File, offset: usize, length: usize) -> io::Result<()> {
     if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code)) }
 }
 
+/// Only the kernel reads the memory, which may have atomics that are changing.
+fn write_at(file: &File, mut memory: Range<usize>, mut offset: usize) -> io::Result<()> {
+    while !memory.is_empty() {
+        let (from, length) = (memory.start as *const _, memory.len());
+        // SAFETY: the kernel checks the addresses, and only reads them.
+        match unsafe { libc::pwrite(file.as_raw_fd(), from, length, offset as i64) } {
+            0 => return Err(io::ErrorKind::WriteZero.into()),
+            ..0 => return Err(io::Error::last_os_error()),
+            done => (memory.start, offset) = (memory.start + done as usize, offset + done as usize),
+        }
+    }
+    Ok(())
+}
+
 /// # Safety
 /// `over` must be null, or the shim's own mapping of the same bytes.
 unsafe fn map(file: &File, offset: usize, length: usize, over: *mut u8) -> io::Result<*mut u8> {
@@ -44,7 +59,8 @@ unsafe fn map(file: &File, offset: usize, length: usize, over: *mut u8) -> io::R
         unsafe { mm::mmap(over.cast(), length, pages::READ_WRITE, flags, file, offset as u64) }?;
     // SAFETY: it only stops the kernel from reading ahead.
     let _ = unsafe { mm::madvise(start, length, Advice::Random) };
-    fork::keep_from_children(start as usize..start as usize + length);
+    // SAFETY: the ledger's mappings are never removed, and zero is valid for every record.
+    unsafe { shared_pages::keep_from_children(start as usize..start as usize + length) };
     Ok(start.cast())
 }
 
@@ -70,7 +86,8 @@ impl Storage {
 
     fn grow_file(&self, offset: usize, length: usize) -> Option<io::Result<*mut u8>> {
         let flags = OFlags::RDWR | OFlags::CLOEXEC | OFlags::NOFOLLOW | OFlags::NONBLOCK;
-        self.file.as_ref().map(|(path, ours)| {
+        // A child that is finishing its parent's step must not write to its parent's file.
+        self.file.as_ref().filter(|_| !status::is_forked()).map(|(path, ours)| {
             let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
             if identity(&file)? != *ours {
                 return Err(rustix::io::Errno::STALE.into());
@@ -89,12 +106,9 @@ impl Storage {
         allocate(file, 0, self.length())?;
         let mut offset = 0;
         for &(start, length) in &self.mappings {
-            // SAFETY: the mapping is that long, and the caller keeps it as it is.
-            unsafe {
-                let bytes = std::slice::from_raw_parts(start as *const u8, length);
-                file.write_all_at(bytes, offset as u64)?;
-                map(file, offset, length, start as *mut u8)?;
-            }
+            write_at(file, start..start + length, offset)?;
+            // SAFETY: the file now has the mapping's bytes, which the caller keeps as they are.
+            unsafe { map(file, offset, length, start as *mut u8) }?;
             offset += length;
         }
         self.file = Some((path, identity(file)?));

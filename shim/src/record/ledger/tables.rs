@@ -2,25 +2,25 @@
 
 use super::storage::Storage;
 use crate::sys::{Lock, PerProcess, on_side_stack, status};
-use gputrack_ledger::Error;
 use gputrack_ledger::Text;
-use gputrack_ledger::{Directory, Event, Header, MAX_EXTENTS, PLANS, Snapshot, Stored};
+use gputrack_ledger::{Directory, Event, Header, MAX_EXTENTS, PLANS, Stored};
 use gputrack_ledger::{SiteId, SiteInRegion};
-use std::borrow::Cow;
 use std::fs::File;
 use std::io;
+use std::mem::offset_of;
 use std::path::PathBuf;
+use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
 
 /// Where the records are. The header says so too, but a wild pointer can reach that.
 #[derive(bytemuck::Zeroable)]
 pub struct Tables {
-    header: AtomicPtr<Header>,
-    used: [AtomicUsize; PLANS.len()],
-    extents: [[AtomicPtr<u8>; MAX_EXTENTS]; PLANS.len()],
-    /// Whoever appends, or changes the header, holds it.
-    storage: Lock<Storage>,
+    pub(super) header: AtomicPtr<Header>,
+    pub(super) used: [AtomicUsize; PLANS.len()],
+    pub(super) extents: [[AtomicPtr<u8>; MAX_EXTENTS]; PLANS.len()],
+    /// Whoever appends, takes a snapshot, or changes the header or a mark, holds it.
+    pub(super) storage: Lock<Storage>,
 }
 
 pub static TABLES: PerProcess<Tables> = PerProcess::new();
@@ -47,25 +47,32 @@ pub(super) fn create() -> Option<()> {
             extents[0].store(start.as_ptr().wrapping_add(table.extents[0] as usize), Relaxed);
         }
         TABLES.header.store(start.as_ptr().cast(), Release);
-        note_events();
+        status::note_events_in(events()?);
     }
     Some(())
 }
 
-fn note_events() {
-    // SAFETY: the header stays mapped, and this field is only ever changed atomically.
-    status::note_events_in(unsafe {
-        AtomicU32::from_ptr(&raw mut (*TABLES.header.load(Acquire)).events)
-    });
+/// None until there is a header.
+pub(super) fn events() -> Option<&'static AtomicU32> {
+    let header = NonNull::new(TABLES.header.load(Acquire))?.as_ptr();
+    // SAFETY: the header stays mapped, and this field is only ever used atomically.
+    Some(unsafe { AtomicU32::from_ptr(&raw mut (*header).events) })
+}
+
+/// Runs `change` under the ledger's own lock, so never during a snapshot. None once recording has ended.
+pub fn with_lock<T>(change: impl FnOnce() -> T) -> Option<T> {
+    let _lock = TABLES.storage.lock().filter(|_| status::is_recording())?;
+    Some(change())
 }
 
 /// # Safety
-/// No record may be changed meanwhile.
+/// No record may be borrowed or changed meanwhile.
 pub unsafe fn move_into(file: &File, path: PathBuf) -> io::Result<()> {
     let mut storage = TABLES.storage.lock().ok_or(io::ErrorKind::Deadlock)?;
     // SAFETY: the caller's promise, and the lock keeps records from being added.
     unsafe { storage.move_into(file, path) }?;
-    note_events();
+    // One that was noted during the move may have been lost.
+    events().into_iter().for_each(status::note_events_in);
     Ok(())
 }
 
@@ -102,8 +109,8 @@ pub fn site_of(id: SiteId) -> SiteId {
 }
 
 fn directory<R: Stored>() -> *mut Directory {
-    // SAFETY: it is only asked for once the header is there, and nothing is read.
-    unsafe { &raw mut (*TABLES.header.load(Acquire)).tables[R::TABLE] }
+    let tables = TABLES.header.load(Acquire).wrapping_byte_add(offset_of!(Header, tables));
+    tables.cast::<Directory>().wrapping_add(R::TABLE)
 }
 
 #[cold]
@@ -161,41 +168,4 @@ pub fn push_with<R: Stored>(spare: usize, mut fill: impl FnMut(usize, &mut R)) -
 pub fn text(text: &str) -> Text {
     let placed = push(text.as_bytes());
     placed.map(|offset| Text { offset: offset as u32, len: text.len() as u32 }).unwrap_or_default()
-}
-
-/// All of the ledger, whether or not it is in the file.
-///
-/// # Safety
-/// It must exist, and no record may be changed while the snapshot is in use.
-pub unsafe fn snapshot<'a>() -> Result<Snapshot<'a>, Error> {
-    // SAFETY: the caller's promise.
-    unsafe { read(Cow::Borrowed) }
-}
-
-/// A snapshot that stays as it is. Its counts of calls are those of some moment during the copy.
-///
-/// # Safety
-/// The ledger must exist, and no site may be changed meanwhile.
-pub unsafe fn copy() -> Result<Snapshot<'static>, Error> {
-    // SAFETY: the caller's promise, and any bytes are a valid count.
-    unsafe { read(|extent| extent.to_vec().into()) }
-}
-
-/// # Safety
-/// As for [`snapshot`], for as long as `keep` lets the records be used.
-unsafe fn read<'a>(keep: fn(&'a [u8]) -> Cow<'a, [u8]>) -> Result<Snapshot<'a>, Error> {
-    let appending = TABLES.storage.lock();
-    // SAFETY: the caller's promise.
-    let Header { description, events, tables, .. } = unsafe { *TABLES.header.load(Acquire) };
-    let mut header = Header { description, events, ..Header::empty().0 };
-    for ((table, used), stored) in header.tables.iter_mut().zip(&TABLES.used).zip(tables) {
-        (table.used, table.refusals) = (used.load(Acquire) as u32, stored.refusals);
-    }
-    drop(appending);
-    Snapshot::from_extents(&header, &|table, extent, length| {
-        let index = PLANS.iter().position(|plan| plan.tag == table.tag);
-        let start = index.map(|index| TABLES.extents[index][extent].load(Acquire));
-        // SAFETY: the length is that of the extent's used records.
-        Ok(start.map(|start| keep(unsafe { std::slice::from_raw_parts(start, length) })))
-    })
 }

@@ -166,12 +166,13 @@ impl SourceWriter {
     fn new_allocation(&mut self, site: SiteId, size: u64, is_block: bool) -> Allocation {
         let is_in_region = self.region != RegionId::NONE;
         let site = if is_in_region { self.sites.in_region(site, self.region) } else { site };
-        Allocation::new(self.sites.source, site, size, is_block, self.now.tick)
+        Allocation::new(self.sites.source(), site, size, is_block, self.now.tick)
     }
 
     #[inline(always)]
-    fn in_region(&mut self, allocation: Allocation) -> Option<InRegion> {
-        // SAFETY: the allocation is of this source, and each caller is done with it before it returns.
+    fn in_region(&mut self, allocation: Allocation) -> Option<InRegion<'_>> {
+        assert!(allocation.source() == self.sites.source());
+        // SAFETY: the source's lock is held for as long as `self` is borrowed.
         unsafe { InRegion::of(allocation.site_in_region()?) }
     }
 
@@ -347,7 +348,7 @@ pub fn transfer(allocation: Allocation, holder: Actor) -> Option<Allocation> {
     let mut writer = SourceWriter::late(allocation.source())?;
     let to = writer.sites.twin(from, holder)?;
     writer.free(from, allocation, amount_of(allocation), Releaser::Application);
-    writer.region = writer.in_region(allocation).map_or(RegionId::NONE, |figures| figures.region());
+    writer.region = writer.in_region(allocation).map_or(RegionId::NONE, |figures| figures.region);
     let moved = writer.new_allocation(to, allocation.size(), allocation.is_block());
     writer.add(to, moved, amount_of(moved));
     Some(moved)

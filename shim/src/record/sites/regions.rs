@@ -7,7 +7,7 @@ use crate::regions::names::{self, NameId};
 use crate::regions::nesting;
 use crate::sys::{Lock, PerProcess, on_side_stack};
 use bytemuck::Zeroable;
-use gputrack_ledger::{Amount, History, HistoryId, MAX_REGION_NAMES, Mark, Moment};
+use gputrack_ledger::{Amount, Counters, History, HistoryId, MAX_REGION_NAMES, Mark, Moment};
 use gputrack_ledger::{RegionId, RegionName, Releaser, SiteId, SiteInRegion, Tick};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64, AtomicUsize};
@@ -52,12 +52,12 @@ fn write_count(name: NameId) -> Option<(*mut RegionName, u64)> {
     Some((record, begun))
 }
 
-/// Notes each count as of this time. The timeline's lock must be held.
+/// Notes each count as of this time.
 pub(crate) fn mark_counts(time: u64) {
     let has_begun = |name: &NameId| COUNTS.begun[name.index()].load(Relaxed) > 0;
     for (record, value) in names::all().filter(has_begun).filter_map(write_count) {
-        // SAFETY: only the holder of that lock changes this field.
-        Mark { time, value }.put_in(unsafe { &mut (*record).counts });
+        // SAFETY: this field is only used under that lock.
+        ledger::with_lock(|| Mark { time, value }.put_in(unsafe { &mut (*record).counts }));
     }
 }
 
@@ -89,45 +89,51 @@ pub(crate) fn add_site(site: SiteId, region: RegionId) -> Option<SiteId> {
     ledger::push(&[record]).map(SiteInRegion::id)
 }
 
-/// A site's figures for some regions, borrowed under its source's lock.
-pub(crate) struct InRegion(&'static mut SiteInRegion);
+/// A site's figures for some regions, borrowed under its source's lock. The record is not borrowed
+/// whole, since any thread may read which site it is of.
+pub(crate) struct InRegion<'a> {
+    pub region: RegionId,
+    counters: &'a mut Counters,
+    history: &'a mut HistoryId,
+}
 
-impl InRegion {
+impl InRegion<'_> {
     /// None for a site's own number.
     ///
     /// # Safety
-    /// The source's lock must be held for as long as this lasts.
+    /// The source's lock must be held for as long as this lasts, and there must be no other.
     #[inline(always)]
     pub unsafe fn of(id: SiteId) -> Option<Self> {
+        let record = ledger::record::<SiteInRegion>(SiteInRegion::index_of(id)?);
         // SAFETY: the caller's promise.
-        SiteInRegion::index_of(id).map(|index| Self(unsafe { &mut *ledger::record(index) }))
+        Some(unsafe {
+            let (counters, history) = (&mut (*record).counters, &mut (*record).history);
+            Self { region: (*record).region, counters, history }
+        })
     }
 
-    pub fn region(&self) -> RegionId {
-        self.0.region
-    }
-
-    fn history(&self) -> Option<&'static mut History> {
+    fn figures(&mut self) -> (&mut Counters, Option<&mut History>) {
         // SAFETY: a history belongs to one record, and shares its lock.
-        self.0.history.index().map(|index| unsafe { &mut *ledger::record(index) })
+        let history = self.history.index().map(|index| unsafe { &mut *ledger::record(index) });
+        (self.counters, history)
     }
 
     #[inline(never)]
-    pub fn add(self, amount: Amount, now: Moment) {
-        if self.0.history.index().is_none()
-            && self.0.counters.needs_history(now)
+    pub fn add(mut self, amount: Amount, now: Moment) {
+        if self.history.index().is_none()
+            && self.counters.needs_history(now)
             && counts().histories.fetch_add(1, Relaxed) < MOST_HISTORIES
         {
-            let begin = |_, history: &mut History| self.0.counters.begin(history);
-            self.0.history = HistoryId::new(ledger::push_with(MOST_HISTORIES, begin));
+            let begin = |_, history: &mut History| self.counters.begin(history);
+            *self.history = HistoryId::new(ledger::push_with(MOST_HISTORIES, begin));
         }
-        let history = self.history();
-        self.0.counters.add(history, amount, now);
+        let (counters, history) = self.figures();
+        counters.add(history, amount, now);
     }
 
     #[inline(never)]
-    pub fn remove(self, amount: Amount, birth: Tick, now: Moment, releaser: Releaser) {
-        let history = self.history();
-        self.0.counters.remove(history, amount, birth, now, releaser);
+    pub fn remove(mut self, amount: Amount, birth: Tick, now: Moment, releaser: Releaser) {
+        let (counters, history) = self.figures();
+        counters.remove(history, amount, birth, now, releaser);
     }
 }

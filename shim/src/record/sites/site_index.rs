@@ -66,7 +66,7 @@ impl What {
 /// One source's sites, locked.
 pub struct SourceSites {
     map: Guard<'static, Map>,
-    pub source: SourceId,
+    source: SourceId,
 }
 
 /// Returns once no thread is in the middle of changing a site.
@@ -100,6 +100,20 @@ fn frames_of(path: &Path, caller: usize) -> [Address; 3] {
     frames.unwrap_or_default()
 }
 
+/// Panics on a site of another source.
+///
+/// # Safety
+/// The source's lock must be held, and none of its sites otherwise borrowed, for all of `'a`.
+#[inline(always)]
+unsafe fn site_of_source<'a>(source: SourceId, site: SiteId) -> &'a mut Site {
+    let site = ledger::record::<Site>(site.index());
+    // SAFETY: a site changes only under its source's lock, and its source never does.
+    unsafe {
+        assert!((*site).source == source);
+        &mut *site
+    }
+}
+
 impl SourceSites {
     #[inline(always)]
     pub fn lock(source: SourceId) -> Option<Self> {
@@ -112,9 +126,14 @@ impl SourceSites {
     }
 
     #[inline(always)]
+    pub fn source(&self) -> SourceId {
+        self.source
+    }
+
+    #[inline(always)]
     pub fn site(&mut self, site: SiteId) -> &mut Site {
-        // SAFETY: a site changes only under its source's lock, which is held.
-        unsafe { &mut *ledger::record(site.index()) }
+        // SAFETY: the source's lock is held for as long as `self` is borrowed.
+        unsafe { site_of_source(self.source, site) }
     }
 
     /// Runs `visit` on a path's site.
@@ -138,7 +157,7 @@ impl SourceSites {
             }
         };
         // SAFETY: as in `site`.
-        let site = unsafe { &mut *ledger::record(known.site.index()) };
+        let site = unsafe { site_of_source(self.source, known.site) };
         Some(visit(known, site))
     }
 

@@ -37,7 +37,7 @@ pub(crate) fn ended(allocation: Allocation, by: Deallocator) -> Option<()> {
     let mut ended = UNJOINED.ended.lock()?;
     // SAFETY: it has no preconditions.
     let id = unsafe { libc::pthread_self() };
-    let gone = match on_side_stack(|| is_joinable(id)) {
+    let gone = match on_side_stack(is_joinable) {
         Some(true) => ended.insert(id as usize, allocation)?,
         _ => allocation,
     };
@@ -45,11 +45,11 @@ pub(crate) fn ended(allocation: Allocation, by: Deallocator) -> Option<()> {
     Some(())
 }
 
-fn is_joinable(own_id: libc::pthread_t) -> bool {
+fn is_joinable() -> bool {
     let (mut attributes, mut state) = (MaybeUninit::uninit(), libc::PTHREAD_CREATE_DETACHED);
     // SAFETY: the thread is this one, and the attributes are used only once they are filled in.
     unsafe {
-        if libc::pthread_getattr_np(own_id, attributes.as_mut_ptr()) == 0 {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
             pthread_attr_getdetachstate(attributes.as_ptr(), &mut state);
             libc::pthread_attr_destroy(attributes.as_mut_ptr());
         }
