@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from report import Finding, Report, describe
-
 from commands import Failed
+from report import Finding, Report, describe
 
 RATE_TOLERANCE = 0.02
 OUTSIDE = "outside"

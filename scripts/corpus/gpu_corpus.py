@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from commands import execute
 from corpus_case import CORPUS_PROGRAMS, CorpusCase, Program, python_program
 from toolkit import Build
-
-from commands import execute
 
 
 def cuda_program(build: Build) -> Program:

@@ -21,11 +21,10 @@ from pathlib import Path
 import gpu_corpus
 import pocl_corpus
 from c_compiler import POCL, PROJECT
+from commands import BAD_WARNINGS, Failed, execute, gputrack_in, read_ledger, shim_of
 from corpus_case import TEST_CACHE, CorpusCase, Program
 from neutral import neutralise
 from toolkit import PROGRAMS, Missing
-
-from commands import BAD_WARNINGS, Failed, execute, gputrack_in, read_ledger, shim_of
 
 
 def parse_arguments() -> argparse.Namespace:

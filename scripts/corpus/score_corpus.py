@@ -17,7 +17,6 @@ from pathlib import Path
 
 from answers import OUTSIDE, Leak, faults, read_answers
 from c_compiler import PROJECT
-
 from commands import Failed, gputrack_in, read_ledger
 
 CORPUS = PROJECT / "tests" / "corpus"

@@ -7,10 +7,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from c_compiler import POCL, TEST_PROGRAMS, compile_c
+from commands import Failed, execute, read_ledger
 from report import Report
 from scenario import FEWEST_LOSSES, Scenario
-
-from commands import Failed, execute, read_ledger
 
 SOURCES = TEST_PROGRAMS / "generated"
 TIMEOUT = 120

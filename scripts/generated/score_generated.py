@@ -16,13 +16,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from commands import Failed, gputrack_in, shim_of
 from measures import MEASURES, Outcome, bar, mistakes, table
 from player import Player, build, kept_report, kept_scenarios
 from report import Report
 from scenario import Scenario
 from seeds import scenario_of
-
-from commands import Failed, gputrack_in, shim_of
 
 DEFAULT_SEEDS = range(1, 901)
 

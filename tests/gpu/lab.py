@@ -6,10 +6,9 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from commands import BAD_WARNINGS, execute, shim_of
 from report import Report
 from toolkit import PROGRAMS
-
-from commands import BAD_WARNINGS, execute, shim_of
 
 MIB = 1 << 20
 TIMEOUT = 120

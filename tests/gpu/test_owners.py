@@ -4,10 +4,9 @@ import sys
 from dataclasses import dataclass
 
 import pytest
+from commands import shim_of
 from lab import MIB, about, assert_nothing_grows, needs
 from toolkit import Build
-
-from commands import shim_of
 
 PLAIN = Build()
 

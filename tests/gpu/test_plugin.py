@@ -6,10 +6,9 @@ from xml.etree import ElementTree
 
 import pytest
 from c_compiler import PROJECT
+from commands import Failed
 from lab import needs
 from toolkit import PROGRAMS
-
-from commands import Failed
 
 SUITE = PROGRAMS / "pytest_suite.py"
 LEAKS = {"test_keeps_a_tensor": "1.0 MiB", "test_keeps_a_loss": "512 B"}

@@ -1,9 +1,8 @@
 """A probe runs without gputrack, and prints how a vendor's library behaves. `-rP` shows that."""
 
 import pytest
-from toolkit import Build
-
 from commands import Failed
+from toolkit import Build
 
 LIBRARIES = {
     "pool_caches": None,
