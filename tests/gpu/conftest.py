@@ -9,7 +9,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-
 from commands import execute, gputrack_in
 
 pytest.register_assert_rewrite("lab")
@@ -31,9 +30,12 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(
-        key=lambda item: (not item.get_closest_marker("slow"), "cycles" in item.fixturenames)
-    )
+    """Slow tests start first. xdist begins by giving each worker two, so they must not adjoin."""
+    slow = [item for item in items if item.get_closest_marker("slow")]
+    items[:] = [item for item in items if item not in slow]
+    items.sort(key=lambda item: "cycles" in item.fixturenames)
+    for index, item in enumerate(slow):
+        items.insert(2 * index, item)
 
 
 @pytest.fixture
