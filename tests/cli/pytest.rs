@@ -9,6 +9,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 const TENSORS: &str = "pytest/tensor_suite.py";
+const WAYS: &str = "pytest/ways_suite.py";
 
 /// Where an environment of scripts/install-test-deps has its packages.
 pub fn packages(name: &str) -> Option<PathBuf> {
@@ -51,7 +52,7 @@ fn only_leaks_fail(outcome: &Outcome) {
     let (failed, passed) = (ended(outcome.exits(1), "FAILED"), ended(outcome, "PASSED"));
     let is_right = failed.keys().all(|name| name.contains("leak"))
         && passed.keys().all(|name| !name.contains("leak"));
-    assert!(is_right && (failed.len(), passed.len()) == (11, 15), "{}", outcome.stdout);
+    assert!(is_right && (failed.len(), passed.len()) == (13, 21), "{}", outcome.stdout);
     for (test, amount, mark) in [
         ("test_leak", "1.0 MiB of device", "tensor"),
         ("test_leak_too_small_for_the_reserve", "512 B of device", "small"),
@@ -63,7 +64,11 @@ fn only_leaks_fail(outcome: &Outcome) {
         let reason = format!("keeps {amount} memory on each of 40 repeats at suite.py:{line}");
         assert!(failed[test].ends_with(&reason), "{test}: {}", outcome.stdout);
     }
-    outcome.prints("gputrack: 11 leaking, 12 clean, 1 with no GPU call, 1 not checked");
+    for (test, rises) in [("test_leak_now_and_then[2]", 20), ("test_leak_now_and_then[3]", 13)] {
+        assert_has(failed[test], &format!("1.0 MiB of device memory on {rises} of 40 repeats"));
+    }
+    outcome.prints("13 leaking, 1 inconclusive, 17 clean, 1 with no GPU call, 1 not checked");
+    outcome.prints("test_keeps_ever_more_rarely: inconclusive: ");
     outcome.prints("test_cannot_be_repeated: not checked, since a repeat did not pass: assert 2");
 }
 
@@ -94,7 +99,7 @@ fn only_tests_that_keep_more_each_time_fail_and_nothing_is_left_or_said_twice() 
         only_leaks_fail(&outcome);
         outcome.prints("weights were made 1 times").prints("kept.append(Tensor(MIB)) # tensor");
         assert_eq!(outcome.stdout.matches("printed once").count(), 1);
-        assert_eq!(lab.read("results.xml").matches("<testcase ").count(), 26);
+        assert_eq!(lab.read("results.xml").matches("<testcase ").count(), 34);
         assert_eq!(outcome.stderr, "");
         let names = lab.path("").read_dir().unwrap().map(|entry| entry.unwrap().file_name());
         names.for_each(|name| assert_lacks(name.to_str().unwrap(), "gputrack."));
@@ -111,28 +116,51 @@ fn xdists_workers_are_measured_too() {
 fn without_the_flag_each_test_runs_once_and_passes() {
     let Some((_lab, run)) = with_tensors("pytest", "pytest", TENSORS) else { return };
     let outcome = run.arg("--strict-markers").native();
-    assert_lacks(&outcome.exits(0).prints("26 passed").stdout, "gputrack:");
+    assert_lacks(&outcome.exits(0).prints("34 passed").stdout, "gputrack:");
 }
 
 #[test]
-fn other_plugins_and_a_tests_own_failures_are_as_they_were() {
-    let Some((_lab, run)) = with_tensors("pytest", "pytest", "pytest/ways_suite.py") else {
-        return;
-    };
+fn beside_other_plugins_only_the_leaks_end_differently() {
+    let Some((lab, run)) = with_tensors("pytest-plugins", "pytest-plugins", WAYS) else { return };
+    lab.write("conftest.py", std::fs::read(source("pytest/conftest_hooks.py")).unwrap());
+    let run = run.args("--doctest-modules --cov=suite --benchmark-max-time=0.001");
+    let native = run.clone().native();
+    native.exits(1).prints("TOTAL").prints("2 rerun").prints("PASSED suite.py::test_forked");
+    let leaks = [
+        "test_leak_in_a_coroutine",
+        "test_leak_in_a_flaky_test",
+        "test_leak_in_a_forked_test",
+        "test_leak_in_an_xfail_test",
+        "test_leak_under_hypothesis",
+    ];
+    for options in ["--gputrack", "--gputrack -n 1"] {
+        let watched = run.clone().args(options).native();
+        for how in ["PASSED", "FAILED", "ERROR", "SKIPPED", "XFAIL", "XPASS"] {
+            let others = |outcome| {
+                let mut tests = ended(outcome, how);
+                tests.retain(|name, _| !leaks.contains(name));
+                tests
+            };
+            assert_eq!(others(&watched), others(&native), "{}", watched.stdout);
+        }
+        let failed = ended(watched.exits(1), "FAILED");
+        assert!(leaks.iter().all(|leak| failed.contains_key(leak)), "{}", watched.stdout);
+        watched.prints("TOTAL").prints("gputrack: 5 leaking");
+    }
+}
+
+#[test]
+fn a_leak_fails_the_session_even_if_the_test_may_fail() {
+    let Some((_lab, run)) = with_tensors("pytest-plugins", "pytest-plugins", WAYS) else { return };
+    run.args("--gputrack -k xfail_test").native().exits(1).prints("1 failed");
+}
+
+#[test]
+fn a_bad_limit_fails_its_test() {
+    let Some((lab, run)) = with_tensors("pytest", "pytest", TENSORS) else { return };
+    lab.write("suite.py", "import pytest\n@pytest.mark.gputrack_limit('a lot')\ndef test(): pass");
     let outcome = run.arg("--gputrack").native();
-    let failed = ended(outcome.exits(1), "FAILED");
-    let names = Vec::from_iter(failed.keys().copied());
-    assert_eq!(
-        names,
-        ["test_bad_limit", "test_fails_by_itself", "test_leak_in_a_coroutine"],
-        "{}",
-        outcome.stdout
-    );
-    assert_has(failed["test_bad_limit"], "a size such as 4096 or '2 MiB', got 'a lot'");
-    assert_has(failed["test_fails_by_itself"], "its own words");
-    assert_has(ended(&outcome, "ERROR")["test_last"], "the module's teardown");
-    outcome.prints("4 passed, 1 xfailed, 1 error, 2 subtests passed");
-    assert_lacks(&outcome.stdout, "not checked");
+    assert_has(ended(outcome.exits(1), "FAILED")["test"], "such as 4096 or '2 MiB', got 'a lot'");
 }
 
 #[test]

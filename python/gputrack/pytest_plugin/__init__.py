@@ -1,4 +1,4 @@
-"""`pytest --gputrack`: fails the tests that keep more every time that they run.
+"""`pytest --gputrack`: fails the tests that keep more as they are run again and again.
 
 `launch` starts pytest again under the shim. `checker` repeats each test with `runs`, reads the
 levels from `shim` in between, and puts them before `growth`. `wording` writes the failure, and
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from gputrack.pytest_plugin import launch
+from gputrack.pytest_plugin import growth, launch
 from gputrack.pytest_plugin.checker import Checker
 from gputrack.pytest_plugin.summary import Summary
 
@@ -32,12 +32,11 @@ def count(text: str) -> int:
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("gputrack", "leaks in GPU calls").addoption
-    add("--gputrack", action="store_true", help="fail tests that keep more on every repeat")
+    add("--gputrack", action="store_true", help="fail tests that go on keeping more")
     for name, default, meaning in [
-        ("warmups", 1, "runs of a test before the first that is measured"),
-        ("repeats", 3, "measured runs of each test"),
-        # PyTorch gives each of its 32 streams a workspace.
-        ("max-repeats", 40, "measured runs of a test that goes on keeping more"),
+        ("warmups", growth.WARMUPS, "runs of a test before the first that is measured"),
+        ("repeats", growth.REPEATS, "measured runs of each test"),
+        ("max-repeats", growth.MAX_REPEATS, "measured runs of a test that goes on keeping more"),
     ]:
         meaning += f" (default: {default})"
         add(f"--gputrack-{name}", type=count, default=default, metavar="N", help=meaning)

@@ -42,7 +42,8 @@ class Allowance:
         return Allowance(size([*limit.args, *limit.kwargs.values()]) if limit else 0, set(apis))
 
     def excess(self, growths: Sequence[Growth]) -> list[Growth]:
-        others = [it for it in growths if it.site.api not in self.apis]
+        """A known cache is always allowed."""
+        others = [it for it in growths if it.site.api not in self.apis and not it.site.cache]
         return [] if self.limit and growth.most_bytes(others) <= self.limit else others
 
 

@@ -1,26 +1,21 @@
-"""Repeats each test, and fails it if it keeps more every time."""
+"""Repeats each test, and fails it if it goes on keeping more."""
 
 from __future__ import annotations
 
 import gc
 import json
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import asdict
+from typing import Any
 
 import pytest
 
 from gputrack.pytest_plugin import growth, launch, shim, summary, wording
 from gputrack.pytest_plugin.allowance import Allowance
 from gputrack.pytest_plugin.growth import Change, Growth
-from gputrack.pytest_plugin.runs import Runs
+from gputrack.pytest_plugin.runs import NotRepeatable, Runs, fail
 from gputrack.pytest_plugin.summary import Result
-
-# Further repeats must not fill the device for the tests that follow.
-MOST_KEPT = 2 << 30
-
-
-class NotRepeatable(Exception):
-    pass
+from gputrack.pytest_plugin.timer import Timer
 
 
 class Checker:
@@ -31,7 +26,8 @@ class Checker:
                 "addopts, or start pytest with `gputrack run --`"
             )
         shim.record_at_once()
-        self._shim, self._options = shim.Shim(), config.option
+        self._shim, self._options, self._timer = shim.Shim(), config.option, Timer()
+        config.pluginmanager.register(self._timer, "gputrack-timer")
         log = config.option.gputrack_log
         try:
             self._log = log.open("ab", buffering=0) if log else None
@@ -40,97 +36,118 @@ class Checker:
         # The sites that the test has changed, and those of them that count.
         self._asked: set[int] = set()
         self._sites: dict[int, shim.Site] = {}
-        self._timeout: object = None
-        self._has_failed_subtest = self._is_repeating = False
+        self._runs: Runs | None = None
+        self._calls_before = 0
+        self._call_has_ended = self._has_failed_subtest = self._is_repeating = False
 
     def pytest_unconfigure(self) -> None:
         if self._log:
             self._log.close()
 
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """The last plugin to be registered wraps all others, even those of each conftest.py."""
+        plugins = session.config.pluginmanager
+        name = plugins.get_name(self)
+        plugins.unregister(self)
+        plugins.register(self, name)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if not self._is_repeating:
+            launch.restore_environment()
+            # A forked test's process has to be told again.
+            shim.record_at_once()
+            self._runs = Runs(item) if isinstance(item, pytest.Function) else None
+            self._calls_before = self._shim.calls()
+            self._call_has_ended = self._has_failed_subtest = False
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_call(self) -> Generator[None, None, None]:
+        """The reports that are made before it ends are those of subtests."""
+        yield
+        self._call_has_ended = True
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        """Only subtests are reported while a test runs."""
         self._has_failed_subtest |= report.failed
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
-        """A subtest that passes is shown once."""
-        return ("", "", "") if self._is_repeating and report.passed else None
-
-    @pytest.hookimpl(optionalhook=True, tryfirst=True)
-    def pytest_timeout_set_timer(self, settings: object) -> None:
-        """pytest-timeout's time is for one run, so each repeat gets it afresh."""
-        self._timeout = None if getattr(settings, "func_only", False) else settings
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(
-        self, item: pytest.Item, nextitem: pytest.Item | None
-    ) -> bool | None:
-        launch.restore_environment()
-        if not isinstance(item, pytest.Function) or item.get_closest_marker("gputrack_skip"):
-            self._timeout = None
-            return None
-        item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-        self._has_failed_subtest, calls = False, self._shim.calls()
-        runs, result = Runs(item), None
-        if runs.passed() and not self._has_failed_subtest:
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
+        outcome = yield
+        if self._is_repeating or not self._call_has_ended or outcome.excinfo:
+            return
+        report = outcome.get_result()
+        if report.when == "call" and report.passed and not self._has_failed_subtest:
             self._is_repeating = True
-            result = self._check(item, runs, self._shim.calls() != calls)
+            summary.attach(self._check(item, report), report)
             self._is_repeating = False
-        runs.finish(nextitem)
-        if result:
-            summary.attach(result, runs.reports[-1])
-        for report in runs.reports:
-            item.ihook.pytest_runtest_logreport(report=report)
-        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
-        self._timeout = None
-        return True
 
-    def _check(self, item: pytest.Function, runs: Runs, uses_gpu: bool) -> Result | None:
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_teardown(self) -> None:
+        if not self._is_repeating:
+            runs, self._runs = self._runs, None
+            if runs and runs.postponed:
+                raise runs.postponed
+
+    def _used_gpu(self) -> bool:
+        return self._shim.calls() != self._calls_before
+
+    def _check(self, item: pytest.Item, report: pytest.TestReport) -> Result:
+        if item.get_closest_marker("gputrack_skip"):
+            return Result("skipped")
+        if not (runs := self._runs):
+            reason = "only test functions can be repeated"
+            return summary.unchecked(reason) if self._used_gpu() else Result("idle")
         try:
             allowance = Allowance.of(item)
         except ValueError as error:
-            runs.fail(str(error))
-            return None
-        changes: list[Change] = []
-        self._asked, self._sites = set(), {}
-        try:
-            found = self._measure(item, runs, allowance, changes) if uses_gpu else []
-            leaks = allowance.excess([it for it in found if not it.site.cache])
-            if leaks:
-                sites = self._shim.sites(wording.sites_shown(leaks), with_stacks=True)
-                message, place = wording.failure(leaks, sites, len(changes), allowance.limit, item)
-                runs.fail(message, *place)
-            caches = sorted({it.site.cache for it in found if it.site.cache})
-            state = "leaking" if leaks else "clean" if uses_gpu else "idle"
-            self._write_log(item, changes)
-            return Result(state, [f"fills {cache}" for cache in caches], self._shim.gaps())
-        except NotRepeatable as error:
-            return Result("unchecked", [f"not checked, since a repeat did not pass: {error}"], [])
-        except shim.NotRecording:
-            return Result("unchecked", [], ["the shim stopped recording"])
+            fail(item, report, str(error))
+            return Result("unchecked")
+        with runs.torn_down(), self._timer.stopped(item):
+            try:
+                if not runs.postponed:
+                    return self._judge(runs, allowance, report)
+            except NotRepeatable as error:
+                return summary.unchecked(str(error))
+            except shim.NotRecording:
+                return Result("unchecked", gaps=["the shim stopped recording"])
+        return Result("unchecked")
 
-    def _again(self, item: pytest.Function, runs: Runs) -> None:
-        if timeout := self._timeout:
-            item.ihook.pytest_timeout_cancel_timer(item=item)
-            item.ihook.pytest_timeout_set_timer(item=item, settings=timeout)
-        if reason := runs.again() or ("a subtest failed" if self._has_failed_subtest else None):
-            raise NotRepeatable(reason)
+    def _judge(self, runs: Runs, allowance: Allowance, report: pytest.TestReport) -> Result:
+        if not self._used_gpu():
+            self._write_log(runs.item, [])
+            return Result("idle", gaps=self._shim.gaps())
+        found, changes = self._measure(runs, allowance)
+        self._write_log(runs.item, changes)
+        sure, gaps = [it for it in found if it.is_sure], self._shim.gaps()
+        notes = sorted({f"fills {it.site.cache}" for it in sure if it.site.cache})
+        if leaks := allowance.excess(sure):
+            sites = self._shim.sites(wording.sites_shown(leaks), with_stacks=True)
+            text, place = wording.failure(leaks, sites, len(changes), allowance.limit, runs.item)
+            fail(runs.item, report, text, *place)
+            return Result("leaking", notes, gaps)
+        if doubts := allowance.excess(found):
+            return Result("inconclusive", [*notes, wording.doubt(doubts[0], len(changes))], gaps)
+        return Result("unchecked" if gaps else "clean", notes, gaps)
 
-    def _measure(
-        self, item: pytest.Function, runs: Runs, allowance: Allowance, changes: list[Change]
-    ) -> list[Growth]:
+    def _again(self, runs: Runs) -> None:
+        with self._timer.running(runs.item):
+            runs.again()
+
+    def _measure(self, runs: Runs, allowance: Allowance) -> tuple[list[Growth], list[Change]]:
         """Repeats the test, and goes on while it keeps more: a bounded cache stops in the end."""
         for _ in range(self._options.gputrack_warmups - 1):
-            self._again(item, runs)
+            self._again(runs)
         gc.collect()
-        before, found, is_suspect = self._shim.levels(), list[Growth](), False
+        self._asked, self._sites = set(), {}
+        before, changes, found = self._shim.levels(), list[Change](), list[Growth]()
         fewest, most = self._options.gputrack_repeats, self._options.gputrack_max_repeats
-        while len(changes) < fewest or (is_suspect and len(changes) < most):
+        suspects, renewed = list[Growth](), set[int]()
+        while len(changes) < fewest or (len(changes) < most and growth.goes_on(suspects, changes)):
             try:
-                self._again(item, runs)
+                self._again(runs)
             except NotRepeatable:
                 # The leak itself may have used up the memory.
-                if len(changes) >= fewest:
+                if len(changes) >= fewest and not runs.postponed:
                     break
                 raise
             after = self._shim.levels()
@@ -140,21 +157,21 @@ class Checker:
                 after = self._shim.levels()
             changes.append(growth.change(before, after))
             before, found = after, self._find(changes)
-            leaks = allowance.excess([it for it in found if not it.site.cache])
-            if len(changes) == 1:
-                self._shim.renew_stacks([site.id for it in leaks for site, _ in it.shares])
-            is_suspect = bool(leaks) and growth.most_bytes(leaks) * len(changes) < MOST_KEPT
-        return found
+            suspects = allowance.excess(found)
+            new = {site.id for it in suspects for site, _ in it.shares} - renewed
+            self._shim.renew_stacks(new)
+            renewed |= new
+        return found, changes
 
     def _find(self, changes: Sequence[Change]) -> list[Growth]:
         changed = set[int]().union(*changes)
         if not changed <= self._asked:
             self._asked, self._sites = changed, self._shim.sites(changed)
-        return growth.find(changes, self._sites.values())
+        return growth.find(changes, self._sites.values(), self._options.gputrack_repeats)
 
     def _write_log(self, item: pytest.Item, changes: Sequence[Change]) -> None:
         if self._log:
-            sites = self._sites.values()
+            sites = self._sites.values() if changes else ()
             rows = [
                 asdict(site) | {"kept": [it.get(site.id, 0) for it in changes]} for site in sites
             ]

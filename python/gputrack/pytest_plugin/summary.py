@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING
 
 import pytest
@@ -13,9 +13,11 @@ if TYPE_CHECKING:
 
 STATES = {
     "leaking": "leaking",
+    "inconclusive": "inconclusive",
     "clean": "clean",
     "idle": "with no GPU call",
     "unchecked": "not checked",
+    "skipped": "marked gputrack_skip",
 }
 
 
@@ -24,8 +26,12 @@ class Result:
     """What became of a test that passed its first run."""
 
     state: str
-    notes: list[str]
-    gaps: list[str]
+    notes: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+
+
+def unchecked(reason: str) -> Result:
+    return Result("unchecked", [f"not checked, since {reason}"])
 
 
 def attach(result: Result, report: pytest.TestReport) -> None:
@@ -38,7 +44,8 @@ class Summary:
         self._results: list[tuple[str, Result]] = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if fields := vars(report).get("gputrack"):
+        # pytest-rerunfailures gives an attempt that does not count an outcome of its own.
+        if (fields := vars(report).get("gputrack")) and (report.passed or report.failed):
             self._results.append((report.nodeid, Result(**fields)))
 
     def _obstacles(self) -> list[str]:
@@ -47,7 +54,7 @@ class Summary:
         gaps = dict.fromkeys(gap for result in results for gap in result.gaps)
         if gaps:
             return [f"part of the run was not measured: {gap}" for gap in gaps]
-        states = {result.state for result in results}
+        states = {result.state for result in results} - {"skipped"}
         if states == {"idle"}:
             return ["no GPU call was measured"]
         return ["no test could be repeated"] if states and states <= {"idle", "unchecked"} else []

@@ -33,6 +33,16 @@ def quantity(site: Site, amount: int) -> str:
     return f"{amount:,} {noun}"
 
 
+def kept(growth: Growth, repeats: int) -> str:
+    rises = len(growth.trend.rises)
+    how_many = "each" if rises == repeats else rises
+    return f"{quantity(growth.site, growth.amount)} on {how_many} of {repeats} repeats"
+
+
+def doubt(growth: Growth, repeats: int) -> str:
+    return f"inconclusive: {growth.site.subject} kept {kept(growth, repeats)}"
+
+
 def sites_shown(leaks: Sequence[Growth]) -> list[int]:
     return [site.id for leak in leaks[:FINDINGS_SHOWN] for site, _ in leak.shares[:SITES_SHOWN]]
 
@@ -49,15 +59,13 @@ def failure(
     folder, first = item.config.invocation_params.dir, stacks[leaks[0].site.id]
     at = f" at {place(first, folder)}" if first.file else ""
     over = f", over its limit of {size(limit)}" if limit else ""
-    lines = [f"keeps {quantity(first, leaks[0].amount)} on each of {repeats} repeats{at}{over}"]
+    lines = [f"keeps {kept(leaks[0], repeats)}{at}{over}"]
     if first.file and (source := linecache.getline(first.file, first.line or 0).strip()):
         lines += ["", f"    {source}"]
     lines.append("")
     for leak in leaks[:FINDINGS_SHOWN]:
         holder = "held by the application" if leak.site.is_applications else "inside the library"
-        lines.append(
-            f"{leak.site.subject}  +{quantity(leak.site, leak.amount)} per repeat, {holder}"
-        )
+        lines.append(f"{leak.site.subject}  +{kept(leak, repeats)}, {holder}")
         for site, share in leak.shares[:SITES_SHOWN]:
             amount = f"{quantity(site, share)}: " if len(leak.shares) > 1 else ""
             lines += [f"    {amount}{outline}" for outline in [stacks[site.id].outline] if outline]

@@ -1,4 +1,4 @@
-"""On the stand-in for PyTorch. Exactly the tests with "leak" in their names keep more each time."""
+"""On the stand-in for PyTorch. Exactly the tests with "leak" in their names go on keeping more."""
 
 import collections
 import concurrent.futures
@@ -7,6 +7,7 @@ import functools
 import itertools
 import logging
 import os
+import random
 import unittest
 import warnings
 
@@ -15,7 +16,7 @@ from torch import Tensor
 
 MIB = 1 << 20
 kept, window, sizes = [], collections.deque(maxlen=16), itertools.count(MIB, 4096)
-table = functools.cache(Tensor)
+table, pending, lent = functools.cache(Tensor), [], []
 counts, foo = collections.Counter(), ctypes.CDLL("./libfoo.so")
 
 
@@ -81,6 +82,36 @@ def test_leak_on_a_thread_whose_blocks_used_to_die_young(worker):
 def test_leak_among_more_that_is_freed():
     tensors = [Tensor(1024) for _ in range(100)]
     kept.append(tensors[0])
+
+
+@pytest.mark.parametrize("period", [2, 3])
+def test_leak_now_and_then(period):
+    counts[period] += 1
+    tensor = Tensor(MIB)  # now_and_then
+    kept.append(tensor if counts[period] % period == 0 else None)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_holds_an_amount_that_wanders(seed):
+    counts["wanders", seed] += 1
+    lent[:] = [Tensor(512 * random.Random(100 * seed + counts["wanders", seed]).randint(1, 999))]
+
+
+def test_keeps_once_in_a_later_run():
+    counts["later"] += 1
+    table(512 if counts["later"] < 3 else 1024)
+
+
+def test_flushes_its_batch():
+    pending.append(Tensor(MIB))
+    if len(pending) == 7:
+        pending.clear()
+
+
+def test_keeps_ever_more_rarely():
+    counts["rarely"] += 1
+    tensor = Tensor(MIB)
+    kept.append(tensor if counts["rarely"] in (2, 3, 5, 8, 13, 21, 34) else None)
 
 
 def test_cache():
