@@ -10,7 +10,7 @@ use super::reader::Reader;
 use super::scopes::{self, Scope};
 use super::split;
 use super::strings::{Strings, Text};
-use gimli::{Dwarf, DwarfPackage, Result, UnitRef, UnitType};
+use gimli::{Dwarf, DwarfPackage, Result, SectionId, UnitRef, UnitType};
 use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 use std::ffi::OsStr;
@@ -46,14 +46,30 @@ impl Draft {
     }
 }
 
+/// The files that have a module's debug information.
+pub struct Files<'a> {
+    pub module: &'a Elf,
+    /// The module itself, or its separate debug file.
+    pub debug: &'a Elf,
+    pub supplement: Option<&'a Elf>,
+}
+
+fn load(file: Option<&Elf>) -> (Dwarf<Reader>, Strings) {
+    let section = |id: SectionId| file.map(|file| file.debug_section(id.name()));
+    let Ok(mut dwarf) = Dwarf::load(|id| Ok::<_, Infallible>(section(id).unwrap_or_default()));
+    let strings = Strings::take(&mut dwarf);
+    (dwarf, strings)
+}
+
 /// The frames of each address that the debug information covers, innermost first.
 pub fn source_frames(
-    elf: &Elf,
+    files: Files,
     addresses: &BTreeSet<u64>,
 ) -> impl Iterator<Item = (u64, Vec<SourceFrame>)> {
-    let Ok(mut dwarf) = Dwarf::load(|id| Ok::<_, Infallible>(elf.debug_section(id.name())));
-    let strings = Strings::take(&mut dwarf);
-    let package = split::package(elf);
+    let (dwarf, strings) = load(Some(files.debug));
+    let (supplement, shared_strings) = load(files.supplement);
+    let strings = strings.with_supplement(shared_strings);
+    let package = split::package(files.module);
 
     let mut found = BTreeMap::new();
     let mut missing = addresses.clone();
@@ -73,6 +89,8 @@ pub fn source_frames(
     }
     names::follow_all(&dwarf, found.values_mut().flatten().map(|draft| &mut draft.name));
     drop((headers, dwarf, package));
+    names::follow_into(&supplement, found.values_mut().flatten().map(|draft| &mut draft.name));
+    drop(supplement);
     let drafts = found.values_mut().flatten();
     strings.read(drafts.flat_map(|draft| draft.path.iter_mut().chain(draft.name.text())));
     let finish = |drafts: Vec<Draft>| drafts.into_iter().map(Draft::finish).collect();
@@ -87,6 +105,10 @@ fn in_unit(
 ) -> Result<Vec<(u64, Vec<Draft>)>> {
     let addresses = match scopes::covered(unit.unit_ranges()?, addresses)? {
         Some(covered) => covered,
+        // What dwz took out of several units has no code, but shares the line program of one.
+        None if unit.entry(unit.header.root_offset())?.tag() == gimli::DW_TAG_partial_unit => {
+            BTreeSet::new()
+        }
         // A unit need not say where its code is.
         None => lines::find(unit, addresses)?.into_keys().collect(),
     };

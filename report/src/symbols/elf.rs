@@ -7,7 +7,7 @@ use object::elf::{self, FileHeader64, SectionHeader64};
 use object::read::elf::{FileHeader, SectionHeader, SectionTable};
 use object::{LittleEndian as LE, ReadCache};
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -36,6 +36,14 @@ impl Elf {
         });
         let (sections, build_id) = (sections.collect(), build_id(&table, &data));
         Some(Self { path: path.to_owned(), build_id, file, sections })
+    }
+
+    /// The CRC-32 of the whole file.
+    pub fn checksum(&self) -> Option<u32> {
+        let whole = Extent { file: self.file.clone(), range: 0..self.file.metadata().ok()?.len() };
+        let mut reader = flate2::CrcReader::new(whole);
+        io::copy(&mut reader, &mut io::sink()).ok()?;
+        Some(reader.crc().sum())
     }
 
     /// Empty if there is no such section.

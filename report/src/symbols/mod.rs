@@ -6,6 +6,7 @@
 //! decompressing from the start, so a module's addresses are looked up together, front to back.
 //!
 //! [`symbol_table`] gives the linker's names, and [`dwarf`] the source lines and inlined calls.
+//! Both may be in a [`separate`] file.
 
 mod dwarf;
 mod elf;
@@ -13,6 +14,7 @@ mod lines;
 mod names;
 mod reader;
 mod scopes;
+mod separate;
 mod split;
 mod stream;
 mod strings;
@@ -22,8 +24,12 @@ mod tests;
 mod window;
 
 use crate::model::{Frame, FrameRole};
+use crate::text::frames::is_runtime;
+use dwarf::Files;
 use elf::Elf;
+use gimli::Reader as _;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 /// A C++ name can run to pages.
 const LONGEST_NAME: usize = 200;
@@ -58,9 +64,9 @@ impl<'a> Symbols<'a> {
                 by_module.entry(module).or_default().insert(address.offset);
             }
         }
-        let known = by_module
-            .into_iter()
-            .filter_map(|(module, returns)| Some((module, look_up(module, &returns)?)));
+        let known = by_module.into_iter().filter_map(|(module, returns)| {
+            Some((module, look_up(module, &returns, separate::SYSTEM_FOLDER.as_ref())?))
+        });
         Self { known: known.collect() }
     }
 
@@ -88,17 +94,25 @@ fn named(symbol: &str) -> Frame {
 }
 
 /// None where the file is gone, or is no longer the one that was loaded.
-fn look_up(module: Module, returns: &BTreeSet<u64>) -> Option<Frames> {
+fn look_up(module: Module, returns: &BTreeSet<u64>, system: &Path) -> Option<Frames> {
     let elf = Elf::open(module.path.as_ref())?;
     if elf.build_id.as_deref() != module.build_id {
         return None;
     }
+    // The C library is in every stack and never the place of a leak, so its lines are not worth
+    // the time at exit.
+    let is_wanted = elf.debug_section(".debug_info").is_empty()
+        && !is_runtime(&Frame { module: Some(module.path.to_owned()), ..Frame::default() });
+    let debug_file = is_wanted.then(|| separate::debug_file(&elf, system)).flatten();
+    let debug = debug_file.as_ref().unwrap_or(&elf);
+    let supplement = separate::supplement(debug, system);
+    let files = Files { module: &elf, debug, supplement: supplement.as_ref() };
     // The byte before a return address is part of the call.
     let calls = returns.iter().filter_map(|offset| offset.checked_sub(1)).collect();
-    let mut found: Frames = symbol_table::functions(&elf, &calls)
+    let mut found: Frames = symbol_table::functions(&elf, debug, &calls)
         .map(|(call, symbol)| (call + 1, vec![named(&symbol)]))
         .collect();
-    for (call, source) in dwarf::source_frames(&elf, &calls) {
+    for (call, source) in dwarf::source_frames(files, &calls) {
         let frames = source.into_iter().map(|frame| Frame {
             file: frame.file,
             line: frame.line,

@@ -15,6 +15,8 @@ pub enum Name {
     Text(Text),
     /// That of the entry at this offset.
     SameAs(DebugInfoOffset),
+    /// That of the entry at this offset in the supplement.
+    InSupplement(DebugInfoOffset),
 }
 
 impl Name {
@@ -27,12 +29,13 @@ impl Name {
             .into_iter()
             .find_map(|attribute| match entry.attr_value(attribute)? {
                 AttributeValue::UnitRef(offset) if offset.is_in_bounds(&unit.header) => {
-                    offset.to_debug_info_offset(&unit.header)
+                    offset.to_debug_info_offset(&unit.header).map(Self::SameAs)
                 }
-                AttributeValue::DebugInfoRef(offset) => Some(offset),
+                AttributeValue::DebugInfoRef(offset) => Some(Self::SameAs(offset)),
+                AttributeValue::DebugInfoRefSup(offset) => Some(Self::InSupplement(offset)),
                 _ => None,
             });
-        text.map(Self::Text).or(reference.map(Self::SameAs)).unwrap_or_default()
+        text.map(Self::Text).or(reference).unwrap_or_default()
     }
 
     pub fn text(&mut self) -> Option<&mut Text> {
@@ -82,6 +85,22 @@ pub fn follow_all<'a>(dwarf: &Dwarf<Reader>, names: impl Iterator<Item = &'a mut
                     name.follow_nearby(unit.unit_ref(dwarf));
                 }
             }
+        }
+    }
+}
+
+/// Follows the references into the supplement, from which none leads back.
+pub fn follow_into<'a>(supplement: &Dwarf<Reader>, names: impl Iterator<Item = &'a mut Name>) {
+    let entered = names.filter_map(|name| {
+        let Name::InSupplement(offset) = *name else { return None };
+        *name = Name::SameAs(offset);
+        Some(name)
+    });
+    let mut names: Vec<_> = entered.collect();
+    follow_all(supplement, names.iter_mut().map(|name| &mut **name));
+    for text in names.into_iter().filter_map(Name::text) {
+        if let Text::Str(offset) = *text {
+            *text = Text::Supplement(offset);
         }
     }
 }

@@ -11,6 +11,8 @@ pub enum Text {
     Str(usize),
     /// An offset in `.debug_line_str`.
     LineStr(usize),
+    /// An offset in the supplement's `.debug_str`.
+    Supplement(usize),
 }
 
 impl Text {
@@ -20,6 +22,7 @@ impl Text {
             AttributeValue::DebugStrRef(offset) => Self::Str(offset.0),
             AttributeValue::DebugStrOffsetsIndex(at) => Self::Str(unit.string_offset(at).ok()?.0),
             AttributeValue::DebugLineStrRef(offset) => Self::LineStr(offset.0),
+            AttributeValue::DebugStrRefSup(offset) => Self::Supplement(offset.0),
             _ => return None,
         })
     }
@@ -33,6 +36,7 @@ impl Text {
 pub struct Strings {
     general: Reader,
     line: Reader,
+    supplement: Reader,
 }
 
 impl Strings {
@@ -41,7 +45,12 @@ impl Strings {
         Self {
             general: std::mem::take(&mut dwarf.debug_str).reader().clone(),
             line: std::mem::take(&mut dwarf.debug_line_str).reader().clone(),
+            supplement: Reader::default(),
         }
+    }
+
+    pub fn with_supplement(self, supplement: Self) -> Self {
+        Self { supplement: supplement.general, ..self }
     }
 
     /// Equal texts come to share their bytes.
@@ -53,6 +62,7 @@ impl Strings {
                 Text::Read(_) => continue,
                 Text::Str(offset) => self.general.string_at(offset),
                 Text::LineStr(offset) => self.line.string_at(offset),
+                Text::Supplement(offset) => self.supplement.string_at(offset),
             };
             if let Ok(bytes) = bytes.map(Rc::<[u8]>::from) {
                 equal.iter_mut().for_each(|text| **text = Text::Read(bytes.clone()));

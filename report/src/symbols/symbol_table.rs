@@ -7,10 +7,14 @@ use object::elf::{self, Sym64};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Only a symbol that spans the address counts: the nearest export of a stripped library is a lie.
-pub fn functions(elf: &Elf, addresses: &BTreeSet<u64>) -> impl Iterator<Item = (u64, String)> {
+pub fn functions(
+    module: &Elf,
+    debug: &Elf,
+    addresses: &BTreeSet<u64>,
+) -> impl Iterator<Item = (u64, String)> {
     let mut found = BTreeMap::new();
-    for kind in [elf::SHT_DYNSYM, elf::SHT_SYMTAB] {
-        let Some((mut symbols, names)) = elf.symbol_table(kind) else { continue };
+    let all = module.symbol_table(elf::SHT_SYMTAB).or_else(|| debug.symbol_table(elf::SHT_SYMTAB));
+    for (mut symbols, names) in module.symbol_table(elf::SHT_DYNSYM).into_iter().chain(all) {
         let mut symbol = Sym64::<LE>::default();
         while symbols.read_slice(object::bytes_of_mut(&mut symbol)).is_ok() {
             if !matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC) {

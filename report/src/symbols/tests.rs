@@ -1,8 +1,8 @@
-use super::dwarf::{SourceFrame, source_frames};
+use super::dwarf::{Files, SourceFrame, source_frames};
 use super::elf::Elf;
 use super::stream::{Compression, Extent};
 use super::window::Window;
-use super::{Module, look_up};
+use super::{Frames, Module, look_up};
 use object::{Object, ObjectSection};
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use std::collections::{BTreeMap, BTreeSet};
@@ -50,7 +50,8 @@ fn loaders_frames(loader: &addr2line::Loader, address: u64) -> Vec<SourceFrame> 
 fn assert_agrees_with_addr2line(path: &Path, case: &str) {
     let addresses = addresses(path, 2000);
     let elf = Elf::open(path).unwrap();
-    let mut found: BTreeMap<_, _> = source_frames(&elf, &addresses).collect();
+    let files = Files { module: &elf, debug: &elf, supplement: None };
+    let mut found: BTreeMap<_, _> = source_frames(files, &addresses).collect();
     let is_inlined = |frames: &Vec<SourceFrame>| frames.len() > 2 && frames[0].function.is_some();
     assert!(found.values().any(is_inlined), "{case}: no inlined frames");
     let loader = addr2line::Loader::new(path).unwrap();
@@ -92,9 +93,71 @@ fn a_file_with_another_build_id_names_nothing() {
     let folder = TempDir::new().unwrap();
     let library = build(&folder, false, "-Wl,--build-id=0xabcd");
     let (path, returns) = (library.to_str().unwrap(), addresses(&library, 100));
-    let found = look_up(Module { path, build_id: Some("abcd") }, &returns).unwrap();
+    let found = look_up(Module { path, build_id: Some("abcd") }, &returns, folder.path()).unwrap();
     assert!(found.values().flatten().any(|frame| frame.function.as_deref() == Some("fill")));
-    assert!(look_up(Module { path, build_id: Some("abce") }, &returns).is_none());
+    assert!(look_up(Module { path, build_id: Some("abce") }, &returns, folder.path()).is_none());
+}
+
+/// What is known of the library's code, with `system` in the place of /usr/lib/debug.
+fn frames_of(folder: &TempDir, library: &Path) -> Frames {
+    let build_id = Elf::open(library).unwrap().build_id;
+    let module = Module { path: library.to_str().unwrap(), build_id: build_id.as_deref() };
+    look_up(module, &addresses(library, 500), &folder.path().join("system")).unwrap()
+}
+
+fn has_lines(frames: &Frames) -> bool {
+    frames.values().flatten().any(|frame| frame.line.is_some())
+}
+
+const SEPARATE: &str = "objcopy --only-keep-debug --compress-debug-sections sample.so sample.debug \
+    && objcopy --strip-all --add-gnu-debuglink=sample.debug sample.so";
+
+#[test]
+fn a_separate_debug_file_names_what_the_module_did_before_it_was_stripped() {
+    for (build_id, place) in [
+        ("0xabcd", "system/.build-id/ab/cd.debug"),
+        ("0xabcd", ".debug/sample.debug"),
+        ("0xabcd", "system$PWD/sample.debug"),
+        ("none", "sample.debug"),
+    ] {
+        let folder = TempDir::new().unwrap();
+        let library = build(&folder, true, &format!("-Wl,--build-id={build_id}"));
+        let whole = frames_of(&folder, &library);
+        run(&folder, &format!("{SEPARATE} && mv sample.debug away"));
+        assert!(has_lines(&whole) && !has_lines(&frames_of(&folder, &library)));
+        run(&folder, &format!("install -D away {place}"));
+        assert_eq!(frames_of(&folder, &library), whole, "{place}");
+    }
+}
+
+#[test]
+fn the_debug_file_of_another_build_is_not_read() {
+    for build_id in ["sha1", "none"] {
+        let folder = TempDir::new().unwrap();
+        build(&folder, false, &format!("-O0 -Wl,--build-id={build_id}"));
+        run(&folder, "mv sample.so earlier.so");
+        let library = build(&folder, false, &format!("-Wl,--build-id={build_id}"));
+        run(&folder, &format!("{SEPARATE} && mv earlier.so sample.debug"));
+        assert!(!has_lines(&frames_of(&folder, &library)), "{build_id}");
+    }
+}
+
+#[test]
+fn what_dwz_moved_to_a_shared_file_is_found() {
+    if !Path::new("/usr/bin/dwz").exists() {
+        assert!(!std::env::var("CI").is_ok_and(|ci| ci == "true"), "dwz is missing");
+        return writeln!(std::io::stderr(), "skipped: dwz is missing").unwrap();
+    }
+    for (flags, form) in [("-gdwarf-4", ""), ("-gdwarf-5", ""), ("-gdwarf-5", "--dwarf-5")] {
+        let folder = TempDir::new().unwrap();
+        let library = build(&folder, true, flags);
+        let whole = frames_of(&folder, &library);
+        run(&folder, &format!("cp sample.so twin.so && dwz {form} -r -m shared sample.so twin.so"));
+        run(&folder, SEPARATE);
+        assert_eq!(frames_of(&folder, &library), whole, "{flags} {form}");
+        run(&folder, "rm shared");
+        assert_ne!(frames_of(&folder, &library), whole, "{flags} {form}");
+    }
 }
 
 #[test]
@@ -111,9 +174,8 @@ fn a_damaged_file_is_read_as_far_as_it_goes() {
         // The debug sections, the symbols and the section headers end the file.
         for (at, &byte) in intact.iter().enumerate().rev().take(5000).step_by(3) {
             write(!byte, at as u64);
-            let found = look_up(module, &returns).unwrap_or_default();
-            let has_lines = found.values().flatten().any(|frame| frame.line.is_some());
-            *(if has_lines { &mut with_lines } else { &mut without }) += 1;
+            let found = look_up(module, &returns, folder.path()).unwrap_or_default();
+            *(if has_lines(&found) { &mut with_lines } else { &mut without }) += 1;
             write(byte, at as u64);
         }
         assert!(with_lines > without && without > 0, "{compression}: {with_lines}, {without}");
