@@ -1,6 +1,7 @@
 //! The vocabulary of the table: what a function can do to objects.
 //!
-//! Positions count integer-class arguments from 1, as [`Call::arg`] does.
+//! Positions count the words of integer-class arguments from 1, as [`Call::arg`] does. That is the
+//! prototype's order, unless it has a floating-point number or a structure.
 
 pub(super) mod arguments;
 pub(super) mod kind;

@@ -19,6 +19,17 @@ const fn event(position: u8) -> Also {
     Also::Event(made(&EVENT, Place::At(position)))
 }
 
+/// The position of a prototype's `parameter`, where this many before it are structures of three
+/// words. x86-64 copies those to the stack and gives their registers to later parameters. AArch64
+/// passes their addresses.
+const fn after_structures(structures: u8, parameter: u8) -> u8 {
+    match parameter - structures {
+        _ if cfg!(target_arch = "aarch64") => parameter,
+        register @ ..=6 => register,
+        word => word + 3 * structures,
+    }
+}
+
 pub(super) static TABLE: Table = Table {
     rules: RULES,
     no_duty: &[
@@ -63,13 +74,15 @@ static RULES: &[Rule] = &[
     retain(&EVENT, "urEventRetain"),
     release(&EVENT, 1, "urEventRelease"),
     create(&EVENT, 4, "urEnqueueEventsWait urEnqueueEventsWaitWithBarrier"),
-    create(&EVENT, 5, "urEnqueueUSMAdvise"),
+    create(&EVENT, 5, "urEnqueueUSMAdvise urEnqueueEventsWaitWithBarrierExt"),
     create(&EVENT, 7, "urEnqueueUSMPrefetch"),
     create(&EVENT, 8, "urEnqueueUSMFill urEnqueueUSMMemcpy"),
     create(&EVENT, 9, "urEnqueueMemBufferRead urEnqueueMemBufferWrite urEnqueueMemBufferCopy urEnqueueMemBufferFill"),
-    create(&EVENT, 9, "urEnqueueMemImageCopy urEnqueueReadHostPipe urEnqueueWriteHostPipe"),
+    create(&EVENT, 9, "urEnqueueReadHostPipe urEnqueueWriteHostPipe"),
     create(&EVENT, 10, "urEnqueueUSMFill2D urEnqueueDeviceGlobalVariableWrite urEnqueueDeviceGlobalVariableRead"),
-    create(&EVENT, 11, "urEnqueueMemImageRead urEnqueueMemImageWrite urEnqueueUSMMemcpy2D"),
-    create(&EVENT, 13, "urEnqueueMemBufferCopyRect"),
-    create(&EVENT, 14, "urEnqueueMemBufferReadRect urEnqueueMemBufferWriteRect"),
+    create(&EVENT, 11, "urEnqueueUSMMemcpy2D"),
+    create(&EVENT, after_structures(3, 9), "urEnqueueMemImageCopy"),
+    create(&EVENT, after_structures(2, 11), "urEnqueueMemImageRead urEnqueueMemImageWrite"),
+    create(&EVENT, after_structures(3, 13), "urEnqueueMemBufferCopyRect"),
+    create(&EVENT, after_structures(3, 14), "urEnqueueMemBufferReadRect urEnqueueMemBufferWriteRect"),
 ];

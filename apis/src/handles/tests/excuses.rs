@@ -49,4 +49,4 @@ pub const NOT_IN_HEADERS: &str = "hipfft rocfft GLRegister EGLSync VDPAU VA_API 
     hipLibrary hipLink hipModuleLoadFatBinary hipStreamBeginCaptureToGraph zeImageViewCreateExt \
     rocblas_ hipblasLt miopen rocsparse_create_const hipGraphAddMemAlloc hipGraphAddMemFree \
     hipEventRecordWithFlags hipMemGetHandleForAddressRange apMemory2 OES QueriesEXT PipelinesEXT \
-    glDeleteSyncAPPLE urEnqueueUSMFreeExp __tgt_";
+    glDeleteSyncAPPLE urEnqueueUSMFreeExp WithBarrierExt __tgt_";

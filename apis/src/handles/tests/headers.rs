@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use super::convention::{REGISTERS, arrange};
 use super::excuses::{HARMLESS, NOT_IN_HEADERS, UNCOUNTED};
-use super::prototypes::{Parameter, Prototype, compile, have_headers, read_all};
+use super::prototypes::{Headers, Parameter, Prototype, compile, have_headers, read_all};
 use crate::families::lookup::NVENC_TABLE;
 use crate::families::{FAMILIES, base_name, lookup, static_function};
 use crate::handles::brackets::BRACKETS;
@@ -13,8 +14,14 @@ use crate::handles::rule::size::Size;
 use crate::handles::rule::{Also, GraphOp, Kind, Op, Place, Quirk, Rule, Success};
 use crate::handles::{rule, table};
 
-static PROTOTYPES: LazyLock<Vec<Prototype>> =
-    LazyLock::new(|| if have_headers() { read_all() } else { Vec::new() });
+static PROTOTYPES: LazyLock<Vec<Prototype>> = LazyLock::new(|| {
+    if !have_headers() {
+        return Vec::new();
+    }
+    let mut functions = read_all();
+    arrange(&mut functions);
+    functions
+});
 
 fn mentions(name: &str, parts: &str) -> bool {
     parts.split(' ').any(|part| name.contains(part))
@@ -199,6 +206,13 @@ fn sizes_lengths_and_statuses_are_where_the_rules_say() {
 }
 
 #[test]
+fn the_trampoline_copies_every_functions_arguments() {
+    let too_long =
+        PROTOTYPES.iter().filter(|f| f.parameters.len() > REGISTERS + f.family.stack_words);
+    assert_none("more words than the family has", too_long.map(|function| &*function.symbol));
+}
+
+#[test]
 fn lookups_and_static_names_match_the_headers() {
     for function in PROTOTYPES.iter() {
         let symbol = &function.symbol;
@@ -208,7 +222,7 @@ fn lookups_and_static_names_match_the_headers() {
             assert!(lookup.out_arg.is_none_or(|out| c_type(out) == "void**"), "{symbol}");
             assert!(lookup.version_arg.is_none_or(|n| c_type(n).ends_with("int")), "{symbol}");
         }
-        if matches!(function.family.name, "cudart" | "cufft") {
+        if matches!(function.family.name, "cudart" | "cufft" | "unified-runtime") {
             assert!(static_function(symbol).is_some(), "{symbol}");
         }
     }
@@ -258,6 +272,6 @@ fn the_offsets_and_constants_that_the_registry_reads_are_the_vendors() {
             .map(str::to_owned)
             .chain(table)
             .map(|fact| format!("_Static_assert({fact}, \"{fact}\");\n"));
-        compile("-fsyntax-only", false, &String::from_iter(asserts));
+        compile("-fsyntax-only", Headers::Others, &String::from_iter(asserts));
     }
 }

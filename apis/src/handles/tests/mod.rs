@@ -1,5 +1,6 @@
 //! Tests of the table and the registry.
 
+mod convention;
 mod cuda;
 mod evidence;
 mod excuses;
