@@ -61,4 +61,35 @@ fn unified_runtime() {
     for finding in forgotten.growing() {
         finding.assert_owner(Owner::Application);
     }
+
+    report(&run, "start:1 rectangles:100").assert_clean();
+    let forgotten = report(&run, "start:1 forget_rectangles:100");
+    for verb in ["Write", "Copy", "Read"] {
+        let events = forgotten.finding(&format!("urEnqueueMemBuffer{verb}Rect"), Handle);
+        events.assert_grows_about(1.0, 1e-9).assert_owner(Owner::Application);
+    }
+}
+
+#[test]
+fn sycl_with_the_unified_runtime_linked_in() {
+    let (install, driver) = (wheels("sycl-newest"), wheels("sycl").join("lib"));
+    if !available(install.join("lib/libsycl.so")) || !available(&driver) {
+        return;
+    }
+    let lab = Lab::new();
+    let flags =
+        format!("-std=c++17 -O0 -w -isystem{0}/include -L{0}/lib -lsycl", install.display());
+    let run = lab.run(lab.program("real/sycl.cpp", &flags));
+    let run = run.env("OCL_ICD_VENDORS", lab.path("include")).env("LD_LIBRARY_PATH", &driver);
+    let run = run.env("OCL_ICD_FILENAMES", driver.join("libintelocl.so"));
+
+    let clean = report(&run, "free");
+    clean.assert_clean();
+    assert_eq!((clean.calls("urUSMFree"), clean.calls("clWaitForEvents")), (100, 0));
+
+    let forgotten = report(&run, "forget");
+    forgotten.finding("urUSMSharedAlloc", Handle).assert_grows_about(1.0, 1e-9);
+    for finding in forgotten.growing() {
+        finding.assert_owner(Owner::Application);
+    }
 }

@@ -145,6 +145,7 @@ fn other_words(handle_type: &str) -> &'static [&'static str] {
         "surface" => &["MakeCurrent"],
         "UR event" | "UR queue" => &["Enqueue", "Queue"],
         "UR buffer" | "UR mapping" => &["Mem"],
+        "USM allocation" => &["USM"],
         "UR program" | "UR kernel" => &["Program", "Kernel"],
         _ => &[],
     }

@@ -1,4 +1,4 @@
-//! Finds a statically linked CUDA runtime or cuFFT by the symbol table, and detours its functions.
+//! Finds a statically linked runtime by the symbol table, and detours its functions.
 
 use super::bindings::{Binding, Function};
 use super::callbacks::Route;
@@ -42,17 +42,18 @@ fn functions(bytes: &[u8], build_id: Option<&[u8]>) -> Option<Vec<Linked>> {
     let elf = ElfFile64::<LittleEndian>::parse(bytes).ok()?;
     let names = elf.elf_section_table().section(elf.elf_symbol_table().string_section()).ok()?;
     let names = names.data(LittleEndian, bytes).ok()?;
-    STATIC_MARKERS
-        .iter()
-        .find(|marker| memchr::memmem::find(names, marker.as_bytes()).is_some())?;
-    if elf.build_id().ok()? != build_id {
+    let markers =
+        STATIC_MARKERS.iter().filter(|name| memchr::memmem::find(names, name.as_bytes()).is_some());
+    let ecosystems =
+        Vec::from_iter(markers.filter_map(|name| Some(static_function(name)?.ecosystem)));
+    if ecosystems.is_empty() || elf.build_id().ok()? != build_id {
         return None;
     }
     let functions =
         elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
     let linked = functions.filter_map(|symbol| {
         let (name, start) = (symbol.name().ok()?, symbol.address() as usize);
-        let family = static_function(name)?;
+        let family = static_function(name).filter(|it| ecosystems.contains(&it.ecosystem))?;
         Some(Linked {
             family,
             symbol: CString::new(name).ok()?,

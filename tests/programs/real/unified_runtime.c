@@ -33,5 +33,26 @@ static ur_mem_handle_t fill_and_read(void) {
     return buffer;
 }
 
+/* These calls take structures by value, ahead of their event. */
+static void copy_rectangles(bool releases) {
+    static char host[SIZE];
+    ur_rect_offset_t start = {0}, below = {.y = 8};
+    ur_rect_region_t size = {8, 8, 1};
+    ur_mem_handle_t buffer;
+    ur_event_handle_t events[3];
+    OK(urMemBufferCreate(context, UR_MEM_FLAG_READ_WRITE, SIZE, NULL, &buffer));
+    OK(urEnqueueMemBufferWriteRect(queue, buffer, true, start, start, size, 8, 0, 8, 0, host, 0,
+                                   NULL, &events[0]));
+    OK(urEnqueueMemBufferCopyRect(queue, buffer, buffer, start, below, size, 8, 0, 8, 0, 0, NULL,
+                                  &events[1]));
+    OK(urEnqueueMemBufferReadRect(queue, buffer, true, below, start, size, 8, 0, 8, 0, host, 0,
+                                  NULL, &events[2]));
+    for (int i = 0; releases && i < 3; i++)
+        OK(urEventRelease(events[i]));
+    OK(urMemRelease(buffer));
+}
+
+CYCLE(rectangles) { copy_rectangles(true); }
+CYCLE(forget_rectangles) { copy_rectangles(false); }
 CYCLE(forget_buffer) { fill_and_read(); }
 CYCLE(buffer) { OK(urMemRelease(fill_and_read())); }
