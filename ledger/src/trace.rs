@@ -13,22 +13,26 @@ pub const FOLDER: &str = "GPUTRACK_TRACE";
 pub const RECIPES: &str = "recipes.json";
 /// A trace ends once it is this long: about a million calls.
 pub const MAX_BYTES: u64 = 128 << 20;
+/// How many of a call's floating-point arguments can be recorded.
+pub const MAX_FLOATS: usize = 4;
 
 pub fn file(folder: &Path, pid: u32) -> PathBuf {
     folder.join(format!("{pid}.trace"))
 }
 
-/// The name under which a symbol's recipe is listed.
+/// The name under which a symbol's recipe is listed. `<<<...>>>` calls `__cudaLaunchKernel`.
 pub fn listed_name(symbol: &str) -> &str {
-    without_stream_suffix(symbol)
+    without_stream_suffix(symbol).trim_start_matches('_')
 }
 
 pub type Recipes = BTreeMap<String, Recipe>;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Recipe {
-    /// How many integer arguments the function takes.
+    /// How many words the function's integer arguments and structures take.
     pub words: usize,
+    /// How many floating-point arguments it takes.
+    pub floats: usize,
     /// A release is recorded before it runs, since another thread may then be given its handle.
     pub is_early: bool,
     /// The arguments to follow, counted from 0, and how far.
@@ -53,7 +57,7 @@ pub enum Extent {
     Properties,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Record {
     #[serde(rename = "f")]
     pub symbol: String,
@@ -61,6 +65,10 @@ pub struct Record {
     pub thread: u32,
     #[serde(rename = "a")]
     pub words: Vec<u64>,
+    /// The bits of the floating-point arguments. The call does not keep their registers, so they
+    /// are written before it, in a record that has nothing else but the thread.
+    #[serde(rename = "x", default, skip_serializing_if = "Vec::is_empty")]
+    pub floats: Vec<u64>,
     /// 0 in an early record.
     #[serde(rename = "r")]
     pub result: u64,

@@ -25,7 +25,7 @@ static CALLBACKS: Callbacks = Callbacks {
     router: hooks::router,
 };
 
-static TRACING: Callbacks = Callbacks { enter: trace::enter, leave: trace::leave, ..CALLBACKS };
+static TRACING: Callbacks = Callbacks { enter: trace::ENTER, leave: trace::leave, ..CALLBACKS };
 
 type Handler = extern "C" fn(*mut c_void);
 

@@ -73,6 +73,10 @@ fn describe(Reproducer { summary, is_same_rate, .. }: &Reproducer, out: &Path) -
     summary.cycle.lines().for_each(&mut say);
     let comparison = match is_same_rate {
         true => "as in your program".to_owned(),
+        false if summary.per_call < summary.program_per_call => format!(
+            "from the same code. That is only part of your program's {}, so send the report along",
+            rate(summary.program_per_call)
+        ),
         false => format!(
             "from the same code; your program's calls average {}",
             rate(summary.program_per_call)

@@ -60,7 +60,7 @@ pub fn finish(bench: &Bench, found: &Found, folder: &Path) -> Result<Summary> {
     }
     let (program, growth) = shown.expect("every resource has a gauge");
     let finding = match bench.run(folder, found.cycles, bench.stage.patience)? {
-        Outcome::Leaks(finding) if leak::is_fast_enough(bench.leak, &finding) => finding,
+        Outcome::Leaks(finding) if leak::is_fast_enough(&found.goal, &finding) => finding,
         Outcome::Failed { why, .. } => {
             bail!("the finished reproducer fails: {why}. Please report this")
         }
@@ -87,7 +87,7 @@ pub fn finish(bench: &Bench, found: &Found, folder: &Path) -> Result<Summary> {
 /// The program, and what it says of its growth if it sees most of the leak.
 fn with_enough_cycles(
     bench: &Bench,
-    Found { plan, finding, cycles }: &Found,
+    Found { plan, finding, cycles, .. }: &Found,
     heading: &mut Heading,
     folder: &Path,
 ) -> Result<(Program, Option<String>)> {

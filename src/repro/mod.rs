@@ -47,7 +47,7 @@ pub struct Reproducer {
     pub summary: Summary,
     /// Has the source, the Makefile and the program.
     pub folder: PathBuf,
-    /// Whether the rate is the program's, and not higher.
+    /// Whether the rate is the program's, and neither higher nor lower.
     pub is_same_rate: bool,
 }
 
@@ -62,7 +62,9 @@ pub fn make(command: &[OsString], api: Option<&str>, work: &Path) -> Result<Repr
     check_tables(&leak)?;
     keep_its_process(&mut report, &leak);
 
-    let (history, is_whole) = record::history(&recorded, report.processes[0].pid, &leak.key.api)?;
+    let stage = Stage::new(&report, &leak, started.elapsed() + SPARE_TIME);
+    let pid = report.processes[0].pid;
+    let (history, is_whole) = record::history(&recorded, pid, &leak.key.api, &stage.majors())?;
     let api = match leak.key.kind {
         Kind::Call => &leak.key.api,
         _ => rounds::commonest_function(&history, &leak.key.library).unwrap_or_default(),
@@ -74,7 +76,6 @@ pub fn make(command: &[OsString], api: Option<&str>, work: &Path) -> Result<Repr
     );
     ensure!(!rounds.typical.is_empty(), "no call of {api} could be recorded. {INSTEAD}");
 
-    let stage = Stage::new(&report, &leak, started.elapsed() + SPARE_TIME);
     let bench = Bench {
         history: &history,
         leak: &leak,
@@ -90,6 +91,7 @@ pub fn make(command: &[OsString], api: Option<&str>, work: &Path) -> Result<Repr
         api,
         variables,
         bench,
+        slower: None,
         setbacks: Setbacks::default(),
     };
     let first = search.find(&rounds)?;

@@ -1,7 +1,7 @@
 //! Runs the program once, with its arguments recorded.
 
 use super::history::{self, History};
-use super::table::TABLE;
+use super::table::{Majors, TABLE};
 use crate::launch::{self, Run};
 use crate::output;
 use anyhow::{Context, Result};
@@ -50,12 +50,13 @@ fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
 }
 
 /// The history of one process, and whether it is whole.
-pub fn history(folder: &Path, pid: u32, api: &str) -> Result<(History, bool)> {
+pub fn history(folder: &Path, pid: u32, api: &str, majors: &Majors) -> Result<(History, bool)> {
     match File::open(trace::file(folder, pid)) {
         Ok(file) => {
             let is_whole = file.metadata()?.len() < trace::MAX_BYTES;
             Ok((
-                history::read(BufReader::new(file), api).context("cannot read the trace")?,
+                history::read(BufReader::new(file), api, majors)
+                    .context("cannot read the trace")?,
                 is_whole,
             ))
         }

@@ -6,10 +6,9 @@ use super::plan::Plan;
 use super::rounds::{Round, Rounds};
 use super::slice::{Reach, slice};
 use super::trial::{Bench, Outcome};
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use gputrack_apis::base_name;
 use gputrack_report::Finding;
-use gputrack_report::text::phrases;
 use std::collections::BTreeMap;
 
 /// Enough leaked blocks for a verdict.
@@ -27,6 +26,8 @@ pub struct Found {
     pub plan: Plan,
     pub finding: Finding,
     pub cycles: u64,
+    /// Has the rate that it must keep: the program's, or its own if no plan reached that.
+    pub goal: Finding,
 }
 
 pub struct Search<'a> {
@@ -36,6 +37,8 @@ pub struct Search<'a> {
     pub api: &'a str,
     pub variables: BTreeMap<String, String>,
     pub bench: Bench<'a>,
+    /// The fastest of the plans that leak in the same place, but less than the program.
+    pub slower: Option<Found>,
     pub setbacks: Setbacks,
 }
 
@@ -44,7 +47,6 @@ pub struct Search<'a> {
 pub struct Setbacks {
     flaw: Option<String>,
     failure: Option<String>,
-    slower: Option<f64>,
     has_run: bool,
 }
 
@@ -73,7 +75,7 @@ impl Search<'_> {
                 }
             }
         }
-        bail!("{}", self.explain())
+        self.slower.take().with_context(|| self.explain())
     }
 
     fn among(
@@ -97,11 +99,14 @@ impl Search<'_> {
         let (plan, outcome) = self.repaired(Plan { variables, hides_source, ..plan }, cycles)?;
         match (outcome, rounds) {
             (Outcome::Clean, _) | (Outcome::Failed { .. }, [_]) => Ok(None),
-            (Outcome::Leaks(finding), [_]) if leak::is_fast_enough(self.leak, &finding) => {
-                Ok(Some(Found { plan, finding: *finding, cycles }))
-            }
-            (Outcome::Leaks(finding), [_]) => {
-                self.setbacks.slower.get_or_insert(finding.per_call);
+            (Outcome::Leaks(finding), [_]) => Ok(self.at_full_rate(plan, *finding, cycles)),
+            // Each of these rounds leaks as the plan that was put aside does.
+            (Outcome::Leaks(finding), _)
+                if self
+                    .slower
+                    .as_ref()
+                    .is_some_and(|it| leak::is_same_rate(&it.goal, &finding)) =>
+            {
                 Ok(None)
             }
             (outcome, _) => {
@@ -112,13 +117,22 @@ impl Search<'_> {
                 }
                 // The leak may need rounds of both halves, such as two sizes in turn.
                 Ok(match outcome {
-                    Outcome::Leaks(finding) if leak::is_fast_enough(self.leak, &finding) => {
-                        Some(Found { plan, finding: *finding, cycles })
-                    }
+                    Outcome::Leaks(finding) => self.at_full_rate(plan, *finding, cycles),
                     _ => None,
                 })
             }
         }
+    }
+
+    /// A plan that leaks less than the program is put aside, in case none does better.
+    fn at_full_rate(&mut self, plan: Plan, finding: Finding, cycles: u64) -> Option<Found> {
+        if leak::is_fast_enough(self.leak, &finding) {
+            return Some(Found { plan, finding, cycles, goal: self.leak.clone() });
+        }
+        if self.slower.as_ref().is_none_or(|best| !leak::is_fast_enough(&finding, &best.finding)) {
+            self.slower = Some(Found { plan, goal: finding.clone(), finding, cycles });
+        }
+        None
     }
 
     /// Runs a plan, and again without each call that fails away from the program.
@@ -141,14 +155,10 @@ impl Search<'_> {
     }
 
     fn explain(&self) -> String {
-        let Setbacks { flaw, failure, slower, has_run } = &self.setbacks;
-        let rate = |per_call| phrases::rate(&self.leak.key, per_call);
-        let cause = match (slower, flaw, failure) {
-            (Some(slower), ..) => {
-                format!("its calls alone keep {}, not {}", rate(*slower), rate(self.leak.per_call))
-            }
-            (_, Some(flaw), _) => flaw.clone(),
-            (_, _, Some(failure)) if !has_run => format!("its calls do not work alone: {failure}"),
+        let Setbacks { flaw, failure, has_run } = &self.setbacks;
+        let cause = match (flaw, failure) {
+            (Some(flaw), _) => flaw.clone(),
+            (_, Some(failure)) if !has_run => format!("its calls do not work alone: {failure}"),
             _ => "its calls do not leak alone, so the leak may depend on data, on timing, on \
                   arguments that keep changing, or on a call that gputrack cannot rebuild"
                 .to_owned(),

@@ -63,7 +63,7 @@ impl Search<'_> {
     fn adopt(&mut self, plan: Plan, best: &mut Found) -> Result<()> {
         if self.calls_api(&plan)
             && let Outcome::Leaks(finding) = self.bench.measure(&plan, best.cycles)?
-            && leak::is_fast_enough(self.leak, &finding)
+            && leak::is_fast_enough(&best.goal, &finding)
             && !leak::keeps_more(&finding, &best.finding)
         {
             (best.plan, best.finding) = (plan, *finding);

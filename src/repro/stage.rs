@@ -1,7 +1,7 @@
 //! The libraries and the environment that the program had, for the reproducer to have too.
 
 use super::leak;
-use super::table::{Name, TABLE};
+use super::table::{Majors, Name, TABLE};
 use crate::shared_object;
 use gputrack_report::text::overview;
 use gputrack_report::{Finding, Library, Report};
@@ -50,6 +50,18 @@ impl Stage {
 
     pub fn library(&self, family: &str) -> &Linked {
         &self.libraries[family]
+    }
+
+    /// From sonames such as libcudart.so.11.0, which change whenever a prototype does.
+    pub fn majors(&self) -> Majors {
+        let major = |linked: &Linked| {
+            let name = linked.flag.strip_prefix("-l")?;
+            let file =
+                name.strip_prefix(':').map_or_else(|| format!("lib{name}.so"), str::to_owned);
+            let soname = shared_object::soname(&linked.folder.as_ref()?.join(file))?;
+            soname.split_once(".so.")?.1.split('.').next()?.parse().ok()
+        };
+        self.libraries.iter().filter_map(|(&family, it)| Some((family, major(it)?))).collect()
     }
 
     pub fn prepare<'a>(&self, command: &'a mut Command) -> &'a mut Command {

@@ -172,6 +172,51 @@ fn a_structure_by_value_and_another_librarys_handle() {
     }
 }
 
+/// Builds `./compute`, on a CUDA runtime with this file name.
+fn build_compute(lab: &Lab, runtime: &str) {
+    let libraries =
+        [(runtime, "-DCUDART"), ("libcublas.so.13", "-DCUBLAS"), ("libcurand.so.10", "")];
+    for (name, flags) in libraries {
+        lab.library(name, "repro/lossy_compute.c", flags);
+    }
+    lab.program("repro/compute.c", &libraries.map(|(name, _)| format!("-l:{name}")).join(" "));
+}
+
+#[test]
+fn launches_factors_and_floating_point_arguments() {
+    let lab = Lab::new();
+    build_compute(&lab, "libcudart.so.13");
+    let launch = "cudaLaunchKernel(function, (dim3){.x = 4, .y = 3, .z = 2}, (dim3){.x = 32,";
+    for (cycle, api, expected) in [
+        ("launch", "cudaLaunchKernel", launch),
+        ("chevrons", "cudaLaunchKernel", launch),
+        ("multiply", "cublasDgemm", "CUBLAS_OP_T, 4, 4, 4, (double[]){1.5}, memory, 4,"),
+        ("draw", "curandGenerateNormal", "(generator, memory, 16, -0.1f, 2.0f)"),
+    ] {
+        let program = format!("./compute start:1 {cycle}:50");
+        assert_has(&reproduces(&lab, |run| run, &program, api, 48.0).1, expected);
+    }
+}
+
+#[test]
+fn cuda_11_is_called_with_its_own_parameters() {
+    let lab = Lab::new();
+    build_compute(&lab, "libcudart.so.11.0");
+    let (_, code) = reproduces(&lab, |run| run, "./compute update:50", "cudaGraphExecUpdate", 48.0);
+    assert_has(&code, "cudaGraphInstantiate(&executable, graph, NULL, NULL, 0)");
+}
+
+#[test]
+fn a_reproducer_of_part_of_the_leak_is_kept_and_says_so() {
+    let lab = Lab::new();
+    // Twice as much in a program whose name starts with a b.
+    lab.build_busy("*program_invocation_short_name!=98||malloc(320) -include errno.h");
+    let (made, _) = reproduces(&lab, |run| run, "./busy start:1 here:100", "cufftPlanMany", 320.0);
+    made.prints(
+        "keeps 320 B per call, from the same code. That is only part of your program's 640 B",
+    );
+}
+
 #[test]
 fn a_stripped_static_runtime_is_written_as_its_calls_to_the_driver() {
     let lab = Lab::new();

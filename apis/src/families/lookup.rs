@@ -61,12 +61,17 @@ pub(crate) const NVENC_TABLE: &str = "version nvEncOpenEncodeSession nvEncGetEnc
 ///
 /// Only functions whose arguments gputrack reads differently by version are told apart.
 pub fn versioned_symbol(name: &str, version: u32) -> String {
-    let second_from = match name {
+    // The releases that brought `_v2`, `_v3` and so on.
+    let changes: &[u32] = match name {
         "cuMemAlloc" | "cuMemAllocPitch" | "cuMemAllocHost" | "cuMemFree" | "cuArrayCreate"
-        | "cuArray3DCreate" => 3020,
-        "cuGetProcAddress" => 12000,
-        "cuGraphAddNode" => 12030,
-        _ => return name.to_owned(),
+        | "cuArray3DCreate" => &[3020],
+        "cuCtxCreate" => &[3020, 11040, 12050],
+        "cuGetProcAddress" => &[12000],
+        "cuGraphAddNode" => &[12030],
+        _ => &[],
     };
-    if version == 0 || version >= second_from { format!("{name}_v2") } else { name.to_owned() }
+    match changes.iter().filter(|&&since| version == 0 || version >= since).count() {
+        0 => name.to_owned(),
+        changes => format!("{name}_v{}", changes + 1),
+    }
 }

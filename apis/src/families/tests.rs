@@ -91,6 +91,8 @@ fn a_lookup_answers_with_the_abi_of_its_version() {
     assert_eq!(versioned_symbol("cuMemAlloc", 2000), "cuMemAlloc");
     assert_eq!(versioned_symbol("cuMemAlloc", 12000), "cuMemAlloc_v2");
     assert_eq!(versioned_symbol("cuMemAlloc", 0), "cuMemAlloc_v2");
+    assert_eq!(versioned_symbol("cuCtxCreate", 11080), "cuCtxCreate_v3");
+    assert_eq!(versioned_symbol("cuCtxCreate", 13000), "cuCtxCreate_v4");
     assert_eq!(lookup(&versioned_symbol("cuGetProcAddress", 12000)), lookup("cuGetProcAddress"));
     assert_eq!(lookup("cudaGetDriverEntryPoint_ptsz").unwrap().family, "cuda");
 }

@@ -54,7 +54,8 @@ pub struct Hook {
 /// real function is jumped to, and sees its true caller.
 pub type Before = extern "C" fn(&mut Frame) -> bool;
 /// The trampoline's [`Before`]. It returns how many bytes of stack arguments to pass on, or a
-/// negative number for a plain jump.
+/// negative number for a plain jump. The registers of floating-point arguments are still the
+/// caller's when it starts.
 pub type Enter = extern "C" fn(&mut Frame) -> isize;
 /// Runs when the real function has returned, and may change the result.
 pub type After = extern "C" fn(&mut Frame);

@@ -1,11 +1,11 @@
 //! Writes down the arguments of outermost calls, for `gputrack repro`.
 //!
-//! [`enter`] and [`leave`] stand in for the recording's own only in a run that asks for a trace,
+//! [`ENTER`] and [`leave`] stand in for the recording's own only in a run that asks for a trace,
 //! so no other run pays for it.
 
 mod memory;
 
-use crate::arch::Frame;
+use crate::arch::{Enter, Frame};
 use crate::bind::bindings::Binding;
 use crate::record::calls::call;
 use crate::record::calls::in_flight::CallFrame;
@@ -35,20 +35,36 @@ pub fn start() -> bool {
     std::env::var_os(trace::FOLDER).and_then(|folder| read(folder.into())).is_some()
 }
 
-pub extern "C" fn enter(frame: &mut Frame) -> isize {
+type EnterWithFloats = extern "C" fn(&mut Frame, f64, f64, f64, f64) -> isize;
+
+// SAFETY: only the trampoline calls it, with the program's floating-point arguments in place.
+pub const ENTER: Enter = unsafe { std::mem::transmute(enter as EnterWithFloats) };
+
+extern "C" fn enter(frame: &mut Frame, a: f64, b: f64, c: f64, d: f64) -> isize {
+    let floats: [u64; trace::MAX_FLOATS] = [a, b, c, d].map(f64::to_bits);
     let stack_bytes = call::enter(frame);
     if stack_bytes >= 0 {
-        note(frame, true);
+        let of_floats = |count| Record {
+            thread: thread(),
+            floats: floats.into_iter().take(count).collect(),
+            ..Record::default()
+        };
+        note(frame, |recipe| recipe.floats > 0, |_, recipe, _| Some(of_floats(recipe.floats)));
+        note(frame, |recipe| recipe.is_early, record);
     }
     stack_bytes
 }
 
 pub extern "C" fn leave(frame: &mut Frame) {
     call::leave(frame);
-    note(frame, false);
+    note(frame, |recipe| !recipe.is_early, record);
 }
 
-fn note(frame: &mut Frame, is_early: bool) {
+fn note(
+    frame: &mut Frame,
+    is_due: fn(&Recipe) -> bool,
+    record: impl FnOnce(&str, &Recipe, &Frame) -> Option<Record>,
+) {
     // SAFETY: `call::enter` begins it for every call that it wants to see the end of.
     let outermost = unsafe { CallFrame::resume(frame) }.in_flight().outermost;
     if !outermost || IS_FULL.load(Relaxed) {
@@ -57,7 +73,7 @@ fn note(frame: &mut Frame, is_early: bool) {
     guarded(|| {
         let Request { folder, recipes } = REQUEST.get()?;
         let symbol = Binding::of(frame).function().name();
-        let recipe = recipes.get(trace::listed_name(symbol)).filter(|r| r.is_early == is_early)?;
+        let recipe = recipes.get(trace::listed_name(symbol)).filter(|it| is_due(it))?;
         on_side_stack(|| {
             let mut line = serde_json::to_vec(&record(symbol, recipe, frame)?).ok()?;
             line.push(b'\n');
@@ -78,9 +94,14 @@ fn record(symbol: &str, recipe: &Recipe, frame: &Frame) -> Option<Record> {
     let follow = |&(at, extent)| Some((at, memory::follow(&words, at, extent)?));
     Some(Record {
         symbol: symbol.to_owned(),
-        thread: rustix::thread::gettid().as_raw_nonzero().get() as u32,
+        thread: thread(),
+        floats: Vec::new(),
         result: if recipe.is_early { 0 } else { frame.result as u64 },
         memory: recipe.reads.iter().filter_map(follow).collect(),
         words,
     })
+}
+
+fn thread() -> u32 {
+    rustix::thread::gettid().as_raw_nonzero().get() as u32
 }

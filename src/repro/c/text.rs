@@ -60,6 +60,9 @@ fn fill<'a>(first: &str, next: &str, words: impl Iterator<Item = &'a str>, width
 
 /// By name, as far as the type has names for it.
 pub fn number(of: &Type, value: i64) -> String {
+    if of.is_float() {
+        return float(of.size, value as u64);
+    }
     let plain = |value: i64| match value {
         ..0 if !of.is_signed() => format!("{value:#x}"),
         _ => value.to_string(),
@@ -74,6 +77,18 @@ pub fn number(of: &Type, value: i64) -> String {
         Vec::from_iter(constants.iter().filter(is_set).map(|(name, _)| (*name).to_owned()));
     parts.extend((rest != 0 || parts.is_empty()).then(|| plain(rest)));
     parts.join(" | ")
+}
+
+fn float(size: usize, bits: u64) -> String {
+    let (text, suffix) = match size {
+        4 => (format!("{:?}", f32::from_bits(bits as u32)), "f"),
+        _ => (format!("{:?}", f64::from_bits(bits)), ""),
+    };
+    match &*text {
+        "NaN" => "0.0 / 0.0".to_owned(),
+        "inf" | "-inf" => text.replace("inf", "1.0 / 0.0"),
+        _ => text + suffix,
+    }
 }
 
 /// The names in some code, leaving out its strings.
@@ -93,6 +108,13 @@ mod tests {
     fn text_cannot_leave_its_quotes_or_its_comment() {
         assert_eq!(string(b"a\"); exit(1); ??/\n\xff1"), r#""a\"); exit(1); \?\?/\n\3771""#);
         assert_eq!(comment(&["1.0 */ x\n#error \\".to_owned()]), "/* 1.0 / x#error  */\n");
+    }
+
+    #[test]
+    fn a_float_is_written_exactly() {
+        let singles = [0.1, -1e-30, f32::NEG_INFINITY].map(|it| float(4, it.to_bits().into()));
+        assert_eq!(singles, ["0.1f", "-1e-30f", "-1.0 / 0.0"]);
+        assert_eq!([2.0, f64::NAN].map(|it| float(8, it.to_bits())), ["2.0", "0.0 / 0.0"]);
     }
 
     #[test]

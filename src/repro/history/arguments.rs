@@ -13,6 +13,9 @@ const MOST_ZEROS: u64 = 1 << 30;
 /// What an argument is, to follow its name, if it cannot be rebuilt.
 type Rebuilt = Result<Value, &'static str>;
 
+/// Stands for a number whose type only other arguments tell. It is small and not zero in each.
+const ANY_FACTOR: [u8; 16] = [0x3c; 16];
+
 const UNREADABLE: &str = "could not be read, or is too long";
 
 pub struct Arguments<'a> {
@@ -28,7 +31,9 @@ impl Arguments<'_> {
     /// Without what a register holds beyond the argument.
     pub fn word(&self, position: usize) -> u64 {
         let parameter = &self.function.parameters[position];
-        let word = self.record.words.get(parameter.word).copied().unwrap_or_default();
+        let Record { words, floats, .. } = self.record;
+        let words = if parameter.c_type.is_float() { floats } else { words };
+        let word = words.get(parameter.word).copied().unwrap_or_default();
         little_endian(&word.to_le_bytes()[..parameter.c_type.size().min(8)])
     }
 
@@ -51,7 +56,7 @@ impl Arguments<'_> {
         Ok(match role {
             Role::Fixed(text) => Value::Fixed(text),
             Role::Status => Value::Status,
-            Role::From(_) | Role::Ptx => Value::Output,
+            Role::From(_) | Role::Or(_) | Role::Ptx => Value::Output,
             Role::After(_) => {
                 let known = |word| live.id(element.noun()?, word);
                 Value::After(words().into_iter().flatten().filter_map(known).collect())
@@ -63,12 +68,12 @@ impl Arguments<'_> {
                     _ => Value::Output,
                 }
             }
-            Role::Value if c_type.is_on_stack() => {
+            Role::Value if c_type.is_passed_by_address() => stored(c_type, memory?, live)?,
+            Role::Value if c_type.is_structure() => {
                 let words = self.record.words.iter().skip(self.function.parameters[position].word);
                 let bytes = Vec::from_iter(words.flat_map(|word| word.to_le_bytes()));
                 stored(c_type, bytes.get(..c_type.size()).ok_or(UNREADABLE)?, live)?
             }
-            Role::Value if c_type.is_structure() => stored(c_type, memory?, live)?,
             Role::Value
             | Role::Slot
             | Role::Changes
@@ -92,6 +97,11 @@ impl Arguments<'_> {
                 (Some(object), _) => object,
                 (None, Some(MOST_ZEROS..)) => return Err("is 1 GiB or more of the program's data"),
                 (None, size) => Value::Zeros(size),
+            },
+            Role::Factor => match live.find(MEMORY, word) {
+                Some(object) => object,
+                None if element.is_void() => Value::Bytes(ANY_FACTOR.to_vec()),
+                None => Value::Array(vec![stored(element, memory?, live)?]),
             },
             Role::Source { .. } | Role::Kernel | Role::Options => Value::Text(memory?.to_vec()),
             Role::Argument(size) => {
@@ -124,7 +134,10 @@ fn stored(c_type: CType, bytes: &[u8], live: &Live) -> Rebuilt {
     let (Kind::Struct { fields, .. }, 0) = (&c_type.base.kind, c_type.stars) else {
         return scalar(c_type, little_endian(&bytes[..c_type.size()]), live);
     };
-    let values = fields.iter().map(|field| stored(field.c_type, &bytes[field.offset..], live));
+    let values = fields.iter().map(|field| match field.is_dropped {
+        true => Ok(Value::Number(0)),
+        false => stored(field.c_type, &bytes[field.offset..], live),
+    });
     Ok(Value::Struct(values.collect::<Result<_, _>>()?))
 }
 

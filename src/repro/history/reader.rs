@@ -4,9 +4,9 @@ use super::arguments::{Arguments, little_endian};
 use super::call::{Call, Object, ObjectId, Value};
 use super::live::Live;
 use super::{History, shapes::Shapes};
-use crate::repro::table::{CType, Function, Habit, Name, Role, TABLE};
-use gputrack_apis::base_name;
-use gputrack_ledger::trace::{Record, listed_name};
+use crate::repro::table::{CType, Function, Habit, Majors, Name, Role, TABLE};
+use gputrack_apis::{base_name, without_stream_suffix};
+use gputrack_ledger::trace::Record;
 use std::collections::BTreeMap;
 use std::io::{self, BufRead};
 
@@ -27,6 +27,8 @@ struct Reader<'a> {
     open: Vec<Open>,
     /// By thread, the latest ambient call that named an object which was not known yet.
     early: BTreeMap<u32, (&'static Function, Record)>,
+    /// By the function that made it, the object that stands in for all the unknown ones of its kind.
+    stand_ins: BTreeMap<Name, ObjectId>,
 }
 
 struct Open {
@@ -40,13 +42,16 @@ struct Open {
 }
 
 /// A line that cannot be read is one that a kill or a full disk cut short.
-pub fn read(trace: impl BufRead, api: &str) -> io::Result<History> {
+pub fn read(trace: impl BufRead, api: &str, majors: &Majors) -> io::Result<History> {
     let counted_noun = TABLE.function(api).and_then(Function::counted_noun);
     let mut reader = Reader { api, counted_noun, ..Reader::default() };
+    let mut floats = BTreeMap::new();
     for line in trace.split(b'\n') {
-        if let Ok(record) = serde_json::from_slice::<Record>(&line?)
-            && let Some(function) = TABLE.function(&record.symbol)
-        {
+        let Ok(mut record) = serde_json::from_slice::<Record>(&line?) else { continue };
+        if !record.floats.is_empty() {
+            floats.insert(record.thread, record.floats);
+        } else if let Some(function) = TABLE.function_in(&record.symbol, majors) {
+            record.floats = floats.remove(&record.thread).unwrap_or_default();
             reader.add(&Arguments { function, record: &record });
             if function.habit == Habit::Ambient {
                 reader.place_early_setting(function, record);
@@ -64,6 +69,16 @@ fn failure(arguments: &Arguments) -> Option<i32> {
     }
     let (status, pending) = (record.result as i32, TABLE.library(function.family).pending);
     Some(status).filter(|_| !function.returns.is_void() && status != 0 && Some(status) != pending)
+}
+
+/// A function that a role names, and the type of what it leaves in its first parameter.
+fn made_by(maker: Name) -> (&'static Function, CType) {
+    let function = TABLE.function(maker).expect("the tables list what their roles name");
+    (function, function.parameters[0].c_type.pointee())
+}
+
+fn object(id: ObjectId) -> Value {
+    Value::Object { id, offset: 0 }
 }
 
 /// The position of what a closing call is about: its memory, or else its first argument.
@@ -104,13 +119,18 @@ impl Reader<'_> {
     fn inputs(&mut self, arguments: &Arguments) -> Call {
         let Arguments { function, record } = *arguments;
         let mut call = Call::new(function, record.thread, Vec::new());
-        let stream_suffix = &record.symbol[listed_name(&record.symbol).len()..];
+        let stream_suffix = &record.symbol[without_stream_suffix(&record.symbol).len()..];
         if !stream_suffix.is_empty() {
             call.symbol = format!("{}{stream_suffix}", function.name).into();
         }
         for (position, parameter) in function.parameters.iter().enumerate() {
             let value = match parameter.role {
-                Role::From(maker) => Ok(self.make_token(maker, record.thread)),
+                // A token is good for one use, and may have come from another process.
+                Role::From(maker) => Ok(object(self.invent(maker, record.thread))),
+                Role::Or(maker) => {
+                    let known = self.known(maker, arguments.word(position));
+                    Ok(object(known.unwrap_or_else(|| self.stand_in(maker, record.thread))))
+                }
                 _ => arguments.value(position, &self.live),
             };
             let value = value.unwrap_or_else(|why| {
@@ -128,15 +148,32 @@ impl Reader<'_> {
         call
     }
 
-    /// A token is good for one use, and may have come from another process. So each use gets a
-    /// call that makes a new one.
-    fn make_token(&mut self, maker: Name, thread: u32) -> Value {
-        let function = TABLE.function(maker).expect("the tables list a token's maker");
-        let mut call = Call::new(function, thread, Vec::new());
-        let id = self.make(&mut call, Some(function.parameters[0].c_type.pointee()), None);
-        call.values.push(Value::New(vec![id]));
+    /// The object with this handle, if it is of the kind that `maker` makes and can be made again.
+    fn known(&self, maker: Name, handle: u64) -> Option<ObjectId> {
+        let History { calls, objects, .. } = &self.history;
+        let id = self.live.id(made_by(maker).1.noun()?, handle)?;
+        calls[objects[id].maker].flaw.is_none().then_some(id)
+    }
+
+    fn stand_in(&mut self, maker: Name, thread: u32) -> ObjectId {
+        let id = self.stand_ins.get(maker).copied().unwrap_or_else(|| self.invent(maker, thread));
+        *self.stand_ins.entry(maker).or_insert(id)
+    }
+
+    /// Adds a call that the program did not make, and returns what that makes.
+    fn invent(&mut self, maker: Name, thread: u32) -> ObjectId {
+        let (function, c_type) = made_by(maker);
+        let inputs = function.parameters[1..].iter().map(|parameter| match parameter.role {
+            Role::Or(maker) => object(self.stand_in(maker, thread)),
+            Role::Fixed(text) => Value::Fixed(text),
+            _ => Value::Output,
+        });
+        let mut call = Call::new(function, thread, inputs.collect());
+        call.values.iter().for_each(|value| value.add_inputs(&mut call.uses));
+        let id = self.make(&mut call, Some(c_type), function.releasers.first().copied());
+        call.values.insert(0, Value::New(vec![id]));
         self.push(call);
-        Value::Object { id, offset: 0 }
+        id
     }
 
     fn only_counts_references(&mut self, call: &mut Call) -> bool {
@@ -322,7 +359,7 @@ mod tests {
         let trace = r#"{"f":"cuCtxSetCurrent","t":1,"a":[1048576],"r":0,"m":[]}
             {"f":"cuCtxGetCurrent","t":1,"a":[8],"r":0,"m":[[0,[0,0,16,0,0,0,0,0]]]}
             {"f":"cuDevicePrimaryCtxRetain","t":1,"a":[8,0],"r":0,"m":[[0,[0,0,16,0,0,0,0,0]]]}"#;
-        let history = super::read(trace.as_bytes(), "cuMemAlloc").unwrap();
+        let history = super::read(trace.as_bytes(), "cuMemAlloc", &Default::default()).unwrap();
         let setting = &history.calls[history.ambient[&("cuCtxSetCurrent", 1)][0]];
         let maker = &history.calls[history.objects[setting.uses[0]].maker];
         assert_eq!(maker.function.name, "cuDevicePrimaryCtxRetain");

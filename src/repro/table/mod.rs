@@ -16,6 +16,7 @@ pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
         include_str!("opencl.txt"),
         include_str!("cuda.txt"),
         include_str!("nvidia_libraries.txt"),
+        include_str!("nvidia_maths.txt"),
         include_str!("nvidia_handles.txt"),
     ])
 });

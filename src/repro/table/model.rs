@@ -10,12 +10,17 @@ pub const MEMORY: Name = "memory";
 /// A function that `cuGetProcAddress` hands out is mostly known without this ending.
 pub const SECOND: Name = "_v2";
 
+/// By family, where it is known.
+pub type Majors = BTreeMap<Name, u32>;
+
 #[derive(Default)]
 pub struct Table {
     pub libraries: Vec<Library>,
     /// Each comes after those that it is made of.
     pub types: Vec<&'static Type>,
     pub functions: BTreeMap<Name, Function>,
+    /// The prototype that a function had before this major version of its library.
+    pub older: BTreeMap<Name, (u32, Function)>,
 }
 
 #[derive(Debug, Default)]
@@ -67,6 +72,8 @@ pub struct Field {
     pub c_type: CType,
     pub name: Name,
     pub offset: usize,
+    /// Whether it is left zero, whatever the program had in it.
+    pub is_dropped: bool,
 }
 
 /// A type as a declaration spells it.
@@ -108,7 +115,7 @@ pub struct Parameter {
     pub c_type: CType,
     pub name: Name,
     pub role: Role,
-    /// Its place among the integer arguments.
+    /// Its first word among the integer arguments, or its place among the floating-point ones.
     pub word: usize,
 }
 
@@ -146,12 +153,21 @@ pub enum Role {
     Code(Name),
     Callback,
     From(Name),
+    Or(Name),
+    Factor,
 }
 
 impl Table {
     pub fn function(&self, symbol: &str) -> Option<&Function> {
         let name = listed_name(symbol);
         self.functions.get(name).or_else(|| self.functions.get(&*format!("{name}{SECOND}")))
+    }
+
+    /// As [`Self::function`], for libraries with these major versions.
+    pub fn function_in(&self, symbol: &str, majors: &Majors) -> Option<&Function> {
+        let newest = self.function(symbol)?;
+        let older = self.older.get(newest.name).zip(majors.get(newest.family));
+        Some(older.filter(|((until, _), major)| *major < until).map_or(newest, |((_, it), _)| it))
     }
 
     pub fn library(&self, family: &str) -> &Library {
@@ -176,6 +192,10 @@ impl Type {
         self.underlying.filter(|_| self.name.starts_with('@')).unwrap_or(self.name)
     }
 
+    pub fn is_float(&self) -> bool {
+        ["float", "double"].contains(&self.underlying.unwrap_or(self.name))
+    }
+
     pub fn is_signed(&self) -> bool {
         ["int", "long long", "intptr_t"].contains(&self.underlying.unwrap_or(self.name))
     }
@@ -190,10 +210,22 @@ impl CType {
         Self { is_const: false, stars: self.stars.saturating_sub(1), ..self }
     }
 
-    /// Whether an argument of this type lies among the stack's words. x86-64 passes a large
-    /// structure so, and aarch64 passes its address.
-    pub fn is_on_stack(self) -> bool {
-        self.size() > 16 && cfg!(target_arch = "x86_64")
+    /// AArch64 passes the address of a large structure. x86-64 copies it to the stack.
+    pub fn is_passed_by_address(self) -> bool {
+        self.size() > 16 && cfg!(target_arch = "aarch64")
+    }
+
+    /// How many integer registers or words of the stack an argument of this type takes.
+    pub fn words(self) -> usize {
+        match self.is_passed_by_address() {
+            true => 1,
+            false if self.is_float() => 0,
+            false => self.size().div_ceil(size_of::<u64>()),
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        self.stars == 0 && self.base.is_float()
     }
 
     pub fn is_structure(self) -> bool {
@@ -235,7 +267,7 @@ impl Function {
     /// Whether it leaves work for the device, which the tables say by the parameter's name.
     pub fn enqueues(&self) -> bool {
         self.parameters.iter().any(|parameter| {
-            ["queue", "stream"].contains(&parameter.name)
+            ["queue", "stream", "launch"].contains(&parameter.name)
                 && matches!(parameter.role, Role::Value | Role::In(_))
         })
     }

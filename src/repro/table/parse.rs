@@ -3,21 +3,21 @@
 use super::model::*;
 use std::collections::BTreeMap;
 
-const PLAIN: [(Name, usize); 10] = [
+const PLAIN: [(Name, usize); 11] = [
     ("void", 1),
     ("char", 1),
     ("unsigned char", 1),
     ("int", 4),
     ("unsigned", 4),
     ("float", 4),
+    ("double", 8),
     ("long long", 8),
     ("size_t", 8),
     ("intptr_t", 8),
     ("uint64_t", 8),
 ];
 
-/// On x86-64. A function that takes a large structure has its other arguments in the registers.
-const FIRST_ON_STACK: usize = 6;
+const REGISTERS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 8 };
 
 #[derive(Default)]
 struct Parser {
@@ -77,7 +77,14 @@ impl Parser {
             }
             ["struct", name, ..] => self.structure(name, after_name()),
             ["define", name, ..] => drop(self.defines.insert(name, after_name())),
-            _ => self.function(row),
+            ["before", major, ..] => {
+                let function = self.function(after_name());
+                self.table.older.insert(function.name, (number(major) as u32, function));
+            }
+            _ => {
+                let function = self.function(row);
+                self.table.functions.insert(function.name, function);
+            }
         }
     }
 
@@ -106,10 +113,12 @@ impl Parser {
     fn structure(&mut self, name: Name, list: Name) {
         let (list, rest) = list.split_once(", rest ").unwrap_or((list, "0"));
         let (mut fields, mut end) = (Vec::new(), 0usize);
-        for (c_type, name) in list.split(',').map(|text| self.declaration(text)) {
+        for text in list.split(',') {
+            let dropped = text.strip_suffix(": = 0");
+            let (c_type, name) = self.declaration(dropped.unwrap_or(text));
             let offset = end.next_multiple_of(c_type.size());
             end = offset + c_type.size();
-            fields.push(Field { c_type, name, offset });
+            fields.push(Field { c_type, name, offset, is_dropped: dropped.is_some() });
         }
         let alignment = fields.iter().map(|field| field.c_type.size()).max().unwrap_or(1);
         self.add_type(
@@ -120,9 +129,9 @@ impl Parser {
         );
     }
 
-    fn function(&mut self, row: Name) {
+    fn function(&mut self, row: Name) -> Function {
         let (head, rest) = row.split_once('(').expect(row);
-        let (list, tail) = rest.split_once(')').expect(row);
+        let (list, tail) = rest.rsplit_once(')').expect(row);
         let (habit, releasers) = tail.split_once("->").unwrap_or((tail, ""));
         let habit = match habit.trim() {
             "" => Habit::None,
@@ -136,8 +145,7 @@ impl Parser {
         let (returns, name) = self.declaration(head);
         let (family, releasers) = (self.library().family, releasers.split_whitespace().collect());
         let parameters = self.parameters(list);
-        let function = Function { name, family, returns, parameters, habit, releasers };
-        self.table.functions.insert(name, function);
+        Function { name, family, returns, parameters, habit, releasers }
     }
 
     fn parameters(&self, list: Name) -> Vec<Parameter> {
@@ -146,10 +154,14 @@ impl Parser {
         let texts = texts.map(|text| text.split_once(':').unwrap_or((text, "")));
         let declared = Vec::from_iter(texts.map(|(text, role)| (self.declaration(text), role)));
         let names = Vec::from_iter(declared.iter().map(|((_, name), _)| *name));
-        let mut words = 0;
+        let (mut registers, mut stack, mut floats) = (0, REGISTERS, 0);
         let parameter = |((c_type, name), role): ((CType, Name), Name)| {
-            let word = if c_type.is_on_stack() { FIRST_ON_STACK } else { words };
-            words += usize::from(!c_type.is_on_stack());
+            let (next, length) = match c_type.words() {
+                0 => (&mut floats, 1),
+                words @ ..=2 if registers + words <= REGISTERS => (&mut registers, words),
+                words => (&mut stack, words),
+            };
+            let word = std::mem::replace(next, *next + length);
             Parameter { c_type, name, role: self.role(c_type, role.trim(), &names), word }
         };
         declared.into_iter().map(parameter).collect()
@@ -192,6 +204,8 @@ impl Parser {
             ["code", stand_in] => Role::Code(stand_in),
             ["callback"] => Role::Callback,
             ["from", function] => Role::From(function),
+            ["or", function] => Role::Or(function),
+            ["factor"] => Role::Factor,
             _ => panic!("{text} is no role"),
         }
     }

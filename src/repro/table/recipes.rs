@@ -16,6 +16,7 @@ fn recipe(function: &Function) -> Recipe {
     let read = |parameter: &Parameter| Some((parameter.word, extent(function, parameter)?));
     Recipe {
         words: parameters.iter().map(end).max().unwrap_or(0),
+        floats: parameters.iter().filter(|parameter| parameter.c_type.is_float()).count(),
         is_early: has(|role| matches!(role, Role::Ends))
             && !has(|role| matches!(role, Role::Out { .. })),
         reads: parameters.iter().filter_map(read).collect(),
@@ -24,11 +25,8 @@ fn recipe(function: &Function) -> Recipe {
 
 /// How many words reach as far as its last. A token may be a secret, and is not recorded.
 fn end(&Parameter { c_type, word, .. }: &Parameter) -> usize {
-    match (c_type.is_on_stack(), c_type.is_structure()) {
-        (false, _) => word + 1,
-        (true, true) => word + c_type.size().div_ceil(size_of::<u64>()),
-        (true, false) => 0,
-    }
+    let is_token = c_type.words() > 1 && !c_type.is_structure();
+    if is_token || c_type.is_float() { 0 } else { word + c_type.words() }
 }
 
 fn extent(function: &Function, parameter: &Parameter) -> Option<Extent> {
@@ -36,9 +34,8 @@ fn extent(function: &Function, parameter: &Parameter) -> Option<Extent> {
     let bytes_each = parameter.c_type.pointee().size();
     Some(match parameter.role {
         Role::Ends if parameter.c_type.noun().is_none() => Extent::Bytes(bytes_each),
-        Role::Value if parameter.c_type.is_structure() && !parameter.c_type.is_on_stack() => {
-            Extent::Bytes(bytes_each)
-        }
+        Role::Value if parameter.c_type.is_passed_by_address() => Extent::Bytes(bytes_each),
+        Role::Factor if !parameter.c_type.pointee().is_void() => Extent::Bytes(bytes_each),
         Role::Status | Role::Found => Extent::Bytes(bytes_each),
         // A token may be a secret, and is made anew in any case.
         Role::Out { .. } if bytes_each > size_of::<u64>() => return None,

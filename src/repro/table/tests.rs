@@ -26,7 +26,7 @@ const PRELUDE: &str = "\
     typedef struct cudaResourceDesc cudaResourceDesc;
     typedef struct cudaTextureDesc cudaTextureDesc;\n";
 /// CUDA 12's, which CUDA 13 no longer declares.
-const UNDECLARED: [&str; 2] = ["cuCtxCreate_v2", "cudaGetDeviceProperties_v2"];
+const UNDECLARED: [&str; 3] = ["cuCtxCreate_v2", "cuCtxCreate_v3", "cudaGetDeviceProperties_v2"];
 
 #[test]
 fn every_releaser_is_listed() {
@@ -36,6 +36,7 @@ fn every_releaser_is_listed() {
         }
     }
     let recipes = TABLE.recipes();
+    assert!(recipes.values().all(|recipe| recipe.floats <= gputrack_ledger::trace::MAX_FLOATS));
     assert!(TABLE.functions.keys().all(|&name| recipes.contains_key(name)));
 }
 
@@ -93,7 +94,9 @@ fn constants_sizes_and_prototypes_are_the_vendors() {
     let printed = String::from_utf8_lossy(&output.stderr);
     // A char is always passed with another width than its own.
     let is_wrong = |line: &&str| {
-        line.contains(": error") || line.contains("different width") && !line.contains("MemsetD8")
+        let has_other_class = line.contains("than floating") || line.contains("than integer");
+        let has_other_width = line.contains("different width") && !line.contains("MemsetD8");
+        line.contains(": error") || has_other_class || has_other_width
     };
     assert_eq!(Vec::from_iter(printed.lines().filter(is_wrong)), [""; 0]);
     assert!(output.status.success(), "{printed}");

@@ -5,11 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define WORDS(T) T a, T b, T c, T d, T e, T f, T g, T h, T i, T j, T k, T l, T m, T n
+#define EIGHT(T, name)                                                                             \
+    T name##0, T name##1, T name##2, T name##3, T name##4, T name##5, T name##6, T name##7
+#define WORDS(T, F) EIGHT(T, a), EIGHT(T, b), EIGHT(T, c), EIGHT(F, f)
 
-static void lose(const char *function) {
+__attribute__((noinline)) static void lose(const char *function) {
     const char *faulty = getenv("LOSES_IN");
-    if (!faulty || strcmp(function, faulty) != 0)
+    if (!faulty || strcmp(function + strspn(function, "_"), faulty) != 0)
         return;
     if (getenv("LOSES_DEVICE")) {
         static int (*allocate)(void **, size_t);
@@ -21,10 +23,10 @@ static void lose(const char *function) {
 }
 
 #define PASS_ON(name)                                                                              \
-    int name(WORDS(size_t)) {                                                                      \
-        static int (*real)(WORDS(size_t));                                                         \
+    int name(WORDS(size_t, double)) {                                                              \
+        static int (*real)(WORDS(size_t, double));                                                 \
         real = real ? real : dlsym(RTLD_NEXT, #name);                                              \
-        int status = real(WORDS());                                                                \
+        int status = real(WORDS(, ));                                                              \
         lose(#name);                                                                               \
         return status;                                                                             \
     }

@@ -1,8 +1,10 @@
-/* Correct cycles on CUDA's runtime, its driver and cuFFT, for `gputrack repro` to write again. */
+/* Correct cycles on CUDA's runtime, its driver and its libraries, for `gputrack repro` to write again. */
 #include "cycles.h"
+#include <cublas_v2.h>
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <cufft.h>
+#include <curand.h>
 
 enum { MIB = 1 << 20 };
 static void *memory;
@@ -78,6 +80,24 @@ CYCLE(transform) {
     OK(cufftExecC2C(plan, memory, memory, CUFFT_FORWARD));
     OK(cudaStreamSynchronize(stream));
     OK(cufftDestroy(plan));
+}
+
+CYCLE(multiply) {
+    static cublasHandle_t blas;
+    float alpha = 1.5f, beta = 0, *in = memory, *out = in + 64 * 64;
+    if (!blas)
+        OK(cublasCreate(&blas) || cublasSetStream(blas, stream));
+    OK(cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_T, 64, 64, 64, &alpha, in, 64, in, 64, &beta, out,
+                   64));
+    OK(cudaStreamSynchronize(stream));
+}
+
+CYCLE(draw) {
+    static curandGenerator_t generator;
+    if (!generator)
+        OK(curandCreateGenerator(&generator, CURAND_RNG_PSEUDO_DEFAULT));
+    OK(curandGenerateNormal(generator, memory, 1024, -0.1f, 2));
+    OK(cudaDeviceSynchronize());
 }
 
 CYCLE(driver) {
