@@ -73,6 +73,7 @@ def planted(lab, start, cycle, static=""):
     ids=["wait", "no_wait"],
 )
 def test_torch(lab, options, arguments):
+    needs("torch")
     command = [*options, "--", sys.executable, PROGRAMS / "all_reduce.py", *arguments]
     assert_reproduces(lab, command, "ncclAllReduce", 160)
 
