@@ -133,6 +133,41 @@ fn a_profiler_keeps_its_nvtx_seat() {
     assert_eq!(regions(&report_of(outcome.exits(0).prints("the profiler has its seat"))), []);
 }
 
+#[test]
+fn so_does_one_that_is_linked_in_however_nvtx_is_compiled() {
+    let nvtx = wheels("nvtx-headers");
+    if !available(&nvtx) {
+        return;
+    }
+    let (lab, headers) = (Lab::new(), packages_of(&nvtx).join("nvidia/cu13/include"));
+    for options in
+        ["-O0", "-O2 -s", "-O3 -s -flto", "-Os -s -fno-pic -no-pie", "-O2 -s -fPIC -fno-plt"]
+    {
+        let flags =
+            format!("{options} -isystem {} -L{CUDA_LOSING_ONCE} -lcudart", headers.display());
+        let watch = |sources| lab.run(lab.program(sources, &flags)).same_as_native().succeeded();
+        let alone = watch("regions/annotated.c");
+        assert_eq!(regions(&report_of(&alone)), [("leaking", 50, 4096)], "{options}");
+        if !options.contains("-flto") {
+            watch("regions/annotated.c regions/profiler.c").prints("the profiler has its seat");
+        }
+    }
+}
+
+#[test]
+fn the_nvtx_package_does_not_keep_every_message() {
+    let (lab, nvtx) = (Lab::new(), wheels("nvtx"));
+    if !available(&nvtx) {
+        return;
+    }
+    let run = lab.run(nvtx.join("bin/python")).arg("-B").arg(source("regions/jobs.py"));
+    let outcome = run.arg(lab.path(CUDA_LOSING_ONCE).join("libcudart.so")).watched().succeeded();
+    // They would take 35 MB.
+    assert!(outcome.stdout.trim().parse::<u64>().unwrap() < 2 << 10, "{}", outcome.stdout);
+    outcome.says("counted together as `GET /job/*`");
+    assert_lacks(&outcome.stderr, "GROWING");
+}
+
 /// A lab with `./names`.
 fn careless() -> Lab {
     let lab = Lab::new();
@@ -164,7 +199,7 @@ fn the_header_needs_no_library_however_the_program_is_linked() {
 }
 
 #[test]
-fn a_charge_that_was_deferred_has_the_region_of_its_birth() {
+fn an_allocation_that_was_deferred_has_the_region_of_its_birth() {
     let report = watch(&careless(), "healthy:5000 leaking:50 healthy:10");
     assert_eq!(regions(&report), [("leaking", 50, 4096)]);
 }

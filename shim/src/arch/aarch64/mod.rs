@@ -3,6 +3,7 @@
 //! A hook travels in x17 and jumps go through x16: a call may destroy both, and branch target
 //! identification lets only those two jump to the start of a function.
 
+pub mod code;
 pub mod detour;
 pub mod entry;
 pub mod float;

@@ -1,5 +1,6 @@
 //! x86-64, System V calling convention.
 
+pub mod code;
 pub mod detour;
 pub mod entry;
 pub mod float;
