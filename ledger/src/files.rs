@@ -4,6 +4,11 @@ use std::fs::{File, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 
+/// The extension of a link in the run's spare folder, whose target is the [`stem`] of a process that
+/// has made a GPU call. Making a link takes no descriptor and no space for data, so it works where
+/// the ledger cannot be written.
+pub const ANNOUNCEMENT: &str = "started";
+
 /// `gputrack.<program>.<host>.<pid>`, with nothing in it that a shell or a file system minds.
 pub fn stem(program: &str, host: &str, pid: u32) -> String {
     let program = program.rsplit('/').next().unwrap_or(program);

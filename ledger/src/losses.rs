@@ -17,16 +17,24 @@ pub enum Event {
     JumpedOut,
     Stuck,
     MissedCalls,
+    Sandboxed,
 }
 
-const GAPS: [(Event, &str); 5] = [
+const GAPS: [(Event, &str); 6] = [
     (Event::OutOfMemory, "gputrack ran out of memory and stopped recording; the report ends there"),
     (Event::Panicked, "gputrack stopped recording after an internal error; the report ends there"),
-    (Event::JumpedOut, "a signal handler jumped out of gputrack's own code; the report ends there"),
+    (
+        Event::JumpedOut,
+        "a signal handler or a cancellation took a thread out of gputrack's own code; the report ends there",
+    ),
     (Event::Stuck, "a thread stayed suspended inside gputrack; the report ends there"),
     (
         Event::MissedCalls,
         "a signal handler made GPU calls while it interrupted gputrack; those are not counted",
+    ),
+    (
+        Event::Sandboxed,
+        "a seccomp filter forbade what gputrack needs to record; the report ends there",
     ),
 ];
 

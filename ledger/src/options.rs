@@ -12,7 +12,8 @@ pub const NO_SCAN: &str = "GPUTRACK_NO_SCAN";
 pub const KEEP_LEDGER: &str = "GPUTRACK_KEEP_LEDGER";
 pub const QUIET: &str = "GPUTRACK_QUIET";
 pub const RUN_ID: &str = "GPUTRACK_RUN_ID";
-/// Names a folder for the files of a process that cannot write to the usual one.
+/// Names a folder where processes announce themselves, and put the files that they have no right to
+/// put in the usual one.
 pub const SPARE_OUT: &str = "GPUTRACK_SPARE_OUT";
 /// Set by the pytest plugin, which reads the ledger in memory and wants no report.
 pub const NO_FILES: &str = "GPUTRACK_NO_FILES";

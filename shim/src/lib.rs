@@ -20,12 +20,14 @@
 //! arch               instructions only
 //! ```
 //!
-//! Four rules hold everywhere:
+//! Five rules hold everywhere:
 //!
-//! - The program's code is called only from assembly, or as the last act of a function that has
-//!   nothing to drop. So exceptions and `longjmp` never skip any of the shim's work.
+//! - The program's code is called only from assembly, or from a function that has nothing to drop.
+//!   So only a signal handler or a cancellation can cut the shim's work short, and recording then stops.
 //! - All work is done inside [`sys::guarded`], so a bug here stops the recording and not the program.
 //! - Whatever needs much stack, libc or floating point is done [`sys::on_side_stack`].
+//! - [`sys::sandbox`] is asked before any system call that recording can do without, and files that are
+//!   used more than once are [`sys::held_files`].
 //! - A hook's handlers are called only by its own assembly. So an [`arch::Frame`], and the registers
 //!   that are read from it, are always those of a call of that function which has not returned.
 

@@ -16,7 +16,7 @@ pub struct Settings {
     pub folder: PathBuf,
     pub writes_files: bool,
     /// Where they go once it has dropped the privileges that it needs for `folder`.
-    spare_folder: Option<PathBuf>,
+    pub spare_folder: Option<PathBuf>,
 }
 
 static SETTINGS: OnceLock<Settings> = OnceLock::new();

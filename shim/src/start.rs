@@ -81,10 +81,13 @@ fn start() {
         // SAFETY: libc is never unloaded.
         unsafe { sys::clock::read_with(function) };
     }
+    let_unwinding_pass();
     stderr::remember();
+    sys::thread_stack::note_main_thread();
     status::hear_of_forks();
     fork::claim_ownership();
     sys::heap::LISTS.register();
+    sys::held_files::LOCK.register();
     arch::PERSONALITY.store(call::personality as *const () as usize, Relaxed);
     bind::start(if trace::start() { &TRACING } else { &CALLBACKS });
 
@@ -109,4 +112,10 @@ fn start() {
         let register = unsafe { std::mem::transmute::<usize, Register>(address) };
         register(finish::exit_begins, null_mut(), (&raw const CALLBACKS).cast());
     }
+}
+
+fn let_unwinding_pass() -> Option<()> {
+    let (word, routine) = sys::foreign_unwinding::replacement();
+    // SAFETY: the word is the shim's own, and the new routine does the same for a panic.
+    unsafe { elf::Writer::new(elf::Segments::of(elf::this_shim()?.map)?).write(word, routine) }
 }

@@ -19,6 +19,7 @@ pub enum Cause {
     /// A link to a ledger on some node's local disk, which is not this one's.
     OnAnotherNode(PathBuf),
     Empty,
+    Vanished,
     TooLarge,
     TooDeep,
     Foreign,
@@ -39,6 +40,10 @@ impl fmt::Display for Unreadable {
                 local.display()
             ),
             Cause::Empty => write!(f, "the file is empty"),
+            Cause::Vanished => write!(
+                f,
+                "its process made GPU calls, but its ledger could not be written or was deleted"
+            ),
             Cause::TooLarge => write!(f, "larger than the limit of {MAX_MIB} MiB"),
             Cause::TooDeep => {
                 write!(f, "nested deeper than the limit of {MAX_DEPTH} levels")

@@ -2,7 +2,7 @@
 
 use super::Run;
 use crate::driver::Readings;
-use crate::input::{Merger, folder};
+use crate::input::{Cause, Merger, Unreadable, folder};
 use crate::output;
 use anyhow::Result;
 use gputrack_ledger::files;
@@ -28,11 +28,18 @@ impl Run {
     /// The same, with what the driver said of the processes put in their reports.
     pub fn harvest_with(&self, driver: &Readings, keep_ledgers: bool) -> Option<Harvest> {
         let mut merger = Merger::default();
+        let announced = Vec::from_iter(self.spare.iter().flat_map(|it| it.take_announcements()));
         let left = self.spare.iter().flat_map(|spare| spare.empty_into(&self.folder, keep_ledgers));
         left.for_each(|file| merger.add_damaged(&file));
         let stems = folder::stems(&self.folder)
             .inspect_err(|error| output::note(&format!("{}: {error}", self.folder.display())))
             .ok()?;
+        for stem in vanished(announced, stems.difference(&self.earlier)) {
+            // The empty ledger tells whoever reads the folder later that a process is missing.
+            let made = files::create_new(&self.folder, &stem, folder::LEDGER);
+            let path = made.map_or_else(|_| stem.into(), |(_, path)| path);
+            merger.add_damaged(&Unreadable { path, cause: Cause::Vanished });
+        }
         let mut files = Vec::new();
         let is_alone = stems.difference(&self.earlier).count() == 1;
         for stem in stems.difference(&self.earlier) {
@@ -71,6 +78,21 @@ impl Run {
         platform::rank(|name| env::var(name).ok()).is_some()
             && !files::names_host(&name, &crate::host::name())
     }
+}
+
+/// The announced stems that are left once each of the folder's has been matched with one.
+fn vanished<'a>(
+    mut announced: Vec<String>,
+    found: impl Iterator<Item = &'a PathBuf>,
+) -> Vec<String> {
+    for name in found.filter_map(|stem| stem.file_name()?.to_str()) {
+        let place_of = |name: &str| announced.iter().position(|stem| stem == name);
+        // A number is added to a stem that was taken.
+        if let Some(place) = place_of(name).or_else(|| place_of(name.rsplit_once('.')?.0)) {
+            announced.swap_remove(place);
+        }
+    }
+    announced
 }
 
 /// Whether a process, of another run or one that outlasts this, is only now making its ledger.

@@ -30,7 +30,6 @@ pub struct Run {
     folder: PathBuf,
     /// What the folder held before.
     earlier: BTreeSet<PathBuf>,
-    /// Only root's programs can become another user.
     spare: Option<SpareFolder>,
 }
 
@@ -52,15 +51,20 @@ impl Run {
         let folder = folder.canonicalize()?;
         rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK)?;
         let id = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
-        let spare =
-            rustix::process::geteuid().is_root().then(SpareFolder::new).and_then(Result::ok);
+        let spare = SpareFolder::new().ok();
         Ok(Self { id, earlier: folder::stems(&folder)?, folder, spare })
     }
 
     /// `words` is the program and its arguments.
     pub fn command(&self, words: &[OsString]) -> Result<Command> {
         let inherited = |name| env::var_os(name).unwrap_or_default();
-        let shim = if self.spare.is_some() { shim::path_for_all_users() } else { shim::path() }?;
+        // Only root's programs can become another user.
+        let is_root = rustix::process::geteuid().is_root();
+        let shim = if is_root && self.spare.is_some() {
+            shim::path_for_all_users()
+        } else {
+            shim::path()
+        }?;
         let mut command = Command::new(&words[0]);
         command
             .args(&words[1..])

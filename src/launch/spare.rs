@@ -1,4 +1,5 @@
-//! A folder for the files of processes that drop root's privileges, and can't write to the usual one.
+//! A folder of the run's own. Each process announces its first GPU call there, and one that has dropped
+//! root's privileges, and can't write to the usual folder, leaves its files there.
 
 use crate::input::{Cause, Unreadable, folder};
 use gputrack_ledger::files;
@@ -16,7 +17,9 @@ pub struct SpareFolder {
 impl SpareFolder {
     pub fn new() -> io::Result<Self> {
         // TMPDIR may be one that only root can enter.
-        let parent = tempfile::Builder::new().prefix("gputrack-spare-").tempdir_in("/tmp")?;
+        let make_in =
+            |folder| tempfile::Builder::new().prefix("gputrack-spare-").tempdir_in(folder);
+        let parent = make_in("/tmp".into()).or_else(|_| make_in(std::env::temp_dir()))?;
         fs::set_permissions(parent.path(), Permissions::from_mode(0o711))?;
         let path = tempfile::Builder::new().rand_bytes(20).tempdir_in(&parent)?.keep();
         fs::set_permissions(&path, Permissions::from_mode(0o1733))?;
@@ -24,10 +27,24 @@ impl SpareFolder {
         Ok(Self { path })
     }
 
+    /// The stem of each process that has announced itself. The announcements are removed.
+    pub fn take_announcements(&self) -> Vec<String> {
+        let paths = self.paths().filter(|path| is_announcement(path));
+        let take = |path: PathBuf| {
+            let target = path.read_link();
+            let _ = fs::remove_file(path);
+            Some(target.ok()?.file_name()?.to_str()?.to_owned())
+        };
+        paths.filter_map(take).collect()
+    }
+
+    fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        fs::read_dir(&self.path).into_iter().flatten().flatten().map(|entry| entry.path())
+    }
+
     /// Moves its files to `folder`, and gives those that had to stay.
     pub fn empty_into(&self, folder: &Path, keep_ledgers: bool) -> Vec<Unreadable> {
-        let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
-        let left = entries.map(|entry| entry.path()).filter_map(|path| {
+        let left = self.paths().filter_map(|path| {
             let error = take(&path, folder, keep_ledgers).err()?;
             Some(Unreadable { path, cause: Cause::Io(error) })
         });
@@ -43,8 +60,13 @@ impl SpareFolder {
 
 impl Drop for SpareFolder {
     fn drop(&mut self) {
+        self.take_announcements();
         self.remove_if_empty();
     }
+}
+
+fn is_announcement(path: &Path) -> bool {
+    path.extension() == Some(files::ANNOUNCEMENT.as_ref())
 }
 
 /// The writer had fewer rights than this process has, so no link of its making is followed.

@@ -87,6 +87,17 @@ fn a_handler_that_calls_or_jumps_while_it_interrupts_the_shim_is_warned_of() {
 }
 
 #[test]
+fn pthread_exit_in_a_handler_and_asynchronous_cancellation_unwind_through_the_shim() {
+    let lab = Lab::with_libfoo();
+    let flags = concat!("-lfoo -I", env!("CARGO_MANIFEST_DIR"), "/include");
+    let run = lab.watch(lab.program("hazards/interrupted.cpp", flags));
+    for way in ["pthread_exit", "pthread_cancel"] {
+        let report = undisturbed(&run.clone().arg(way));
+        assert_eq!(report.assert_warns(Warning::INCOMPLETE, "cancellation").kept("foo_leak"), 2400);
+    }
+}
+
+#[test]
 fn a_thread_suspended_inside_the_shim_ends_the_recording_and_hangs_nothing() {
     let report = report_of("signals.c", "leak:100 stop_the_world:1");
     assert_eq!(report.assert_warns(Warning::INCOMPLETE, "suspended").kept("foo_leak"), 2400);

@@ -27,6 +27,13 @@ fn after_a_bare_preload_the_command_reads_what_is_left() {
 }
 
 #[test]
+fn an_exit_that_runs_no_handlers_leaves_nothing_deferred() {
+    let lab = Lab::with_libfoo();
+    let outcome = lab.linked("endings.c").args("begin_to_keep_late:1 bare_exit:1").same_as_native();
+    outcome.ledgers()[0].assert_counts("foo_give", 1010, 640);
+}
+
+#[test]
 fn run_prints_the_report_and_ends_as_the_program_did() {
     if !unless_emulated("a program that is started with exec is not emulated") {
         return;

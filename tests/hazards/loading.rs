@@ -146,7 +146,15 @@ fn more_functions_than_the_tables_hold_are_warned_of() {
 }
 
 #[test]
-fn an_ifunc_api_is_warned_of() {
-    let report = loading(&format!("{LIBFOO} hazards/indirect.c"), "", "indirect:10 foo:10");
-    report.assert_warns(Warning::CALLS_NOT_SEEN, "foo_indirect");
+fn an_api_that_is_an_ifunc_is_seen() {
+    let report = loading(&format!("{LIBFOO} hazards/indirect.c"), "", "indirect:10");
+    report.assert_counts("foo_indirect", 10, 240);
+
+    let lab = Lab::new();
+    lab.library("libfoo.so", &format!("{LIBFOO} hazards/indirect.c"), "");
+    for binding in ["now", "lazy"] {
+        let flags = format!("-Dfoo_leak=foo_indirect -lfoo -Wl,-z,{binding}");
+        let run = lab.watch(lab.program("hazards/endings.c", &flags)).arg("leak:10");
+        undisturbed(&run).assert_counts("foo_indirect", 10, 240);
+    }
 }

@@ -13,6 +13,7 @@ mod ledgers;
 mod loading;
 mod plain_calls;
 mod processes;
+mod sandboxes;
 mod shortage;
 mod soak;
 mod state;

@@ -66,10 +66,59 @@ fn no_descriptor_to_spare() {
 }
 
 #[test]
-fn the_shim_holds_no_descriptor() {
+fn the_shims_descriptors_are_out_of_the_way_and_may_be_closed() {
     let cycles = "leak:50 print_next_descriptor:1 done:1 close_descriptors:1 leak:50";
     report_of("shortage.c", cycles).assert_leaks(100);
     report_of("shortage.c", "close_descriptors:1 leak:100").assert_leaks(100);
+}
+
+#[test]
+fn a_file_that_has_taken_the_place_of_one_of_the_shims_is_left_alone() {
+    let lab = Lab::with_libfoo();
+    let cycles = "leak:100 take_all_descriptors:1 work:1 bare_exit:1";
+    let outcome = runs_on(lab.linked("shortage.c"), cycles);
+    outcome.ledgers()[0].assert_leaks(100).assert_counts("foo_call_back", 20_000, 20_000 * 64);
+    assert_eq!(fs::read(lab.path("data")).unwrap(), b"");
+}
+
+/// It would take the number that another thread has closed in order to open a file under it.
+#[test]
+fn no_file_is_opened_between_the_first_call_and_the_exit() {
+    if !available("/usr/bin/strace") || !unless_emulated("strace would follow the emulator") {
+        return;
+    }
+    let lab = Lab::with_libfoo();
+    lab.linked("shortage.c");
+    let strace = lab.watch("/usr/bin/strace").args("-f -o calls -e trace=%file,write ./shortage");
+    let run = strace.args("leak_on_a_thread:1 done:1 leak:98 work:1 leak_on_a_thread:1 done:1");
+    run.report().assert_leaks(100);
+    let calls = fs::read_to_string(lab.path("calls")).unwrap();
+    let between = calls.split(r#""done\n""#).nth(1).unwrap();
+    assert!(!between.contains("open"), "{between}");
+}
+
+#[test]
+fn a_worker_that_leaves_no_ledger_fails_the_check() {
+    if !unless_emulated("a program that is started with exec is not emulated") {
+        return;
+    }
+    let lab = Lab::with_libfoo();
+    lab.linked("shortage.c");
+    let gputrack = lab.watch(env!("CARGO_BIN_EXE_gputrack"));
+    let gputrack = gputrack.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+    for (worker, code) in [
+        ("churn:100", 0),
+        ("small_files:1 churn:100", 2),
+        ("no_descriptors:1 churn:100", 2),
+        ("churn:100 delete_ledger:1", 2),
+    ] {
+        let cycles = format!("churn:100 in_a_worker:1 {worker} bare_exit:1");
+        let outcome = gputrack.clone().args("run --check ./shortage").args(&cycles).native();
+        assert_eq!(outcome.status.code(), Some(code), "{worker}: {outcome:#?}");
+        assert_eq!(outcome.stderr.contains("could not be written or was deleted"), code != 0);
+        let later = gputrack.clone().arg("check").arg(&outcome.folder).native();
+        assert_eq!(later.status.code(), Some(code), "{worker}: {later:#?}");
+    }
 }
 
 #[test]

@@ -64,7 +64,7 @@ fn a_child_of_a_signal_handler_has_a_report_of_its_own() {
 }
 
 #[test]
-fn exit_never_charges_a_block_that_a_running_thread_has_freed() {
+fn exit_never_records_a_block_that_a_running_thread_has_freed() {
     let lab = Lab::with_libfoo();
     let run = lab.linked("exit_race.c").arg("exit_beside_a_thread:1");
     let with_both = 201 * 48 + 200 + 3999 * 64;

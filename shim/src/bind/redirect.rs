@@ -6,7 +6,7 @@
 use super::bindings::{Binding, Function};
 use super::callbacks::Route;
 use super::files::File;
-use crate::elf::{Dynamic, Segments, Symbol, Writer, tag};
+use crate::elf::{Dynamic, FUNCTION, Segments, Symbol, Writer, tag};
 use crate::notes;
 use gputrack_apis::Family;
 use gputrack_report::Warning;
@@ -37,14 +37,6 @@ impl Redirects {
             let Some((family, route)) = symbol.name().to_str().ok().and_then(&route) else {
                 continue;
             };
-            if symbol.is_indirect() {
-                let name = symbol.name().to_string_lossy();
-                notes::add(
-                    Warning::CALLS_NOT_SEEN,
-                    format!("{name} in {library} is an IFUNC, so its calls are not seen"),
-                );
-                continue;
-            }
             let known =
                 earlier.and_then(|earlier| earlier.bindings.get(this.bindings.len()).copied());
             let known = known.filter(|binding| *binding.function().symbol == *symbol.name());
@@ -61,7 +53,9 @@ impl Redirects {
         this.functions.sort_by_key(|(range, _)| range.start);
         this.symbols = dynamic.symbols().map(|symbol| *symbol.raw).collect();
         for (index, value) in wrapped {
-            this.symbols[index].st_value = value as u64;
+            let symbol = &mut this.symbols[index];
+            // A thunk is a plain function, even where it stands for an IFUNC.
+            (symbol.st_value, symbol.st_info) = (value as u64, symbol.st_info & 0xf0 | FUNCTION);
         }
         let place = &raw const dynamic.entry(tag::SYMTAB)?.value as usize;
         let copy = (this.symbols.as_ptr() as usize).wrapping_sub(dynamic.adjustment);
@@ -77,12 +71,12 @@ impl Redirects {
     }
 
     fn add(&mut self, symbol: &Symbol, binding: &'static Binding) {
-        binding.retarget(symbol.address());
+        let start = symbol.function();
+        // An IFUNC's size is that of its resolver.
+        let size = if symbol.is_indirect() { 0 } else { symbol.raw.st_size as usize };
+        binding.retarget(start);
         self.bindings.push(binding);
-        self.functions.push((
-            symbol.address()..symbol.address() + (symbol.raw.st_size as usize).max(1),
-            binding,
-        ));
+        self.functions.push((start..start + size.max(1), binding));
     }
 
     /// False once the module has been replaced by a fresh load of the same file.

@@ -9,7 +9,7 @@ use super::redirect::Redirects;
 use super::slots;
 use super::static_runtime::{self, Linked};
 use crate::elf::{self, Dynamic, LinkMap, Segments, is_glibc, is_shim};
-use crate::sys::{on_side_stack, pages};
+use crate::sys::{on_side_stack, pages, sandbox};
 use crate::{notes, settings};
 use gputrack_ledger::Module;
 use gputrack_report::Warning;
@@ -123,6 +123,7 @@ impl Scan<'_> {
         if self.occasion != Occasion::BeforeConstructors
             || settings::get()?.options.no_patch
             || is_shim(dynamic)
+            || !sandbox::allows_files()
         {
             return None;
         }
@@ -148,10 +149,11 @@ impl Scan<'_> {
         let linked = (family.is_none() && !in_call).then(|| self.linked_runtime(dynamic)).flatten();
         let flag = |flag, set| if set { flag } else { 0 };
         let path = path_of(dynamic);
+        let real_path = sandbox::allows_files().then(|| path.canonicalize().ok()).flatten();
         let file = files::register(File {
             index: 0,
             opened_as: dynamic.map.name().to_string_lossy().into_owned(),
-            path: path.canonicalize().unwrap_or(path).to_string_lossy().into_owned(),
+            path: real_path.unwrap_or(path).to_string_lossy().into_owned(),
             build_id: segments.build_id().map(gputrack_ledger::files::hex).unwrap_or_default(),
             family: family.or(linked
                 .iter()

@@ -27,7 +27,7 @@ pub mod tag {
     pub const RELACOUNT: i64 = 0x6fff_fff9;
 }
 
-const FUNCTION: u8 = 2;
+pub const FUNCTION: u8 = 2;
 const INDIRECT_FUNCTION: u8 = 10;
 const OLD_VERSION: u16 = 0x8000;
 
@@ -80,6 +80,15 @@ impl<'a> Symbol<'a> {
 
     pub fn address(&self) -> usize {
         self.dynamic.map.bias.wrapping_add(self.raw.st_value as usize)
+    }
+
+    /// Where a call to it goes.
+    pub fn function(&self) -> usize {
+        if !self.is_indirect() {
+            return self.address();
+        }
+        // SAFETY: the module is loaded, and its functions are asked for only once it is relocated.
+        crate::sys::keeping_errno(|| unsafe { crate::arch::resolve_ifunc(self.address()) })
     }
 }
 
@@ -198,13 +207,7 @@ impl<'a> Dynamic<'a> {
 
     /// Where a call to a function of this module goes.
     pub fn function(&self, name: &[u8]) -> Option<usize> {
-        let symbol = self.find(name)?;
-        Some(if symbol.is_indirect() {
-            // SAFETY: the module is loaded, and its functions are asked for only once it is relocated.
-            crate::sys::keeping_errno(|| unsafe { crate::arch::resolve_ifunc(symbol.address()) })
-        } else {
-            symbol.address()
-        })
+        self.find(name).map(|symbol| symbol.function())
     }
 
     pub fn slots(&self) -> impl Iterator<Item = Slot<'_>> {

@@ -6,7 +6,7 @@ mod link_map;
 mod segments;
 mod write;
 
-pub use dynamic::{Dynamic, Slot, Symbol, tag};
+pub use dynamic::{Dynamic, FUNCTION, Slot, Symbol, tag};
 pub use identity::{
     MARK, in_libc, is_glibc, is_second_copy, is_shim, is_this_shim, next_function, own_name,
     this_shim,

@@ -1,7 +1,7 @@
 //! Writes to memory that the loader has made read-only.
 
 use super::Segments;
-use crate::sys::{pages, proc_file};
+use crate::sys::{pages, proc_file, sandbox};
 use rustix::mm::{MprotectFlags, mprotect};
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -18,6 +18,7 @@ pub struct Writer<'a> {
 /// # Safety
 /// No thread may be running the bytes that change, and the new ones must be sound to run.
 pub unsafe fn write_code(address: usize, bytes: &[u8]) -> std::io::Result<()> {
+    sandbox::require(sandbox::allows_files())?;
     std::fs::File::options().write(true).open(proc_file("mem"))?.write_all_at(bytes, address as u64)
 }
 

@@ -15,7 +15,7 @@ use crate::record::ledger::ledger_file;
 use crate::record::ledger::ledger_file::Names;
 use crate::record::{ledger, sites, timeline, totals};
 use crate::settings::{self, Settings};
-use crate::sys::{guarded, local, on_side_stack, signals, status, stderr};
+use crate::sys::{guarded, local, on_side_stack, sandbox, signals, status, stderr};
 use gputrack_ledger::Event;
 use gputrack_ledger::files;
 use gputrack_report::Document;
@@ -42,17 +42,9 @@ pub extern "C" fn at_exit(_: *mut c_void) {
     bind::rescan(bind::Occasion::Later);
     let mut workers_stacks = Vec::new();
     let undisturbed = guarded(|| {
-        threads::with(|thread| {
-            thread.record_survivors();
-            Some(())
-        });
-        let close = || {
-            threads::close(|thread| {
-                thread.record_deferred();
-                workers_stacks.extend(thread.own_allocation.map(|_| thread.stack.clone()));
-            })
-        };
-        ledger::exists().then(|| on_side_stack(close));
+        if ledger::exists() {
+            workers_stacks = on_side_stack(threads::flush_and_close)?;
+        }
         status::is_recording().then_some(())
     });
     local().busy.set(true);
@@ -86,6 +78,15 @@ fn finish(settings: &Settings, undisturbed: bool, workers_stacks: Vec<Range<usiz
     }
     sites::wait_for_all();
     status::note(Event::Exited);
+    if !sandbox::allows_files() {
+        let ledger = names.files.last().filter(|_| !settings.options.quiet);
+        return ledger.into_iter().for_each(|path| {
+            stderr::say(&format!(
+                "the program's seccomp filter forbids writing the report; `gputrack report` reads {}",
+                path.display()
+            ))
+        });
+    }
     // SAFETY: recording has ended, and every thread has been waited for.
     let read = || unsafe { ledger::snapshot() };
     if undisturbed
@@ -100,7 +101,11 @@ fn finish(settings: &Settings, undisturbed: bool, workers_stacks: Vec<Range<usiz
         Err(error) => return stderr::say(&format!("no report: {error}")),
     };
     if gputrack_report::only_listed_gpus(&report) {
-        return names.files.iter().for_each(|path| drop(std::fs::remove_file(path)));
+        return names
+            .files
+            .iter()
+            .chain(&names.announcement)
+            .for_each(|path| drop(std::fs::remove_file(path)));
     }
     let saved = save(&report, settings, &names);
     signals::discard_pending_size_signal();

@@ -1,6 +1,6 @@
 //! Which pages the process has written to. No other can hold a pointer of its own.
 
-use crate::sys::{pages, proc_file};
+use crate::sys::{pages, proc_file, sandbox};
 use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
@@ -37,7 +37,8 @@ impl WrittenPages {
 /// These include a library's data that was never touched, if it is in the page cache.
 fn resident(range: &Range<usize>, count: usize) -> Vec<bool> {
     let mut pages = vec![0u8; count];
+    let is_known = sandbox::allows(&[libc::SYS_mincore])
     // SAFETY: there is a byte for each page asked about.
-    let is_known = unsafe { libc::mincore(range.start as _, range.len(), pages.as_mut_ptr()) } == 0;
+    && unsafe { libc::mincore(range.start as _, range.len(), pages.as_mut_ptr()) } == 0;
     pages.iter().map(|page| page & 1 != 0 || !is_known).collect()
 }

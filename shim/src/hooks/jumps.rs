@@ -4,8 +4,6 @@ use super::export::exports;
 use crate::arch::Frame;
 use crate::record::calls::{call, thread};
 use crate::sys::pages::Reader;
-use crate::sys::{local, status};
-use gputrack_ledger::Event;
 
 exports! {
     longjmp: surround(jumping);
@@ -19,11 +17,6 @@ exports! {
 const NEAR: usize = 64 << 20;
 
 extern "C" fn jumping(_: &mut Frame) -> bool {
-    // Only a signal handler can be here, and what it interrupted will stay half done.
-    if local().busy.get() {
-        status::give_up_waiting();
-        status::stop(Event::JumpedOut);
-    }
     call::may_be_abandoned();
     false
 }

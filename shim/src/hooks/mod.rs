@@ -5,6 +5,7 @@
 mod allocator;
 mod allocator_extras;
 mod descriptors;
+mod exits;
 mod export;
 mod forks;
 mod jumps;
@@ -15,6 +16,7 @@ mod pytorch;
 mod queries;
 mod regions;
 mod roctx;
+mod seccomp;
 mod shared_memory;
 mod threads;
 
@@ -33,11 +35,13 @@ pub static EXPORTS: &[&[&crate::bind::Export]] = &[
     allocator::EXPORTS,
     &[&allocator::FREE],
     descriptors::EXPORTS,
+    exits::EXPORTS,
     forks::EXPORTS,
     jumps::EXPORTS,
     loader::EXPORTS,
     mappings::EXPORTS,
     nvtx::EXPORTS,
+    seccomp::EXPORTS,
     shared_memory::EXPORTS,
     threads::EXPORTS,
 ];

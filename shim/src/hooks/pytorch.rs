@@ -7,7 +7,7 @@ use crate::elf::Dynamic;
 use crate::notes;
 use crate::record::pools::tensors;
 use crate::record::pools::tensors::Change;
-use crate::sys::guarded;
+use crate::sys::{guarded, sandbox};
 use gputrack_report::Warning;
 
 /// `c10::reportMemoryUsageToProfiler(block, size, in use, reserved, device)`, with unsigned totals
@@ -36,7 +36,8 @@ pub fn router(dynamic: &Dynamic) -> Option<Router> {
 
 /// From the package's `version.py`, which is beside the library's folder.
 fn version(library: &str) -> Option<String> {
-    let package = std::path::Path::new(library).ancestors().nth(2)?;
+    let package =
+        std::path::Path::new(library).ancestors().nth(2).filter(|_| sandbox::allows_files())?;
     let text = std::fs::read_to_string(package.join("version.py")).ok()?;
     let line = text.lines().find(|line| line.starts_with("__version__"))?;
     Some(line.split(['\'', '"']).nth(1)?.to_owned())

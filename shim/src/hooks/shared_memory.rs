@@ -3,7 +3,7 @@
 use super::export::exports;
 use crate::arch::Frame;
 use crate::record::system::mappings;
-use crate::sys::{guarded, keeping_errno};
+use crate::sys::{guarded, keeping_errno, sandbox};
 use std::mem::MaybeUninit;
 
 exports! {
@@ -14,6 +14,7 @@ exports! {
 const FAILED: usize = usize::MAX;
 
 fn size_of_segment(id: i32) -> Option<usize> {
+    sandbox::allows(&[libc::SYS_shmctl]).then_some(())?;
     let mut segment = MaybeUninit::<libc::shmid_ds>::uninit();
     // SAFETY: the call fills the description in, and it is read only if that worked.
     keeping_errno(|| unsafe {

@@ -8,7 +8,7 @@ use super::pools::tensors;
 use super::sites::{call_path, site_index};
 use super::system::{descriptors, mappings};
 use super::{ledger, levels, sources, timeline, totals};
-use crate::sys::sync;
+use crate::sys::{sync, thread_stack};
 use crate::{elf, notes, python, settings, unwind};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -41,6 +41,7 @@ pub fn activate() {
 
     notes::listen(ledger::note_warning);
     sync::prepare_heavy_fence();
+    thread_stack::find_main_stack();
     threads::hear_of_their_ends();
     totals::MALLINFO.store(elf::in_libc(c"mallinfo2").unwrap_or(0), Relaxed);
     let all_stacks = settings::get().is_some_and(|settings| settings.options.all_stacks);

@@ -4,6 +4,7 @@ use super::calls::threads;
 use super::ledger;
 use super::sites::site_index::{SourceSites, with_all_locked};
 use crate::notes;
+use crate::sys::sandbox;
 use gputrack_ledger::{Site, SiteId};
 use gputrack_report::live::Description;
 
@@ -22,6 +23,7 @@ pub fn levels() -> Option<Vec<u64>> {
 }
 
 pub fn describe(sites: &[SiteId], with_stacks: bool) -> Option<Description> {
+    sandbox::allows_files().then_some(())?;
     if !ledger::exists() {
         return Some(Description::of_warnings(notes::all()));
     }

@@ -5,7 +5,7 @@
 
 use super::sites::regions;
 use super::{ledger, levels, sources};
-use crate::sys::{Lock, PerProcess, heap, memory, nanoseconds, on_side_stack};
+use crate::sys::{Lock, PerProcess, heap, nanoseconds, on_side_stack, usage};
 use crate::{python, settings};
 use gputrack_ledger::{ClockMarks, MARK_PERIOD, Mark, Point, PoolLevel, place_of, spacing};
 use libc::{CLOCK_MONOTONIC, CLOCK_MONOTONIC_COARSE, CLOCK_REALTIME};
@@ -101,18 +101,18 @@ fn add_if(is_wanted: fn() -> bool, during: During, is_ending: bool) -> Option<()
         let began = first.get_or_insert(time);
         let due = now + spacing(time - *began).as_nanos() as u64;
         let is_first = TIMELINE.due.swap(due, Relaxed) == 0;
-        let resident = memory::resident()?;
-        let room = is_first.then(memory::room).flatten();
+        let used = usage::now()?;
+        let room = is_first.then(usage::room).flatten();
         let tick = ledger::moment(outside, 0).tick;
         let point = ledger::push(&[Point {
             time: time.as_nanos() as u64,
             date: nanoseconds(CLOCK_REALTIME),
             place: place_of(tick, during != During::Call) + u64::from(during == During::Exit),
             is_ending: (is_ending || ledger::is_exiting()).into(),
-            resident: resident.all,
-            files: resident.files,
-            shared: resident.shared,
-            limit: room.map_or(0, |room| resident.all + room),
+            resident: used.resident,
+            files: used.files,
+            shared: used.shared,
+            limit: room.map_or(0, |room| used.resident + room),
             own: heap::mapped() as u64,
             inside: levels::sum(sources::of_libraries()),
             outside: levels::sum([outside]),

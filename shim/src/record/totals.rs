@@ -4,10 +4,9 @@ use super::calls::thread::Thread;
 use super::ledger::ledger_file;
 use super::{ledger, timeline};
 use crate::arch::{self, Registers};
-use crate::sys::{self, Lock, PerProcess, local, on_side_stack, pages};
+use crate::sys::{self, Lock, PerProcess, local, on_side_stack, sandbox, usage};
 use crate::unwind;
 use gputrack_ledger::Sample;
-use rustix::fs::{Mode, OFlags, RawDir};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -89,21 +88,15 @@ fn here() -> Registers {
 }
 
 fn processor_time() -> Duration {
-    Duration::from_nanos(sys::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID))
+    // Only this clock takes a system call.
+    let is_allowed = sandbox::allows(&[libc::SYS_clock_gettime]);
+    let clock = if is_allowed { libc::CLOCK_THREAD_CPUTIME_ID } else { libc::CLOCK_MONOTONIC };
+    Duration::from_nanos(sys::nanoseconds(clock))
 }
 
 fn measure(calls: u64, here: Registers) -> Option<Sample> {
-    let stat = std::fs::read(sys::proc_file("stat")).ok()?;
-    // The fields after the program's name, from the third on.
-    let fields = String::from_utf8_lossy(stat.rsplit(|&byte| byte == b')').next()?);
-    let field = |number: usize| fields.split_whitespace().nth(number - 3)?.parse::<u64>().ok();
-    Some(Sample {
-        calls,
-        rss: field(24)? * pages::size() as u64,
-        heap: heap(here).unwrap_or(0),
-        fds: descriptors()?,
-        threads: field(20)?,
-    })
+    let usage::Usage { resident: rss, threads, .. } = usage::now()?;
+    Some(Sample { calls, rss, heap: heap(here).unwrap_or(0), fds: usage::descriptors()?, threads })
 }
 
 /// It takes malloc's locks, which the code under a signal handler may hold.
@@ -116,17 +109,4 @@ fn heap(here: Registers) -> Option<u64> {
         unsafe { std::mem::transmute::<usize, extern "C" fn() -> libc::mallinfo2>(function) };
     let info = sys::fork::unless_forking(|| function())?;
     Some((info.uordblks + info.hblkhd) as u64)
-}
-
-fn descriptors() -> Option<u64> {
-    let folder =
-        rustix::fs::open(sys::proc_file("fd"), OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
-            .ok()?;
-    let mut buffer = [std::mem::MaybeUninit::uninit(); 8192];
-    let (mut entries, mut count) = (RawDir::new(folder, &mut buffer), 0u64);
-    while let Some(Ok(_)) = entries.next() {
-        count += 1;
-    }
-    // Less `.`, `..` and the folder itself.
-    Some(count.saturating_sub(3))
 }

@@ -6,7 +6,7 @@
 
 use super::local::local;
 use super::page_ranges::PageRanges;
-use super::{process, shared_pages, status, sync};
+use super::{held_files, process, sandbox, shared_pages, status, sync};
 use crate::arch::MAX_PAGE;
 use bytemuck::Zeroable;
 use std::mem::MaybeUninit;
@@ -78,7 +78,7 @@ pub fn after_bare_fork_in_parent() {
 
 /// The last thing to do before a fork.
 pub extern "C" fn before() {
-    if local().busy.get() {
+    if local().busy.get() && sandbox::allows(&[libc::SYS_mremap]) {
         shared_pages::copy_for_child();
     }
 }
@@ -92,6 +92,9 @@ pub extern "C" fn in_child() {
     FORKING.store(0, Relaxed);
     IN_LIBC.store(0, Relaxed);
     status::mark_forked();
+    if !sandbox::allows_essentials() {
+        return;
+    }
     if local().busy.get() {
         return shared_pages::switch_to_copy();
     }
@@ -112,6 +115,7 @@ pub(super) unsafe fn catch_up() {
             shared_pages::clear();
             STATICS.zero();
         }
+        held_files::close_all();
         OWNER.store(0, Relaxed);
     };
     let local = local();

@@ -1,7 +1,7 @@
 //! Memory straight from the kernel, and questions about the program's that cannot fault.
 
 use super::errno::keeping_errno;
-use super::own_mappings;
+use super::{own_mappings, sandbox};
 use rustix::mm::{self, MapFlags, ProtFlags};
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -51,6 +51,7 @@ pub unsafe fn replace_with_zeros(start: usize, length: usize) {
 /// Whether the aligned word at `address` can be read.
 pub fn is_readable(address: usize) -> bool {
     address >= SMALL_PAGE
+        && sandbox::allows_essentials()
         && keeping_errno(|| {
             // SAFETY: the kernel reads the new mask, then refuses the invalid request and changes nothing.
             unsafe { libc::syscall(libc::SYS_rt_sigprocmask, !0, address & !7, 0usize, 8usize) };

@@ -1,16 +1,17 @@
 //! Heavy work, done where it cannot disturb the thread that happens to trigger it.
 
-use super::{keeping_errno, local, pages, reentry, signals, status};
+use super::{keeping_errno, local, pages, reentry, sandbox, signals, status, sync};
 use crate::arch::{MAX_PAGE, float, stack};
 use gputrack_ledger::Event;
 use rustix::mm::{MprotectFlags, mprotect};
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
 const STACK_SIZE: usize = 2 << 20;
 const CANCEL_DISABLE: i32 = 1;
 
 static SPARE_STACK: AtomicPtr<u8> = AtomicPtr::new(null_mut());
+static IN_USE: AtomicU32 = AtomicU32::new(0);
 
 unsafe extern "C" {
     fn pthread_setcancelstate(state: i32, old: *mut i32) -> i32;
@@ -19,15 +20,24 @@ unsafe extern "C" {
 /// Runs `work` on a stack of the shim's, with signals and cancellation held off, and errno and the
 /// floating-point environment kept. No floating-point code may run anywhere else.
 ///
-/// None if it panicked or memory ran out, and then recording has stopped.
+/// None if it panicked, memory ran out or a sandbox forbids it, and then recording has stopped.
 #[inline(never)]
 pub fn on_side_stack<T>(work: impl FnOnce() -> T) -> Option<T> {
     if local().way_back.get() != 0 {
         return Some(work());
     }
     let (mut work, mut result) = (Some(work), None);
-    switch_and_run(&mut || result = work.take().map(|work| work()));
+    IN_USE.fetch_add(1, Ordering::SeqCst);
+    if sandbox::allows_essentials() {
+        switch_and_run(&mut || result = work.take().map(|work| work()));
+    }
+    IN_USE.fetch_sub(1, Ordering::SeqCst);
     result
+}
+
+/// Lets the work that other threads have begun there end, for a tenth of a second at most.
+pub fn wait_for_side_stacks() {
+    (0..1000).take_while(|_| IN_USE.load(Ordering::SeqCst) > 0).for_each(sync::pause);
 }
 
 /// Whether the thread came to the side stack with any signal blocked.

@@ -100,7 +100,7 @@ pub(super) fn restart_if_forked(clear: impl FnOnce()) -> u32 {
         PAGE.word.store(stamp, Release);
     }
     while PAGE.word.load(Acquire) == RESTARTING {
-        rustix::thread::sched_yield();
+        super::sync::pause(super::sync::ROUNDS_SPINNING);
     }
     STARTS.load(Relaxed) - 1
 }

@@ -1,5 +1,6 @@
 //! Talks to the user, and never into one of the program's files.
 
+use super::sandbox;
 use super::signals::discard_pending;
 use rustix::io::Errno;
 use rustix::stdio::stderr;
@@ -17,12 +18,14 @@ pub fn remember() {
 }
 
 pub fn is_terminal() -> bool {
-    rustix::termios::isatty(stderr())
+    sandbox::allows(&[libc::SYS_ioctl]) && rustix::termios::isatty(stderr())
 }
 
 /// Writes nothing once the program has closed or replaced its standard error. Call it on the side stack.
 pub fn write(text: &str) {
-    if identity().is_none_or(|now| ORIGINAL.get() != Some(&Some(now))) {
+    if !sandbox::allows(&[libc::SYS_fstat, libc::SYS_write])
+        || identity().is_none_or(|now| ORIGINAL.get() != Some(&Some(now)))
+    {
         return;
     }
     let mut rest = text.as_bytes();

@@ -1,5 +1,6 @@
 //! Atomics, cells, fences and waiting. The tests in tests/interleavings put loom's in their place.
 
+use super::{nanoseconds, sandbox};
 use rustix::thread::{MembarrierCommand, Timespec, futex, membarrier, nanosleep};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 pub use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
@@ -22,13 +23,22 @@ pub const ROUNDS_AWAKE: u32 = 16;
 pub fn pause(round: u32) {
     match round {
         0..ROUNDS_SPINNING => (0..4 << round).for_each(|_| std::hint::spin_loop()),
-        ROUNDS_SPINNING..ROUNDS_AWAKE => rustix::thread::sched_yield(),
+        ROUNDS_SPINNING..ROUNDS_AWAKE if sandbox::allows(&[libc::SYS_sched_yield]) => {
+            rustix::thread::sched_yield()
+        }
         _ => sleep(50),
     }
 }
 
 fn sleep(microseconds: i64) {
-    let _ = nanosleep(&Timespec { tv_sec: 0, tv_nsec: microseconds * 1000 });
+    if sandbox::allows(&[libc::SYS_nanosleep]) {
+        let _ = nanosleep(&Timespec { tv_sec: 0, tv_nsec: microseconds * 1000 });
+    } else {
+        let end = nanoseconds(libc::CLOCK_MONOTONIC) + microseconds as u64 * 1000;
+        while nanoseconds(libc::CLOCK_MONOTONIC) < end {
+            std::hint::spin_loop();
+        }
+    }
 }
 
 /// Counts the times that threads were woken from a lock, and is odd while any may be asleep. Unlocking
@@ -66,15 +76,19 @@ pub fn light_fence() {
     compiler_fence(SeqCst);
 }
 
+fn try_membarrier(command: MembarrierCommand) -> bool {
+    sandbox::allows(&[libc::SYS_membarrier]) && membarrier(command).is_ok()
+}
+
 /// It is quick while the process has one thread.
 pub fn prepare_heavy_fence() {
-    let _ = membarrier(MembarrierCommand::RegisterPrivateExpedited);
+    try_membarrier(MembarrierCommand::RegisterPrivateExpedited);
 }
 
 /// Runs a fence on every thread. Where the kernel won't, it waits far longer than a processor
 /// keeps a store to itself.
 pub fn heavy_fence() {
-    if membarrier(MembarrierCommand::PrivateExpedited).is_err() {
+    if !try_membarrier(MembarrierCommand::PrivateExpedited) {
         sleep(2000);
     }
 }

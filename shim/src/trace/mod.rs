@@ -9,10 +9,11 @@ use crate::arch::{Enter, Frame};
 use crate::bind::bindings::Binding;
 use crate::record::calls::call;
 use crate::record::calls::in_flight::CallFrame;
-use crate::sys::{guarded, on_side_stack, pid, status};
+use crate::sys::held_files::Held;
+use crate::sys::{guarded, on_side_stack, pid, sandbox, status};
 use gputrack_ledger::trace::{self, Recipe, Recipes, Record};
 use std::fs::{self, OpenOptions};
-use std::io::Write;
+use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -67,7 +68,8 @@ fn note(
 ) {
     // SAFETY: `call::enter` begins it for every call that it wants to see the end of.
     let outermost = unsafe { CallFrame::resume(frame) }.in_flight().outermost;
-    if !outermost || IS_FULL.load(Relaxed) {
+    if !outermost || IS_FULL.load(Relaxed) || !sandbox::allows(&[libc::SYS_write, libc::SYS_gettid])
+    {
         return;
     }
     guarded(|| {
@@ -77,11 +79,16 @@ fn note(
         on_side_stack(|| {
             let mut line = serde_json::to_vec(&record(symbol, recipe, frame)?).ok()?;
             line.push(b'\n');
-            // Opened each time, so that the program has no descriptor of ours to close or inherit.
-            let path = trace::file(folder, pid());
-            let mut file = OpenOptions::new().create(true).append(true).open(path).ok()?;
-            IS_FULL.fetch_or(file.metadata().ok()?.len() >= trace::MAX_BYTES, Relaxed);
-            file.write_all(&line).ok()
+            let open = || {
+                let path = trace::file(folder, pid());
+                Ok(OpenOptions::new().create(true).append(true).open(path)?.into())
+            };
+            let append = |file: BorrowedFd| {
+                IS_FULL
+                    .fetch_or(rustix::fs::fstat(file)?.st_size as u64 >= trace::MAX_BYTES, Relaxed);
+                Ok(rustix::io::write(file, &line)?)
+            };
+            Held::Trace.with(open, append).ok()
         })
     });
 }

@@ -8,6 +8,14 @@ __attribute__((constructor)) static void dump_no_core(void) {
     OK(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}));
 }
 
+/* The site empties so often that its blocks are deferred, and then keeps ten. */
+CYCLE(begin_to_keep_late) {
+    for (volatile int i = 0; i < 1010; i++) {
+        void *block = foo_give(64);
+        free(i < 1000 ? block : NULL);
+    }
+}
+
 CYCLE(leak) { foo_leak(); }
 CYCLE(killed) { raise(SIGKILL); }
 CYCLE(fault) { *(volatile int *volatile){NULL} = 1; }

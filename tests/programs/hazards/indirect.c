@@ -1,4 +1,6 @@
 /* An API function that the loader picks at run time. */
-static void chosen(void) {}
+#include "foo/foo.h"
+
+static void chosen(void) { keep(24); }
 static void (*choose(void))(void) { return chosen; }
 void foo_indirect(void) __attribute__((ifunc("choose")));

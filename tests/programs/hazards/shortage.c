@@ -23,6 +23,56 @@ CYCLE(close_descriptors) {
         close(descriptor);
 }
 
+static void keep_at_new_height(void) {
+    static int height;
+    volatile char gap[16 * ++height];
+    gap[0] = 0;
+    keep(16 + gap[0]);
+}
+
+/* Enough call paths to make the ledger grow, and enough time for points on the timeline. */
+CYCLE(work) {
+    for (int i = 0; i < 20000; i++) {
+        foo_call_back(keep_at_new_height);
+        if (i % 20 == 0)
+            usleep(100);
+    }
+}
+
+static void *leak_once(void *unused) {
+    foo_leak();
+    return unused;
+}
+
+CYCLE(leak_on_a_thread) { join(start(leak_once)); }
+
+/* Every descriptor that the shim may have becomes one of the program's files. */
+CYCLE(take_all_descriptors) {
+    int data = creat("data", 0600);
+    for (int descriptor = data + 1; descriptor < 1024; descriptor++)
+        if (fcntl(descriptor, F_GETFD) >= 0)
+            REQUIRE(dup2(data, descriptor) == descriptor);
+}
+
+CYCLE(delete_ledger) {
+    glob_t found;
+    char pattern[4096];
+    snprintf(pattern, sizeof pattern, "%s/*.%d.ledger", getenv("GPUTRACK_OUT"), getpid());
+    OK(glob(pattern, 0, NULL, &found) || unlink(found.gl_pathv[0]));
+}
+
+CYCLE(churn) { foo_churn(1); }
+CYCLE(bare_exit) { _exit(0); }
+
+/* The child runs the remaining cycles. */
+CYCLE(in_a_worker) {
+    pid_t child = fork();
+    if (child != 0) {
+        reap(child);
+        exit(0);
+    }
+}
+
 CYCLE(reuse_stderr) { REQUIRE(close(2) == 0 && creat("data", 0600) == 2); }
 
 /* Leaves SPARE KiB of address space, beyond a heap that is large enough for the program. */

@@ -72,5 +72,12 @@ pub unsafe extern "C" fn abandon(way_back: usize) -> ! {
 /// Stores where its caller will continue: the instruction, the stack pointer and the frame pointer.
 #[unsafe(naked)]
 pub extern "C" fn caller(registers: &mut [usize; 3]) {
-    naked_asm!("mov x1, sp", "stp x30, x1, [x0]", "str x29, [x0, 16]", "ret")
+    naked_asm!(
+        ".cfi_startproc",
+        "mov x1, sp",
+        "stp x30, x1, [x0]",
+        "str x29, [x0, 16]",
+        "ret",
+        ".cfi_endproc"
+    )
 }

@@ -49,11 +49,13 @@ pub unsafe extern "C" fn abandon(way_back: usize) -> ! {
 #[unsafe(naked)]
 pub extern "C" fn caller(registers: &mut [usize; 3]) {
     naked_asm!(
+        ".cfi_startproc",
         "mov rax, [rsp]",
         "mov [rdi], rax",
         "lea rax, [rsp + 8]",
         "mov [rdi + 8], rax",
         "mov [rdi + 16], rbp",
         "ret",
+        ".cfi_endproc",
     )
 }

@@ -10,13 +10,13 @@ use crate::bind::bindings::{Binding, Plan};
 use crate::bind::lookups;
 use crate::record::{handles, sources, timeline, totals};
 use crate::regions;
-use crate::sys::reentry::catching;
+use crate::sys::foreign_unwinding::CONTINUE_UNWIND;
+use crate::sys::reentry::{self, catching};
 use crate::sys::{guarded, local, on_side_stack, pages, status};
 use gputrack_ledger::Event;
 use gputrack_report::Kind;
 
 const JUST_JUMP: isize = -1;
-const CONTINUE_UNWIND: i32 = 8;
 
 /// How many bytes of stack arguments to pass on; negative where `leave` is not needed.
 pub extern "C" fn enter(frame: &mut Frame) -> isize {
@@ -183,6 +183,7 @@ fn end(thread: &mut Thread, frame: &mut Frame) -> Option<()> {
 
 /// The thread is about to jump or unwind, perhaps out of its calls.
 pub fn may_be_abandoned() {
+    reentry::stop_if_interrupted();
     if local().in_context.get() {
         guarded(|| {
             threads::with(|thread| {

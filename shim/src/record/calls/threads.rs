@@ -5,13 +5,12 @@ use crate::record::heap::nursery::MAX_OWNERS;
 use crate::record::ledger;
 use crate::record::sites::Deallocator;
 use crate::sys::biased::Biased;
-use crate::sys::reentry::flagged;
+use crate::sys::reentry::{self, flagged};
 use crate::sys::{self, Lock, PerProcess, guarded, local, on_side_stack, pages, status};
 use gputrack_ledger::Event;
 use gputrack_report::Warning;
 use std::ffi::c_void;
 use std::ops::Range;
-use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// It has a mapping of its own, which stays for good.
@@ -80,7 +79,7 @@ fn assign_record() -> Option<()> {
     local().record.set(address.cast());
     // SAFETY: an invalid key is refused, and the value is only there to be other than null.
     unsafe { libc::pthread_setspecific(EXIT_KEY.load(Relaxed), address.cast()) };
-    let stack = own_stack().unwrap_or_default();
+    let stack = sys::thread_stack::own().unwrap_or_default();
     with(|thread| {
         // SAFETY: libc has just said that it is this thread's stack.
         unsafe { thread.begin(number, stack) };
@@ -109,19 +108,6 @@ fn add_record() -> Option<(&'static Record, u16)> {
     Some((record, number as u16))
 }
 
-fn own_stack() -> Option<Range<usize>> {
-    let (mut attributes, mut start, mut size) = (std::mem::MaybeUninit::uninit(), null_mut(), 0);
-    // SAFETY: the attributes are read and destroyed only once they have been filled in.
-    unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {
-            return None;
-        }
-        libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
-        libc::pthread_attr_destroy(attributes.as_mut_ptr());
-    }
-    Some(start as usize..start as usize + size)
-}
-
 pub(crate) fn hear_of_their_ends() {
     let mut key = 0;
     // SAFETY: `ended` is a plain function of a library that is never unloaded.
@@ -131,6 +117,8 @@ pub(crate) fn hear_of_their_ends() {
 }
 
 extern "C" fn ended(_: *mut c_void) {
+    // Frames that have nothing to drop are unwound without notice.
+    reentry::stop_if_interrupted();
     guarded(|| {
         let record = own()?;
         with(|thread| {
@@ -140,6 +128,20 @@ extern "C" fn ended(_: *mut c_void) {
         local().record.set(std::ptr::null());
         RECORDS.lock().map(|mut records| records.idle.push(record))
     });
+}
+
+/// Puts all that the threads have deferred in the ledger, and [`close`]s. Gives the workers' stacks.
+pub fn flush_and_close() -> Vec<Range<usize>> {
+    with(|thread| {
+        thread.record_survivors();
+        Some(())
+    });
+    let mut workers_stacks = Vec::new();
+    close(|thread| {
+        thread.record_deferred();
+        workers_stacks.extend(thread.own_allocation.map(|_| thread.stack.clone()));
+    });
+    workers_stacks
 }
 
 /// Lets no thread begin anything more, waits for what is under way, and visits every record.

@@ -3,7 +3,7 @@
 use crate::record::ledger;
 use crate::record::sites::site_index;
 use crate::settings::{self, Settings};
-use crate::sys::{self, Lock, PerProcess, fork, stderr};
+use crate::sys::{self, Lock, PerProcess, fork, sandbox, stderr};
 use gputrack_ledger::Description;
 use gputrack_ledger::files;
 use gputrack_report::is_pool_switch;
@@ -38,6 +38,8 @@ const LONGEST_VALUE: usize = 4096;
 pub struct Names {
     pub stem: String,
     pub files: Vec<PathBuf>,
+    /// What tells `gputrack run` to expect a report.
+    pub announcement: Option<PathBuf>,
 }
 
 #[derive(bytemuck::Zeroable)]
@@ -72,16 +74,18 @@ pub(crate) fn create_once() -> Option<()> {
         return Some(());
     }
     let settings = settings::get()?;
+    let description = describe(settings);
+    let Process { command, host, pid, .. } = &description.process;
+    let stem = files::stem(command.first().map_or("unknown", String::as_str), host, *pid);
+    let announcement = announce(&stem, settings);
     if ledger::create().is_none() {
         stderr::say("not enough memory for the ledger; nothing is recorded");
         return None;
     }
-    let description = describe(settings);
     ledger::set_description(&serde_json::to_string(&description).ok()?)?;
-    let Process { command, host, pid, .. } = &description.process;
-    let stem = files::stem(command.first().map_or("unknown", String::as_str), host, *pid);
     let saved = match settings.writes_files {
-        true => settings.write(|folder| save_in(folder, &stem, settings)),
+        true => sandbox::require(sandbox::allows_files())
+            .and_then(|()| settings.write(|folder| save_in(folder, &stem, settings))),
         false => Ok(Names::default()),
     };
     let names = saved.unwrap_or_else(|error| {
@@ -93,15 +97,30 @@ pub(crate) fn create_once() -> Option<()> {
         // Where there is no report, nothing else would say why.
         stderr::say(&message);
         ledger::note(Warning::NO_LEDGER, &message);
-        Names { stem, files: Vec::new() }
+        Names { stem, ..Names::default() }
     });
-    *FILE.names.lock()? = names;
+    *FILE.names.lock()? = Names { announcement, ..names };
     FILE.writer.store(*pid, Ordering::Release);
     Some(())
 }
 
+fn announce(stem: &str, settings: &Settings) -> Option<PathBuf> {
+    (settings.writes_files && sandbox::allows(&[libc::SYS_symlinkat])).then_some(())?;
+    let folder = settings.spare_folder.as_ref()?;
+    for name in files::numbered(stem) {
+        let path = folder.join(format!("{name}.{}", files::ANNOUNCEMENT));
+        match rustix::fs::symlinkat(stem, rustix::fs::CWD, &path) {
+            Err(rustix::io::Errno::EXIST) => {}
+            made => return made.ok().map(|()| path),
+        }
+    }
+    None
+}
+
 fn describe(settings: &Settings) -> Description {
-    let mut arguments = fs::read(sys::proc_file("cmdline")).unwrap_or_default();
+    let arguments = sandbox::allows_files().then(|| fs::read(sys::proc_file("cmdline")).ok());
+    let mut arguments = arguments.flatten().unwrap_or_default();
+    let system = sandbox::allows(&[libc::SYS_uname]).then(rustix::system::uname);
     arguments.truncate(LONGEST_COMMAND);
     let variables =
         std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value));
@@ -114,7 +133,7 @@ fn describe(settings: &Settings) -> Description {
             .map(str::to_owned)
             .collect(),
         pid: sys::pid(),
-        host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+        host: system.map(|it| it.nodename().to_string_lossy().into_owned()).unwrap_or_default(),
         rank: platform::rank(|name| std::env::var(name).ok()),
         run_id: settings.options.run_id.clone(),
         directory: settings.directory.to_string_lossy().into_owned(),
@@ -167,7 +186,8 @@ fn save_in(folder: &Path, stem: &str, settings: &Settings) -> io::Result<Names> 
         saved.inspect_err(|_| {
             [&draft, &path].into_iter().for_each(|made| drop(fs::remove_file(made)))
         })?;
-        return Ok(Names { stem, files: if is_remote { vec![path, shown] } else { vec![path] } });
+        let files = if is_remote { vec![path, shown] } else { vec![path] };
+        return Ok(Names { stem, files, announcement: None });
     }
     Err(io::ErrorKind::AlreadyExists.into())
 }

@@ -1,13 +1,13 @@
 //! The ledger's memory: mappings of its file, or private ones while it has none or that can't grow.
 
-use crate::sys::{pages, shared_pages, signals, status};
+use crate::sys::held_files::{Held, identity};
+use crate::sys::{pages, sandbox, shared_pages, signals, status};
 use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
 use rustix::mm::{self, Advice, MapFlags};
-use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::MetadataExt;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::path::PathBuf;
 use std::ptr::{NonNull, null_mut};
 
@@ -15,21 +15,17 @@ use std::ptr::{NonNull, null_mut};
 pub struct Storage {
     /// The address and length of each mapping, in the file's order.
     mappings: Vec<(usize, usize)>,
-    /// The shim holds no descriptor, so the file is opened again each time that it grows.
-    file: Option<(PathBuf, Identity)>,
+    /// With its device and inode, for when the program has closed the shim's descriptor.
+    file: Option<(PathBuf, [u64; 2])>,
     /// The errno with which that failed.
     pub growth_error: i32,
 }
 
-/// A file's device and inode.
-type Identity = (u64, u64);
-
-fn identity(file: &File) -> io::Result<Identity> {
-    file.metadata().map(|found| (found.dev(), found.ino()))
-}
+/// What it takes to make a file that is open longer.
+const TO_GROW: [libc::c_long; 2] = [libc::SYS_fallocate, libc::SYS_madvise];
 
 /// A store into a hole on a full disk would raise SIGBUS.
-fn allocate(file: &File, offset: usize, length: usize) -> io::Result<()> {
+fn allocate(file: BorrowedFd, offset: usize, length: usize) -> io::Result<()> {
     // SAFETY: it is an open descriptor.
     let code = unsafe { libc::posix_fallocate(file.as_raw_fd(), offset as i64, length as i64) };
     signals::discard_pending_size_signal();
@@ -37,7 +33,7 @@ fn allocate(file: &File, offset: usize, length: usize) -> io::Result<()> {
 }
 
 /// Only the kernel reads the memory, which may have atomics that are changing.
-fn write_at(file: &File, mut memory: Range<usize>, mut offset: usize) -> io::Result<()> {
+fn write_at(file: BorrowedFd, mut memory: Range<usize>, mut offset: usize) -> io::Result<()> {
     while !memory.is_empty() {
         let (from, length) = (memory.start as *const _, memory.len());
         // SAFETY: the kernel checks the addresses, and only reads them.
@@ -52,7 +48,12 @@ fn write_at(file: &File, mut memory: Range<usize>, mut offset: usize) -> io::Res
 
 /// # Safety
 /// `over` must be null, or the shim's own mapping of the same bytes.
-unsafe fn map(file: &File, offset: usize, length: usize, over: *mut u8) -> io::Result<*mut u8> {
+unsafe fn map(
+    file: BorrowedFd,
+    offset: usize,
+    length: usize,
+    over: *mut u8,
+) -> io::Result<*mut u8> {
     let flags = if over.is_null() { MapFlags::SHARED } else { MapFlags::SHARED | MapFlags::FIXED };
     // SAFETY: the caller's promise, and only this process writes the file.
     let start =
@@ -87,22 +88,24 @@ impl Storage {
     fn grow_file(&self, offset: usize, length: usize) -> Option<io::Result<*mut u8>> {
         let flags = OFlags::RDWR | OFlags::CLOEXEC | OFlags::NOFOLLOW | OFlags::NONBLOCK;
         // A child that is finishing its parent's step must not write to its parent's file.
-        self.file.as_ref().filter(|_| !status::is_forked()).map(|(path, ours)| {
-            let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
-            if identity(&file)? != *ours {
-                return Err(rustix::io::Errno::STALE.into());
-            }
-            allocate(&file, offset, length)?;
+        let (path, ours) = self.file.as_ref().filter(|_| !status::is_forked())?;
+        let open = || {
+            let file = rustix::fs::open(path, flags, Mode::empty())?;
+            if identity(file.as_fd())? == *ours { Ok(file) } else { Err(Errno::STALE.into()) }
+        };
+        Some(Held::Ledger.with(open, |file| {
+            sandbox::require(sandbox::allows(&TO_GROW))?;
+            allocate(file, offset, length)?;
             // SAFETY: the kernel picks the address.
-            unsafe { map(&file, offset, length, null_mut()) }
-        })
+            unsafe { map(file, offset, length, null_mut()) }
+        }))
     }
 
     /// Goes on in `file`, which will be found at `path`.
     ///
     /// # Safety
     /// Nothing may write to the ledger meanwhile.
-    pub unsafe fn move_into(&mut self, file: &File, path: PathBuf) -> io::Result<()> {
+    pub unsafe fn move_into(&mut self, file: BorrowedFd, path: PathBuf) -> io::Result<()> {
         allocate(file, 0, self.length())?;
         let mut offset = 0;
         for &(start, length) in &self.mappings {
@@ -112,6 +115,7 @@ impl Storage {
             offset += length;
         }
         self.file = Some((path, identity(file)?));
+        Held::Ledger.keep(file);
         Ok(())
     }
 }

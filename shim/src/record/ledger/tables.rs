@@ -8,6 +8,7 @@ use gputrack_ledger::{SiteId, SiteInRegion};
 use std::fs::File;
 use std::io;
 use std::mem::offset_of;
+use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -70,7 +71,7 @@ pub fn with_lock<T>(change: impl FnOnce() -> T) -> Option<T> {
 pub unsafe fn move_into(file: &File, path: PathBuf) -> io::Result<()> {
     let mut storage = TABLES.storage.lock().ok_or(io::ErrorKind::Deadlock)?;
     // SAFETY: the caller's promise, and the lock keeps records from being added.
-    unsafe { storage.move_into(file, path) }?;
+    unsafe { storage.move_into(file.as_fd(), path) }?;
     // One that was noted during the move may have been lost.
     events().into_iter().for_each(status::note_events_in);
     Ok(())

@@ -3,6 +3,7 @@
 //! A run is to a line what a call is to an API: `model.cuda()` makes hundreds of tensors in one, and
 //! that is no repetition. Python does not say when a line starts again, so it is told from the tensors.
 
+use crate::sys::sandbox;
 use gputrack_ledger::Tick;
 
 /// A line that has been left before is taken for a loop once it has repeated itself this often
@@ -33,7 +34,7 @@ pub struct LineVisit {
 
 impl LineVisit {
     pub fn is_on_autograd_thread(&mut self) -> bool {
-        if !std::mem::replace(&mut self.is_known, true) {
+        if !std::mem::replace(&mut self.is_known, true) && sandbox::allows(&[libc::SYS_prctl]) {
             let name = rustix::thread::name().unwrap_or_default();
             self.is_autograd = name.to_bytes().starts_with(b"pt_autograd_");
         }

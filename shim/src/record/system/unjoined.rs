@@ -4,9 +4,8 @@
 
 use crate::record::sites::Deallocator;
 use crate::record::sites::allocation::Allocation;
-use crate::sys::{Lock, PerProcess, on_side_stack};
+use crate::sys::{Lock, PerProcess, on_side_stack, thread_stack};
 use std::collections::BTreeMap;
-use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 #[derive(bytemuck::Zeroable)]
@@ -37,7 +36,7 @@ pub(crate) fn ended(allocation: Allocation, by: Deallocator) -> Option<()> {
     let mut ended = UNJOINED.ended.lock()?;
     // SAFETY: it has no preconditions.
     let id = unsafe { libc::pthread_self() };
-    let gone = match on_side_stack(is_joinable) {
+    let gone = match on_side_stack(|| thread_stack::with_own_attributes(is_joinable)).flatten() {
         Some(true) => ended.insert(id as usize, allocation)?,
         _ => allocation,
     };
@@ -45,15 +44,10 @@ pub(crate) fn ended(allocation: Allocation, by: Deallocator) -> Option<()> {
     Some(())
 }
 
-fn is_joinable() -> bool {
-    let (mut attributes, mut state) = (MaybeUninit::uninit(), libc::PTHREAD_CREATE_DETACHED);
-    // SAFETY: the thread is this one, and the attributes are used only once they are filled in.
-    unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-            pthread_attr_getdetachstate(attributes.as_ptr(), &mut state);
-            libc::pthread_attr_destroy(attributes.as_mut_ptr());
-        }
-    }
+fn is_joinable(attributes: &libc::pthread_attr_t) -> bool {
+    let mut state = libc::PTHREAD_CREATE_DETACHED;
+    // SAFETY: it only fills in the state.
+    unsafe { pthread_attr_getdetachstate(attributes, &mut state) };
     state == libc::PTHREAD_CREATE_JOINABLE
 }
 

@@ -1,0 +1,19 @@
+//! The endings that run no exit handler. They leave the ledger, which should then be whole.
+
+use super::export::exports;
+use crate::arch::Frame;
+use crate::record::calls::threads;
+use crate::record::ledger::{self, ledger_file};
+use crate::sys::{guarded, on_side_stack};
+
+exports! {
+    _exit: surround(exiting);
+    _Exit: surround(exiting);
+}
+
+extern "C" fn exiting(_: &mut Frame) -> bool {
+    if ledger::exists() && ledger_file::is_own() {
+        guarded(|| on_side_stack(threads::flush_and_close));
+    }
+    false
+}
