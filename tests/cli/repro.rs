@@ -174,8 +174,12 @@ fn a_structure_by_value_and_another_librarys_handle() {
 
 /// Builds `./compute`, on a CUDA runtime with this file name.
 fn build_compute(lab: &Lab, runtime: &str) {
-    let libraries =
-        [(runtime, "-DCUDART"), ("libcublas.so.13", "-DCUBLAS"), ("libcurand.so.10", "")];
+    let libraries = [
+        (runtime, "-DCUDART"),
+        ("libcublas.so.13", "-DCUBLAS"),
+        ("libcublasLt.so.13", "-DCUBLASLT"),
+        ("libcurand.so.10", ""),
+    ];
     for (name, flags) in libraries {
         lab.library(name, "repro/lossy_compute.c", flags);
     }
@@ -191,6 +195,8 @@ fn launches_factors_and_floating_point_arguments() {
         ("launch", "cudaLaunchKernel", launch),
         ("chevrons", "cudaLaunchKernel", launch),
         ("multiply", "cublasDgemm", "CUBLAS_OP_T, 4, 4, 4, (double[]){1.5}, memory, 4,"),
+        ("multiply_any_type", "cublasGemmEx", "4, 4, 4, nonzero, memory, CUDA_R_32F, 4,"),
+        ("describe", "cublasLtMatmulDescSetAttribute", "&(const void *){(char *)memory + 512}"),
         ("draw", "curandGenerateNormal", "(generator, memory, 16, -0.1f, 2.0f)"),
     ] {
         let program = format!("./compute start:1 {cycle}:50");

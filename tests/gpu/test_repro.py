@@ -40,7 +40,8 @@ def assert_reproduces(lab, arguments, api, rate, **variables):
 def layer(library, folder):
     """Builds a library of the same family, with every function that the tables have."""
     rows = "".join(table.read_text() for table in (PROJECT / "src/repro/table").glob("*.txt"))
-    names = re.findall(rf"^\w+ ({PREFIXES[library]}[A-Z]\w*)\(", rows, re.MULTILINE)
+    prefix = PREFIXES.get(library, library)
+    names = re.findall(rf"^\w+ ({prefix}(?!Lt)[A-Z]\w*)\(", rows, re.MULTILINE)
     names += ["__cudaLaunchKernel"] * (library == "cudart")
     real, name = find(f"lib{library}.so*"), f"lib{library}.so.99"
     flags = ["-shared", "-fPIC", f"-Wl,-soname,{name},--no-as-needed,--allow-shlib-undefined"]
@@ -122,6 +123,16 @@ def test_kernel_launch(lab):
     build = [tool("nvcc"), "-arch=native", "-cudart=none", f"-I{PROGRAMS.parent}", libraries]
     lab.run([*build, PROGRAMS / "launches.cu", "-o", program], "nvcc")
     assert ".y = 3" in assert_reproduces(lab, ["--", program], api, 96, LOSES_IN=api)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("library", "api"), [("cublasLt", "cublasLtMatmul"), ("cudart", "cudaLaunchKernel")]
+)
+def test_leak_beneath_torch(lab, library, api):
+    needs("torch")
+    program = [sys.executable, PROGRAMS / "linear_layer.py", layer(library, lab.folder)]
+    assert_reproduces(lab, ["--", *program], api, 96, LOSES_IN=api)
 
 
 @pytest.mark.slow

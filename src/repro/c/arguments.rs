@@ -100,7 +100,10 @@ impl Speller<'_> {
             Value::After(ids) => self.value(c_type, &Value::Array(self.available(ids))),
             Value::Array(parts) => match &parts[..] {
                 [] => "NULL".to_owned(),
-                [Value::Object { id, .. }] => format!("&{}", name(*id)),
+                [Value::Object { id, offset: 0 }] => format!("&{}", name(*id)),
+                [Value::Object { id, offset }] => {
+                    format!("&({}){{{}}}", c_type.declare(""), self.object(c_type, *id, *offset))
+                }
                 [one @ Value::Struct(_)] => {
                     format!("&({}){}", element.declare(""), self.value(element, one))
                 }

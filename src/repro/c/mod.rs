@@ -34,9 +34,10 @@ static void check(int error, const char *call, int line) {
 "#;
 
 /// What a name in the code needs at the top of the file.
-const HELPERS: [(&str, &str); 4] = [
+const HELPERS: [(&str, &str); 5] = [
     ("status", "static int status;\n"),
     ("CHECK_NEW", "#define CHECK_NEW(object) check((object) ? 0 : status, #object, __LINE__)\n"),
+    ("nonzero", "static uint64_t nonzero[] = {0x3c3c3c3c3c3c3c3c, 0}; /* Small in any type. */\n"),
     ("ignore", "static void ignore(void) {}\n"),
     (
         "ptx",

@@ -13,9 +13,6 @@ const MOST_ZEROS: u64 = 1 << 30;
 /// What an argument is, to follow its name, if it cannot be rebuilt.
 type Rebuilt = Result<Value, &'static str>;
 
-/// Stands for a number whose type only other arguments tell. It is small and not zero in each.
-const ANY_FACTOR: [u8; 16] = [0x3c; 16];
-
 const UNREADABLE: &str = "could not be read, or is too long";
 
 pub struct Arguments<'a> {
@@ -100,15 +97,20 @@ impl Arguments<'_> {
             },
             Role::Factor => match live.find(MEMORY, word) {
                 Some(object) => object,
-                None if element.is_void() => Value::Bytes(ANY_FACTOR.to_vec()),
+                // Only other arguments tell its size, and a longer read would copy what lies beside it.
+                None if element.is_void() => Value::Fixed("nonzero"),
                 None => Value::Array(vec![stored(element, memory?, live)?]),
             },
             Role::Source { .. } | Role::Kernel | Role::Options => Value::Text(memory?.to_vec()),
             Role::Argument(size) => {
                 let bytes = memory.ok().filter(|bytes| bytes.len() as u64 == self.word(size));
                 let bytes = bytes.ok_or(UNREADABLE)?;
-                let object = live.id_of_any_kind(little_endian(bytes)).filter(|_| bytes.len() == 8);
-                object.map_or_else(|| Value::Bytes(bytes.to_vec()), Value::Address)
+                let word = if bytes.len() == size_of::<u64>() { little_endian(bytes) } else { 0 };
+                match (live.id_of_any_kind(word), live.find(MEMORY, word)) {
+                    (Some(id), _) => Value::Address(id),
+                    (_, Some(inside)) => Value::Array(vec![inside]),
+                    _ => Value::Bytes(bytes.to_vec()),
+                }
             }
             Role::Callback => Value::Fixed("ignore"),
             Role::Code(_) => return Err("is the program's compiled code, which is not recorded"),

@@ -56,7 +56,7 @@ pub enum Value {
     Properties(Vec<Value>),
     /// Bulk data, of this size if that is known.
     Zeros(Option<u64>),
-    /// A kernel's argument.
+    /// A kernel's argument, or an attribute's value.
     Bytes(Vec<u8>),
     Text(Vec<u8>),
 }

@@ -24,6 +24,18 @@ CYCLE(multiply) {
     OK(cublasDgemm_v2(blas, 0, 1, 4, 4, 4, &alpha, memory, 4, memory, 4, &beta, result, 4));
 }
 
+CYCLE(multiply_any_type) {
+    float one = 1;
+    OK(cublasGemmEx(blas, 0, 0, 4, 4, 4, &one, memory, 0, 4, memory, 0, 4, &one, memory, 0, 4, 68, -1));
+}
+
+CYCLE(describe) {
+    void *product, *bias = (char *)memory + 512;
+    OK(cublasLtMatmulDescCreate(&product, 68, 0));
+    OK(cublasLtMatmulDescSetAttribute(product, 8, &bias, sizeof bias));
+    OK(cublasLtMatmulDescDestroy(product));
+}
+
 CYCLE(draw) { OK(curandGenerateNormal(generator, memory, 16, -0.1f, 2)); }
 
 CYCLE(update) {

@@ -18,6 +18,11 @@ int cudaGraphExecDestroy(void *executable);
 int cublasCreate_v2(void **blas), cublasDestroy_v2(void *blas);
 int cublasDgemm_v2(void *blas, int, int, int m, int n, int k, const double *alpha, const void *a,
                    int lda, const void *b, int ldb, const double *beta, void *c, int ldc);
+int cublasGemmEx(void *blas, int, int, int m, int n, int k, const void *alpha, const void *a, int,
+                 int lda, const void *b, int, int ldb, const void *beta, void *c, int, int ldc, int,
+                 int algorithm);
+int cublasLtMatmulDescCreate(void **product, int, int), cublasLtMatmulDescDestroy(void *product);
+int cublasLtMatmulDescSetAttribute(void *product, int attribute, const void *value, size_t size);
 
 int curandCreateGenerator(void **generator, int type), curandDestroyGenerator(void *generator);
 int curandGenerateNormal(void *generator, void *numbers, size_t count, float mean, float deviation);

@@ -56,6 +56,18 @@ int cublasDgemm_v2(void *blas, int transa, int transb, int m, int n, int k, cons
                    int ldc) {
     return work(transb == 1 && *alpha == 1.5 && *beta == 0 && c == (char *)a + 512 && ldc == 4);
 }
+
+int cublasGemmEx(void *blas, int transa, int transb, int m, int n, int k, const void *alpha,
+                 const void *a, int a_type, int lda, const void *b, int b_type, int ldb,
+                 const void *beta, void *c, int c_type, int ldc, int compute, int algorithm) {
+    return work(*(const float *)alpha > 0 && algorithm == -1);
+}
+#elif defined(CUBLASLT)
+OBJECT(cublasLtMatmulDescCreate, cublasLtMatmulDescDestroy, int compute, int scale)
+
+int cublasLtMatmulDescSetAttribute(void *product, int attribute, const void *value, size_t size) {
+    return work(**(char *const *)value = 1);
+}
 #else
 OBJECT(curandCreateGenerator, curandDestroyGenerator, int type)
 
