@@ -44,7 +44,7 @@ impl Run {
         let is_alone = stems.difference(&self.earlier).count() == 1;
         for stem in stems.difference(&self.earlier) {
             match folder::document_of(stem) {
-                Ok((file, report)) if self.owns(&report) && died_after_listing(&report) => {
+                Ok((file, report)) if self.owns(&report) && died_without_gpu_work(&report) => {
                     remove_ledger(&file)
                 }
                 Ok((file, mut report)) if self.owns(&report) => {
@@ -103,9 +103,12 @@ fn is_just_begun(stem: &Path) -> bool {
         .is_ok_and(|file| is_empty(&file) || gputrack_ledger::has_writer(&file))
 }
 
-/// At a normal exit, the shim itself removes such a ledger.
-fn died_after_listing(report: &Report) -> bool {
-    only_listed_gpus(report) && report.processes.iter().all(|p| p.ended == Ended::Abnormal)
+/// At a normal exit, the shim itself removes the ledger of a process that only listed the GPUs. One
+/// with no call at all was made ahead of a sandbox.
+fn died_without_gpu_work(report: &Report) -> bool {
+    let is_blank = report.apis.is_empty() && report.warnings.is_empty();
+    (is_blank || only_listed_gpus(report))
+        && report.processes.iter().all(|p| p.ended == Ended::Abnormal)
 }
 
 fn add_driver(report: &mut Document, driver: &Readings, is_alone: bool) -> bool {

@@ -21,6 +21,25 @@ fn without_openat_the_ledger_is_whole_and_is_left_to_be_read() {
 }
 
 #[test]
+fn run_checks_a_process_that_is_confined_before_its_first_call() {
+    if !unless_emulated("qemu refuses seccomp filters") {
+        return;
+    }
+    let lab = Lab::with_libfoo();
+    lab.linked("sandbox.c");
+    let run = lab
+        .watch(env!("CARGO_BIN_EXE_gputrack"))
+        .args("run --check ./sandbox set_up:1 no_openat:1");
+    let run = run.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+    let leaking = run.clone().args("leak:50 work:1").native();
+    assert_eq!(leaking.status.code(), Some(1), "{leaking:#?}");
+    leaking.report().assert_leaks(100);
+    let idle = run.native();
+    idle.assert_says("no GPU call was seen");
+    assert!(idle.files().is_empty(), "{idle:#?}");
+}
+
+#[test]
 fn a_filter_that_forbids_nothing_needed_costs_nothing() {
     for filter in ["no_membarrier", "no_ptrace"] {
         let Some((_lab, outcome)) = confined(filter) else { return };

@@ -13,7 +13,7 @@ use crate::bind;
 use crate::record::calls::threads;
 use crate::record::ledger::ledger_file;
 use crate::record::ledger::ledger_file::Names;
-use crate::record::{ledger, sites, timeline, totals};
+use crate::record::{ledger, outside, sites, timeline, totals};
 use crate::settings::{self, Settings};
 use crate::sys::{guarded, local, on_side_stack, sandbox, signals, status, stderr};
 use gputrack_ledger::Event;
@@ -77,6 +77,10 @@ fn finish(settings: &Settings, undisturbed: bool, workers_stacks: Vec<Range<usiz
         threads::close(|_| ());
     }
     sites::wait_for_all();
+    if !outside::is_watched() {
+        // The ledger was made ahead of a sandbox, and no GPU call came. `gputrack run` removes it.
+        return;
+    }
     status::note(Event::Exited);
     if !sandbox::allows_files() {
         let ledger = names.files.last().filter(|_| !settings.options.quiet);

@@ -28,3 +28,4 @@ pub mod totals;
 pub use activation::activate;
 pub use heap::survivors::{BLOCKS, YOUNG_BLOCKS};
 pub use sites::allocation::Allocation;
+pub use sources::open_files_early;

@@ -6,7 +6,7 @@ use super::ledger::ledger_file;
 use crate::arch::Hook;
 use crate::bind::bindings::Binding;
 use crate::bind::files::File;
-use crate::sys::{Lock, PerProcess, on_side_stack, status};
+use crate::sys::{Lock, PerProcess, on_side_stack, status, usage};
 use gputrack_apis::base_name;
 use gputrack_ledger::{KINDS, Source, Symbol, code_of};
 use gputrack_ledger::{OUTSIDE, SourceId, TENSORS};
@@ -63,6 +63,14 @@ fn add_api(binding: &Binding) -> Option<SourceId> {
     first_time::add_source(source, base_name(function.name()));
     ledger::push(&[Symbol { source: source.0.into(), name: ledger::text(function.name()) }]);
     Some(source)
+}
+
+/// For a process that has a GPU library, and is about to lose the right to open files.
+pub fn open_files_early() -> Option<()> {
+    let _keys = crate::bind::landmarks().and_then(|_| SOURCES.keys.lock())?;
+    // Asking opens the files that later questions use.
+    let _ = (usage::now(), usage::descriptors());
+    ledger_file::create_once()
 }
 
 #[inline(always)]

@@ -63,6 +63,10 @@ pub fn allows_files() -> bool {
     allows(FILES) && allows(OLDER_FORMS)
 }
 
+pub fn is_for_files(call: c_long) -> bool {
+    FILES.contains(&call) || OLDER_FORMS.contains(&call)
+}
+
 /// The error of a call that was not tried.
 pub fn require(is_allowed: bool) -> std::io::Result<()> {
     if is_allowed { Ok(()) } else { Err(std::io::Error::from_raw_os_error(libc::EPERM)) }

@@ -6,9 +6,9 @@ use super::export::exports;
 use crate::arch::Frame;
 use crate::record::calls::threads;
 use crate::record::ledger::ledger_file;
-use crate::settings;
 use crate::sys::pages::Reader;
 use crate::sys::{self, guarded, on_side_stack, sandbox, status};
+use crate::{record, settings};
 use filter::{Instruction, outcomes};
 use gputrack_ledger::Event;
 
@@ -63,9 +63,12 @@ fn confine(program: Option<usize>) {
 fn learn(program: usize) -> bool {
     // The kernel will refuse one that cannot be read.
     let Some(filter) = read(program) else { return true };
-    (0..sandbox::NUMBERS)
-        .filter(|&call| outcomes(&filter, call).may_kill)
-        .for_each(sandbox::forbid);
+    let fatal =
+        Vec::from_iter((0..sandbox::NUMBERS).filter(|&call| outcomes(&filter, call).may_kill));
+    if fatal.iter().any(|&call| sandbox::is_for_files(call)) {
+        record::open_files_early();
+    }
+    fatal.into_iter().for_each(sandbox::forbid);
     // Filters narrow these by their arguments, to uses as ordinary as the shim's.
     sandbox::ESSENTIAL.iter().all(|&call| outcomes(&filter, call).may_run)
 }
