@@ -68,6 +68,9 @@ fn unified_runtime() {
         let events = forgotten.finding(&format!("urEnqueueMemBuffer{verb}Rect"), Handle);
         events.assert_grows_about(1.0, 1e-9).assert_owner(Owner::Application);
     }
+    let leaks = forgotten.growing().filter(|finding| finding.caused_by.is_none());
+    let types = Vec::from_iter(leaks.map(|finding| finding.key.handle_type.as_deref()));
+    assert_eq!(types, [Some("UR event"); 3]);
 }
 
 #[test]

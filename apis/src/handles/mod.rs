@@ -51,7 +51,8 @@ pub trait Call {
     fn actor(&self) -> Actor;
     /// Tells two loaded copies of a library apart.
     fn library_instance(&self) -> u32;
-    /// For a nested call: whether the application passed this pointer to the outermost call.
+    /// For a nested call: whether the application passed this pointer to the outermost call,
+    /// and gets what this call leaves there as it is.
     fn is_outer_argument(&self, pointer: u64) -> bool;
 }
 

@@ -27,6 +27,13 @@ fn argument(frame: &Frame, position: usize) -> u64 {
     }
 }
 
+/// Whether the outer function makes an object of its own out of what another vendor's API gives it,
+/// as the Unified Runtime does. The application holds only that one, even if their values are equal.
+fn wraps(outer: &Binding, inner: &Binding) -> bool {
+    let ecosystem = |binding: &Binding| binding.function().family.map(|family| family.ecosystem);
+    ecosystem(outer) != ecosystem(inner) && outer.known_plan().is_some_and(|it| it.rule.is_some())
+}
+
 impl Call for View<'_> {
     #[inline(always)]
     fn arg(&self, position: usize) -> u64 {
@@ -64,6 +71,7 @@ impl Call for View<'_> {
             let frame = unsafe { Frame::at(context.base) };
             (1..=ARGUMENT_REGISTERS + frame.stack_bytes / 8)
                 .any(|position| argument(frame, position) == pointer)
+                && !wraps(Binding::of(frame), Binding::of(self.frame))
         })
     }
 }
