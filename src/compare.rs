@@ -1,15 +1,10 @@
 //! Compares two reports, finding by finding and per call.
 
-use gputrack_report::text::{frames, overview};
-use gputrack_report::thresholds::FEWEST_STEPS;
-use gputrack_report::{Api, Finding, FindingKey, Kind, Library, Report, Verdict};
+use gputrack_report::text::overview;
+use gputrack_report::thresholds::{FEWEST_REPEATS, STANDARD_ERRORS, TOLERANCE};
+use gputrack_report::{Api, Finding, FindingKey, Kind, Library, Report, Verdict, names};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-
-/// Two amounts within this share of the old one are the same.
-const TOLERANCE: f64 = 0.10;
-/// So are two rates within this many standard errors.
-const STANDARD_ERRORS: f64 = 3.0;
 
 /// In the order in which they are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -31,17 +26,18 @@ pub enum Change {
 /// One run's part in a row.
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
+    /// The worst of those that the row stands for. There are several where only this run tells
+    /// devices apart.
     pub finding: Option<&'a Finding>,
     pub calls: u64,
+    /// Of all of them: the growth, and what is kept apart from that.
+    pub per_call: f64,
+    pub kept: u64,
 }
 
 impl<'a> Side<'a> {
     pub fn growth(&self) -> Option<&'a Finding> {
         self.finding.filter(|finding| finding.verdict == Verdict::Growing)
-    }
-
-    pub fn kept(&self) -> u64 {
-        self.finding.map_or(0, |finding| finding.one_time)
     }
 
     fn is_inconclusive(&self) -> bool {
@@ -82,20 +78,31 @@ pub struct Comparison<'a> {
     pub differences: Vec<Difference>,
     /// Regressions, then other growth, then what is kept once.
     pub rows: Vec<Row<'a>>,
+    /// Whether both runs tell devices apart.
+    by_device: bool,
 }
 
 impl Comparison<'_> {
+    /// The row that a finding of the new run is in.
+    pub fn row_of(&self, key: &FindingKey) -> Option<&Row<'_>> {
+        self.rows
+            .iter()
+            .find(|row| identity(row.key, self.by_device) == identity(key, self.by_device))
+    }
+
     /// Whether the new run was measured in full, so that finding no regression means something.
     pub fn is_complete(&self) -> bool {
-        !overview::has_gap(self.new)
+        !self.new.has_gap()
     }
 }
 
 pub fn compare<'a>(old: &'a Report, new: &'a Report) -> Comparison<'a> {
-    let (before, after) = (Index::of(old), Index::of(new));
-    let keys: BTreeMap<_, _> =
-        old.findings.iter().chain(&new.findings).map(|f| (identity(&f.key), &f.key)).collect();
-    let has_gap = overview::has_gap(new);
+    let by_device = [old, new].iter().all(|it| it.findings.iter().any(|f| f.key.device.is_some()));
+    let (before, after) = (Index::of(old, by_device), Index::of(new, by_device));
+    let keys =
+        old.findings.iter().chain(&new.findings).map(|f| (identity(&f.key, by_device), &f.key));
+    let keys: BTreeMap<_, _> = keys.collect();
+    let has_gap = new.has_gap();
     let is_same_work = after.repeats_the_work_of(&before);
     let row = |key| {
         let (old, new) = (before.side(key), after.side(key));
@@ -107,40 +114,40 @@ pub fn compare<'a>(old: &'a Report, new: &'a Report) -> Comparison<'a> {
     };
     let mut rows: Vec<Row> = keys.into_values().map(row).collect();
     rows.sort_by_key(|row| {
-        let shift = std::cmp::Reverse(row.old.kept().abs_diff(row.new.kept()));
+        let shift = std::cmp::Reverse(row.old.kept.abs_diff(row.new.kept));
         (!row.is_regression(), !row.is_growth(), row.is_growth().then_some(row.change), shift)
     });
-    Comparison { old, new, differences: differences(old, new), rows }
+    Comparison { old, new, differences: differences(old, new), rows, by_device }
 }
 
 /// A key without its library, which can change while the API stays.
-fn identity(key: &FindingKey) -> FindingKey {
-    FindingKey { library: String::new(), ..key.clone() }
+fn identity(key: &FindingKey, by_device: bool) -> FindingKey {
+    FindingKey { library: String::new(), device: key.device.filter(|_| by_device), ..key.clone() }
 }
 
 struct Index<'a> {
     report: &'a Report,
-    findings: HashMap<FindingKey, &'a Finding>,
+    by_device: bool,
+    /// The worst first.
+    findings: HashMap<FindingKey, Vec<&'a Finding>>,
     calls: HashMap<&'a str, u64>,
-    total_calls: u64,
 }
 
 impl<'a> Index<'a> {
-    fn of(report: &'a Report) -> Self {
-        Self {
-            report,
-            // Of two with one identity the worse comes first, and is kept.
-            findings: report.findings.iter().rev().map(|f| (identity(&f.key), f)).collect(),
-            calls: report.apis.iter().map(|api| (&*api.name, api.calls)).collect(),
-            total_calls: overview::total_calls(report),
+    fn of(report: &'a Report, by_device: bool) -> Self {
+        let calls = report.apis.iter().map(|api| (&*api.name, api.calls)).collect();
+        let mut index = Self { report, by_device, findings: HashMap::new(), calls };
+        for finding in &report.findings {
+            index.findings.entry(identity(&finding.key, by_device)).or_default().push(finding);
         }
+        index
     }
 
     /// Whether this run went through the old one's loop as often, though perhaps by way of other
     /// APIs: it made as many calls of most of those that the old one repeated. The APIs that grew
     /// there, and libraries that only that one used, are what a fix may have done away with.
     fn repeats_the_work_of(&self, old: &Index) -> bool {
-        let repeated = |api: &&Api| api.calls >= FEWEST_STEPS as u64;
+        let repeated = |api: &&Api| api.calls >= FEWEST_REPEATS as u64;
         let in_use = self.report.apis.iter().filter(repeated).map(|api| &api.library);
         let (in_use, grew) = (BTreeSet::from_iter(in_use), old.report.growing());
         let grew = BTreeSet::from_iter(grew.map(|finding| &finding.key.api));
@@ -154,31 +161,42 @@ impl<'a> Index<'a> {
     }
 
     fn side(&self, key: &FindingKey) -> Side<'a> {
-        let finding = self.findings.get(&identity(key)).copied();
+        let all = self.findings.get(&identity(key, self.by_device)).map_or(&[][..], Vec::as_slice);
+        let finding = all.first().copied();
         let own_calls = self.calls.get(&*key.api).copied().unwrap_or(0);
-        let is_it = |library: &Library| frames::file_name(&library.path).starts_with(&key.api);
+        let is_it = |library: &Library| names::file_name(&library.path).starts_with(&key.api);
         let calls = match (finding, key.kind) {
             (Some(finding), _) if finding.calls > 0 => finding.calls,
-            (_, Kind::Thread) if own_calls > 0 => self.total_calls,
+            (_, Kind::Thread) if own_calls > 0 => self.report.gpu_calls(),
+            // A report with no breakdown did not sample the heap.
+            (_, Kind::Heap) if self.report.breakdown.is_some() => self.report.gpu_calls(),
             (_, Kind::Load) => self.report.libraries.iter().any(is_it).into(),
             _ => own_calls,
         };
-        Side { finding, calls: calls.max(finding.is_some().into()) }
+        Side {
+            finding,
+            calls: calls.max(finding.is_some().into()),
+            per_call: all.iter().fold(0.0, |sum, it| sum + it.per_call),
+            kept: all.iter().fold(0, |sum, it| it.one_time.saturating_add(sum)),
+        }
     }
 }
 
 fn change(old: Side, new: Side, is_same_work: bool) -> Change {
+    let is_same_amount = by_amount(old.kept as f64, new.kept as f64, 0.0) == Change::Same;
     match (old.growth(), new.growth()) {
         (Some(_), None) if new.calls == 0 && is_same_work => Change::Fixed,
         _ if old.calls == 0 || new.calls == 0 => Change::NotExercised,
-        (Some(old), Some(new)) => {
-            by_amount(old.per_call, new.per_call, STANDARD_ERRORS * old.noise.hypot(new.noise))
+        (Some(was), Some(is)) => {
+            by_amount(old.per_call, new.per_call, STANDARD_ERRORS * was.noise.hypot(is.noise))
         }
         (None, Some(_)) => Change::New,
-        _ if new.is_inconclusive() => Change::Inconclusive,
+        _ if new.is_inconclusive() && !(old.is_inconclusive() && is_same_amount) => {
+            Change::Inconclusive
+        }
         (Some(old), None) if new.calls < calls_to_show(old) => Change::Inconclusive,
         (Some(_), None) => Change::Fixed,
-        (None, None) => match (old.kept(), new.kept()) {
+        (None, None) => match (old.kept, new.kept) {
             (0, 1..) => Change::New,
             (1.., 0) => Change::Fixed,
             (old, new) => by_amount(old as f64, new as f64, 0.0),
@@ -186,7 +204,7 @@ fn change(old: Side, new: Side, is_same_work: bool) -> Change {
     }
 }
 
-fn by_amount(old: f64, new: f64, noise: f64) -> Change {
+pub fn by_amount(old: f64, new: f64, noise: f64) -> Change {
     match new - old {
         rise if rise.abs() <= noise.max(TOLERANCE * old) => Change::Same,
         rise if rise > 0.0 => Change::Worse,
@@ -200,7 +218,7 @@ fn calls_to_show(growth: &Finding) -> u64 {
     let start = points.peek().map_or(0, |point| point.1);
     let onset = points.take_while(|point| point.1 <= start).last().map_or(0, |point| point.0);
     let rises_per_call = if growth.blocks_per_call > 0.0 { growth.blocks_per_call } else { 1.0 };
-    let needed = onset.saturating_add((FEWEST_STEPS / rises_per_call.min(1.0)) as u64);
+    let needed = onset.saturating_add((FEWEST_REPEATS / rises_per_call.min(1.0)) as u64);
     if growth.calls > 0 { needed.min(growth.calls) } else { needed }
 }
 
@@ -221,7 +239,7 @@ fn other_build(family: &str, sides: [&Report; 2]) -> Option<[String; 2]> {
         let mut files = BTreeMap::<&str, BTreeSet<&str>>::new();
         for library in report.libraries.iter().filter(|library| library.library == family) {
             let build = library.build_id.as_deref().unwrap_or("unknown");
-            files.entry(frames::library_name(&library.path)).or_default().insert(build);
+            files.entry(names::library_name(&library.path)).or_default().insert(build);
         }
         files
     });

@@ -1,16 +1,17 @@
 //! The CI gate behind `check` and `run --check`.
 
-use crate::compare::compare;
+use crate::compare::{Change, Comparison, Row, Side, by_amount, compare};
 use crate::exit_code::{GROWTH, TROUBLE};
 use crate::input;
-use crate::ruling::{Item, Rule, Ruling, Standing};
+use crate::outcome::{Item, Outcome, Rule, Standing};
 use anyhow::{Result, anyhow};
 use gputrack_apis::base_name;
-use gputrack_ledger::TENSORS;
 use gputrack_ledger::options::parse_switch;
-use gputrack_report::text::{Style, numbers, overview};
-use gputrack_report::{Document, text};
-use gputrack_report::{Finding, FindingKey, Reachability, Report, Resource, Verdict, Warning};
+use gputrack_report::text::{Style, overview};
+use gputrack_report::thresholds::LARGE_DOUBT;
+use gputrack_report::{
+    Finding, FindingKey, Kind, Reachability, Report, Resource, Verdict, Warning, numbers,
+};
 use std::env;
 use std::path::PathBuf;
 
@@ -19,21 +20,24 @@ const ALLOW: &str = "GPUTRACK_ALLOW";
 const BASELINE: &str = "GPUTRACK_BASELINE";
 const STRICT: &str = "GPUTRACK_STRICT";
 
-/// Frameworks leave many smaller doubts, from their start-up.
-const SMALLEST_STRICT_DOUBT: u64 = 1 << 20;
+/// What `--allow` calls the growth between GPU calls.
+const OUTSIDE: &str = "outside";
+
+const ALLOWED: &str = "allowed";
+const IN_BASELINE: &str = "in baseline";
 
 #[derive(Debug, clap::Args)]
 pub struct GateArgs {
     /// Let memory grow by up to this much per call [env: GPUTRACK_MAX_BYTES_PER_CALL]
     #[arg(long, value_name = "N", value_parser = threshold)]
     max_bytes_per_call: Option<f64>,
-    /// Let this API grow, and what its handles pin; may be repeated [env: GPUTRACK_ALLOW]
+    /// Let this API grow, and what its handles pin; `outside` is growth between GPU calls [env: GPUTRACK_ALLOW]
     #[arg(long, value_name = "API", value_delimiter = ',')]
     allow: Vec<String>,
     /// Let grow what grows as fast in this report [env: GPUTRACK_BASELINE]
     #[arg(long, value_name = "PATH")]
     baseline: Option<PathBuf>,
-    /// Also fail on doubts of 1 MiB or more, lost objects and outside growth [env: GPUTRACK_STRICT]
+    /// Also fail on doubts of 1 MiB or more, lost objects and unexplained growth [env: GPUTRACK_STRICT]
     #[arg(long)]
     strict: bool,
 }
@@ -52,9 +56,13 @@ fn threshold(text: &str) -> Result<f64, String> {
     number.ok_or_else(|| format!("expected a number of bytes such as 1024, got {text:?}"))
 }
 
-fn is_large_doubt(finding: &Finding, report: &Report) -> bool {
-    finding.verdict == Verdict::Inconclusive
-        && finding.total_bytes(&report.findings) >= SMALLEST_STRICT_DOUBT
+fn is_large_doubt(finding: &Finding) -> bool {
+    finding.verdict == Verdict::Inconclusive && finding.total_bytes >= LARGE_DOUBT
+}
+
+/// The warning that the process grew, where no finding says where.
+fn unexplained(report: &Report) -> Option<Warning> {
+    overview::warnings(report).into_iter().find(|it| it.code == Warning::OUTSIDE_GROWTH)
 }
 
 /// Growing ones fail the check in any case.
@@ -92,7 +100,7 @@ impl Gate {
         })
     }
 
-    pub fn judge<'a>(&self, report: &'a Document) -> Ruling<'a> {
+    pub fn judge<'a>(&self, report: &'a Report) -> Outcome<'a> {
         let items = self.items(report);
         let failures = |rule| {
             items
@@ -111,85 +119,110 @@ impl Gate {
         if failures(Rule::Outside) > 0 {
             reasons.push("growth outside GPU calls".to_owned());
         }
-        let gap = if overview::total_calls(report) == 0 {
+        let gap = if report.gpu_calls() == 0 {
             Some("no GPU call was measured")
         } else {
-            overview::has_gap(report).then_some("part of the run was not measured")
+            report.has_gap().then_some("part of the run was not measured")
         };
         let (code, style, answer) = if !reasons.is_empty() {
             (GROWTH, Style::Bad, format!("FAILED, {}", reasons.join(", ")))
         } else if let Some(gap) = gap {
             (TROUBLE, Style::Doubtful, format!("cannot pass: {gap}"))
-        } else if report.growing_outside().next().is_some() {
-            let answer = "passed, but --strict would fail on growth outside GPU calls";
-            (0, Style::Doubtful, answer.to_owned())
+        } else if overview::is_untested(report) {
+            (0, Style::Doubtful, format!("not tested: {}", overview::UNTESTED))
         } else {
             (0, Style::Good, "passed".to_owned())
         };
-        let unused = self.allowed.iter().filter(|api| !report.apis.iter().any(|a| a.name == **api));
+        let is_known =
+            |name: &str| name == OUTSIDE || report.apis.iter().any(|api| api.name == name);
+        let unused = self.allowed.iter().filter(|name| !is_known(name));
         let notes = unused.map(|api| format!("{api} is allowed, but was never called")).collect();
-        Ruling { report, code, style, answer, gap, items, notes, warnings: text::warnings(report) }
+        Outcome {
+            report,
+            code,
+            style,
+            answer,
+            gap,
+            items,
+            notes,
+            warnings: overview::warnings(report),
+        }
     }
 
-    fn items<'a>(&self, report: &'a Document) -> Vec<Item<'a>> {
+    fn items<'a>(&self, report: &'a Report) -> Vec<Item<'a>> {
         let comparison = self.baseline.as_ref().map(|baseline| compare(baseline, report));
-        let rows = comparison.iter().flat_map(|comparison| &comparison.rows);
-        let known: Vec<_> =
-            rows.filter(|row| !row.is_regression()).filter_map(|row| row.new.growth()).collect();
-        let growing = report.growing().map(|finding| {
-            let excuse = self.excuse(finding, report, &known);
-            let standing = excuse.map_or(Standing::Fails, Standing::Excused);
-            Item::of(report, finding, Rule::Growing, standing)
+        let item = |finding: &'a Finding, rule, fails: bool| {
+            let excuse = || self.excuse(finding, rule, report, comparison.as_ref());
+            let standing = match fails {
+                true => excuse().map_or(Standing::Fails, Standing::Excused),
+                false => Standing::Listed,
+            };
+            Item::of(report, finding, rule, standing)
+        };
+        let growing = report.growing().map(|finding| match finding.key.kind {
+            Kind::Heap => item(finding, Rule::Outside, true),
+            _ => item(finding, Rule::Growing, true),
         });
         let mut items: Vec<Item> = growing.collect();
         items.sort_by_key(|item| item.standing != Standing::Fails);
-
-        let is_strict = |finding: &Finding| self.strict && !self.allowed.contains(&finding.key.api);
-        let fails_if = |fails| if fails { Standing::Fails } else { Standing::Listed };
-        items.extend(overview::with_verdict(report, Verdict::Inconclusive).map(|finding| {
-            let fails = is_strict(finding) && is_large_doubt(finding, report);
-            Item::of(report, finding, Rule::Inconclusive, fails_if(fails))
-        }));
-
-        let outside = report.warnings.iter().find(|it| it.code == Warning::OUTSIDE_GROWTH);
-        let outside = outside.filter(|_| self.strict);
-        let entries = report.growing_outside();
-        items.extend(entries.map(|it| Item::outside(report, it, fails_if(outside.is_some()))));
-        if let (Some(warning), None) = (outside, report.growing_outside().next()) {
-            items.push(Item::unplaced(warning.message.clone(), Standing::Fails));
+        let doubts = overview::with_verdict(report, Verdict::Inconclusive);
+        items.extend(
+            doubts.map(|it| item(it, Rule::Inconclusive, self.strict && is_large_doubt(it))),
+        );
+        if self.strict {
+            let lost = report.findings.iter().filter(|it| has_lost_objects(it));
+            items.extend(lost.map(|finding| item(finding, Rule::Lost, true)));
+            let standing = match self.baseline.as_ref().and_then(unexplained) {
+                _ if self.allowed.iter().any(|name| name == OUTSIDE) => Standing::Excused(ALLOWED),
+                Some(_) => Standing::Excused(IN_BASELINE),
+                None => Standing::Fails,
+            };
+            items.extend(unexplained(report).map(|it| Item::unplaced(it.message, standing)));
         }
-
-        let lost = report.findings.iter().filter(|it| is_strict(it) && has_lost_objects(it));
-        items.extend(lost.map(|finding| Item::of(report, finding, Rule::Lost, Standing::Fails)));
         items
     }
 
-    /// Why this growth does not fail the check, if it doesn't.
+    /// Why a finding that breaks a rule does not fail the check, if it doesn't.
     fn excuse(
         &self,
         finding: &Finding,
+        rule: Rule,
         report: &Report,
-        in_baseline: &[&Finding],
+        comparison: Option<&Comparison>,
     ) -> Option<&'static str> {
-        let keys = finding.caused_by.iter().chain([&finding.key]);
-        let is_small = self.max_bytes_per_call.is_some_and(|limit| finding.per_call <= limit);
-        // Allowing a pool's API allows the tensors that it grew for.
-        let is_its_pool = |pool: &&Finding| {
-            finding.key.library == TENSORS
-                && pool.caused_by.as_ref() == Some(&finding.key)
-                && pool.key.resource == Resource::Device
+        // Allowing the API that a pool takes its reserve from allows the pool's blocks.
+        let is_its_reserve =
+            |it: &&Finding| it.is_reserve() && it.caused_by.as_ref() == Some(&finding.key);
+        let reserve = report.growing().find(is_its_reserve).map(|it| &it.key);
+        let is_allowed = |key: &FindingKey| {
+            let name = if key.kind == Kind::Heap { OUTSIDE } else { &key.api };
+            self.allowed.iter().any(|allowed| allowed == name)
         };
-        let pool = report.growing().find(is_its_pool).map(|pool| &pool.key);
-        let is_known = |key: &FindingKey| in_baseline.iter().any(|known| known.key == *key);
-        let has_tensors = |old: &Report| old.apis.iter().any(|api| api.library == TENSORS);
-        if keys.chain(pool).any(|key| self.allowed.contains(&key.api)) {
-            Some("allowed")
-        } else if is_small && finding.key.resource.is_bytes() {
-            Some("within limit")
-        } else {
-            // A baseline from an earlier release has the pool alone.
-            let pool = pool.filter(|_| !self.baseline.as_ref().is_some_and(has_tensors));
-            pool.into_iter().chain([&finding.key]).any(is_known).then_some("in baseline")
+        let is_small = self.max_bytes_per_call.is_some_and(|limit| finding.per_call <= limit);
+        if finding.caused_by.iter().chain([&finding.key]).chain(reserve).any(is_allowed) {
+            return Some(ALLOWED);
+        } else if is_small && finding.verdict == Verdict::Growing && finding.key.resource.is_bytes()
+        {
+            return Some("within limit");
         }
+        let own = comparison?.row_of(&finding.key)?;
+        // A baseline in which the pool's blocks were not seen has only its reserve.
+        let Row { old, new, change, .. } = match reserve.filter(|_| own.old.calls == 0) {
+            Some(reserve) => comparison?.row_of(reserve)?,
+            None => own,
+        };
+        let was = old.finding?;
+        let is_known = match rule {
+            Rule::Growing | Rule::Outside => old.growth().is_some() && *change != Change::Worse,
+            Rule::Inconclusive => {
+                old.growth().is_some() || (is_large_doubt(was) && !is_more(old, new))
+            }
+            Rule::Lost => old.growth().is_some() || (has_lost_objects(was) && !is_more(old, new)),
+        };
+        is_known.then_some(IN_BASELINE)
     }
+}
+
+fn is_more(old: &Side, new: &Side) -> bool {
+    by_amount(old.kept as f64, new.kept as f64, 0.0) == Change::Worse
 }

@@ -2,11 +2,16 @@
 //!
 //! The [`FAMILIES`] say which functions are GPU calls, and [`handles`] says what each of those
 //! creates or releases. The shim asks both while the program runs.
+//!
+//! [`pools`], [`caches`] and [`habits`] are what libraries and frameworks are known to do with memory.
 
 #![forbid(unsafe_code)]
 
+pub mod caches;
 mod families;
+pub mod habits;
 pub mod handles;
+pub mod pools;
 mod resource;
 
 pub use families::*;

@@ -19,6 +19,12 @@ cudaError_t cudaGetDeviceCount(int *count) {
     return error;
 }
 
+/* All devices are the same one. */
+cudaError_t cudaSetDevice(int device) {
+    (void)device;
+    return enter_driver();
+}
+
 cudaError_t cudaDeviceSynchronize(void) { FORWARD(driver.cuCtxSynchronize()); }
 cudaError_t cudaDeviceReset(void) { FORWARD(driver.cuDevicePrimaryCtxReset(0)); }
 

@@ -9,6 +9,7 @@ typedef struct CUstream_st *cudaStream_t;
 enum { cudaSuccess = 0, cudaMemAttachGlobal = 1 };
 
 cudaError_t cudaGetDeviceCount(int *count);
+cudaError_t cudaSetDevice(int device);
 cudaError_t cudaDeviceSynchronize(void);
 cudaError_t cudaDeviceReset(void);
 cudaError_t cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long flags,

@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     diff::markdown(&comparison);
     diff::json(&comparison);
     html::diff(&comparison);
-    vendor::report(new, Some(&comparison), &[]);
+    vendor::report(new, Some(&comparison), &Default::default(), &[]);
 
     let mut merger = Merger::default();
     reports.into_iter().for_each(|report| merger.add(report));

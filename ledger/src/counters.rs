@@ -2,10 +2,10 @@
 //!
 //! *Cycle* `n` lasts from the start of the source's call `n` to the start of its next, and its *level*
 //! is what the site holds when it ends, so an object that is created and released in turn never
-//! shows. A *rise* is a cycle that ends higher than every earlier one.
+//! shows. A cycle that ends higher than every earlier one sets a new peak.
 
 use super::cohorts::{Cohort, Lives};
-use super::history::{History, Peak};
+use super::history::{History, Level};
 use super::moment::{Amount, Moment, Releaser, Tick};
 use bytemuck::{Pod, Zeroable};
 
@@ -15,10 +15,10 @@ pub struct Counters {
     pub level: u64,
     /// The cycle that last changed the level.
     pub cycle: u64,
-    /// The level and call of the latest rise.
+    /// The level and call of the latest peak.
     pub peak: u64,
     pub peak_call: u64,
-    /// The level and call of the first rise.
+    /// The level and call of the first peak.
     pub first_level: u64,
     pub first_call: u64,
     /// Blocks ever added, and the calls that added them.
@@ -35,7 +35,7 @@ pub struct Counters {
     pub streak: u32,
     pub(super) first_times_in_streak: u32,
     pub blocks: u32,
-    pub rises: u32,
+    pub new_peaks: u32,
     pub(super) last_serial: u32,
     pub(super) reserved: u32,
 }
@@ -57,12 +57,12 @@ impl Counters {
         self.last_serial == serial
     }
 
-    /// Whether a birth now would be the third call's to pile up, or may make the third rise.
+    /// Whether a birth now would be the third call's to pile up, or may make the third peak.
     /// Most sites never get there.
     #[inline(always)]
     pub fn needs_history(&self, now: Moment) -> bool {
-        let rises = self.rises + u32::from(now.call > self.cycle && self.level > self.peak);
-        self.last_serial != now.serial && (rises >= 2 || self.streak.min(self.blocks) >= 2)
+        let peaks = self.new_peaks + u32::from(now.call > self.cycle && self.level > self.peak);
+        self.last_serial != now.serial && (peaks >= 2 || self.streak.min(self.blocks) >= 2)
     }
 
     /// Makes a zeroed history take up what has happened so far.
@@ -84,19 +84,21 @@ impl Counters {
         if call <= self.cycle {
             return;
         }
-        let has_risen = self.level > self.peak;
-        if has_risen {
-            if self.rises == 0 {
+        let is_new_peak = self.level > self.peak;
+        if is_new_peak {
+            if self.new_peaks == 0 {
                 (self.first_level, self.first_call) = (self.level, self.cycle);
             }
             (self.peak, self.peak_call) = (self.level, self.cycle);
-            self.rises = self.rises.saturating_add(1);
+            self.new_peaks = self.new_peaks.saturating_add(1);
         }
         if let Some(history) = history {
-            if has_risen {
+            if is_new_peak {
                 let Self { last_birth: tick, cycle: call, level, blocks, .. } = *self;
-                history
-                    .note_peak(Peak { tick, call, level, blocks: blocks.into() }, self.first_level);
+                history.note_peak(
+                    Level { tick, call, level, blocks: blocks.into() },
+                    self.first_level,
+                );
             }
             history.curve.hold(self.level, self.cycle, call);
         }
@@ -119,6 +121,10 @@ impl Counters {
             self.streak = self.streak.saturating_add(1);
             self.first_times_in_streak =
                 self.first_times_in_streak.saturating_add(now.is_first_time.into());
+        }
+        if let Some(history) = &mut history {
+            let (level, blocks) = (self.level, self.blocks.into());
+            history.lows.note(Level { tick: now.tick, call: now.call, level, blocks });
         }
         self.level += amount.size;
         self.blocks = self.blocks.wrapping_add(amount.blocks);

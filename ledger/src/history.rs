@@ -6,25 +6,90 @@ use bytemuck::{Pod, Zeroable};
 
 pub const SAMPLES: usize = 48;
 pub const PEAKS: usize = 6;
+const STRETCHES: usize = 32;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub struct History {
     pub cohorts: Cohorts,
     /// The latest record levels, oldest first, each a good deal above the one before.
-    pub peaks: [Peak; PEAKS],
+    pub peaks: [Level; PEAKS],
     pub curve: Curve,
-    /// The same blocks again, with the detail on the latest. Earlier ledgers have none.
+    /// The same blocks again, with the detail on the latest. Version 1 has none.
     pub recent: Cohorts,
+    /// Version 2 ends here.
+    pub lows: Lows,
+    /// When the level was last higher than ever before.
+    pub last_peak: Tick,
+    /// How often the process had set the GPU to compute when the history began.
+    pub computed_before: u64,
 }
 
+/// What a site held at some moment.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-pub struct Peak {
+pub struct Level {
     pub tick: Tick,
     pub call: u64,
     pub level: u64,
     pub blocks: u64,
+}
+
+/// The lowest level in each of some equal stretches of the clock. A level is lowest just before a
+/// birth, so only births are looked at, and a teardown leaves no trace.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Lows {
+    start: Tick,
+    /// A stretch is `1 << shift` ticks long.
+    shift: u64,
+    /// Each has the time of its first birth. With none, its call is 0.
+    list: [Level; STRETCHES],
+}
+
+impl Level {
+    #[inline(always)]
+    fn lower_to(&mut self, later: Self) {
+        if self.call == 0 {
+            *self = later;
+        } else if later.call != 0 {
+            (self.level, self.blocks) =
+                (self.level.min(later.level), self.blocks.min(later.blocks));
+        }
+    }
+}
+
+impl Lows {
+    #[inline]
+    pub fn note(&mut self, now: Level) {
+        if self.list[0].call == 0 {
+            self.start = now.tick;
+        }
+        let elapsed = now.tick.since(self.start);
+        while elapsed >> (self.shift & 63) >= STRETCHES as u64 {
+            self.double();
+        }
+        let stretch = (elapsed >> (self.shift & 63)) as usize % STRETCHES;
+        self.list[stretch].lower_to(Level { call: now.call.max(1), ..now });
+    }
+
+    #[cold]
+    fn double(&mut self) {
+        for index in 0..STRETCHES {
+            let low = std::mem::take(&mut self.list[index]);
+            self.list[index / 2].lower_to(low);
+        }
+        self.shift = (self.shift & 63) + 1;
+    }
+
+    /// Oldest first.
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = &Level> {
+        self.list.iter().filter(|low| low.call != 0)
+    }
+
+    pub(super) fn forget_before(&mut self, start: Tick) {
+        self.list.iter_mut().filter(|low| low.tick < start).for_each(|low| low.call = 0);
+    }
 }
 
 /// The level at evenly spaced calls, for the report's chart.
@@ -39,7 +104,8 @@ pub struct Curve {
 impl History {
     /// Keeps a record that is a quarter further above `base` than the last one kept.
     #[inline]
-    pub fn note_peak(&mut self, peak: Peak, base: u64) {
+    pub fn note_peak(&mut self, peak: Level, base: u64) {
+        self.last_peak = peak.tick;
         let last = self.peaks[PEAKS - 1].level;
         if peak.level.saturating_sub(last) > last.saturating_sub(base) / 4 {
             self.peaks.rotate_left(1);

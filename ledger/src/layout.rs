@@ -8,15 +8,14 @@
 use super::history::History;
 use super::marks::ClockMarks;
 use super::python_line::PythonLine;
-use super::records::{
-    Address, MAGIC, MAX_SOURCES, Module, Note, Sample, Shard, Source, Symbol, Text,
-};
+use super::records::{Address, MAGIC, MAX_SOURCES, Module, Note, Sample, Shard, Symbol, Text};
 use super::regions::{MAX_REGION_NAMES, RegionName, SiteInRegion};
 use super::site::Site;
+use super::source::Source;
 use super::timeline::{Point, PoolLevel};
 use bytemuck::{Pod, Zeroable};
 
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 pub const MAX_EXTENTS: usize = 24;
 pub const MAX_SHARDS: usize = 64;
 
@@ -32,7 +31,8 @@ pub struct Header {
     pub events: u32,
     /// The errno with which the file failed to grow. Later extents are in the writer's memory only.
     pub growth_error: i32,
-    pub tables: [Directory; 16],
+    /// Those beyond `table_count` are room for later tables. Version 2 ends after 16.
+    pub tables: [Directory; 40],
 }
 
 /// One table's entry in the header.
@@ -126,6 +126,10 @@ impl Header {
             length += plan.bytes_in(0);
         }
         (header, length)
+    }
+
+    pub fn has_table(&self, tag: [u8; 4]) -> bool {
+        self.tables.iter().take(self.table_count as usize).any(|table| table.tag == tag)
     }
 
     pub fn directory<R: Stored>(&self) -> Option<&Directory> {

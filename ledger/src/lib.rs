@@ -36,6 +36,7 @@ mod table;
 mod timeline;
 pub mod trace;
 mod v1;
+mod v2;
 mod warning;
 
 pub use cohorts::*;

@@ -2,9 +2,10 @@
 
 use super::history::History;
 use super::layout::{Header, Stored};
-use super::records::{Address, Module, Note, Source, Symbol};
+use super::records::{Address, Module, Note, Symbol};
 use super::regions::SiteInRegion;
 use super::site::Site;
+use super::source::Source;
 use crate::Warning;
 use thousands::Separable;
 

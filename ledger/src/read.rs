@@ -4,7 +4,8 @@ use super::error::Error;
 use super::layout::{Header, VERSION};
 use super::records::MAGIC;
 use super::snapshot::Snapshot;
-use super::v1;
+use super::{v1, v2};
+use bytemuck::Zeroable;
 use rustix::fs::{FlockOperation, flock};
 use std::borrow::Cow;
 use std::fs::File;
@@ -27,16 +28,24 @@ fn version(bytes: &[u8]) -> Result<u32, Error> {
 }
 
 pub fn parse(bytes: &[u8]) -> Result<Snapshot<'_>, Error> {
-    if version(bytes)? <= 1 {
+    let version = version(bytes)?;
+    if version <= 1 {
         return Ok(v1::migrate::upgrade(v1::read::Sections::parse(bytes)?));
     }
-    let header: Header =
-        bytemuck::pod_read_unaligned(bytes.get(..size_of::<Header>()).ok_or(Error::Truncated)?);
-    Snapshot::from_extents(&header, &|table, extent, length| match table.extents[extent] {
-        0 => Ok(None),
-        start => {
-            let extent = bytes.get(start as usize..).and_then(|rest| rest.get(..length));
-            Ok(Some(Cow::Borrowed(extent.ok_or(Error::Truncated)?)))
-        }
-    })
+    let length = if version == 2 { v2::HEADER_SIZE } else { size_of::<Header>() };
+    let mut header = Header::zeroed();
+    bytemuck::bytes_of_mut(&mut header)[..length]
+        .copy_from_slice(bytes.get(..length).ok_or(Error::Truncated)?);
+    let mut ledger =
+        Snapshot::from_extents(&header, &|table, extent, length| match table.extents[extent] {
+            0 => Ok(None),
+            start => {
+                let extent = bytes.get(start as usize..).and_then(|rest| rest.get(..length));
+                Ok(Some(Cow::Borrowed(extent.ok_or(Error::Truncated)?)))
+            }
+        })?;
+    if version == 2 {
+        v2::upgrade(&mut ledger);
+    }
+    Ok(ledger)
 }

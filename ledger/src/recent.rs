@@ -13,7 +13,7 @@ impl Snapshot<'_> {
     pub fn forget_before(&mut self, place: u64) {
         // A site that is known by its line has its births after the call of their tick.
         let start =
-            |site: &Site| Tick(if site.is_by_line() { place / 2 } else { place.div_ceil(2) });
+            |site: &Site| Tick(if site.is_between_calls() { place / 2 } else { place.div_ceil(2) });
         let mut histories: Vec<History> = self.histories.iter().collect();
         let mut forget = |counters: &mut Counters, history: HistoryId, start: Tick| match history
             .index()
@@ -55,6 +55,7 @@ fn forget_before(counters: &mut Counters, history: &mut History, start: Tick) {
     let older = kept.saturating_sub(level.saturating_add(released));
     let older_blocks = u64::from(counters.blocks).saturating_sub(blocks);
     history.cohorts = cohorts;
+    history.lows.forget_before(start);
     history.cohorts.most_blocks = cohorts.most_blocks.saturating_sub(older_blocks);
     history.curve.levels.iter_mut().for_each(|level| *level = level.saturating_sub(older));
     history.peaks.iter_mut().for_each(|peak| peak.level = peak.level.saturating_sub(older));
@@ -66,7 +67,7 @@ fn forget_before(counters: &mut Counters, history: &mut History, start: Tick) {
         None => (first.first_call, first.size / u64::from(first.calls.max(1))),
     };
     if older > 0 {
-        counters.rises = counters.rises.min(calls.try_into().unwrap_or(u32::MAX));
+        counters.new_peaks = counters.new_peaks.min(calls.try_into().unwrap_or(u32::MAX));
     }
     (counters.level, counters.blocks) = (level, blocks as u32);
     counters.peak = counters.peak.saturating_sub(older);

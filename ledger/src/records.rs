@@ -1,6 +1,6 @@
 //! The records that every version has. All zero bytes is a valid, empty value of each.
 
-use crate::{Kind, Process};
+use crate::Process;
 use bytemuck::{Pod, Zeroable};
 use gputrack_apis::Resource;
 use serde::{Deserialize, Serialize};
@@ -33,20 +33,6 @@ pub struct Note {
     pub message: Text,
 }
 
-/// Something that is charged: an API, the threads that an API started, or a library's loading.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Source {
-    pub name: Text,
-    pub family: Text,
-    /// An index in [`KINDS`].
-    pub kind: u32,
-    /// The index of the module that defines the API, plus 1.
-    pub module: u32,
-}
-
-pub const KINDS: [Kind; 3] = [Kind::Call, Kind::Thread, Kind::Load];
-
 pub const RESOURCES: [Resource; 8] = [
     Resource::Host,
     Resource::Device,
@@ -58,7 +44,7 @@ pub const RESOURCES: [Resource; 8] = [
     Resource::Thread,
 ];
 
-/// How a value from [`KINDS`] or [`RESOURCES`] is written.
+/// How a value from [`KINDS`](crate::KINDS) or [`RESOURCES`] is written.
 pub fn code_of<T: PartialEq>(list: &[T], value: T) -> u8 {
     list.iter().position(|listed| *listed == value).unwrap_or_default() as u8
 }

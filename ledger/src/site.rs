@@ -2,12 +2,8 @@
 
 use super::counters::Counters;
 use super::records::{Address, Text};
+use super::source::SourceId;
 use bytemuck::{Pod, Zeroable};
-
-/// A place in the table of sources.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
-pub struct SourceId(pub u16);
 
 /// A place in the table of sites.
 #[repr(transparent)]
@@ -18,13 +14,6 @@ pub struct SiteId(pub u32);
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 pub struct HistoryId(u32);
-
-impl SourceId {
-    #[inline(always)]
-    pub fn index(self) -> usize {
-        self.0.into()
-    }
-}
 
 impl SiteId {
     #[inline(always)]
@@ -44,7 +33,8 @@ impl HistoryId {
     }
 }
 
-/// One place that allocates under one source, or the total of a source's places for one resource.
+/// One call path that allocates from one source, or the total of a source's sites for one resource
+/// and device.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct Site {
@@ -65,16 +55,25 @@ pub struct Site {
     pub lost: u32,
     pub referenced: u32,
     pub counters: Counters,
+    /// The index of its memory's device plus 1, or 0 where that is not known.
+    pub device: u32,
+    pub reserved: u32,
 }
 
 impl Site {
     /// The application holds these handles, as opposed to a library.
     pub const HELD_BY_APPLICATION: u8 = 1;
-    /// It is known by its Python line where it has one, and is in no GPU call.
-    pub const BY_LINE: u8 = 2;
+    /// Its blocks are born between GPU calls, and its Python line is part of its call path.
+    pub const BETWEEN_CALLS: u8 = 2;
+    /// It is measured against the runs of its own line, and not against its source's calls.
+    pub const COUNTS_RUNS: u8 = 4;
 
-    pub fn is_by_line(&self) -> bool {
-        self.flags & Self::BY_LINE != 0
+    pub fn is_between_calls(&self) -> bool {
+        self.flags & Self::BETWEEN_CALLS != 0
+    }
+
+    pub fn counts_runs(&self) -> bool {
+        self.flags & Self::COUNTS_RUNS != 0
     }
 
     pub fn is_applications(&self) -> bool {

@@ -2,13 +2,14 @@
 
 use super::error::Error;
 use super::history::History;
-use super::layout::{Directory, Header, Stored};
+use super::layout::{Directory, Header, PLANS, Stored};
 use super::losses::{self, Event};
 use super::marks::ClockMarks;
 use super::python_line::PythonLine;
-use super::records::{Address, Description, Module, Note, Sample, Shard, Source, Symbol, Text};
+use super::records::{Address, Description, Module, Note, Sample, Shard, Symbol, Text};
 use super::regions::{RegionName, SiteInRegion};
 use super::site::Site;
+use super::source::Source;
 use super::table::Records;
 use super::timeline::{Point, PoolLevel};
 use crate::Warning;
@@ -53,12 +54,9 @@ struct Reader<'a, 'b> {
 }
 
 impl<'a> Reader<'a, '_> {
+    /// A table that the writer did not have is empty.
     fn table<R: Stored>(&mut self) -> Result<Records<'a, R>, Error> {
-        self.table_of_at_least(size_of::<R>())
-    }
-
-    fn table_of_at_least<R: Stored>(&mut self, shortest: usize) -> Result<Records<'a, R>, Error> {
-        let table = self.header.directory::<R>().ok_or(Error::Damaged("a table is missing"))?;
+        let Some(table) = self.header.directory::<R>() else { return Ok(Records::owned(&[])) };
         let (mut left, mut extents) = (u64::from(table.used), Vec::new());
         while left > 0 && extents.len() < table.extents.len() {
             let count = left.min(u64::from(table.first) << extents.len());
@@ -68,17 +66,17 @@ impl<'a> Reader<'a, '_> {
             left -= count;
         }
         self.unsaved += left;
-        Records::at_least(shortest, extents, table.record_size as usize)
-    }
-
-    fn table_if_there<R: Stored>(&mut self) -> Result<Records<'a, R>, Error> {
-        self.header.directory::<R>().map_or(Ok(Records::owned(&[])), |_| self.table())
+        Records::new(extents, table.record_size as usize)
     }
 }
 
 impl<'a> Snapshot<'a> {
     /// Reads a ledger of this release's version, wherever its extents are.
     pub fn from_extents(header: &Header, extents: Extents<'a, '_>) -> Result<Self, Error> {
+        // Every version has the tables up to that of frames.
+        if !PLANS[..=Address::TABLE].iter().all(|plan| header.has_table(plan.tag)) {
+            return Err(Error::Damaged("a table is missing"));
+        }
         let mut reader = Reader { header, extents, unsaved: 0 };
         let strings = Strings(reader.table()?);
         Ok(Self {
@@ -92,14 +90,14 @@ impl<'a> Snapshot<'a> {
             samples: reader.table()?,
             shards: reader.table()?,
             sites: reader.table()?,
-            histories: reader.table_of_at_least(std::mem::offset_of!(History, recent))?,
+            histories: reader.table()?,
             frames: reader.table()?,
-            python_lines: reader.table_if_there()?,
-            points: reader.table_if_there()?,
-            pool_levels: reader.table_if_there()?,
-            clock_marks: reader.table_if_there()?,
-            region_names: reader.table_if_there()?,
-            sites_in_regions: reader.table_if_there()?,
+            python_lines: reader.table()?,
+            points: reader.table()?,
+            pool_levels: reader.table()?,
+            clock_marks: reader.table()?,
+            region_names: reader.table()?,
+            sites_in_regions: reader.table()?,
             losses: losses::warnings(header, reader.unsaved),
         })
     }
@@ -111,6 +109,13 @@ impl<'a> Snapshot<'a> {
     /// None where it is empty.
     pub fn optional_text(&self, text: Text) -> Option<String> {
         Some(self.text(text)).filter(|text| !text.is_empty())
+    }
+
+    /// What the writer noted, and what the ledger lacks.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let notes = self.notes.iter();
+        let notes = notes.map(|note| Warning::new(&self.text(note.code), self.text(note.message)));
+        notes.chain(self.losses.iter().cloned()).collect()
     }
 
     pub fn history_of(&self, site: &Site) -> Option<History> {

@@ -14,18 +14,11 @@ pub struct Records<'a, R> {
 }
 
 impl<'a, R: Pod> Records<'a, R> {
-    /// Each extent has a whole number of records, `stride` bytes apart.
+    /// Each extent has a whole number of records, `stride` bytes apart. The fields that a record has
+    /// gained since it was written read as zero.
     pub(crate) fn new(extents: Vec<Cow<'a, [u8]>>, stride: usize) -> Result<Self, Error> {
-        Self::at_least(size_of::<R>(), extents, stride)
-    }
-
-    /// The same, for records that have grown since they were `shortest`. What they lack is zero.
-    pub(crate) fn at_least(
-        shortest: usize,
-        extents: Vec<Cow<'a, [u8]>>,
-        stride: usize,
-    ) -> Result<Self, Error> {
-        if stride < shortest {
+        // No record has more than tripled, and a damaged size must not multiply their number.
+        if 3 * stride < size_of::<R>() {
             return Err(Error::Damaged("a table's records are too short"));
         }
         Ok(Self { extents, stride, record: PhantomData })

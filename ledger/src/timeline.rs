@@ -1,12 +1,9 @@
 //! The process by the wall clock: what the system says that it uses, beside what is recorded.
 
 use super::moment::Tick;
+use super::source::SourceId;
 use bytemuck::{Pod, Zeroable};
 use std::time::Duration;
-
-/// The families of the two sources that are no GPU library's.
-pub const TENSORS: &str = "PyTorch pool";
-pub const OUTSIDE: &str = "outside GPU calls";
 
 /// One moment. All amounts are bytes.
 #[repr(C)]
@@ -32,7 +29,7 @@ pub struct Point {
     pub outside: [u64; 5],
 }
 
-/// What PyTorch's pool says of one device, at one point.
+/// What a pool says of one device, at one point.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct PoolLevel {
@@ -40,6 +37,9 @@ pub struct PoolLevel {
     pub device: u32,
     pub in_use: u64,
     pub reserved: u64,
+    /// The source of its blocks.
+    pub source: SourceId,
+    pub unused: [u16; 3],
 }
 
 pub fn seconds(nanoseconds: u64) -> f64 {

@@ -1,8 +1,8 @@
-//! Reads a ledger's file, whose writer may still be running.
+//! Makes the report of a ledger, whose writer may still be running.
 
-use crate::analysis;
 use crate::model::Ended;
-use crate::model::document::Document;
+use crate::model::Report;
+use crate::{analysis, text};
 use gputrack_ledger::Error;
 use gputrack_ledger::Snapshot;
 use gputrack_ledger::has_writer;
@@ -14,14 +14,24 @@ use std::path::Path;
 /// No release will write a ledger larger than this.
 const MAX_SIZE: u64 = 4 << 30;
 
+/// The one way from a ledger to its report, in the shim at exit and in the command otherwise.
+pub fn report(ledger: &Snapshot, ended: Ended) -> Report {
+    described(analysis::whole_run(ledger, ended))
+}
+
+fn described(mut report: Report) -> Report {
+    text::describe(&mut report);
+    report
+}
+
 /// The report of a ledger file, with the verdicts as they stand.
-pub fn read_document(path: &Path) -> Result<Document, Error> {
-    with_ledger(path, |ledger, ended| analysis::report(&ledger, ended))
+pub fn read_ledger(path: &Path) -> Result<Report, Error> {
+    with_ledger(path, |ledger, ended| report(&ledger, ended))
 }
 
 /// The same for its last so many seconds. None for a ledger that has no times.
-pub fn read_last(path: &Path, seconds: f64) -> Result<Option<Document>, Error> {
-    with_ledger(path, |ledger, ended| analysis::report_of_last(ledger, ended, seconds))
+pub fn read_last(path: &Path, seconds: f64) -> Result<Option<Report>, Error> {
+    with_ledger(path, |ledger, ended| analysis::last(ledger, ended, seconds).map(described))
 }
 
 fn with_ledger<T>(path: &Path, work: impl FnOnce(Snapshot, Ended) -> T) -> Result<T, Error> {

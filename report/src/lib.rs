@@ -1,20 +1,23 @@
 //! From a ledger to its [`Report`], and from a report to words.
 //!
 //! `judge` gives one site its verdict. `analysis` makes a whole ledger into findings, with names
-//! from `symbols`, and the machine and its libraries from [`platform`]. [`text`] puts them in words.
+//! from `symbols`, and the machine and its libraries from [`platform`]. [`text`] puts them in words,
+//! last. [`live`] describes sites to the running program.
 
 #![forbid(unsafe_code)]
 
 mod analysis;
 mod judge;
 mod ledger_file;
+pub mod live;
 mod model;
+pub mod numbers;
 pub mod platform;
 mod symbols;
 pub mod text;
 
-pub use analysis::{host_sites_to_search, live, report};
+pub use analysis::host_sites_to_search;
 pub use judge::thresholds;
-pub use ledger_file::{read_document, read_last};
+pub use ledger_file::{read_last, read_ledger, report};
 pub use model::*;
 pub use platform::listing::only_listed_gpus;

@@ -5,17 +5,19 @@ right, and is named. Exits with 1 if a verdict is wrong, or a ledger or an answe
 """
 
 import argparse
+import json
 import lzma
 import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from answers import OUTSIDE, Leak, faults, read_answers
+from answers import Leak, faults, read_answers
 from c_compiler import PROJECT
 from commands import Failed, gputrack_in, read_ledger
 
@@ -38,6 +40,20 @@ class Result:
     is_doubted: bool = False
 
 
+def faults_of_commands(gputrack: Path, ledger: str, leaks: bool) -> Iterator[str]:
+    def run(*arguments: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run([gputrack, *arguments], capture_output=True, check=False, text=True)
+
+    if (code := run("check", ledger).returncode) != leaks:
+        yield f"check should end with {int(leaks)}, not {code}"
+    if run("check", ledger, "--strict", "--baseline", ledger).returncode != 0:
+        yield "check --strict should pass with the ledger as its own baseline"
+    rows = json.loads(run("diff", ledger, ledger, "--format", "json").stdout)["findings"]
+    for row in rows:
+        if row["change"] != "same":
+            yield f"diff against itself calls {row['api']} {row['change']}"
+
+
 def score(gputrack: Path, packed: Path, leaks: list[Leak] | None) -> Result:
     if leaks is None:
         return Result(["it has no line in answers.txt"])
@@ -49,10 +65,7 @@ def score(gputrack: Path, packed: Path, leaks: list[Leak] | None) -> Result:
             report = read_ledger(gputrack, Path(ledger.name))
         except (Failed, lzma.LZMAError) as failure:
             return Result([f"its ledger cannot be read: {failure}"])
-        check = subprocess.run([gputrack, "check", ledger.name], capture_output=True, check=False)
-    found = list(faults(leaks, report))
-    if check.returncode != (expected := int(any(leak.api != OUTSIDE for leak in leaks))):
-        found.append(f"check should end with {expected}, not {check.returncode}")
+        found = [*faults(leaks, report), *faults_of_commands(gputrack, ledger.name, bool(leaks))]
     doubts = report.findings(verdict="inconclusive") + report.outside("inconclusive")
     return Result(found, not leaks and bool(doubts))
 

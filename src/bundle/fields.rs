@@ -8,8 +8,8 @@ use super::redactor::Redactor;
 use super::{secrets, variables, warnings};
 use gputrack_ledger::Origin;
 use gputrack_report::{
-    Api, Finding, FindingKey, Frame, FrameRole, Kind, Library, Platform, Process, Report, Stack,
-    Totals,
+    Api, Breakdown, Finding, FindingKey, Frame, FrameRole, Kind, Library, Memory, Parts, Platform,
+    Pool, Process, Reading, Report, Stack, Timing, Totals, Usage,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +29,9 @@ pub fn copy(report: &Report, arguments: Arguments, redactor: &mut Redactor) -> R
         apis: report.apis.iter().map(api).collect(),
         findings: report.findings.iter().map(|each| finding(each, redactor)).collect(),
         warnings: warnings::copy(report, redactor),
+        last: report.last,
+        breakdown: report.breakdown.as_ref().map(|whole| breakdown(whole, redactor)),
+        pools: report.pools.iter().map(|each| pool(each, redactor)).collect(),
     }
 }
 
@@ -121,20 +124,28 @@ fn finding(finding: &Finding, redactor: &mut Redactor) -> Finding {
         curve: finding.curve.clone(),
         process: finding.process,
         seen_in: finding.seen_in.clone(),
+        timing: timing(finding.timing),
+        regions: Vec::new(),
+        total_bytes: finding.total_bytes,
+        full_in: finding.full_in,
+        observed: None,
+        blame: None,
+        remedy: finding.remedy.as_deref().map(|sentence| redactor.name(sentence)),
     }
 }
 
-pub fn key(key: &FindingKey, redactor: &Redactor) -> FindingKey {
+fn key(key: &FindingKey, redactor: &Redactor) -> FindingKey {
     FindingKey {
         api: if key.kind == Kind::Load { redactor.file_name(&key.api) } else { key.api.clone() },
         library: key.library.clone(),
         kind: key.kind,
         resource: key.resource,
         handle_type: key.handle_type.clone(),
+        device: key.device,
     }
 }
 
-pub fn stack(stack: &Stack, redactor: &mut Redactor) -> Stack {
+fn stack(stack: &Stack, redactor: &mut Redactor) -> Stack {
     Stack {
         frames: stack.frames.iter().map(|each| frame(each, redactor)).collect(),
         verdict: stack.verdict,
@@ -165,4 +176,42 @@ fn source_file(frame: &Frame, path: &str, redactor: &mut Redactor) -> String {
     let function = frame.function.as_deref().unwrap_or_default();
     let is_installed = frame.module.is_none() && Origin::of(path, function) != Origin::Own;
     if is_installed { redactor.file(path) } else { redactor.file_name(path) }
+}
+
+fn timing(Timing { since, per_hour, last_rose, still_rising }: Timing) -> Timing {
+    Timing { since, per_hour, last_rose, still_rising }
+}
+
+fn pool(pool: &Pool, redactor: &Redactor) -> Pool {
+    let usage = |&Usage { time, in_use, reserved }: &Usage| Usage { time, in_use, reserved };
+    Pool {
+        name: redactor.name(&pool.name),
+        process: pool.process,
+        device: pool.device,
+        resource: pool.resource,
+        usage: usage(&pool.usage),
+        timeline: pool.timeline.iter().map(usage).collect(),
+    }
+}
+
+fn breakdown(whole: &Breakdown, redactor: &Redactor) -> Breakdown {
+    let memory = |memory: Memory| Memory { parts: parts(memory.parts), room: memory.room };
+    let reading =
+        |at: &Reading| Reading { time: at.time, host: parts(at.host), device: parts(at.device) };
+    Breakdown {
+        process: whole.process,
+        started: whole.started,
+        duration: whole.duration,
+        host: memory(whole.host),
+        device: memory(whole.device),
+        device_source: whole.device_source,
+        outside_stack: None,
+        outside_place: whole.outside_place.as_deref().map(|place| redactor.name(place)),
+        timeline: whole.timeline.iter().map(reading).collect(),
+    }
+}
+
+fn parts(parts: Parts) -> Parts {
+    let Parts { rose, findings, pools, driver, outside, files, gputrack, unexplained } = parts;
+    Parts { rose, findings, pools, driver, outside, files, gputrack, unexplained }
 }

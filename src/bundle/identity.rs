@@ -1,6 +1,6 @@
 //! Takes the user's name, home folder and host name out of text.
 
-use gputrack_report::Document;
+use gputrack_report::Report;
 use regex_lite::Regex;
 use std::collections::{BTreeSet, HashMap};
 use std::{env, fs};
@@ -37,7 +37,7 @@ impl Identity {
     }
 
     /// The report may be another user's, from another machine.
-    pub fn learn_from(&mut self, report: &Document) {
+    pub fn learn_from(&mut self, report: &Report) {
         let home = Regex::new(
             r"(?:^|[^\w/.-])((?:/[\w.-]+){0,2}?/(?:home\d*|homes|[Uu]sers)/([\w.@-]+)|/root\b)",
         );
@@ -94,7 +94,7 @@ impl Identity {
 }
 
 /// The texts in which a home folder may show.
-fn paths(report: &Document) -> BTreeSet<&String> {
+fn paths(report: &Report) -> BTreeSet<&String> {
     let mut texts = BTreeSet::from_iter(&report.platform.opencl_icds);
     for process in &report.processes {
         texts.insert(&process.directory);
@@ -103,7 +103,7 @@ fn paths(report: &Document) -> BTreeSet<&String> {
     texts.extend(report.libraries.iter().map(|library| &library.path));
     texts.extend(report.warnings.iter().map(|warning| &warning.message));
     let stacks = report.findings.iter().flat_map(|finding| &finding.stacks);
-    let stacks = stacks.chain(report.outside.iter().flat_map(|entry| &entry.stacks));
+
     for frame in stacks.flat_map(|stack| &stack.frames) {
         texts.extend([&frame.module, &frame.file, &frame.function].into_iter().flatten());
     }

@@ -1,11 +1,10 @@
 //! The archive for a vendor: Markdown, JSON and HTML, all from one redacted report.
 //!
-//! `fields` and `beyond_findings` list what goes into that report. `variables`, `warnings` and
+//! `fields` lists what goes into that report. `variables`, `warnings` and
 //! `paths` do the same for what lies inside a field. `identity` and `secrets` then search the little
 //! free text that is left.
 //! `extras` adds a reproducer, a table of versions and attachments, and `wheels` their origins.
 
-mod beyond_findings;
 mod contents;
 mod extras;
 mod fields;
@@ -26,7 +25,7 @@ use crate::views::{html, vendor};
 use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use gputrack_report::Document;
+use gputrack_report::Report;
 use identity::Identity;
 use redactor::Redactor;
 use std::time::UNIX_EPOCH;
@@ -40,32 +39,29 @@ pub struct Bundle {
 }
 
 pub fn make(
-    report: &Document,
-    against: Option<&Document>,
+    report: &Report,
+    against: Option<&Report>,
     arguments: Arguments,
     request: &Request,
 ) -> Result<Bundle> {
     let mut identity = Identity::of_this_user();
     against.into_iter().chain([report]).for_each(|report| identity.learn_from(report));
     let mut redactor = Redactor::new(identity);
-    let (original, report) = (report, beyond_findings::copy(report, arguments, &mut redactor));
+    let (original, report) = (report, fields::copy(report, arguments, &mut redactor));
     let against = against.map(|old| fields::copy(old, arguments, &mut redactor));
     let extras = extras::gather(request, original, &mut redactor)?;
 
     let mut contents = contents::describe(&report, arguments);
     contents.splice(1..1, extras.contents);
-    let mut cautions = [vendor::cautions_of(&report), extras.cautions].concat();
+    let mut cautions = [vendor::cautions(&report), extras.cautions].concat();
     if arguments == Arguments::Included {
         cautions.push(contents::ARGUMENTS_CAUTION.to_owned());
     }
     let comparison = against.as_ref().map(|old| compare(old, &report));
     let files = [
-        (
-            "report.md",
-            vendor::report_with(&report, comparison.as_ref(), &extras.evidence, &contents),
-        ),
+        ("report.md", vendor::report(&report, comparison.as_ref(), &extras.evidence, &contents)),
         ("report.json", output::json(&report)?),
-        ("report.html", html::document(&report)),
+        ("report.html", html::report(&report)),
     ];
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
     let files = files.map(|(name, text)| (name.to_owned(), text.into_bytes()));

@@ -3,7 +3,7 @@
 use super::identity::Identity;
 use super::paths::{Folders, without_folders};
 use super::secrets::mask_known_forms;
-use gputrack_report::text::frames::file_name;
+use gputrack_report::names::file_name;
 
 /// One serves all the reports of a bundle, so that they agree on the folders' numbers.
 pub struct Redactor {

@@ -3,8 +3,8 @@
 use super::redactor::Redactor;
 use super::secrets::MASK;
 use crate::shim;
-use gputrack_report::is_pool_switch;
-use gputrack_report::text::frames::file_name;
+use gputrack_apis::pools::is_pool_switch;
+use gputrack_report::names::file_name;
 
 /// Variables that hold lists of files or folders.
 pub const PATHS: &str = "\

@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 pub fn execute(args: &Args) -> Result<ExitCode> {
-    let against = args.against.as_deref().map(input::load_document).transpose()?;
+    let against = args.against.as_deref().map(input::load).transpose()?;
     let arguments = if args.with_arguments { Arguments::Included } else { Arguments::LeftOut };
     let request = Request {
         repro: args.repro.as_deref(),
@@ -40,7 +40,7 @@ pub fn execute(args: &Args) -> Result<ExitCode> {
         attachments: &args.attach,
         measured: args.path.metadata().and_then(|found| found.modified()).ok(),
     };
-    let report = input::load_document(&args.path)?;
+    let report = input::load(&args.path)?;
     let bundle = bundle::make(&report, against.as_ref(), arguments, &request)?;
     output::save(&args.output, &bundle.archive)?;
 

@@ -23,12 +23,12 @@ pub struct Args {
 
 pub fn execute(args: Args) -> Result<ExitCode> {
     let gate = Gate::new(args.gate)?;
-    let report = input::load_document(&args.path)?;
-    let ruling = gate.judge(&report);
-    args.destination.write(&check::render(&ruling, args.format, args.destination.colour())?)?;
+    let report = input::load(&args.path)?;
+    let outcome = gate.judge(&report);
+    args.destination.write(&check::render(&outcome, args.format, args.destination.colour())?)?;
     // The job's log would otherwise not say why it failed.
     if args.format != Format::Text && args.destination.is_file() {
-        output::tell(&check::text(&ruling, output::wants_colour(&std::io::stderr())));
+        output::tell(&check::text(&outcome, output::wants_colour(&std::io::stderr())));
     }
-    Ok(ExitCode::from(ruling.code))
+    Ok(ExitCode::from(outcome.code))
 }

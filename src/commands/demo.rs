@@ -60,5 +60,5 @@ fn watch(root: &Path, program: &str, reports: &Path) -> Result<Harvest> {
         format!("cannot run programs in {}; set TMPDIR to another folder", root.display())
     })?;
     ensure!(status.success(), "{program} failed ({status})");
-    run.harvest(false).with_context(|| format!("{program} left no report"))
+    run.harvest().with_context(|| format!("{program} left no report"))
 }

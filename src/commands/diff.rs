@@ -6,7 +6,6 @@ use crate::input;
 use crate::output::{self, Destination, Format};
 use crate::views::{diff, html};
 use anyhow::{Result, ensure};
-use gputrack_report::text::overview;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -24,14 +23,9 @@ pub struct Args {
 }
 
 pub fn execute(args: &Args) -> Result<ExitCode> {
-    let (old, new) = (input::load_document(&args.old)?, input::load_document(&args.new)?);
-    // A report with no account is from before the heap between calls was sampled.
-    let (old, new) = match old.account.is_some() && new.account.is_some() {
-        true => (old.with_outside_as_finding(), new.with_outside_as_finding()),
-        false => (old.report, new.report),
-    };
+    let (old, new) = (input::load(&args.old)?, input::load(&args.new)?);
     for (path, report) in [(&args.old, &old), (&args.new, &new)] {
-        ensure!(overview::total_calls(report) > 0, "{}: no GPU call was measured", path.display());
+        ensure!(report.gpu_calls() > 0, "{}: no GPU call was measured", path.display());
     }
     let comparison = compare(&old, &new);
     args.destination.write(&match args.format {

@@ -36,15 +36,15 @@ fn seconds(text: &str) -> Result<f64, String> {
 pub fn execute(args: &Args) -> Result<ExitCode> {
     let report = match args.last {
         Some(seconds) => input::load_last(&args.path, seconds)?,
-        None => input::load_document(&args.path)?,
+        None => input::load(&args.path)?,
     };
     let colour = args.destination.colour();
     args.destination.write(&match args.format {
         Format::Text if args.summary => text::summary(&report, None, colour),
         Format::Text => text::full(&report, colour),
         Format::Json => output::json(&report)?,
-        Format::Markdown => markdown::document(&report),
-        Format::Html => html::document(&report),
+        Format::Markdown => markdown::report(&report),
+        Format::Html => html::report(&report),
     })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -8,8 +8,9 @@ use crate::output;
 use crate::views::check;
 use anyhow::{Result, anyhow};
 use gputrack_apis::Family;
+use gputrack_apis::pools::NO_POOLS;
 use gputrack_ledger::options::{self, Options};
-use gputrack_report::{NO_POOLS, text};
+use gputrack_report::text;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -113,9 +114,9 @@ pub fn execute(args: Args) -> Result<ExitCode> {
     }
     let verdict = gate.map_or(0, |gate| {
         harvest.map_or(TROUBLE, |harvest| {
-            let ruling = gate.judge(&harvest.report);
-            output::tell(&format!("\n{}", check::text(&ruling, colour)));
-            ruling.code
+            let outcome = gate.judge(&harvest.report);
+            output::tell(&format!("\n{}", check::text(&outcome, colour)));
+            outcome.code
         })
     });
     Ok(if status.success() { ExitCode::from(verdict) } else { launch::end_like(status) })

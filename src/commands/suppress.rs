@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 pub fn execute(args: &Args) -> Result<ExitCode> {
-    let report = input::load_document(&args.path)?.with_outside_as_finding();
+    let report = input::load(&args.path)?;
     let rules = suppress::write(&report, args.format);
     args.destination.write(&rules.with_context(|| args.path.display().to_string())?)?;
     Ok(ExitCode::SUCCESS)

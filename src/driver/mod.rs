@@ -6,7 +6,7 @@ mod reading;
 mod visible;
 
 use gputrack_ledger::spacing;
-use gputrack_report::{Account, Meter, Process};
+use gputrack_report::{Breakdown, Meter, Process};
 use reading::{Reading, Use};
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -72,15 +72,15 @@ impl Readings {
 
     /// Returns whether there was anything to add. Only a run's one process can be given the whole
     /// device's rise.
-    pub fn add_to(&self, account: &mut Account, process: &Process, is_alone: bool) -> bool {
+    pub fn add_to(&self, breakdown: &mut Breakdown, process: &Process, is_alone: bool) -> bool {
         let whole = || Some((Meter::NvmlWholeDevice, self.rise_of_its_devices(process)?));
         let own = self.processes.get(&process.pid).cloned();
         let Some((source, series)) = own.or_else(|| whole().filter(|_| is_alone)) else {
             return false;
         };
-        account.add_driver(source, &Vec::from_iter(series.iter().map(|at| (at.0, at.1.used))));
-        let in_work = series.iter().take_while(|at| at.0 <= account.started + account.duration);
-        account.device.room = in_work.last().or(series.first()).and_then(|at| at.1.free);
+        breakdown.add_driver(source, &Vec::from_iter(series.iter().map(|at| (at.0, at.1.used))));
+        let in_work = series.iter().take_while(|at| at.0 <= breakdown.started + breakdown.duration);
+        breakdown.device.room = in_work.last().or(series.first()).and_then(|at| at.1.free);
         true
     }
 

@@ -4,7 +4,6 @@ pub use super::file::{LEDGER, is_named_ledger};
 
 use super::{Cause, Merger, Unreadable, file};
 use anyhow::{Context, Result};
-use gputrack_report::Document;
 use gputrack_report::{Process, Report};
 use std::collections::{BTreeSet, HashSet};
 use std::hash::Hash;
@@ -14,26 +13,22 @@ use std::{fs, io};
 const JSON: &str = "json";
 
 pub fn read(folder: &Path) -> Result<Report> {
-    Ok(read_document(folder)?.report)
-}
-
-pub(crate) fn read_document(folder: &Path) -> Result<Document> {
-    merge(folder, file::read, |stem| Ok(document_of(stem)?.1))
+    merge(folder, file::read, |stem| Ok(read_process(stem)?.1))
 }
 
 /// Each process is read by its stem, and each file under another name by its path.
 pub(super) fn merge(
     folder: &Path,
-    by_path: impl Fn(&Path) -> Result<Document, Unreadable>,
-    by_stem: impl Fn(&Path) -> Result<Document, Unreadable>,
-) -> Result<Document> {
+    by_path: impl Fn(&Path) -> Result<Report, Unreadable>,
+    by_stem: impl Fn(&Path) -> Result<Report, Unreadable>,
+) -> Result<Report> {
     let name = || folder.display().to_string();
     let (named, renamed): (Vec<_>, Vec<_>) =
         candidates(folder).with_context(name)?.into_iter().partition(|path| is_ours(path));
     let mut merger = Merger::default();
     for stem in stems_of(named) {
         match by_stem(&stem) {
-            Ok(report) => merger.add_document(report),
+            Ok(report) => merger.add(report),
             Err(error) => merger.add_damaged(&error),
         }
     }
@@ -42,14 +37,12 @@ pub(super) fn merge(
     for path in renamed.iter().filter(|path| path.is_file()) {
         match by_path(path) {
             Ok(report) if report.processes.iter().all(|p| known.contains(&identity(p))) => {}
-            Ok(report) => merger.add_document(report),
+            Ok(report) => merger.add(report),
             Err(error) if was_a_report(&error) => merger.add_damaged(&error),
             Err(_) => {}
         }
     }
-    merger
-        .finish_document()
-        .with_context(|| format!("{}: holds no readable report or ledger", name()))
+    merger.finish().with_context(|| format!("{}: holds no readable report or ledger", name()))
 }
 
 /// What stays the same through a process's life. In containers, host and pid repeat from run to run.
@@ -104,10 +97,6 @@ pub fn file_of(stem: &Path, extension: &str) -> PathBuf {
 
 /// Reads a process's report, or else its ledger, and says which file it was.
 pub fn read_process(stem: &Path) -> Result<(PathBuf, Report), Unreadable> {
-    document_of(stem).map(|(file, document)| (file, document.report))
-}
-
-pub(crate) fn document_of(stem: &Path) -> Result<(PathBuf, Document), Unreadable> {
     let attempt = |extension| {
         let path = file_of(stem, extension);
         file::read(&path).map(|report| (path, report))

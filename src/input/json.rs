@@ -1,8 +1,7 @@
 //! Turns the bytes of a JSON report into the model.
 
 use super::unreadable::{Cause, MAX_DEPTH};
-use gputrack_report::Document;
-use gputrack_report::{Report, SCHEMA};
+use gputrack_report::{Report, SCHEMA, text};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -15,10 +14,6 @@ struct Heading {
 }
 
 pub fn parse(bytes: &[u8]) -> Result<Report, Cause> {
-    Ok(parse_document(bytes)?.report)
-}
-
-pub fn parse_document(bytes: &[u8]) -> Result<Document, Cause> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     if text.trim().is_empty() {
         return Err(Cause::Empty);
@@ -26,10 +21,11 @@ pub fn parse_document(bytes: &[u8]) -> Result<Document, Cause> {
     if is_too_deep(&text) {
         return Err(Cause::TooDeep);
     }
-    match Document::from_json(&text) {
-        Ok(report) => validate(report),
-        Err(error) => Err(diagnose(&text, &error)),
-    }
+    let mut report = serde_json::from_str(&text).map_err(|error| diagnose(&text, &error))?;
+    validate(&report)?;
+    report.derive();
+    text::describe(&mut report);
+    Ok(report)
 }
 
 /// serde_json's own limit does not apply inside the fields that it skips.
@@ -66,7 +62,7 @@ fn diagnose(text: &str, error: &serde_json::Error) -> Cause {
 }
 
 /// Refuses what parses but cannot be true, since a gate would draw conclusions from it.
-fn validate(report: Document) -> Result<Document, Cause> {
+fn validate(report: &Report) -> Result<(), Cause> {
     let damaged = |why: &str| Err(Cause::Damaged(why.to_owned()));
     if report.schema > SCHEMA {
         return Err(Cause::NewerSchema(report.schema.into()));
@@ -75,9 +71,8 @@ fn validate(report: Document) -> Result<Document, Cause> {
     } else if report.processes.is_empty() {
         return damaged("it lists no process");
     }
-    let mut named = (report.outside.iter().map(|entry| entry.process))
-        .chain(report.pools.iter().map(|pool| pool.process))
-        .chain(report.account.iter().map(|account| account.process));
+    let mut named = (report.pools.iter().map(|pool| pool.process))
+        .chain(report.breakdown.iter().map(|breakdown| breakdown.process));
     if named.any(|process| process >= Some(report.processes.len())) {
         return damaged("it names a process that is not listed");
     }
@@ -89,5 +84,5 @@ fn validate(report: Document) -> Result<Document, Cause> {
             return damaged("a finding has a negative rate");
         }
     }
-    Ok(report)
+    Ok(())
 }

@@ -4,15 +4,14 @@ use super::unreadable::{Cause, Unreadable};
 use super::{file, folder};
 use anyhow::Result;
 use gputrack_ledger::Error;
-use gputrack_report::{Document, Timing, read_last};
-use gputrack_report::{Finding, Warning};
+use gputrack_report::{Report, Warning, read_last};
 use std::path::Path;
 
 const NO_TIMES: &str = "it has no times of a whole run, which --last needs";
 const NO_LEDGER: &str = "the process has ended and left no ledger, so --last only leaves out what \
     rose earlier, and the figures are those of the whole run; --keep-ledger keeps one";
 
-pub fn load_last(path: &Path, seconds: f64) -> Result<Document> {
+pub fn load_last(path: &Path, seconds: f64) -> Result<Report> {
     let read = |path: &Path| read(path, seconds);
     if !path.is_dir() {
         return Ok(read(path)?);
@@ -21,16 +20,16 @@ pub fn load_last(path: &Path, seconds: f64) -> Result<Document> {
     folder::merge(path, read, |stem| {
         let ledger = folder::file_of(stem, folder::LEDGER);
         read(&ledger).or_else(|_| {
-            let (file, document) = folder::document_of(stem)?;
-            leave_out_earlier(document, seconds, &file)
+            let (file, report) = folder::read_process(stem)?;
+            leave_out_earlier(report, seconds, &file)
         })
     })
 }
 
-fn read(path: &Path, seconds: f64) -> Result<Document, Unreadable> {
+fn read(path: &Path, seconds: f64) -> Result<Report, Unreadable> {
     // A pipe can be read only once.
     match if path.is_file() { read_last(path, seconds) } else { Err(Error::NotALedger) } {
-        Ok(document) => document.ok_or_else(|| no_times(path)),
+        Ok(report) => report.ok_or_else(|| no_times(path)),
         Err(_) => leave_out_earlier(file::read(path)?, seconds, path),
     }
 }
@@ -39,21 +38,16 @@ fn no_times(path: &Path) -> Unreadable {
     Unreadable { path: path.to_owned(), cause: Cause::Ledger(NO_TIMES.to_owned()) }
 }
 
-fn leave_out_earlier(
-    mut document: Document,
-    seconds: f64,
-    path: &Path,
-) -> Result<Document, Unreadable> {
-    let start = document.account.as_ref().ok_or_else(|| no_times(path))?.duration - seconds;
-    document.last = Some(seconds);
+fn leave_out_earlier(mut report: Report, seconds: f64, path: &Path) -> Result<Report, Unreadable> {
+    let start = report.breakdown.as_ref().ok_or_else(|| no_times(path))?.duration - seconds;
+    report.last = Some(seconds);
     if start <= 0.0 {
-        return Ok(document);
+        return Ok(report);
     }
-    let is_recent = |timing: &Timing| timing.last_rose.is_none_or(|time| time >= start);
-    let Document { report, timings, outside, .. } = &mut document;
-    report.findings.retain(|finding: &Finding| timings.get(&finding.key).is_none_or(is_recent));
-    outside.retain(|entry| is_recent(&entry.timing));
+    report.findings.retain(|finding| finding.timing.last_rose.is_none_or(|time| time >= start));
     report.warnings.retain(|warning| warning.code != Warning::OUTSIDE_GROWTH);
     report.warnings.push(Warning::new(Warning::WHOLE_RUN, NO_LEDGER));
-    Ok(Document { pools: Vec::new(), account: None, ..document })
+    (report.pools, report.breakdown) = (Vec::new(), None);
+    report.derive();
+    Ok(report)
 }

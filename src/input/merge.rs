@@ -1,12 +1,11 @@
 //! Folds the reports of many processes into one, holding only one of them at a time.
 
 use super::Unreadable;
-use super::beyond_findings::BeyondFindings;
 use crate::output;
-use gputrack_report::Document;
-use gputrack_report::text::{numbers, overview, phrases};
+use gputrack_report::text::{overview, phrases};
 use gputrack_report::{
-    Api, Finding, FindingKey, Library, Platform, Process, Report, SCHEMA, Warning,
+    Api, Breakdown, Finding, FindingKey, Library, Platform, Pool, Process, Report, SCHEMA, Warning,
+    numbers,
 };
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,8 +17,8 @@ pub const VERSIONS_DIFFER: &str = "versions-differ";
 #[derive(Default)]
 pub struct Merger {
     /// The first report, as it came, until a second one follows.
-    first: Option<Document>,
-    beyond_findings: BeyondFindings,
+    first: Option<Report>,
+    last: Option<f64>,
     damaged: Vec<Warning>,
     processes: Vec<Process>,
     platform: Platform,
@@ -27,7 +26,11 @@ pub struct Merger {
     /// For each family, the processes that loaded each set of versions.
     versions: BTreeMap<String, BTreeMap<String, Vec<usize>>>,
     apis: BTreeMap<(String, String), Api>,
-    findings: BTreeMap<FindingKey, Finding>,
+    /// A stored report can have several findings of the heap, so each key comes with its number.
+    findings: BTreeMap<(FindingKey, usize), Finding>,
+    pools: Vec<Pool>,
+    /// That of the process whose memory rose most.
+    breakdown: Option<Breakdown>,
     /// For each code, the processes that gave each message.
     warnings: BTreeMap<String, BTreeMap<String, Vec<usize>>>,
 }
@@ -38,10 +41,6 @@ impl Merger {
     }
 
     pub fn add(&mut self, report: Report) {
-        self.add_document(report.into());
-    }
-
-    pub(crate) fn add_document(&mut self, report: Document) {
         if self.processes().is_empty() {
             self.first = Some(report);
         } else {
@@ -56,24 +55,20 @@ impl Merger {
     }
 
     /// None where nothing was added.
-    pub fn finish(self) -> Option<Report> {
-        self.finish_document().map(|document| document.report)
-    }
-
-    pub(crate) fn finish_document(mut self) -> Option<Document> {
+    pub fn finish(mut self) -> Option<Report> {
         let damaged = std::mem::take(&mut self.damaged);
-        let mut document = match self.first.take() {
+        let mut report = match self.first.take() {
             Some(only) => only,
             None if self.processes.is_empty() => return None,
-            None => self.into_document(),
+            None => self.into_report(),
         };
-        document.report.warnings.extend(damaged);
-        Some(document)
+        report.warnings.extend(damaged);
+        Some(report)
     }
 
-    fn fold(&mut self, document: Document) {
+    fn fold(&mut self, report: Report) {
         let base = self.processes.len();
-        let report = self.beyond_findings.fold(document, base);
+        self.last = self.last.or(report.last);
         self.processes.extend(report.processes);
         let added = base..self.processes.len();
         self.fold_platform(report.platform);
@@ -88,7 +83,17 @@ impl Merger {
             sum.calls = sum.calls.saturating_add(api.calls);
             unite(&mut sum.symbols, api.symbols);
         }
-        report.findings.into_iter().for_each(|finding| self.fold_finding(finding, base));
+        let mut numbers = BTreeMap::new();
+        for finding in report.findings {
+            let number = numbers.entry(finding.key.clone()).and_modify(|it| *it += 1).or_insert(0);
+            self.fold_finding(finding, *number, base);
+        }
+        let place = |process: Option<usize>| Some(base + process.unwrap_or(0));
+        let pools = report.pools.into_iter();
+        self.pools.extend(pools.map(|pool| Pool { process: place(pool.process), ..pool }));
+        let breakdown = report.breakdown.map(|it| Breakdown { process: place(it.process), ..it });
+        let rise = |it: &Breakdown| it.host.parts.rose.saturating_add(it.device.parts.rose);
+        self.breakdown = self.breakdown.take().into_iter().chain(breakdown).max_by_key(rise);
         for Warning { code, message } in report.warnings {
             self.warnings
                 .entry(code)
@@ -108,14 +113,14 @@ impl Merger {
         }
     }
 
-    fn fold_finding(&mut self, mut finding: Finding, base: usize) {
+    fn fold_finding(&mut self, mut finding: Finding, number: usize, base: usize) {
         let own = finding.process.unwrap_or(0);
         if finding.seen_in.is_empty() {
             finding.seen_in.push(own);
         }
         finding.process = Some(base + own);
         finding.seen_in.iter_mut().for_each(|index| *index += base);
-        match self.findings.entry(finding.key.clone()) {
+        match self.findings.entry((finding.key.clone(), number)) {
             Entry::Vacant(place) => drop(place.insert(finding)),
             Entry::Occupied(mut place) => {
                 let worst = place.get_mut();
@@ -133,7 +138,7 @@ impl Merger {
         }
     }
 
-    fn into_document(mut self) -> Document {
+    fn into_report(mut self) -> Report {
         let mut warnings = self.shared_warnings();
         warnings.extend(self.version_warnings());
 
@@ -150,10 +155,12 @@ impl Merger {
                 .for_each(|at| *at = moved_to[*at]);
             finding.seen_in.sort_unstable();
         }
-        Finding::rank(&mut findings);
+        let others = self.pools.iter_mut().map(|pool| &mut pool.process);
+        let others = others.chain(self.breakdown.iter_mut().map(|it| &mut it.process));
+        others.flatten().for_each(|at| *at = moved_to[*at]);
         let mut apis: Vec<Api> = self.apis.into_values().collect();
         apis.sort_by_key(|api| std::cmp::Reverse(api.calls));
-        let report = Report {
+        let mut report = Report {
             schema: SCHEMA,
             gputrack: env!("CARGO_PKG_VERSION").to_owned(),
             processes: order.into_iter().map(|(_, process)| process).collect(),
@@ -162,8 +169,12 @@ impl Merger {
             apis,
             findings,
             warnings,
+            last: self.last,
+            pools: self.pools,
+            breakdown: self.breakdown,
         };
-        self.beyond_findings.join(report, &moved_to)
+        report.derive();
+        report
     }
 
     fn names(&self, indices: &[usize]) -> String {

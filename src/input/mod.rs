@@ -1,6 +1,5 @@
 //! Reads a report, a ledger or a folder of them as one report.
 
-mod beyond_findings;
 mod file;
 pub mod folder;
 mod json;
@@ -9,20 +8,15 @@ mod merge;
 mod unreadable;
 
 pub use json::parse;
-pub(crate) use last::load_last;
+pub use last::load_last;
 pub use merge::Merger;
 pub(crate) use merge::VERSIONS_DIFFER;
 pub use unreadable::{Cause, Unreadable};
 
 use anyhow::Result;
-use gputrack_report::Document;
 use gputrack_report::Report;
 use std::path::Path;
 
 pub fn load(path: &Path) -> Result<Report> {
-    Ok(load_document(path)?.report)
-}
-
-pub(crate) fn load_document(path: &Path) -> Result<Document> {
-    if path.is_dir() { folder::read_document(path) } else { Ok(file::read(path)?) }
+    if path.is_dir() { folder::read(path) } else { Ok(file::read(path)?) }
 }

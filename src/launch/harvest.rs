@@ -6,23 +6,21 @@ use crate::input::{Cause, Merger, Unreadable, folder};
 use crate::output;
 use anyhow::Result;
 use gputrack_ledger::files;
-use gputrack_report::platform;
-use gputrack_report::{Document, only_listed_gpus};
-use gputrack_report::{Ended, Report};
+use gputrack_report::{Ended, Report, only_listed_gpus, platform};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 pub struct Harvest {
-    pub report: Document,
+    pub report: Report,
     /// The file, or the folder where there are several.
     pub location: String,
 }
 
 impl Run {
     /// None where no process made a GPU call.
-    pub fn harvest(&self, keep_ledgers: bool) -> Option<Harvest> {
-        self.harvest_with(&Readings::default(), keep_ledgers)
+    pub fn harvest(&self) -> Option<Harvest> {
+        self.harvest_with(&Readings::default(), false)
     }
 
     /// The same, with what the driver said of the processes put in their reports.
@@ -43,14 +41,14 @@ impl Run {
         let mut files = Vec::new();
         let is_alone = stems.difference(&self.earlier).count() == 1;
         for stem in stems.difference(&self.earlier) {
-            match folder::document_of(stem) {
+            match folder::read_process(stem) {
                 Ok((file, report)) if self.owns(&report) && died_without_gpu_work(&report) => {
                     remove_ledger(&file)
                 }
                 Ok((file, mut report)) if self.owns(&report) => {
                     let is_amended = add_driver(&mut report, driver, is_alone);
                     files.push(settle(file, &report, is_amended, keep_ledgers));
-                    merger.add_document(report);
+                    merger.add(report);
                 }
                 Ok(_) => {}
                 Err(_) if is_just_begun(stem) || self.is_another_runs(stem) => {}
@@ -61,7 +59,7 @@ impl Run {
         let here = env::current_dir().unwrap_or_default();
         let location = location.strip_prefix(here).unwrap_or(location).to_string_lossy();
         let location = if location.is_empty() { ".".to_owned() } else { location.into_owned() };
-        Some(Harvest { report: merger.finish_document()?, location })
+        Some(Harvest { report: merger.finish()?, location })
     }
 
     fn owns(&self, report: &Report) -> bool {
@@ -111,15 +109,17 @@ fn died_without_gpu_work(report: &Report) -> bool {
         && report.processes.iter().all(|p| p.ended == Ended::Abnormal)
 }
 
-fn add_driver(report: &mut Document, driver: &Readings, is_alone: bool) -> bool {
+fn add_driver(report: &mut Report, driver: &Readings, is_alone: bool) -> bool {
     let here = report.processes.first().filter(|process| process.host == crate::host::name());
-    here.cloned()
-        .zip(report.account.as_mut())
-        .is_some_and(|(process, account)| driver.add_to(account, &process, is_alone))
+    let both = here.zip(report.breakdown.as_mut());
+    let is_added =
+        both.is_some_and(|(process, breakdown)| driver.add_to(breakdown, process, is_alone));
+    report.derive();
+    is_added
 }
 
 /// Turns a dead process's ledger into a report, or writes an amended one again. Returns the file to name.
-fn settle(file: PathBuf, report: &Document, is_amended: bool, keep_ledger: bool) -> PathBuf {
+fn settle(file: PathBuf, report: &Report, is_amended: bool, keep_ledger: bool) -> PathBuf {
     let is_running = report.processes.iter().any(|process| process.ended == Ended::Running);
     let is_ledger = folder::is_named_ledger(&file);
     if is_running || !(is_ledger || is_amended) {
@@ -139,17 +139,17 @@ fn settle(file: PathBuf, report: &Document, is_amended: bool, keep_ledger: bool)
     }
 }
 
-fn write_beside(ledger: &Path, report: &Document) -> Result<PathBuf> {
+fn write_beside(ledger: &Path, report: &Report) -> Result<PathBuf> {
     write_new(ledger.with_extension("json"), report)
 }
 
 /// The old report stays unless the new one is whole.
-fn replace(json: &Path, report: &Document) -> Result<PathBuf> {
+fn replace(json: &Path, report: &Report) -> Result<PathBuf> {
     fs::rename(write_new(json.with_extension("part"), report)?, json)?;
     Ok(json.to_owned())
 }
 
-fn write_new(path: PathBuf, report: &Document) -> Result<PathBuf> {
+fn write_new(path: PathBuf, report: &Report) -> Result<PathBuf> {
     let text = serde_json::to_string(report)? + "\n";
     let mut file = fs::File::create_new(&path)?;
     file.write_all(text.as_bytes()).inspect_err(|_| drop(fs::remove_file(&path)))?;

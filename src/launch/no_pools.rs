@@ -1,7 +1,7 @@
 //! Turns frameworks' pools off, so that each array is a GPU call.
 
 use anyhow::{Context, Result};
-use gputrack_report::SWITCHES;
+use gputrack_apis::pools::SWITCHES;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::{env, fs};

@@ -2,17 +2,20 @@
 
 use anyhow::{Result, bail};
 use gputrack_apis::base_name;
-use gputrack_report::text::{frames, phrases};
+use gputrack_report::callers;
+use gputrack_report::text::phrases;
+use gputrack_report::thresholds::STANDARD_ERRORS;
 use gputrack_report::{Finding, FrameRole, Kind, Library, Owner, Report, Verdict};
 use std::collections::BTreeSet;
 
-/// Rates are the same within this share, or within this many standard errors.
+/// Rates are the same within this share, or within their noise.
 const TOLERANCE: f64 = 0.02;
-const STANDARD_ERRORS: f64 = 3.0;
 
 /// The largest growth that is a library's, or else that may be.
 pub fn choose<'a>(report: &'a Report, api: Option<&str>) -> Result<&'a Finding> {
-    let is_asked = |finding: &&Finding| api.is_none_or(|api| finding.key.api == base_name(api));
+    let is_asked = |Finding { key, .. }: &&Finding| {
+        key.kind != Kind::Heap && api.is_none_or(|api| key.api == base_name(api))
+    };
     let growing = Vec::from_iter(report.growing().filter(is_asked));
     let vendors = Vec::from_iter(growing.iter().copied().filter(|f| f.owner != Owner::Application));
     let is_replayable = |finding: &&&Finding| finding.key.kind != Kind::Load;
@@ -68,7 +71,7 @@ fn allocators(finding: &Finding) -> BTreeSet<(&str, u64)> {
     let stacks = finding.stacks.iter().filter(|stack| stack.verdict == Verdict::Growing);
     let allocator = stacks.filter_map(|stack| {
         let mut inside = stack.frames.iter().take_while(|frame| frame.role == FrameRole::Vendor);
-        let frame = inside.find(|frame| !frames::is_runtime(frame))?;
+        let frame = inside.find(|frame| !callers::is_runtime(frame))?;
         Some((frame.build_id.as_deref().or(frame.module.as_deref())?, frame.offset?))
     });
     allocator.collect()

@@ -29,10 +29,10 @@ pub fn run(words: &[OsString], folder: &Path) -> Result<Report> {
             "the program ended with {status}; going on with what it did until then"
         ));
     }
-    let harvest = run.harvest(false).context(
+    let harvest = run.harvest().context(
         "nothing to reproduce: no GPU call was seen. `gputrack run` must see the leak first",
     )?;
-    Ok(harvest.report.report)
+    Ok(harvest.report)
 }
 
 /// Ctrl-C ends the program, as a server needs, and the next one ends the search.

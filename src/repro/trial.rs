@@ -11,8 +11,8 @@ use crate::launch::Run;
 use crate::logged::{self, Ending};
 use crate::output;
 use anyhow::Result;
-use gputrack_report::Finding;
-use gputrack_report::text::{numbers, phrases};
+use gputrack_report::text::phrases;
+use gputrack_report::{Finding, numbers};
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -99,7 +99,7 @@ impl Bench<'_> {
             run.command(&[folder.join(makefile::PROGRAM).into(), cycles.to_string().into()])?;
         let log = folder.join("output.txt");
         let ending = logged::run(self.stage.prepare(&mut command), &log, patience)?;
-        let report = run.harvest(false).map(|harvest| harvest.report);
+        let report = run.harvest().map(|harvest| harvest.report);
         if let Ending::Failed(why) = ending {
             // A library may print more as the program exits.
             let printed = logged::read(&log);

@@ -4,9 +4,9 @@ use super::growing::Growing;
 use super::rule::{self, Rule};
 use super::tool::Tool;
 use anyhow::{Result, ensure};
-use gputrack_report::text::frames::library_name;
-use gputrack_report::text::{frames, overview, phrases};
-use gputrack_report::{Finding, Kind, Report, Resource, Verdict};
+use gputrack_report::names::library_name;
+use gputrack_report::text::phrases;
+use gputrack_report::{Finding, Kind, Report, Resource, Verdict, names};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub struct Plan {
 
 pub fn plan(report: &Report, tool: Tool) -> Result<Plan> {
     ensure!(
-        overview::total_calls(report) > 0 && !overview::has_gap(report),
+        report.gpu_calls() > 0 && !report.has_gap(),
         "the run was not fully measured, so a rule could hide growth that was not seen"
     );
     // The two tools see only the heap.
@@ -68,7 +68,7 @@ fn broad_rules(report: &Report, finding: &Finding, tool: Tool) -> Vec<Rule> {
                 .collect()
         }
         Kind::Load if tool == Tool::Valgrind => vec![Rule::Loading(library_name(name).to_owned())],
-        Kind::Load | Kind::Thread => Vec::new(),
+        _ => Vec::new(),
     }
 }
 
@@ -88,9 +88,8 @@ impl Plan {
     fn add_driver_rules(&mut self, report: &Report, growing: &Growing) {
         let called: BTreeSet<&String> = report.apis.iter().map(|api| &api.library).collect();
         let files = report.libraries.iter().filter(|library| !called.contains(&library.library));
-        for file in files
-            .map(|library| frames::file_name(&library.path))
-            .filter(|file| file.contains(".so"))
+        for file in
+            files.map(|library| names::file_name(&library.path)).filter(|file| file.contains(".so"))
         {
             let stem = library_name(file);
             self.propose(Rule::Inside(stem.to_owned()), &format!("all of {stem}"), growing);

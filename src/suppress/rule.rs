@@ -2,8 +2,8 @@
 
 use super::tool::Tool;
 use gputrack_apis::base_name;
-use gputrack_report::text::frames;
-use gputrack_report::{Frame, FrameRole, Stack};
+use gputrack_report::callers;
+use gputrack_report::{Frame, FrameRole, Stack, names};
 
 /// valgrind documents a limit of 24 frames in a rule.
 const LONGEST_SHAPE: usize = 20;
@@ -28,7 +28,7 @@ pub enum Step {
 }
 
 fn file_of(frame: &Frame) -> &str {
-    frames::library_name(frame.module.as_deref().unwrap_or_default())
+    names::library_name(frame.module.as_deref().unwrap_or_default())
 }
 
 fn symbol_of(frame: &Frame) -> Option<&str> {
@@ -59,7 +59,7 @@ pub fn for_stack(stack: &Stack, tool: Tool) -> Vec<Rule> {
     vendor.retain(|frame| frame.role == FrameRole::Vendor);
     // A rule made of the C library's frames alone would hide the program's own leaks.
     let own =
-        vendor.iter().rev().filter(|frame| !frames::is_runtime(frame) && frame.module.is_some());
+        vendor.iter().rev().filter(|frame| !callers::is_runtime(frame) && frame.module.is_some());
     let functions = own.clone().filter_map(|frame| {
         let name = name_of(frame).filter(|name| !name.contains("std::") && !name.contains('<'))?;
         Some(Rule::Under { name: name.to_owned(), symbol: symbol_of(frame)?.to_owned() })
@@ -71,10 +71,10 @@ pub fn for_stack(stack: &Stack, tool: Tool) -> Vec<Rule> {
     vendor.truncate(LONGEST_SHAPE);
     if tool == Tool::Valgrind
         && !stack.partial
-        && !vendor.iter().all(|frame| frames::is_runtime(frame))
+        && !vendor.iter().all(|frame| callers::is_runtime(frame))
     {
         let step = |frame: &&Frame| match symbol_of(frame) {
-            Some(symbol) if !frames::is_runtime(frame) => Step::Function(symbol.to_owned()),
+            Some(symbol) if !callers::is_runtime(frame) => Step::Function(symbol.to_owned()),
             _ => Step::File(file_of(frame).to_owned()),
         };
         rules.push(Rule::Shape(vendor.iter().map(step).collect()));

@@ -65,7 +65,7 @@ impl Runner<'_> {
                 Ending::Succeeded => None,
                 Ending::Failed(why) => Some(format!("{why}; see {}", log.display())),
             };
-            let Some(report) = run.harvest(false).map(|harvest| harvest.report.report) else {
+            let Some(report) = run.harvest().map(|harvest| harvest.report) else {
                 let quiet = || format!("no GPU call was seen; see {}", log.display());
                 return Ok(Err(Miss::NotStarted(failure.unwrap_or_else(quiet))));
             };

@@ -3,9 +3,9 @@
 use super::measure::Measurement;
 use crate::compare::{Change, compare};
 use gputrack_apis::base_name;
-use gputrack_report::text::{numbers, overview};
-use gputrack_report::thresholds::FEWEST_STEPS;
-use gputrack_report::{Api, Finding, FindingKey, Owner, Verdict};
+use gputrack_report::text::overview;
+use gputrack_report::thresholds::FEWEST_REPEATS;
+use gputrack_report::{Api, Finding, FindingKey, Owner, Verdict, numbers};
 
 impl Measurement {
     /// Whether a finding is what was asked about, or else has to do with the version's libraries.
@@ -67,7 +67,7 @@ impl Measurement {
         match (self.report.findings.iter().find(is_open), asked.map(|called| called.calls).max()) {
             (Some(open), _) => Some(too_short(&open.key.api)),
             (None, None) => Some(format!("{} was not called", api.unwrap_or("it"))),
-            (None, Some(calls)) if calls < FEWEST_STEPS as u64 => Some(format!(
+            (None, Some(calls)) if calls < FEWEST_REPEATS as u64 => Some(format!(
                 "{} cannot show a leak; run it for longer",
                 numbers::count(calls as usize, "call")
             )),

@@ -1,8 +1,8 @@
 //! A sweep's table and conclusions in words, for the terminal and for a bundle.
 
 use super::table::{Row, State, Table};
-use gputrack_report::FindingKey;
-use gputrack_report::text::{numbers, phrases};
+use gputrack_report::text::phrases;
+use gputrack_report::{FindingKey, numbers};
 
 pub const TITLES: [&str; 4] = ["Version", "API", "Rate", "Source"];
 

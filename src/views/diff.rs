@@ -2,8 +2,8 @@
 
 use super::draft::Draft;
 use crate::compare::{Change, Comparison, Difference, Row, Side};
-use gputrack_report::text::{Page, Style, numbers, overview, phrases};
-use gputrack_report::{Verdict, Warning};
+use gputrack_report::text::{Page, Style, overview, phrases};
+use gputrack_report::{Verdict, Warning, numbers};
 use serde_json::{Value, json};
 
 const ONE_TIME_ROWS: usize = 5;
@@ -42,25 +42,26 @@ impl Row<'_> {
 
     /// `1,200 -> 1,152 B per call`, `160 B per call -> no growth in 200 calls`.
     pub(super) fn figures(&self) -> String {
-        if let (Some(old), Some(new)) = (self.old.growth(), self.new.growth()) {
-            let [old, new] = [old, new].map(|side| phrases::rate(self.key, side.per_call));
+        if self.old.growth().and(self.new.growth()).is_some() {
+            let [old, new] =
+                [self.old, self.new].map(|side| phrases::rate(self.key, side.per_call));
             let (number, unit) = old.split_once(' ').unwrap_or_default();
             let same_unit = new.split_once(' ').is_some_and(|(_, other)| other == unit);
             return format!("{} -> {new}", if same_unit { number } else { &old });
         }
         let describe = |side: Side| {
-            let calls = numbers::with_noun(&numbers::grouped(side.calls), phrases::step(self.key));
+            let calls = numbers::with_noun(&numbers::grouped(side.calls), phrases::unit(self.key));
             match side.finding {
                 _ if side.calls == 0 && self.change == Change::Fixed => {
                     "no longer called".to_owned()
                 }
                 _ if side.calls == 0 => "never called".to_owned(),
-                Some(f) if f.verdict == Verdict::Growing => phrases::rate(self.key, f.per_call),
+                Some(f) if f.verdict == Verdict::Growing => phrases::rate(self.key, side.per_call),
                 Some(f) if f.verdict == Verdict::Inconclusive => {
                     format!("inconclusive after {calls}")
                 }
                 _ if self.is_growth() => format!("no growth in {calls}"),
-                _ => phrases::quantity(self.key, side.kept()),
+                _ => phrases::quantity(self.key, side.kept),
             }
         };
         format!("{} -> {}", describe(self.old), describe(self.new))
@@ -187,8 +188,8 @@ pub fn json(comparison: &Comparison) -> Value {
             "calls": side.calls,
             "verdict": side.finding.map(|finding| finding.verdict),
             "owner": side.finding.map(|finding| finding.owner),
-            "per_call": side.growth().map_or(0.0, |finding| finding.per_call),
-            "one_time": side.kept(),
+            "per_call": side.per_call,
+            "one_time": side.kept,
         })
     };
     let findings = comparison.rows.iter().map(|row| {

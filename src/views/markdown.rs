@@ -3,56 +3,36 @@
 use super::draft::Draft;
 use super::{command_line, cycle};
 use gputrack_report::text::overview::{self, Problem};
-use gputrack_report::text::{frames, numbers, phrases};
-use gputrack_report::{Document, text};
-use gputrack_report::{Finding, Process, Report, Verdict};
+use gputrack_report::text::{frames, phrases};
+use gputrack_report::{Finding, Process, Report, Verdict, names, numbers, text};
 use std::collections::BTreeSet;
 
 pub fn report(report: &Report) -> String {
-    document(&report.clone().into())
-}
-
-pub(crate) fn document(report: &Document) -> String {
     let mut draft = Draft::default();
-    let (watched, (_, answer)) = (text::watched(report), text::answer(report));
+    let (watched, (_, answer)) = (overview::watched(report), overview::answer(report));
     draft.heading(1, &format!("gputrack: {watched}: {answer}"));
     warnings(&mut draft, report);
-    account(&mut draft, report);
+    breakdown(&mut draft, report);
     for each in overview::problems(report) {
         problem(&mut draft, report, &each);
-        text::timing_of(report, each.cause).inspect(|timing| draft.paragraph(timing));
+
         draft.list(&text::region_lines(report, each.cause));
     }
-    outside(&mut draft, report);
     other_findings(&mut draft, report, usize::MAX);
     platform(&mut draft, report);
     command(&mut draft, report);
     draft.finish()
 }
 
-pub(super) fn account(draft: &mut Draft, report: &Document) {
+pub(super) fn breakdown(draft: &mut Draft, report: &Report) {
     let line = |(label, line): (&str, String)| {
         if label.is_empty() { line } else { format!("{label}: {line}") }
     };
-    draft.list(&text::account_lines(report).into_iter().map(line).collect::<Vec<_>>());
-}
-
-pub(super) fn outside(draft: &mut Draft, report: &Document) {
-    for entry in report.growing_outside() {
-        draft.heading(2, "Growing: outside GPU calls");
-        let facts = [
-            Some(text::outside_amount(entry) + "."),
-            text::timing_of_outside(report, entry),
-            entry.remedy.clone(),
-        ];
-        let facts = facts.into_iter().flatten().chain(text::region_lines_outside(entry));
-        draft.list(&facts.collect::<Vec<_>>());
-        entry.stacks.iter().for_each(|stack| draft.code(frames::listing(stack)));
-    }
+    draft.list(&text::breakdown_lines(report).into_iter().map(line).collect::<Vec<_>>());
 }
 
 pub(super) fn warnings(draft: &mut Draft, report: &Report) {
-    for warning in &report.warnings {
+    for warning in overview::warnings(report) {
         draft.notice(&format!("Warning, {}:", warning.code), &warning.message);
     }
 }
@@ -68,6 +48,7 @@ pub(super) fn problem(draft: &mut Draft, report: &Report, problem: &Problem) {
     draft.list(&facts);
 
     let calls = phrases::process_of(report, finding).map_or(&[][..], |p| &p.recent_calls);
+    let calls = if finding.key.kind.is_gpu_library() { calls } else { &[] };
     if let Some(round) = cycle::repeating(calls, &finding.key.api) {
         draft.paragraph("The program repeats these calls:");
         draft.code(round.into_iter().map(|(call, times)| match times {
@@ -94,7 +75,7 @@ fn stacks(draft: &mut Draft, finding: &Finding) {
         );
     }
     let rows =
-        modules.into_iter().map(|(path, id)| [frames::file_name(path).to_owned(), id.clone()]);
+        modules.into_iter().map(|(path, id)| [names::file_name(path).to_owned(), id.clone()]);
     draft.table(["File", "Build ID"], rows);
 }
 

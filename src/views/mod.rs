@@ -1,4 +1,4 @@
-//! The views that only the command needs. The text of a single report is in core.
+//! The views that only the command needs. The text of a single report is in `gputrack_report`.
 
 pub(crate) mod check;
 pub mod diff;

@@ -2,13 +2,13 @@
 
 mod evidence;
 
-pub(crate) use evidence::{Evidence, Reproducer, Wheel};
+pub use evidence::Evidence;
+pub(crate) use evidence::{Reproducer, Wheel};
 
 use super::draft::Draft;
 use super::{diff, markdown};
 use crate::compare::Comparison;
 use gputrack_report::text::{overview, phrases};
-use gputrack_report::{Document, text};
 use gputrack_report::{Finding, Library, Owner, Report};
 use pep440_rs::Version;
 use std::cmp::Ordering;
@@ -32,10 +32,6 @@ fn release(report: &Report, finding: &Finding) -> String {
 
 /// Reasons to think again before posting.
 pub fn cautions(report: &Report) -> Vec<String> {
-    cautions_of(&report.clone().into())
-}
-
-pub(crate) fn cautions_of(report: &Document) -> Vec<String> {
     let problems = overview::problems(report);
     let caution = |cause: &Finding| {
         let subject = phrases::subject(&cause.key);
@@ -45,29 +41,20 @@ pub(crate) fn cautions_of(report: &Document) -> Vec<String> {
             Owner::Application => Some(format!(
                 "The evidence for {subject} points at the application, not at the library: {evidence}."
             )),
-            Owner::Unknown => {
-                Some(format!("It is not known whose the growth under {subject} is: {evidence}."))
-            }
+            Owner::Unknown => Some(format!("The owner is not known for {subject}: {evidence}.")),
         }
     };
     let mut cautions: Vec<String> =
         problems.iter().filter_map(|problem| caution(problem.cause)).collect();
-    if report.growing_outside().next().is_some() {
-        cautions
-            .push("Memory grows outside GPU calls, and no library is charged with that.".into());
-    } else if problems.is_empty() {
+    if problems.is_empty() {
         cautions.push(format!("This run shows no leak to report: {}.", overview::answer(report).1));
     }
     cautions
 }
 
 /// `contents` says what the archive holds and what was taken out.
-pub fn report(report: &Report, against: Option<&Comparison>, contents: &[String]) -> String {
-    report_with(&report.clone().into(), against, &Evidence::default(), contents)
-}
-
-pub(crate) fn report_with(
-    report: &Document,
+pub fn report(
+    report: &Report,
     against: Option<&Comparison>,
     evidence: &Evidence,
     contents: &[String],
@@ -79,10 +66,10 @@ pub(crate) fn report_with(
                 (phrases::subject(&finding.key), phrases::rate(&finding.key, finding.per_call));
             format!("{}: {subject} keeps {rate}", release(report, finding))
         }
-        None => format!("{}: {}", overview::watched(report), text::answer(report).1),
+        None => format!("{}: {}", overview::watched(report), overview::answer(report).1),
     };
     draft.heading(1, &title);
-    cautions_of(report).iter().for_each(|caution| draft.notice("Before you post:", caution));
+    cautions(report).iter().for_each(|caution| draft.notice("Before you post:", caution));
     markdown::warnings(&mut draft, report);
     draft.paragraph(&format!(
         "Measured with gputrack {}, which charges each allocation to the API call in flight. Sizes \
@@ -94,15 +81,14 @@ pub(crate) fn report_with(
     problems.sort_by_key(|problem| problem.cause.owner != Owner::Library);
     for problem in &problems {
         markdown::problem(&mut draft, report, problem);
-        text::timing_of(report, problem.cause).inspect(|timing| draft.paragraph(timing));
     }
-    markdown::outside(&mut draft, report);
+
     if let Some(comparison) = against {
         other_run(&mut draft, comparison);
     }
-    if report.account.is_some() {
+    if report.breakdown.is_some() {
         draft.heading(2, "The whole process");
-        markdown::account(&mut draft, report);
+        markdown::breakdown(&mut draft, report);
     }
     markdown::other_findings(&mut draft, report, 5);
     markdown::platform(&mut draft, report);

@@ -2,6 +2,7 @@
 
 use crate::harness::Lab;
 use crate::made_up::{forgotten_handle, report, with_gap};
+use crate::tool::assert_lacks;
 use gputrack_report::{Finding, Reachability, Report, Resource, Verdict, Warning};
 
 #[test]
@@ -67,6 +68,7 @@ fn strict_also_fails_on_large_doubts_lost_objects_and_outside_growth() {
         lab.gputrack("check now --strict")
             .exits(failure.is_some().into())
             .prints(failure.unwrap_or("passed"));
+        lab.gputrack("check now --strict --baseline now").exits(0);
     }
     lab.command("check now").env("GPUTRACK_STRICT", "1").native().exits(1);
     lab.command("check now").env("GPUTRACK_STRICT", "very").native().exits(2);
@@ -77,7 +79,6 @@ fn what_costs_most_comes_first_with_its_total() {
     let lab = Lab::new();
     let mut both = forgotten_handle();
     both.findings.insert(0, report(&[("fast_but_brief", 10, 9000.0)]).findings.remove(0));
-    Finding::rank(&mut both.findings);
     lab.save("now", &both);
     lab.gputrack("check now")
         .exits(1)
@@ -104,4 +105,26 @@ fn what_was_not_measured_cannot_pass() {
     lab.gputrack("check gap").exits(2).prints("host-not-measured");
     lab.gputrack("report gap").exits(0).prints(": not fully measured");
     lab.gputrack("suppress gap --format lsan").exits(2);
+}
+
+#[test]
+fn a_baseline_excuses_no_larger_doubt() {
+    let lab = Lab::new();
+    for (name, bytes) in [("before", 2 << 20), ("now", 4 << 20)] {
+        let mut short = report(&[("plan", 3, 600.0)]);
+        (short.findings[0].verdict, short.findings[0].one_time) = (Verdict::Inconclusive, bytes);
+        lab.save(name, &short);
+    }
+    lab.gputrack("check now --strict --baseline before").exits(1);
+    lab.gputrack("check before --strict --baseline now").exits(0).prints("in baseline plan");
+}
+
+#[test]
+fn a_run_that_repeats_nothing_does_not_read_as_passed() {
+    let lab = Lab::new();
+    lab.save("once", &report(&[("plan", 1, 0.0)]));
+    for format in ["text", "json", "junit", "github"] {
+        let outcome = lab.gputrack(&format!("check once --format {format}"));
+        assert_lacks(&outcome.exits(0).prints("growth is untested").stdout, "passed");
+    }
 }

@@ -13,11 +13,10 @@ pub fn report(apis: &[(&str, u64, f64)]) -> Report {
         schema: SCHEMA,
         gputrack: "0.1.0".into(),
         processes: vec![Process { command: vec!["./app".into()], pid: 1, ..Process::default() }],
-        platform: Default::default(),
-        libraries: Vec::new(),
+
         apis: apis.iter().map(api).collect(),
         findings: growing.map(|&(api, calls, per_call)| growth(api, calls, per_call)).collect(),
-        warnings: Vec::new(),
+        ..Report::default()
     }
 }
 

@@ -32,7 +32,7 @@ fn what_is_kept_between_calls_is_named_and_measured() {
                   freed_at_the_end new_threads";
     for shape in shapes.split_whitespace() {
         let (outcome, report) = between_calls(&lab, shape);
-        outcome.says("of growth outside GPU calls, none inside").says(shape);
+        outcome.says("GROWING outside GPU calls").says(shape);
         let bytes: f64 =
             growing(&report).iter().map(|entry| entry["bytes"].as_f64().unwrap()).sum();
         assert!(near(&json!(bytes), KEPT, 0.1), "{shape}: {}", outcome.stderr);
@@ -113,8 +113,14 @@ fn every_command_knows_growth_outside_calls() {
     ] {
         lab.gputrack(&format!("run -o {folder} ./between_calls {shape}")).exits(0);
     }
-    lab.gputrack("check leaking").exits(0).prints("--strict would fail").prints("small_blocks");
-    lab.gputrack("check leaking --strict").exits(1).prints("FAILED, growth outside GPU calls");
+    lab.gputrack("check leaking")
+        .exits(1)
+        .prints("FAILED, growth outside GPU calls")
+        .prints("small_blocks");
+    let allowed = lab.gputrack("check leaking --strict --allow outside");
+    assert_lacks(&allowed.exits(0).prints("allowed outside GPU calls").stdout, "never called");
+    lab.gputrack("check leaking --strict --baseline leaking").exits(0);
+    lab.gputrack("check leaking --baseline healthy").exits(1);
     lab.gputrack("check healthy --strict").exits(0);
     lab.gputrack("diff healthy leaking")
         .exits(1)
@@ -148,11 +154,11 @@ fn a_bundle_keeps_the_times_the_account_and_the_growth_without_their_folders() {
     timed.extend([("since".into(), json!(1.0)), ("last_rose".into(), json!(2.0))]);
     lab.write("theirs", report.to_string());
 
-    lab.gputrack("bundle theirs -o leak.tar.gz").exits(0).says("grows outside GPU calls");
+    lab.gputrack("bundle theirs -o leak.tar.gz").exits(0).says("between GPU calls");
     let archive = crate::bundle_privacy::archive(&lab);
     ["mkowal", source("").to_str().unwrap()].iter().for_each(|own| assert_lacks(&archive, own));
     for file in ["report.md", "report.html"] {
-        for part in ["of growth outside GPU calls", "for_USER (job.py:3)", "per hour", "rose "] {
+        for part in ["outside GPU calls", "for_USER (job.py:3)", "per hour", "rose "] {
             assert_has(&lab.read(&format!("gputrack-report/{file}")), part);
         }
     }

@@ -24,7 +24,8 @@ fn real_reports_follow_the_schema_and_have_no_field_that_it_omits() {
     let mut schema: serde_json::Value = serde_json::from_str(SCHEMA).unwrap();
     for (name, part) in schema["$defs"].as_object_mut().unwrap() {
         // Other parts have these ones' fields and more.
-        part["unevaluatedProperties"] = ["key", "usage", "rise"].contains(&name.as_str()).into();
+        part["unevaluatedProperties"] =
+            ["key", "figures", "usage", "rise"].contains(&name.as_str()).into();
     }
     lab.write("schema", schema.to_string());
     lab.write("sample", SAMPLE);

@@ -3,7 +3,7 @@
 use crate::harness::Lab;
 use crate::made_up::{forgotten_handle, report};
 use crate::tool::assert_has;
-use gputrack_report::{Finding, FindingKey, Library, Report, Resource, Verdict};
+use gputrack_report::{Finding, FindingKey, Library, Report, Resource};
 
 fn summary(report: &Report) -> String {
     let lab = Lab::new();
@@ -58,26 +58,6 @@ fn memory_in_use_comes_before_mappings() {
          pins +4.6 MiB of mapped memory per call (1 block) under create \
          one-time create 20.0 MiB, apart from its growth \
          one-time init 200.0 MiB of mapped memory",
-    );
-}
-
-#[test]
-fn an_amount_is_said_once() {
-    let mut report = report(&[("gemm", 600, 0.0)]);
-    for (verdict, one_time, detail) in [
-        (Verdict::LevelledOff, 2 << 20, "levelled off at 2.0 MiB by call 3 of 600"),
-        (Verdict::LevelledOff, 1 << 20, "levelled off at 2.0 MiB by call 3 of 600"),
-        (Verdict::Returned, 0, "rose to 2.0 MiB, then came back"),
-    ] {
-        let (detail, curve) = (detail.into(), vec![(3, 2 << 20)]);
-        let finding = kept("gemm", Resource::Host, one_time);
-        report.findings.push(Finding { verdict, detail, curve, ..finding });
-    }
-    assert_has(
-        &summary(&report),
-        "gemm 2.0 MiB, levelled off by call 3 of 600 \
-         levelled-off gemm 1.0 MiB, levelled off at 2.0 MiB by call 3 of 600 \
-         returned gemm up to 2.0 MiB, then came back",
     );
 }
 

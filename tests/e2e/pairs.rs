@@ -3,7 +3,7 @@
 use crate::harness::{FindingChecks, Lab, ReportChecks};
 use gputrack_apis::base_name;
 use gputrack_apis::handles::{Step, pairs};
-use gputrack_report::{Owner, Verdict};
+use gputrack_report::{Finding, Owner, Verdict};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
@@ -38,7 +38,10 @@ fn a_release_that_is_left_out_is_the_applications_and_one_that_is_made_leaves_no
         for [create, _] in own() {
             let api = base_name(create.symbol);
             let findings = forgetting.findings.iter().filter(|finding| finding.key.api == api);
+            // The script makes a context of its own on the way, whose device is not known.
+            let worst = |it: &Finding| forgetting.find(api, it.key.kind, it.key.resource).unwrap();
             let blamed = findings
+                .map(worst)
                 .map(|f| f.assert_verdict(Verdict::Growing).assert_owner(Owner::Application));
             assert!(blamed.count() > 0, "nothing is counted for {}", create.symbol);
         }

@@ -50,7 +50,7 @@ fn a_known_cache_is_in_doubt_while_it_fills_and_an_unknown_one_is_growth() {
         let report = lab.run(program).arg("grow_pool:500").report();
         let events = report.finding("cudaEventCreate", Handle).assert_verdict(verdict);
         report.host("cudaEventCreate").assert_verdict(verdict);
-        let remedy = events.remedy().unwrap_or_default();
+        let remedy = events.remedy.clone().unwrap_or_default();
         assert_eq!(remedy.contains("TORCH_NCCL_CUDA_EVENT_CACHE"), name == "torch_cuda");
         assert!(!events.stacks.is_empty());
     }

@@ -161,7 +161,7 @@ fn clfft_loses_600_bytes_of_every_plan() {
         let allocator = leak.stacks[0]
             .frames
             .iter()
-            .find(|frame| !gputrack_report::text::frames::is_runtime(frame))
+            .find(|frame| !gputrack_report::callers::is_runtime(frame))
             .unwrap();
         assert_eq!(allocator.module.as_ref(), Some(&report.library("clfft").path));
         assert_eq!(report.growing().count(), 1, "{}", report.listing());

@@ -105,7 +105,7 @@ fn a_constructor_has_a_row_of_its_own() {
 #[test]
 fn growth_outside_calls_is_mentioned_and_charged_to_none() {
     let report = Lab::new().with_foo("foo/allocators.c", "foo/grow_outside.c", "-lfoo").report();
-    report.assert_clean();
+    assert_eq!(Vec::from_iter(report.growing().map(|it| it.key.kind)), [Kind::Heap]);
     if unless_emulated("emulation uses up the time that sampling is allowed") {
         let totals = &report.processes[0].totals;
         assert!(report.warning(Warning::OUTSIDE_GROWTH).is_some(), "{totals:?}");

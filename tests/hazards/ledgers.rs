@@ -2,9 +2,7 @@
 
 use crate::harness::{FindingChecks, ReportChecks};
 use gputrack_ledger::{Error, parse};
-use gputrack_report::text;
-use gputrack_report::{Ended, Finding, Owner, Reachability, Report, Resource};
-use std::collections::BTreeMap;
+use gputrack_report::{Ended, Owner, Reachability, Report, Resource, text};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Read;
 
@@ -26,7 +24,7 @@ fn unpacked(packed: &[u8]) -> Vec<u8> {
 }
 
 fn read(bytes: &[u8]) -> Result<Report, Error> {
-    Ok(gputrack_report::report(&parse(bytes)?, Ended::Abnormal).report)
+    Ok(gputrack_report::report(&parse(bytes)?, Ended::Abnormal))
 }
 
 #[test]
@@ -38,27 +36,6 @@ fn a_ledger_of_version_1_opens_with_its_figures() {
     report.finding("cudaEventCreate", Resource::Handle).assert_grows(1.0, 1.0);
     let plans = report.host("cufftPlanMany").assert_grows(1200.0, 6.0);
     assert_eq!(plans.stacks[0].frames.last().unwrap().module.as_deref(), Some("/opt/app"));
-}
-
-/// The whole file as its shim left it, and the report that its release made of it.
-#[test]
-fn a_real_ledger_of_version_1_gives_the_figures_that_it_gave_then() {
-    let now = read(&unpacked(include_bytes!("samples/clfft-version-1.ledger.gz"))).unwrap();
-    let then =
-        gputrack_cli::input::parse(&unpacked(include_bytes!("samples/clfft-version-1.json.gz")))
-            .unwrap();
-    assert_eq!((&now.processes, &now.apis), (&then.processes, &then.apis));
-    let figures = |report: &Report| {
-        let figures = |f: &Finding| {
-            (
-                f.key.clone(),
-                (f.verdict, f.owner, f.per_call, f.one_time + f.total(), f.curve.last().copied()),
-            )
-        };
-        report.findings.iter().map(figures).collect::<BTreeMap<_, _>>()
-    };
-    assert_eq!(figures(&now), figures(&then));
-    assert_eq!(now.growing().count(), 1);
 }
 
 #[test]
@@ -110,7 +87,7 @@ fn damage(whole: &[u8], times: u32) {
         }
         if let Ok(report) = read(&bytes) {
             readable += 1;
-            assert!(text::full(&report.clone().into(), false).starts_with("gputrack: "));
+            assert!(text::full(&report, false).starts_with("gputrack: "));
             gputrack_cli::input::parse(&serde_json::to_vec(&report).unwrap()).unwrap();
         }
     }

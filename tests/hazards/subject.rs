@@ -2,8 +2,7 @@
 
 use crate::harness::{Lab, Outcome, ReportChecks, Run};
 use gputrack_ledger::options;
-use gputrack_report::read_document;
-use gputrack_report::{Kind, Report, Resource, Warning};
+use gputrack_report::{Kind, Report, Resource, Warning, read_ledger};
 use std::ffi::OsStr;
 
 pub const LIBFOO: &str = "hazards/libfoo.c";
@@ -48,7 +47,7 @@ impl Outcome {
     pub fn ledgers(&self) -> Vec<Report> {
         let files = self.files().into_iter();
         let ledgers = files.filter(|path| path.extension() == Some("ledger".as_ref()));
-        ledgers.map(|path| read_document(&path).unwrap().report).collect()
+        ledgers.map(|path| read_ledger(&path).unwrap()).collect()
     }
 
     /// One for each process, however it ended.

@@ -16,6 +16,7 @@ pub trait Recorder {
         handle_type: Option<&'static HandleType>,
         amount: u64,
         holder: Actor,
+        parent: ParentId,
     ) -> Option<Self::Allocation>;
     fn free(&mut self, allocation: Self::Allocation);
     /// Keeps the allocation with the call that made it, under another holder.

@@ -46,7 +46,7 @@ pub struct Counters {
     /// How much the level has fallen since the program began to exit.
     pub fall_at_exit: i64,
     pub blocks: u32,
-    pub rises: u32,
+    pub new_peaks: u32,
     pub(super) feeds: u32,
     pub(super) last_feeder: u32,
 }
@@ -110,13 +110,13 @@ impl Counters {
 
     fn rise(&mut self) -> Mark {
         let gap = u32::try_from(self.cycle.saturating_sub(self.peak_call)).unwrap_or(u32::MAX);
-        if self.rises == 0 {
+        if self.new_peaks == 0 {
             (self.first_level, self.first_call) = (self.level, self.cycle);
         }
         (self.peak, self.peak_call) = (self.level, self.cycle);
-        self.rises = self.rises.saturating_add(1);
+        self.new_peaks = self.new_peaks.saturating_add(1);
         let Self { level, blocks, feeds, process_call, .. } = *self;
-        Mark { call: self.cycle, process_call, level, blocks, feeds, index: self.rises, gap }
+        Mark { call: self.cycle, process_call, level, blocks, feeds, index: self.new_peaks, gap }
     }
 }
 

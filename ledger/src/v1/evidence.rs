@@ -6,7 +6,7 @@
 use super::counters::{self as old, BUCKETS, Mark};
 use crate::cohorts::{Cohort, Lives};
 use crate::counters::Counters;
-use crate::history::{History, Peak};
+use crate::history::{History, Level};
 use crate::moment::{Moment, Releaser, Tick};
 use bytemuck::Zeroable;
 
@@ -19,7 +19,7 @@ pub fn upgrade(
     counters.advance(history.as_mut(), calls.max(counters.cycle).saturating_add(1));
     let old::Counters { level, cycle, peak, peak_call, first_level, first_call, born, .. } =
         counters;
-    let old::Counters { process_call, fall_at_exit, blocks, rises, feeds, .. } = counters;
+    let old::Counters { process_call, fall_at_exit, blocks, new_peaks, feeds, .. } = counters;
     let has_emptied = history.is_none_or(|history| {
         let done = &history.buckets[..history.bucket_of(calls).min(BUCKETS)];
         done[done.len() / 2..].iter().any(|bucket| bucket.low == 0)
@@ -39,7 +39,7 @@ pub fn upgrade(
         last_birth: Tick(process_call),
         fall_at_exit,
         blocks,
-        rises,
+        new_peaks,
         ..Counters::default()
     };
     (upgraded, history.map(|history| upgrade_history(&counters, &history)))
@@ -50,7 +50,7 @@ fn upgrade_history(counters: &old::Counters, old: &old::History) -> History {
     history.curve.shift = old.shift.into();
     history.curve.levels = old.buckets.map(|bucket| bucket.level);
     for &Mark { call, process_call, level, blocks, .. } in &marks {
-        let peak = Peak { tick: Tick(process_call), call, level, blocks: blocks.into() };
+        let peak = Level { tick: Tick(process_call), call, level, blocks: blocks.into() };
         history.note_peak(peak, counters.first_level);
         history.cohorts.most_blocks = history.cohorts.most_blocks.max(peak.blocks);
     }

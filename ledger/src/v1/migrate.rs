@@ -3,12 +3,12 @@
 use super::evidence;
 use super::read::Sections;
 use super::records::{self as old, StackRecord};
-use crate::Kind;
 use crate::counters::Counters;
-use crate::records::{KINDS, MAX_SOURCES};
-use crate::site::{Backtrace, HistoryId, Site, SiteId, SourceId};
+use crate::records::MAX_SOURCES;
+use crate::site::{Backtrace, HistoryId, Site, SiteId};
 use crate::snapshot::Snapshot;
 use crate::table::Records;
+use crate::{KINDS, Kind, SourceId};
 
 pub fn upgrade(ledger: Sections<'_>) -> Snapshot<'_> {
     let (mut calls, mut all_calls) = (vec![0u64; MAX_SOURCES], 0u64);
@@ -75,5 +75,7 @@ fn upgrade_site(site: old::Site, counters: Counters, history: HistoryId) -> Site
         lost,
         referenced,
         counters,
+        device: 0,
+        reserved: 0,
     }
 }

@@ -3,8 +3,9 @@
 use super::counters::History;
 use super::records::{Site, StackRecord};
 use crate::error::Error;
-use crate::records::{Address, Description, Module, Note, Sample, Shard, Source, Symbol, Text};
+use crate::records::{Address, Description, Module, Note, Sample, Shard, Symbol, Text};
 use crate::snapshot::Strings;
+use crate::source::Source;
 use crate::table::Records;
 use bytemuck::{Pod, Zeroable};
 

@@ -18,7 +18,7 @@ class NotRecording(Exception):
 
 @dataclass(frozen=True)
 class Site:
-    """One call path that allocates. core/src/analysis/live.rs describes the fields."""
+    """One call path that allocates. report/src/live.rs describes the fields."""
 
     id: int
     total: int
@@ -27,6 +27,7 @@ class Site:
     kind: str
     resource: str
     handle_type: str | None
+    device: int | None
     subject: str
     is_applications: bool
     cache: str | None

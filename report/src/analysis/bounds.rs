@@ -3,28 +3,16 @@
 //! The application's objects go first, since a library keeps something for each that is open.
 
 use super::facts::Facts;
-use super::groups::{self, Group, is_same_api, object_type, pins};
-use super::member::Member;
+use super::groups::{self, Group, is_same_api, pins};
+use super::site_verdict::SiteVerdict;
 use crate::judge::Bound;
 use crate::judge::thresholds::LARGE_CACHE;
-use crate::model::caches::Cache;
 use crate::model::{FindingKey, Resource, Verdict};
 use gputrack_apis::Work;
-use gputrack_ledger::Address;
+use gputrack_apis::caches::Cache;
+use gputrack_apis::habits::{self, PARENTS};
+
 use gputrack_ledger::Site;
-
-/// Objects that calls of other APIs fill, and that can be used for long after the last of those;
-/// and words in those APIs' names. Launches and copies under capture become a graph's nodes.
-const CONTAINERS: [(&str, &[&str]); 5] = [
-    ("graph", &["GraphAdd", "Launch", "Async"]),
-    ("kernel", &["SetKernel", "KernelSet"]),
-    ("descriptor", &["Set"]),
-    ("command buffer", &["Cmd", "Command"]),
-    ("command list", &["Append"]),
-];
-
-/// Objects that keep all sorts of others alive, but have no record in those others' APIs.
-const PARENTS: [&str; 5] = ["event", "queue", "context", "instance", "logical device"];
 
 const SMALL_CACHE: Bound =
     Bound { objects: None, is_in_container: false, has_sizes: false, is_small_cache: true };
@@ -46,7 +34,7 @@ pub fn judge_all(facts: &Facts) -> Vec<Group> {
             .filter(|other| group.key.resource == Resource::Handle && pins(&group.key, &other.key));
         let bytes =
             pinned.fold(group.grown_bytes(), |sum, other| other.grown_bytes().saturating_add(sum));
-        group.suspects().any(|member| is_in_cache(facts, &group.key, &member.site))
+        group.suspects().any(|site| is_in_cache(facts, &group.key, &site.record))
             && bytes < LARGE_CACHE
     };
     let small: Vec<FindingKey> =
@@ -62,15 +50,15 @@ fn is_in_cache(facts: &Facts, key: &FindingKey, site: &Site) -> bool {
 }
 
 pub fn cache_of(facts: &Facts, key: &FindingKey, site: &Site) -> Option<&'static Cache> {
-    let file = |frame: Address| Some(&*facts.files.get(frame.module()?)?.path);
+    let file = |frame| facts.path_of(frame);
     let [first, second, caller] = site.frames;
     let inner = facts.ledger.frames.range(site.stack.first as usize, site.stack.inner.into());
     let below: Vec<&str> = inner.chain([first, second]).filter_map(file).collect();
-    Cache::find(key, file(caller), &below)
+    Cache::find(&key.api, key.resource, file(caller), &below)
 }
 
 fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) {
-    let made = groups.iter().filter(|group| group.site.is_applications());
+    let made = groups.iter().filter(|group| group.total.is_applications());
     let containers: Vec<FindingKey> = made.map(|group| group.key.clone()).collect();
     let bound_of = |key: FindingKey, holders: &[Holder]| {
         let is_cache = small_caches.contains(&key);
@@ -86,13 +74,16 @@ fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) 
         }
     };
     let mut holders = Vec::new();
-    for group in groups.iter_mut().filter(|group| group.site.is_applications()) {
+    for group in groups.iter_mut().filter(|group| group.total.is_applications()) {
         group.judge(facts, bound_of(group.key.clone(), &[]));
-        holders.extend(group.applications().map(Member::verdict).min().map(|verdict| Holder {
-            key: group.key.clone(),
-            verdict: if group.is_growing() { Verdict::Growing } else { verdict },
-            most:
-                group.applications().fold(0, |sum, member| member.most_blocks.saturating_add(sum)),
+        holders.extend(group.applications().map(SiteVerdict::verdict).min().map(|verdict| {
+            Holder {
+                key: group.key.clone(),
+                verdict: if group.is_growing() { Verdict::Growing } else { verdict },
+                most: group
+                    .applications()
+                    .fold(0, |sum, site| site.most_blocks.saturating_add(sum)),
+            }
         }));
     }
     for group in groups {
@@ -101,18 +92,14 @@ fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) 
 }
 
 fn fills(api: &FindingKey, container: &FindingKey) -> bool {
-    let mut words = CONTAINERS
-        .iter()
-        .filter(|entry| entry.0 == object_type(container))
-        .flat_map(|entry| entry.1);
-    words.any(|word| api.api.contains(word)) && pins(container, api)
+    habits::fills(&api.api, container.object_type()) && pins(container, api)
 }
 
 /// `containers` are all kinds of the application's objects, those that it has released too.
 fn library_bound(key: &FindingKey, holders: &[Holder], containers: &[FindingKey]) -> Bound {
     let related = holders.iter().filter(|holder| {
         is_same_api(&holder.key, key)
-            || (!PARENTS.contains(&object_type(&holder.key)) && pins(&holder.key, key))
+            || (!PARENTS.contains(&holder.key.object_type()) && pins(&holder.key, key))
     });
     // A buffer is two groups, of which one may show its growth and the other not.
     let is_growing = |api: &FindingKey| {

@@ -1,11 +1,11 @@
 //! Turns ticks into seconds, by the ledger's timeline.
 
-use super::member::Member;
 use super::period::Period;
+use super::site_verdict::SiteVerdict;
 use crate::judge::Growth;
 use crate::judge::thresholds::{OVERDUE, PAUSE, TEARDOWN};
 use crate::model::Ended;
-use crate::model::document::Timing;
+use crate::model::Timing;
 use gputrack_ledger::Snapshot;
 use gputrack_ledger::Tick;
 use gputrack_ledger::{Point, place_of, seconds, spacing};
@@ -64,9 +64,8 @@ impl Clock {
         }
     }
 
-    pub fn timing(&self, members: &[&Member]) -> Timing {
-        let growths =
-            members.iter().filter_map(|member| Some(self.of_growth(member, member.growth()?)));
+    pub fn timing(&self, sites: &[SiteVerdict]) -> Timing {
+        let growths = sites.iter().filter_map(|site| Some(self.of_growth(site, site.growth()?)));
         let sum = |one: Timing, other: Timing| Timing {
             since: one.since.zip(other.since).map(|(one, other)| one.min(other)),
             last_rose: one.last_rose.zip(other.last_rose).map(|(one, other)| one.max(other)),
@@ -79,15 +78,16 @@ impl Clock {
             },
         };
         growths.reduce(sum).unwrap_or_else(|| {
-            let rose = |member: &&Member| self.time_of(member.last_rise, member.site.is_by_line());
-            Timing { last_rose: members.iter().map(rose).reduce(f64::max), ..Timing::default() }
+            let rose =
+                |site: &SiteVerdict| self.time_of(site.last_peak, site.record.is_between_calls());
+            Timing { last_rose: sites.iter().map(rose).reduce(f64::max), ..Timing::default() }
         })
     }
 
-    fn of_growth(&self, member: &Member, growth: &Growth) -> Timing {
+    fn of_growth(&self, site: &SiteVerdict, growth: &Growth) -> Timing {
         let [since, last] = [growth.first_birth, growth.last_birth]
-            .map(|at| self.time_of(at, member.site.is_by_line()));
-        let (took, steps) = (last - since, member.ruling.steps.max(1) as f64);
+            .map(|at| self.time_of(at, site.record.is_between_calls()));
+        let (took, steps) = (last - since, site.judgement.steps.max(1) as f64);
         let per_second = growth.total as f64 * (steps - 1.0).max(1.0) / steps / took;
         let patience = PAUSE.max(took / TEARDOWN as f64).max(OVERDUE * took / steps);
         Timing {

@@ -4,7 +4,7 @@ use crate::model::{Api, Ended, Kind, Process, Totals, Warning};
 use crate::platform::LoadedFile;
 use gputrack_ledger::MAX_SHARDS;
 use gputrack_ledger::Snapshot;
-use gputrack_ledger::Tick;
+use gputrack_ledger::{Address, Tick};
 use gputrack_ledger::{KINDS, MAX_SOURCES, Module, RECENT_CALLS};
 
 /// A source of the ledger with its calls added up.
@@ -60,7 +60,7 @@ impl<'a> Facts<'a> {
                 source.threads = source.threads.max(most);
             }
         }
-        for source in sources.iter_mut().filter(|source| source.kind == Kind::Thread) {
+        for source in sources.iter_mut().filter(|source| source.kind.follows_all_calls()) {
             (source.calls, source.threads) = (calls, threads);
         }
         let file = |module: Module| LoadedFile {
@@ -76,11 +76,16 @@ impl<'a> Facts<'a> {
         Self { ledger, sources, files, program, calls, end: Tick(calls.saturating_sub(idle)) }
     }
 
+    /// The file that a frame is in.
+    pub fn path_of(&self, frame: Address) -> Option<&str> {
+        Some(&self.files.get(frame.module()?)?.path)
+    }
+
     pub fn apis(&self) -> Vec<Api> {
         let api = |source: &SourceFacts| Api {
             name: source.name.clone(),
             library: source.family.clone(),
-            calls: if source.kind == Kind::Call { source.calls } else { 0 },
+            calls: if matches!(source.kind, Kind::Call | Kind::Pool) { source.calls } else { 0 },
             symbols: Vec::new(),
         };
         let mut apis: Vec<Api> = self.sources.iter().map(api).collect();

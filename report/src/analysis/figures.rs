@@ -1,56 +1,101 @@
 //! A group's figures, as the report's finding gives them.
 
-use super::clauses;
+use super::clock::Clock;
 use super::facts::Facts;
 use super::groups::Group;
-use super::member::{self, Member};
-use crate::judge::{Growth, Reason, Teardown};
-use crate::model::{Finding, Reachability, Stack, Verdict};
+use super::regions::Regions;
+use super::site_verdict::{self, SiteVerdict};
+use crate::judge::{Growth, Teardown};
+use crate::model::{Finding, Observed, Reachability, Reason, Timing, Until, Verdict};
 use gputrack_ledger::Site;
 use std::collections::BTreeMap;
 
-pub fn finding(group: &Group, facts: &Facts, stacks: Vec<Stack>) -> Finding {
-    let (counted, source) = (group.counted(), &facts.sources[group.source]);
+/// With no stacks and no owner yet. It is measured in the calls of its leading site.
+pub fn finding(group: &Group, facts: &Facts, clock: Option<&Clock>, regions: &Regions) -> Finding {
+    let counted = group.counted();
     let Some(lead) = counted.first() else { return Finding::default() };
+    let timing = clock.map(|clock| clock.timing(counted)).unwrap_or_default();
     let sum = |part: fn(&Growth) -> f64| {
-        counted.iter().filter_map(Member::growth).map(part).fold(0.0, |sum, x| sum + x)
+        counted.iter().filter_map(SiteVerdict::growth).map(part).fold(0.0, |sum, x| sum + x)
     };
-    let amount = |of: fn(&Member) -> u64| counted.iter().map(of).fold(0, u64::saturating_add);
-    let calls_needed = counted.iter().filter_map(|member| member.ruling.calls_needed).max();
+    let amount = |of: fn(&SiteVerdict) -> u64| counted.iter().map(of).fold(0, u64::saturating_add);
+    let calls_needed = counted.iter().filter_map(|site| site.judgement.calls_needed).max();
     Finding {
         key: group.key.clone(),
         verdict: lead.verdict(),
         per_call: sum(|growth| growth.per_call),
         blocks_per_call: sum(|growth| growth.blocks_per_call),
         noise: sum(|growth| growth.noise.powi(2)).sqrt(),
-        one_time: amount(|member| member.ruling.one_time()),
-        stacks,
-        calls: source.calls,
-        detail: clauses::detail(group, lead, facts),
-        freed_by: lead.growth().and_then(|growth| growth.freed_by).map(|by| match by {
-            Teardown::Exit => "exit".to_owned(),
-            Teardown::Destructor => "a destructor".to_owned(),
-            Teardown::Call(by) => {
-                facts.sources.get(by as usize).map(|by| by.name.clone()).unwrap_or_default()
-            }
+        one_time: amount(|site| site.judgement.one_time()),
+        calls: lead.calls,
+        observed: Some(observed(group, lead, facts, &timing, clock)),
+        timing,
+        regions: regions.of(group),
+        freed_by: lead.growth().and_then(|growth| match growth.freed_by? {
+            Teardown::Exit => Some("exit".to_owned()),
+            Teardown::Destructor => Some("a destructor".to_owned()),
+            Teardown::Call(by) => Some(facts.sources.get(by as usize)?.name.clone()),
+            Teardown::Application => None,
         }),
         reachability: reachability(group, lead),
         calls_needed: calls_needed.filter(|_| lead.verdict() == Verdict::Inconclusive),
-        curve: curve(group, facts, group.is_growing().then(|| amount(|member| member.ruling.kept))),
+        curve: curve(
+            group,
+            facts,
+            lead,
+            group.is_growing().then(|| amount(|site| site.judgement.kept)),
+        ),
         ..Finding::default()
+    }
+}
+
+fn observed(
+    group: &Group,
+    lead: &SiteVerdict,
+    facts: &Facts,
+    timing: &Timing,
+    clock: Option<&Clock>,
+) -> Observed {
+    let (total, calls) = (site_verdict::closed(facts, &group.total).0, lead.calls);
+    let (reason, repeats) = (lead.judgement.reason, lead.judgement.steps.clamp(1, calls.max(1)));
+    let all = || group.sites.iter().map(|site| site.record.counters);
+    let peak_call = match reason {
+        Reason::Once => all().map(|counters| counters.peak_call).max().unwrap_or(1),
+        _ => lead.record.counters.peak_call,
+    };
+    let is_late = |&began: &u64| began > calls / 10 && began > (calls / repeats).saturating_add(1);
+    let until = match (lead.growth(), timing.last_rose.zip(clock)) {
+        (Some(it), _) if it.has_stopped && it.ended < calls => Until::Call(it.ended),
+        (Some(it), _) if it.has_stopped => {
+            Until::GpuCall { number: lead.record.counters.process_call, of: facts.calls }
+        }
+        (_, Some((seconds, clock))) if !timing.still_rising => {
+            Until::Time { seconds, of: clock.end }
+        }
+        _ => Until::TheEnd,
+    };
+    Observed {
+        reason,
+        repeats,
+        peak_call,
+        is_one_call: all().all(|counters| counters.first_call == peak_call),
+        peak: total.peak,
+        kept: total.kept(),
+        began: lead.growth().map(|growth| growth.began).filter(is_late),
+        until,
     }
 }
 
 /// A container holds all of its blocks, while stale pointers in a well-used heap can make half
 /// of the lost ones look referenced.
-fn reachability(group: &Group, lead: &Member) -> Option<Reachability> {
+fn reachability(group: &Group, lead: &SiteVerdict) -> Option<Reachability> {
     let count = |of: fn(&Site) -> u32| {
-        group.culprits().map(|member| u64::from(of(&member.site))).sum::<u64>()
+        group.culprits().map(|site| u64::from(of(&site.record))).sum::<u64>()
     };
     match (count(|site| site.lost), count(|site| site.referenced)) {
-        _ if lead.ruling.reason == Reason::Lost => Some(Reachability::Lost),
+        _ if lead.judgement.reason == Reason::Lost => Some(Reachability::Lost),
         (0, 0) => {
-            group.applications().any(|member| member.site.lost > 0).then_some(Reachability::Lost)
+            group.applications().any(|site| site.record.lost > 0).then_some(Reachability::Lost)
         }
         (lost, referenced) if 5 * lost > referenced => Some(Reachability::Lost),
         _ => Some(Reachability::StillReferenced),
@@ -58,8 +103,8 @@ fn reachability(group: &Group, lead: &Member) -> Option<Reachability> {
 }
 
 /// It ends at `kept`, where that is given: a teardown's fall says nothing about the run.
-fn curve(group: &Group, facts: &Facts, kept: Option<u64>) -> Vec<(u64, u64)> {
-    let (counters, history) = member::closed(facts, &group.site);
+fn curve(group: &Group, facts: &Facts, lead: &SiteVerdict, kept: Option<u64>) -> Vec<(u64, u64)> {
+    let (counters, history) = site_verdict::closed(facts, &group.total);
     let calls = counters.cycle - 1;
     let mut points = BTreeMap::from([(1, 0)]);
     match history {
@@ -70,11 +115,15 @@ fn curve(group: &Group, facts: &Facts, kept: Option<u64>) -> Vec<(u64, u64)> {
                 (counters.peak_call.saturating_sub(1).max(1), counters.first_level),
             ]
             .into_iter()
-            .take(counters.rises as usize),
+            .take(counters.new_peaks as usize),
         ),
     }
     points
         .extend([(counters.first_call, counters.first_level), (counters.peak_call, counters.peak)]);
     points.insert(calls, kept.unwrap_or(counters.kept()));
-    points.into_iter().filter(|&(call, _)| (1..=calls).contains(&call)).collect()
+    // The total counts the runs of all lines.
+    let scale = if lead.record.counts_runs() { lead.calls as f64 / calls as f64 } else { 1.0 };
+    let points = points.into_iter().filter(|&(call, _)| (1..=calls).contains(&call));
+    let scaled = points.map(|(call, level)| ((call as f64 * scale).ceil() as u64, level));
+    Vec::from_iter(scaled.collect::<BTreeMap<_, _>>())
 }

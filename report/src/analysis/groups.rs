@@ -1,9 +1,10 @@
-//! The sites of one API and resource, which become one finding.
+//! The sites of one source, resource and device, which become one finding.
 
 use super::facts::Facts;
-use super::member::Member;
-use crate::judge::Bound;
-use crate::model::{FindingKey, Resource, Verdict};
+use super::site_verdict::SiteVerdict;
+use crate::judge::thresholds::TOLERANCE;
+use crate::judge::{Bound, Growth};
+use crate::model::{FindingKey, Kind, Verdict};
 use gputrack_apis::Family;
 use gputrack_apis::handles;
 use gputrack_ledger::RESOURCES;
@@ -15,12 +16,12 @@ pub struct Group {
     pub source: usize,
     /// The ledger's total of the sites.
     id: SiteId,
-    pub site: Site,
-    pub sites: Vec<SiteId>,
+    pub total: Site,
+    pub site_ids: Vec<SiteId>,
     /// The sites that kept something, the weightiest first.
-    pub members: Vec<Member>,
+    pub sites: Vec<SiteVerdict>,
     /// All of them as one, where that shows growth that they don't show apart.
-    summed: Option<Member>,
+    summed: Option<SiteVerdict>,
 }
 
 /// One group for each total in the ledger, those that kept nothing too. None is judged yet.
@@ -30,7 +31,7 @@ pub fn gather(facts: &Facts) -> Vec<Group> {
         if site.total == id {
             groups.extend(Group::new(facts, id, site).map(|group| (id, group)));
         } else if let Some(group) = groups.get_mut(&site.total) {
-            group.sites.push(id);
+            group.site_ids.push(id);
         }
     }
     groups.into_values().collect()
@@ -46,17 +47,8 @@ pub fn key_of(facts: &Facts, site: &Site) -> Option<FindingKey> {
         kind: source.kind,
         resource: *RESOURCES.get(usize::from(site.resource))?,
         handle_type: facts.ledger.optional_text(total.handle_type),
+        device: total.device.checked_sub(1),
     })
-}
-
-/// What the handle table calls a finding's objects.
-pub fn object_type(key: &FindingKey) -> &str {
-    match key.resource {
-        Resource::Device => "device",
-        Resource::Pinned => "pinned",
-        Resource::Managed => "managed",
-        _ => key.handle_type.as_deref().unwrap_or("handle"),
-    }
 }
 
 pub fn is_same_api(one: &FindingKey, other: &FindingKey) -> bool {
@@ -65,7 +57,7 @@ pub fn is_same_api(one: &FindingKey, other: &FindingKey) -> bool {
 
 /// Whether what `memory`'s API allocates stays for as long as `holder`'s objects do.
 pub fn pins(holder: &FindingKey, memory: &FindingKey) -> bool {
-    let noun = object_type(holder);
+    let noun = holder.object_type();
     let families = Family::by_name(&holder.library).zip(Family::by_name(&memory.library));
     is_same_api(holder, memory)
         || families.is_some_and(|(of, family)| handles::pins(of, noun, family, &memory.api))
@@ -74,48 +66,47 @@ pub fn pins(holder: &FindingKey, memory: &FindingKey) -> bool {
 impl Group {
     fn new(facts: &Facts, id: SiteId, site: Site) -> Option<Self> {
         let key = key_of(facts, &site)?;
-        let (sites, members, source) = (Vec::new(), Vec::new(), site.source.index());
-        Some(Self { key, source, id, site, sites, members, summed: None })
+        let (site_ids, sites, source) = (Vec::new(), Vec::new(), site.source.index());
+        Some(Self { key, source, id, total: site, site_ids, sites, summed: None })
     }
 
     /// Judges each site, and their sum for a leak that is spread over many.
     pub fn judge(&mut self, facts: &Facts, bound: impl Fn(&Site) -> Bound) {
         let judge = |&id: &SiteId| {
             let site = facts.ledger.sites.get(id.index())?;
-            Member::judge(facts, id, site, bound(&site))
+            SiteVerdict::judge(facts, id, site, bound(&site))
         };
-        self.members = self.sites.iter().filter_map(judge).collect();
-        let weight = |member: &Member| {
-            member.growth().map_or(member.site.counters.peak, |growth| growth.total)
+        self.sites = self.site_ids.iter().filter_map(judge).collect();
+        let weight = |site: &SiteVerdict| {
+            site.growth().map_or(site.record.counters.peak, |growth| growth.total)
         };
-        self.members.sort_by_key(|member| (member.verdict(), std::cmp::Reverse(weight(member))));
+        self.sites.sort_by_key(|site| (site.verdict(), std::cmp::Reverse(weight(site))));
 
         // The sum has the bound of its weightiest site.
-        let lead = self.members.first().map_or(self.site, |member| member.site);
-        let summed = self.judge_sum(facts, bound(&lead));
-        let apart: f64 =
-            self.members.iter().filter_map(Member::growth).map(|growth| growth.per_call).sum();
-        self.summed = summed.filter(|summed| {
-            let is_exact_and_more = |per_call: f64, noise: f64| {
-                !self.key.is_tensors() && noise == 0.0 && per_call > apart * (1.0 + 1e-9)
-            };
-            summed
-                .growth()
-                .is_some_and(|all| apart == 0.0 || is_exact_and_more(all.per_call, all.noise))
-        });
+        let lead = self.sites.first().map_or(self.total, |site| site.record);
+        let summed = SiteVerdict::judge(facts, self.id, self.total, bound(&lead));
+        self.summed = summed.filter(|sum| sum.growth().is_some_and(|all| self.is_more(all)));
     }
 
-    pub fn judge_sum(&self, facts: &Facts, bound: Bound) -> Option<Member> {
-        Member::judge(facts, self.id, self.site, bound)
+    /// Whether the sum's growth is more than the sites show apart, beyond the error of both.
+    fn is_more(&self, all: &Growth) -> bool {
+        let apart = |of: fn(&Growth) -> f64| -> f64 {
+            self.sites.iter().filter_map(SiteVerdict::growth).map(of).sum()
+        };
+        let (rate, total) = (apart(|it| it.per_call), apart(|it| it.total as f64));
+        let is_same_unit = !self.sites.iter().any(|site| site.record.counts_runs());
+        rate == 0.0
+            || (is_same_unit && all.noise == 0.0 && all.per_call > rate * (1.0 + 1e-9))
+            || (self.key.kind == Kind::Heap && total < (1.0 - TOLERANCE) * all.total as f64)
     }
 
-    /// The members whose figures make the finding's, the weightiest first.
-    pub fn counted(&self) -> &[Member] {
-        if self.summed.is_some() { self.summed.as_slice() } else { &self.members }
+    /// The sites whose figures make the finding's, the weightiest first.
+    pub fn counted(&self) -> &[SiteVerdict] {
+        if self.summed.is_some() { self.summed.as_slice() } else { &self.sites }
     }
 
     pub fn verdict(&self) -> Option<Verdict> {
-        self.counted().first().map(Member::verdict)
+        self.counted().first().map(SiteVerdict::verdict)
     }
 
     pub fn is_growing(&self) -> bool {
@@ -124,30 +115,29 @@ impl Group {
 
     /// What its growth adds up to, if that is bytes.
     pub fn grown_bytes(&self) -> u64 {
-        let growths = self.counted().iter().filter_map(Member::growth);
+        let growths = self.counted().iter().filter_map(SiteVerdict::growth);
         growths
             .filter(|_| self.key.resource.is_bytes())
             .fold(0, |sum, growth| growth.total.saturating_add(sum))
     }
 
     /// The sites that the growth is in.
-    pub fn culprits(&self) -> impl Iterator<Item = &Member> {
-        let began = self.summed.as_ref().and_then(Member::growth).map(|growth| growth.began);
-        let is_part_of_sum =
-            move |member: &Member| began.is_some_and(|call| member.site.counters.peak_call > call);
-        self.members
-            .iter()
-            .filter(move |member| member.growth().is_some() || is_part_of_sum(member))
+    pub fn culprits(&self) -> impl Iterator<Item = &SiteVerdict> {
+        let began = self.summed.as_ref().and_then(SiteVerdict::growth).map(|growth| growth.began);
+        let is_part_of_sum = move |site: &SiteVerdict| {
+            began.is_some_and(|call| site.record.counters.peak_call > call)
+        };
+        self.sites.iter().filter(move |site| site.growth().is_some() || is_part_of_sum(site))
     }
 
     /// The sites that the growth or the doubt is in.
-    pub fn suspects(&self) -> impl Iterator<Item = &Member> {
-        let doubted = self.members.iter().filter(|member| Some(member.verdict()) == self.verdict());
-        self.culprits().chain(doubted.filter(|member| member.verdict() == Verdict::Inconclusive))
+    pub fn suspects(&self) -> impl Iterator<Item = &SiteVerdict> {
+        let doubted = self.sites.iter().filter(|site| Some(site.verdict()) == self.verdict());
+        self.culprits().chain(doubted.filter(|site| site.verdict() == Verdict::Inconclusive))
     }
 
     /// The sites whose objects the application holds.
-    pub fn applications(&self) -> impl Iterator<Item = &Member> {
-        self.members.iter().filter(|member| member.site.is_applications())
+    pub fn applications(&self) -> impl Iterator<Item = &SiteVerdict> {
+        self.sites.iter().filter(|site| site.record.is_applications())
     }
 }

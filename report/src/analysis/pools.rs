@@ -1,24 +1,37 @@
-//! What frameworks' pools reserve, and whose that is when it grows.
+//! What frameworks' pools reserve.
 
 use super::clock::Clock;
 use super::facts::Facts;
 use super::groups::Group;
-use super::member;
-use crate::model::pools::{KnownPool, PYTORCH, Pool, Usage};
-use crate::model::{Finding, FindingKey, Owner, Resource, Verdict};
-use crate::text::numbers::size;
-use gputrack_ledger::Site;
-use gputrack_ledger::seconds;
+use super::site_verdict;
+use crate::model::{FindingKey, Pool, Resource, Usage};
+use gputrack_apis::pools::KnownPool;
+use gputrack_ledger::{Site, seconds};
 use std::collections::BTreeMap;
 
 /// With all of their points.
 pub fn all(facts: &Facts, groups: &[Group], clock: &Clock) -> Vec<Pool> {
-    let mut pools = as_reported(facts, clock);
-    let is_seen_into = !pools.is_empty();
-    pools.extend(
-        by_their_calls(facts, groups, clock).filter(|pool| pool.name != PYTORCH || !is_seen_into),
-    );
-    pools
+    let unseen = by_their_calls(facts, groups, clock);
+    as_reported(facts, clock).into_iter().chain(unseen).collect()
+}
+
+/// The pool that takes its reserve at this site, if one does and is turned on.
+fn behind(facts: &Facts, key: &FindingKey, site: &Site) -> Option<&'static KnownPool> {
+    let first = site.stack.first as usize + usize::from(site.stack.inner);
+    let callers = std::iter::once(site.frames[2])
+        .chain(facts.ledger.frames.range(first, site.stack.outer.into()));
+    let pool = KnownPool::behind(&key.api, callers.filter_map(|frame| facts.path_of(frame)), &[])?;
+    Some(pool).filter(|pool| pool.is_on(&facts.ledger.description.process.environment))
+}
+
+fn are_blocks_seen(facts: &Facts, pool: &KnownPool) -> bool {
+    let library = pool.blocks.as_ref().map(|blocks| blocks.library);
+    facts.sources.iter().any(|source| Some(&*source.family) == library)
+}
+
+/// Whether it is the reserve of a pool whose blocks are sites of their own.
+pub fn is_seen_reserve(facts: &Facts, key: &FindingKey, site: &Site) -> bool {
+    behind(facts, key, site).is_some_and(|pool| are_blocks_seen(facts, pool))
 }
 
 fn pool(name: &str, device: Option<u32>, resource: Resource, timeline: Vec<Usage>) -> Pool {
@@ -27,32 +40,30 @@ fn pool(name: &str, device: Option<u32>, resource: Resource, timeline: Vec<Usage
 }
 
 fn as_reported(facts: &Facts, clock: &Clock) -> Vec<Pool> {
-    let mut devices: BTreeMap<u32, Vec<Usage>> = BTreeMap::new();
+    let mut timelines: BTreeMap<_, Vec<Usage>> = BTreeMap::new();
     for level in facts.ledger.pool_levels.iter() {
-        if let Some(point) = clock.points[..clock.in_work].get(level.point as usize) {
-            let (time, in_use) = (seconds(point.time), Some(level.in_use));
-            devices.entry(level.device).or_default().push(Usage {
-                time,
-                in_use,
-                reserved: level.reserved,
-            });
+        let source = facts.sources.get(level.source.index());
+        if let Some(point) = clock.points[..clock.in_work].get(level.point as usize)
+            && let Some((pool, _)) = source.and_then(|it| KnownPool::with_blocks(&it.family))
+        {
+            let (in_use, reserved) = (Some(level.in_use), level.reserved);
+            let usage = Usage { time: seconds(point.time), in_use, reserved };
+            timelines.entry((pool.name, level.device)).or_default().push(usage);
         }
     }
-    let of_device = |(device, timeline)| pool(PYTORCH, Some(device), Resource::Device, timeline);
-    devices.into_iter().map(of_device).collect()
+    let of_device = |((name, device), usage)| pool(name, Some(device), Resource::Device, usage);
+    timelines.into_iter().map(of_device).collect()
 }
 
 /// A pool seldom gives memory back, so its course is that of the blocks which it had in the end.
 fn by_their_calls(facts: &Facts, groups: &[Group], clock: &Clock) -> impl Iterator<Item = Pool> {
-    let environment = &facts.ledger.description.process.environment;
     let mut births: BTreeMap<_, Vec<(f64, u64)>> = BTreeMap::new();
     let is_memory =
         |group: &&Group| matches!(group.key.resource, Resource::Device | Resource::Pinned);
     for group in groups.iter().filter(is_memory) {
-        for site in group.sites.iter().filter_map(|id| facts.ledger.sites.get(id.index())) {
-            let caller = site.frames[2].module().and_then(|module| facts.files.get(module));
-            let pool = caller.and_then(|file| KnownPool::at(&group.key.api, &file.path));
-            if let Some(pool) = pool.filter(|pool| pool.is_on(environment)) {
+        for site in group.site_ids.iter().filter_map(|id| facts.ledger.sites.get(id.index())) {
+            let pool = behind(facts, &group.key, &site);
+            if let Some(pool) = pool.filter(|pool| !are_blocks_seen(facts, pool)) {
                 births
                     .entry((pool.name, group.key.resource))
                     .or_default()
@@ -72,7 +83,7 @@ fn by_their_calls(facts: &Facts, groups: &[Group], clock: &Clock) -> impl Iterat
 }
 
 fn kept(facts: &Facts, site: &Site, clock: &Clock) -> Vec<(f64, u64)> {
-    let (counters, history) = member::closed(facts, site);
+    let (counters, history) = site_verdict::closed(facts, site);
     let Some(history) = history else {
         // Its framework may have freed it all as it shut down.
         return vec![(
@@ -84,52 +95,4 @@ fn kept(facts: &Facts, site: &Site, clock: &Clock) -> Vec<(f64, u64)> {
     let sizes =
         cohorts.map(|cohort| (cohort.last, cohort.size.saturating_add(cohort.released_size)));
     sizes.map(|(birth, size)| (clock.time_of(birth, false), size)).collect()
-}
-
-/// A pool calls the API, but it is the application's growth only as far as its tensors grow too.
-pub fn assign(facts: &Facts, pools: &[Pool], findings: &mut [Finding]) {
-    let environment = &facts.ledger.description.process.environment;
-    let tensors = findings.iter().find(|f| f.key.is_tensors() && f.verdict == Verdict::Growing);
-    let mut rulings: Vec<(FindingKey, Owner, String, Option<FindingKey>)> = Vec::new();
-    let is_asked_for = |it: &&Finding| it.verdict == Verdict::Growing && it.owner != Owner::Library;
-    for finding in findings.iter().filter(is_asked_for) {
-        let Some(KnownPool { name, .. }) =
-            KnownPool::of(finding).filter(|pool| pool.is_on(environment))
-        else {
-            continue;
-        };
-        let seen = || pools.iter().filter(|pool| pool.name == *name && pool.usage.in_use.is_some());
-        let sum = |of: fn(&Usage) -> u64| {
-            let fullest = |pool: &Pool| pool.timeline.iter().max_by_key(|at| at.reserved).map(of);
-            size(seen().filter_map(fullest).fold(0, u64::saturating_add))
-        };
-        let (owner, evidence, cause) = match tensors.filter(|_| *name == PYTORCH) {
-            Some(tensors) if tensors.total() >= finding.total_bytes(findings) / 2 => (
-                Owner::Application,
-                format!("{name} took it for the tensors that are held"),
-                Some(tensors.key.clone()),
-            ),
-            _ if seen().next().is_some() => {
-                let (reserved, in_use) = (sum(|at| at.reserved), sum(|at| at.in_use.unwrap_or(0)));
-                let evidence = format!(
-                    "{name} grew to {reserved}, of which the program's tensors use {in_use}"
-                );
-                (Owner::Unknown, evidence, None)
-            }
-            _ => {
-                let evidence =
-                    format!("{name} grows, with what the program holds or with its own reserve");
-                (Owner::Unknown, evidence, None)
-            }
-        };
-        rulings.push((finding.key.clone(), owner, evidence, cause));
-    }
-    for (key, owner, evidence, cause) in rulings {
-        for finding in
-            findings.iter_mut().filter(|f| f.key == key || f.caused_by.as_ref() == Some(&key))
-        {
-            (finding.owner, finding.evidence) = (owner, Some(evidence.clone()));
-            finding.caused_by = cause.clone().or(finding.caused_by.take());
-        }
-    }
 }

@@ -3,11 +3,12 @@
 //! One site often serves a region that leaks and others that don't, so each one's part is judged alone.
 
 use super::facts::Facts;
-use super::member::Member;
+use super::groups::Group;
 use super::period::Period;
+use super::site_verdict::SiteVerdict;
 use crate::judge::Growth;
+use crate::model::Region;
 use crate::model::Verdict;
-use crate::model::region::Region;
 use gputrack_ledger::SiteId;
 use gputrack_ledger::{RegionName, SiteInRegion};
 use std::collections::{BTreeMap, BTreeSet};
@@ -62,10 +63,13 @@ impl<'a> Regions<'a> {
         Self { facts, names, parts }
     }
 
-    /// Largest share first. `whole` is the growth that `sites` add up to.
-    pub fn of<'m>(&self, sites: impl Iterator<Item = &'m Member>, whole: &Growth) -> Vec<Region> {
+    /// Largest share first.
+    pub fn of(&self, group: &Group) -> Vec<Region> {
+        let Some(whole) = group.counted().first().and_then(SiteVerdict::growth) else {
+            return Vec::new();
+        };
         let mut shares: BTreeMap<usize, Share> = BTreeMap::new();
-        for site in sites {
+        for site in group.culprits() {
             for part in self.parts.get(&site.id).into_iter().flatten() {
                 let Some(share) = self.share(site, part, whole) else { continue };
                 let names = part.names.iter().filter_map(|&name| self.name(name));
@@ -104,18 +108,19 @@ impl<'a> Regions<'a> {
     }
 
     /// None for a part that is over before the growth begins, or only holds what it is using.
-    fn share(&self, site: &Member, part: &SiteInRegion, whole: &Growth) -> Option<Share> {
+    fn share(&self, site: &SiteVerdict, part: &SiteInRegion, whole: &Growth) -> Option<Share> {
         (part.counters.last_birth >= site.growth().unwrap_or(whole).first_birth).then_some(())?;
-        let ruling = site.judge_part(self.facts, part)?;
-        let steps = ruling.steps.max(1);
-        if let Some(growth) = ruling.growth {
+        let judgement = site.judge_part(self.facts, part)?;
+        let steps = judgement.steps.max(1);
+        if let Some(growth) = judgement.growth {
             return Some(Share { amount: growth.total, steps });
         }
         let runs = self.name(part.names[0]).map_or(0, |name| name.count);
         let keeps_from_most_runs = 2 * steps >= runs;
         let is_spread_thinly = site.growth().is_none();
-        let counts =
-            ruling.verdict() == Verdict::Inconclusive || keeps_from_most_runs || is_spread_thinly;
-        (counts && ruling.kept > 0).then_some(Share { amount: ruling.kept, steps })
+        let counts = judgement.verdict() == Verdict::Inconclusive
+            || keeps_from_most_runs
+            || is_spread_thinly;
+        (counts && judgement.kept > 0).then_some(Share { amount: judgement.kept, steps })
     }
 }

@@ -4,7 +4,7 @@
 //! rise goes first to what was allocated at the same time, and only then to older memory of the
 //! program's own, which may have been touched late.
 
-use crate::model::account::Rise;
+use crate::model::Parts;
 use gputrack_ledger::Point;
 
 /// Places in a point's amounts.
@@ -13,22 +13,22 @@ const PINNED: usize = 2;
 const MAPPED: usize = 4;
 
 /// In the order of how surely each is resident. The last is the driver's mappings.
-type Parts = [u64; 6];
+type Amounts = [u64; 6];
 
 pub struct Division {
     first: Point,
     /// At the point before: what was recorded, and how much of that was taken to be resident.
-    recorded: Parts,
-    resident: Parts,
+    recorded: Amounts,
+    resident: Amounts,
 }
 
 impl Division {
     pub fn since(first: Point) -> Self {
-        Self { first, recorded: Parts::default(), resident: Parts::default() }
+        Self { first, recorded: Amounts::default(), resident: Amounts::default() }
     }
 
     /// For each point in turn. `in_pools` is how much of the pinned memory is in pools.
-    pub fn next(&mut self, point: &Point, in_pools: u64) -> Rise {
+    pub fn next(&mut self, point: &Point, in_pools: u64) -> Parts {
         let rise = |of: fn(&Point) -> u64| of(point).saturating_sub(of(&self.first));
         let (rose, pinned) = (rise(|point| point.resident), rise(|point| point.inside[PINNED]));
         let recorded = [
@@ -39,13 +39,13 @@ impl Division {
             rise(|point| point.outside[MAPPED]),
             rise(|point| point.inside[MAPPED]),
         ];
-        let kept: Parts = std::array::from_fn(|part| self.resident[part].min(recorded[part]));
+        let kept: Amounts = std::array::from_fn(|part| self.resident[part].min(recorded[part]));
         let new = |part: usize| recorded[part].saturating_sub(self.recorded[part]);
-        let with_new: Parts = std::array::from_fn(|part| kept[part].saturating_add(new(part)));
+        let with_new: Amounts = std::array::from_fn(|part| kept[part].saturating_add(new(part)));
         let mut with_older = recorded;
         with_older[5] = 0;
 
-        let (mut parts, mut left) = (Parts::default(), rose);
+        let (mut parts, mut left) = (Amounts::default(), rose);
         let exact = [recorded[0], 0, 0, 0, 0, 0];
         for most in [exact, kept, with_new, with_older] {
             for (part, most) in parts.iter_mut().zip(most) {
@@ -57,7 +57,7 @@ impl Division {
         let [files, gputrack, heap, in_calls, mappings, driver] = parts;
         let pools = in_pools.min(pinned).min(in_calls);
         let (findings, outside) = (in_calls - pools, heap + mappings);
-        Rise { rose, findings, pools, driver, outside, files, gputrack, unexplained: left }
+        Parts { rose, findings, pools, driver, outside, files, gputrack, unexplained: left }
     }
 }
 
@@ -66,13 +66,13 @@ mod tests {
     use super::*;
 
     /// Each point is what is resident, the heap and the mappings of calls, and mappings outside them.
-    fn divided(points: &[[u64; 4]]) -> Rise {
+    fn divided(points: &[[u64; 4]]) -> Parts {
         let mut division = Division::since(Point::default());
         let next = |&[resident, heap, mapped, outside]: &[u64; 4]| {
             let (inside, outside) = ([heap, 0, 0, 0, mapped], [0, 0, 0, 0, outside]);
             division.next(&Point { resident, inside, outside, ..Point::default() }, 0)
         };
-        points.iter().map(next).fold(Rise::default(), |_, last| last)
+        points.iter().map(next).fold(Parts::default(), |_, last| last)
     }
 
     #[test]

@@ -2,8 +2,8 @@
 
 use super::facts::Facts;
 use super::groups::Group;
-use super::member::Member;
-use crate::model::python_frames::{self, Line};
+use super::site_verdict::SiteVerdict;
+use crate::model::stack::{self, Line};
 use crate::model::{FindingKey, Frame, FrameRole, Kind, Stack, Verdict};
 use crate::symbols::{Module, ReturnAddress, Symbols};
 use gputrack_ledger::Address;
@@ -22,43 +22,32 @@ struct Path {
 
 /// The stacks of each group, in the groups' order.
 pub fn for_groups(facts: &Facts, groups: &[Group], all: bool) -> Vec<Vec<Stack>> {
-    let mut paths: Vec<Vec<(&Member, Path)>> = groups
+    let mut paths: Vec<Vec<(&SiteVerdict, Path)>> = groups
         .iter()
         .map(|group| {
-            let shown: Vec<&Member> = if all {
-                group.members.iter().collect()
+            let shown: Vec<&SiteVerdict> = if all && group.key.kind != Kind::Heap {
+                group.sites.iter().collect()
             } else {
                 group.suspects().take(STACKS_PER_FINDING).collect()
             };
-            shown.into_iter().map(|member| (member, Path::of(facts, &member.site))).collect()
+            shown.into_iter().map(|site| (site, Path::of(facts, &site.record))).collect()
         })
         .collect();
     if !all {
         keep_within_budget(&mut paths);
     }
     let symbols = resolve(facts, paths.iter().flatten().map(|(_, path)| path));
-    let stacks = |(group, paths): (&Group, Vec<(&Member, Path)>)| {
-        let stack = |(member, path): &(&Member, Path)| {
+    let stacks = |(group, paths): (&Group, Vec<(&SiteVerdict, Path)>)| {
+        let stack = |(site, path): &(&SiteVerdict, Path)| {
             let api = api_frame(facts, group.source, &group.key);
-            let stack = with_figures(path.stack(facts, api, &symbols), member);
+            let stack = with_figures(path.stack(facts, api, &symbols), site);
             // A site that is only growing in sum with others shares the finding's verdict.
-            let is_culprit = group.culprits().any(|culprit| culprit.id == member.id);
+            let is_culprit = group.culprits().any(|culprit| culprit.id == site.id);
             Stack { verdict: if is_culprit { Verdict::Growing } else { stack.verdict }, ..stack }
         };
         paths.iter().map(stack).collect()
     };
     groups.iter().zip(paths).map(stacks).collect()
-}
-
-/// Outside GPU calls, all frames are the user's.
-pub fn outside_calls(facts: &Facts, members: &[&Member]) -> Vec<Stack> {
-    let mut paths: Vec<Path> = members.iter().map(|member| Path::of(facts, &member.site)).collect();
-    for path in &mut paths {
-        path.outer.splice(..0, std::mem::take(&mut path.inner));
-    }
-    let symbols = resolve(facts, paths.iter());
-    let stacks = paths.iter().map(|path| path.stack(facts, None, &symbols));
-    stacks.zip(members).map(|(stack, member)| with_figures(stack, member)).collect()
 }
 
 /// The frames alone, with no verdict.
@@ -103,7 +92,7 @@ fn python(Facts { ledger, .. }: &Facts, frame: Address) -> Option<Line<'static>>
 }
 
 /// Every finding's first stack goes before any finding's second.
-fn keep_within_budget(paths: &mut [Vec<(&Member, Path)>]) {
+fn keep_within_budget(paths: &mut [Vec<(&SiteVerdict, Path)>]) {
     let mut room = FRAMES_PER_REPORT;
     for rank in 0..STACKS_PER_FINDING {
         for paths in paths.iter_mut() {
@@ -118,6 +107,15 @@ fn keep_within_budget(paths: &mut [Vec<(&Member, Path)>]) {
 
 impl Path {
     fn of(facts: &Facts, site: &Site) -> Self {
+        let mut path = Self::recorded(facts, site);
+        // Between GPU calls, all frames are the user's.
+        if site.is_between_calls() {
+            path.outer.splice(..0, std::mem::take(&mut path.inner));
+        }
+        path
+    }
+
+    fn recorded(facts: &Facts, site: &Site) -> Self {
         let record = site.stack;
         if record.taken == 0 {
             let known = |frames: &[Address]| {
@@ -144,12 +142,12 @@ impl Path {
         frames.extend(api);
         let native = self.outer.iter().filter(|&&at| PythonLine::index_of(at).is_none());
         frames.extend(native.flat_map(|&at| symbols.frames(locate(facts, at), FrameRole::User)));
-        python_frames::join(&mut frames, self.outer.iter().filter_map(|&at| python(facts, at)));
+        stack::join(&mut frames, self.outer.iter().filter_map(|&at| python(facts, at)));
         Stack { frames, partial: self.partial, ..Stack::default() }
     }
 }
 
-fn with_figures(stack: Stack, member: &Member) -> Stack {
-    let per_call = member.growth().map_or(0.0, |growth| growth.per_call);
-    Stack { verdict: member.verdict(), per_call, kept: member.ruling.kept, ..stack }
+fn with_figures(stack: Stack, site: &SiteVerdict) -> Stack {
+    let per_call = site.growth().map_or(0.0, |growth| growth.per_call);
+    Stack { verdict: site.verdict(), per_call, kept: site.judgement.kept, ..stack }
 }

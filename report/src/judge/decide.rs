@@ -1,18 +1,18 @@
 //! The answers, in the order that they are tried.
 
 use super::evidence::{Bound, Evidence, Keeper};
+use super::judgement::{Growth, Judgement};
 use super::peaks::{self, Climb};
 use super::rate;
-use super::ruling::{Growth, Reason, Ruling};
 use super::survivors::{self, Series, Survivors, has_turned_over};
-use super::thresholds::{FEWEST_IN_DOUBT, FEWEST_STEPS, LARGE_CACHE, MARGIN, TURNOVERS};
+use super::thresholds::{
+    ENOUGH_REPEATS, FEWEST_IN_DOUBT, FEWEST_REPEATS, LARGE_CACHE, MARGIN, TURNOVERS,
+};
 use super::trend::{self, Trend};
+use crate::model::Reason;
 use crate::model::Verdict;
 use bytemuck::Zeroable;
 use gputrack_ledger::Cohorts;
-
-/// So many steps, evenly spaced, are sure to give a verdict.
-const ENOUGH_STEPS: u64 = 20;
 
 struct Site<'a> {
     evidence: &'a Evidence<'a>,
@@ -22,10 +22,10 @@ struct Site<'a> {
 }
 
 /// None for a site that kept nothing.
-pub fn judge(evidence: &Evidence) -> Option<Ruling> {
+pub fn judge(evidence: &Evidence) -> Option<Judgement> {
     let counters = evidence.counters;
-    if counters.rises == 0
-        || (counters.rises < 3 && counters.kept() == 0 && evidence.history.is_none())
+    if counters.new_peaks == 0
+        || (counters.new_peaks < 3 && counters.kept() == 0 && evidence.history.is_none())
     {
         return None;
     }
@@ -39,8 +39,8 @@ pub fn judge(evidence: &Evidence) -> Option<Ruling> {
     let steps = site.survivors.steps() as u64;
     let more_would_tell = reason.verdict() == Verdict::Inconclusive && reason != Reason::Unsearched;
     let calls_needed = more_would_tell.then(|| {
-        let per_thread = FEWEST_STEPS as u64 * evidence.threads;
-        let wanted = if reason == Reason::PerThread { per_thread } else { ENOUGH_STEPS };
+        let per_thread = FEWEST_REPEATS as u64 * evidence.threads;
+        let wanted = if reason == Reason::PerThread { per_thread } else { ENOUGH_REPEATS };
         let enough = evidence.calls.saturating_mul(wanted) / steps.max(1);
         if reason == Reason::TooFew { enough } else { enough.max(evidence.calls.saturating_mul(2)) }
     });
@@ -50,7 +50,7 @@ pub fn judge(evidence: &Evidence) -> Option<Ruling> {
         Verdict::Returned => counters.level,
         _ => counters.kept(),
     };
-    (kept > 0 || counters.rises >= 3).then_some(Ruling {
+    (kept > 0 || counters.new_peaks >= 3).then_some(Judgement {
         reason,
         growth,
         kept,
@@ -61,7 +61,7 @@ pub fn judge(evidence: &Evidence) -> Option<Ruling> {
 
 /// Whether a search for pointers to the site's blocks could change its verdict, or add to it.
 pub fn may_be_lost(evidence: &Evidence) -> bool {
-    Site::of(evidence).survivors.repeated().steps() >= FEWEST_STEPS
+    Site::of(evidence).survivors.repeated().steps() >= FEWEST_REPEATS
 }
 
 impl<'a> Site<'a> {
@@ -76,7 +76,7 @@ impl<'a> Site<'a> {
     /// Lost is a leak, whenever it happened. Its rate is that of all old survivors, if those are steady.
     fn lost(&self) -> Option<Growth> {
         let repeated = self.survivors.repeated();
-        (repeated.lost().steps() > FEWEST_STEPS).then_some(())?;
+        (repeated.lost().steps() > FEWEST_REPEATS).then_some(())?;
         self.trend_of(&repeated)
             .1
             .or_else(|| rate::measure(&self.survivors.lost(), 0.0, self.evidence))
@@ -127,7 +127,7 @@ impl<'a> Site<'a> {
     /// What falls short of growth, but can't be called rest.
     fn doubt(&self, trend: Trend, repeated: &Series, sets_records: bool) -> Option<Reason> {
         let Evidence { counters, history, calls, .. } = *self.evidence;
-        let are_many = repeated.steps() >= FEWEST_STEPS;
+        let are_many = repeated.steps() >= FEWEST_REPEATS;
         let old = repeated.old(&self.cohorts, self.evidence);
         let is_recent =
             |(first, last): (&Survivors, &Survivors)| old.end - last.last < last.last - first.first;
@@ -149,7 +149,7 @@ impl<'a> Site<'a> {
         };
         let outlived = repeated.sum(|part| if has_outlived(part) { part.steps } else { 0.0 });
         let may_stay =
-            with_young > Trend::None && (is_refilling || outlived >= FEWEST_STEPS / MARGIN);
+            with_young > Trend::None && (is_refilling || outlived >= FEWEST_REPEATS / MARGIN);
         let was_steady = || trend::find(&Series { end: 0.0, ..old.clone() }).0 == Trend::Steady;
         let is_lagging = sets_records && are_many && counters.born > counters.blocks.into();
         Some(match trend {
@@ -159,9 +159,9 @@ impl<'a> Site<'a> {
             _ if is_on_every_call => Reason::TooFew,
             _ if trend::goes_on(&old) => Reason::Unsure,
             _ if may_stay || is_lagging => Reason::MayBeInUse,
-            _ if are_many && repeated.lost().steps() >= FEWEST_STEPS / MARGIN => Reason::SomeLost,
+            _ if are_many && repeated.lost().steps() >= FEWEST_REPEATS / MARGIN => Reason::SomeLost,
             _ if self.evidence.is_unsearched && was_steady() => Reason::Unsearched,
-            _ if history.is_none() && f64::from(counters.rises) >= FEWEST_STEPS => {
+            _ if history.is_none() && f64::from(counters.new_peaks) >= FEWEST_REPEATS => {
                 Reason::NoHistory
             }
             _ => return None,
@@ -196,7 +196,7 @@ impl<'a> Site<'a> {
                     Verdict::Inconclusive => Reason::WithObjects,
                     _ if self.has_come_back() => Reason::CameBack,
                     Verdict::Returned if growth.is_some() => Reason::KeptForReuse,
-                    _ if f64::from(counters.rises) < FEWEST_STEPS => Reason::Once,
+                    _ if f64::from(counters.new_peaks) < FEWEST_REPEATS => Reason::Once,
                     _ => Reason::ForObjects,
                 }
             }
@@ -220,14 +220,14 @@ impl<'a> Site<'a> {
         let is_part = |part: &Survivors| part.cohort.last_call >= growth.began;
         let steps = self.survivors.sum(|part| if is_part(part) { part.steps } else { 0.0 });
         let has_turned_over = has_turned_over(&self.cohorts, self.evidence);
-        let each = if has_turned_over { FEWEST_STEPS / MARGIN } else { 1.0 };
-        threads >= FEWEST_STEPS && steps <= threads * each
+        let each = if has_turned_over { FEWEST_REPEATS / MARGIN } else { 1.0 };
+        threads >= FEWEST_REPEATS && steps <= threads * each
     }
 
     fn has_come_back(&self) -> bool {
         let counters = self.evidence.counters;
         let fall = counters.peak.saturating_sub(counters.kept());
-        counters.rises >= 3
+        counters.new_peaks >= 3
             && fall > 0
             && fall.saturating_mul(2) >= counters.peak.saturating_sub(counters.first_level)
     }
@@ -236,9 +236,10 @@ impl<'a> Site<'a> {
     fn at_rest(&self) -> Reason {
         let counters = self.evidence.counters;
         let keeps_emptying = u64::from(counters.streak) * TURNOVERS <= counters.calls;
-        let is_dense = 2 * u64::from(counters.rises)
+        let is_dense = 2 * u64::from(counters.new_peaks)
             > counters.peak_call.saturating_sub(counters.first_call).saturating_add(1);
-        if f64::from(counters.rises) < FEWEST_STEPS && !(counters.rises >= 3 && is_dense) {
+        if f64::from(counters.new_peaks) < FEWEST_REPEATS && !(counters.new_peaks >= 3 && is_dense)
+        {
             if self.has_come_back() { Reason::CameBack } else { Reason::Once }
         } else if has_turned_over(&self.cohorts, self.evidence)
             && !(keeps_emptying && self.has_come_back())

@@ -39,6 +39,8 @@ pub enum Teardown {
     Exit,
     Destructor,
     Call(u32),
+    /// The application, between GPU calls, as when it drops a list of tensors.
+    Application,
 }
 
 /// What is known to limit the site, apart from its own figures.

@@ -1,18 +1,20 @@
-//! From one site's [`Evidence`] to its [`Ruling`]. Plain data in, plain data out.
+//! From one site's [`Evidence`] to its [`Judgement`]. Plain data in, plain data out.
 //!
 //! It asks which blocks never came back ([`survivors`]), and whether more of those keep coming
 //! ([`trend`]). A block that is replaced by ever larger ones has no survivors, and shows in its
 //! [`peaks`]. [`decide`] is the list of answers, and [`rate`] measures what grows. Every threshold
-//! is in [`thresholds`]. docs/verdicts.md says the same for users.
+//! is in [`thresholds`]. Growth that has no site at all is [`unexplained`]. docs/verdicts.md says the same
+//! for users.
 
 mod decide;
 mod evidence;
+mod judgement;
 mod peaks;
 mod rate;
-mod ruling;
 mod survivors;
 pub mod thresholds;
 mod trend;
+mod unexplained;
 
 #[cfg(test)]
 mod invariants;
@@ -23,4 +25,5 @@ mod tests;
 
 pub use decide::{judge, may_be_lost};
 pub use evidence::{Bound, Evidence, Keeper, Teardown};
-pub use ruling::{Growth, Reason, Ruling};
+pub use judgement::{Growth, Judgement};
+pub use unexplained::steady_rise;

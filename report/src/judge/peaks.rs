@@ -1,10 +1,10 @@
 //! A level that keeps setting records at an even pace, whether or not any block survives.
 
 use super::evidence::{Evidence, Keeper};
-use super::ruling::Growth;
+use super::judgement::Growth;
 use super::thresholds::{MARGIN, SLOWING};
 use gputrack_ledger::Tick;
-use gputrack_ledger::{PEAKS, Peak};
+use gputrack_ledger::{Level, PEAKS};
 
 pub struct Climb {
     pub growth: Growth,
@@ -17,8 +17,9 @@ pub fn climb(evidence: &Evidence, kept: u64) -> Option<Climb> {
     let (peaks, counters) = (evidence.history?.peaks, evidence.counters);
     let [first, .., before_last, last] = peaks;
     let time = |tick: u64, call: u64| if evidence.keeper == Keeper::Application { tick } else { call } as f64;
-    let wait = |from: &Peak, to: &Peak| time(to.tick.0, to.call) - time(from.tick.0, from.call);
-    let pace = |from: &Peak, to: &Peak| to.level.saturating_sub(from.level) as f64 / wait(from, to);
+    let wait = |from: &Level, to: &Level| time(to.tick.0, to.call) - time(from.tick.0, from.call);
+    let pace =
+        |from: &Level, to: &Level| to.level.saturating_sub(from.level) as f64 / wait(from, to);
     let even = SLOWING..=1.0 / SLOWING;
     let is_even = peaks
         .windows(2)
@@ -35,7 +36,7 @@ pub fn climb(evidence: &Evidence, kept: u64) -> Option<Climb> {
     }
     let total = counters.peak.saturating_sub(counters.first_level);
     let rises_every_call =
-        counters.first_call.saturating_add(counters.rises.into()) >= counters.peak_call;
+        counters.first_call.saturating_add(counters.new_peaks.into()) >= counters.peak_call;
     let until = if rises_every_call { counters.peak_call } else { evidence.calls };
     let per_call = total as f64 / until.saturating_sub(counters.first_call).max(1) as f64;
     let ticks_per_byte =

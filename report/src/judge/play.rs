@@ -1,6 +1,6 @@
 //! Plays a site call by call through the ledger's own arithmetic.
 
-use super::{Bound, Evidence, Growth, Keeper, Ruling, Teardown, judge};
+use super::{Bound, Evidence, Growth, Judgement, Keeper, Teardown, judge};
 use crate::model::Verdict;
 use bytemuck::Zeroable;
 use gputrack_ledger::Counters;
@@ -102,7 +102,7 @@ impl Play {
         }
     }
 
-    pub fn judge(&self) -> Option<Ruling> {
+    pub fn judge(&self) -> Option<Judgement> {
         let (mut counters, mut history) = (self.counters, self.history);
         counters.advance(history.as_mut(), self.now.call.max(counters.cycle) + 1);
         let teardown = history.and_then(|history| match history.cohorts.releaser()?.0 {
@@ -125,13 +125,13 @@ impl Play {
     }
 
     pub fn verdict(&self) -> Option<Verdict> {
-        self.judge().map(|ruling| ruling.verdict())
+        self.judge().map(|judgement| judgement.verdict())
     }
 
     #[track_caller]
     pub fn growth(&self) -> Growth {
-        let ruling = self.judge().unwrap();
-        ruling.growth.unwrap_or_else(|| panic!("not growing: {ruling:?}"))
+        let judgement = self.judge().unwrap();
+        judgement.growth.unwrap_or_else(|| panic!("not growing: {judgement:?}"))
     }
 }
 

@@ -1,7 +1,7 @@
 //! How fast a site grows, per call of its API.
 
 use super::evidence::Evidence;
-use super::ruling::Growth;
+use super::judgement::Growth;
 use super::survivors::{Series, Survivors};
 use super::thresholds::{MARGIN, OVERDUE};
 use super::trend::{self, Window};

@@ -1,11 +1,14 @@
 //! Every number that a verdict depends on.
 
-// The shim applies these two while it records.
+// The shim applies these two while it records, so they are with the ledger's arithmetic.
 pub use gputrack_ledger::{TEARDOWN, TURNOVERS};
 
 /// Growth needs survivors from this many separate moments. Set-up repeats itself a few times too:
 /// once for each stream, or each GPU.
-pub const FEWEST_STEPS: f64 = 8.0;
+pub const FEWEST_REPEATS: f64 = 8.0;
+
+/// So many repeats, evenly spaced, are sure to give a verdict.
+pub const ENOUGH_REPEATS: u64 = 20;
 
 /// A doubt needs this many, unless every call kept something. Lazy initialisation is scattered
 /// over a run, and by chance a few of its steps look like a trend.
@@ -41,3 +44,22 @@ pub const LARGE_CACHE: u64 = 256 << 20;
 /// Growth that has been quiet for fewer seconds than this has not been seen to stop: a program can
 /// take as long to exit. No verdict depends on it.
 pub const PAUSE: f64 = 2.0;
+
+/// Two estimates differ if they are further apart than this part of one.
+pub const TOLERANCE: f64 = 0.1;
+
+/// Two rates differ if they are also further apart than this many standard errors.
+pub const STANDARD_ERRORS: f64 = 3.0;
+
+/// `check --strict` fails on a doubt from this size on, in bytes. Frameworks leave many smaller
+/// ones from their start-up.
+pub const LARGE_DOUBT: u64 = 1 << 20;
+
+/// A total of the whole process rises steadily if it has this many readings, and between every two
+/// at least this part of its mean slope.
+pub const FEWEST_READINGS: usize = 4;
+pub const LEAST_SLOPE: f64 = 0.25;
+
+/// Resident memory drifts by less than this many bytes, and glibc's heap by less than this.
+pub const RESIDENT_DRIFT: u64 = 16_000_000;
+pub const HEAP_DRIFT: u64 = 16 << 10;

@@ -1,7 +1,9 @@
 //! Whether survivors keep coming at a steady rate, or dwindle as a cache's and a pool's do.
 
 use super::survivors::Series;
-use super::thresholds::{EPILOGUE, FEWEST_IN_DOUBT, FEWEST_STEPS, MOMENTS, ODDS, OVERDUE, SLOWING};
+use super::thresholds::{
+    EPILOGUE, FEWEST_IN_DOUBT, FEWEST_REPEATS, MOMENTS, ODDS, OVERDUE, SLOWING,
+};
 
 /// From the weakest sign of growth to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,7 +25,7 @@ pub struct Point {
 pub fn points(series: &Series) -> Vec<Point> {
     let mut points = Vec::new();
     for part in series.parts.iter().filter(|part| part.steps > 0.0) {
-        let count = part.steps.ceil().min(FEWEST_STEPS);
+        let count = part.steps.ceil().min(FEWEST_REPEATS);
         let spacing = (part.last - part.first) / (count - 1.0).max(1.0);
         let point = |n| Point { time: part.first + spacing * n as f64, steps: part.steps / count };
         points.extend((0..count as usize).map(point));
@@ -65,7 +67,7 @@ impl<'a> Window<'a> {
 
     /// The longest silence that is no sign of an end.
     pub fn patience(&self) -> f64 {
-        OVERDUE * (self.last - self.first) / (self.moments - 1.0).max(FEWEST_STEPS)
+        OVERDUE * (self.last - self.first) / (self.moments - 1.0).max(FEWEST_REPEATS)
     }
 
     /// Whether its second half has fewer steps than its first, by more than two standard errors too.
@@ -111,7 +113,7 @@ pub fn find(series: &Series) -> (Trend, f64) {
             Trend::None
         } else if quiet > window.patience().max(EPILOGUE * span) {
             Trend::JustStopped
-        } else if moments >= FEWEST_STEPS && odds >= ODDS {
+        } else if moments >= FEWEST_REPEATS && odds >= ODDS {
             Trend::Steady
         } else {
             Trend::Unsure
@@ -129,5 +131,5 @@ pub fn goes_on(series: &Series) -> bool {
     let end = series.end.max(whole.last);
     let half = &points[points.partition_point(|point| point.time < (whole.first + end) / 2.0)..];
     Window::new(half)
-        .is_some_and(|half| half.moments >= FEWEST_STEPS && end - half.last <= half.patience())
+        .is_some_and(|half| half.moments >= FEWEST_REPEATS && end - half.last <= half.patience())
 }

@@ -1,26 +1,51 @@
-//! What one API kept of one resource.
+//! What one source kept of one resource.
 
+use super::{Blame, Observed, Stack};
 use gputrack_apis::Resource;
-use gputrack_ledger::{Kind, TENSORS};
+use gputrack_ledger::{HEAP, Kind};
 use serde::{Deserialize, Serialize};
-use std::cmp::Ordering;
 use std::fmt;
 
 /// Identifies a finding across runs, machines and library versions.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FindingKey {
-    /// For a thread, the call that started it; for a load, the library's file name up to `.so`.
+    /// The source's name. For a thread, the call that started it; for a load, the library's file
+    /// name up to `.so`.
     pub api: String,
     pub library: String,
     pub kind: Kind,
     pub resource: Resource,
     /// Set when the resource is `handle`.
     pub handle_type: Option<String>,
+    /// The device's index as the program numbers it, where that is known.
+    #[serde(default)]
+    pub device: Option<u32>,
 }
 
 impl FindingKey {
-    pub fn is_tensors(&self) -> bool {
-        self.library == TENSORS
+    pub fn heap(resource: Resource) -> Self {
+        let (api, library) = (HEAP.to_owned(), HEAP.to_owned());
+        Self { api, library, kind: Kind::Heap, resource, ..Self::default() }
+    }
+
+    /// Whether its amounts are estimated from samples. Large mappings are all counted.
+    pub fn is_estimated(&self) -> bool {
+        self.kind == Kind::Heap && self.resource == Resource::Host
+    }
+
+    /// What the handle table calls its objects.
+    pub fn object_type(&self) -> &str {
+        match self.resource {
+            Resource::Device => "device",
+            Resource::Pinned => "pinned",
+            Resource::Managed => "managed",
+            _ => self.handle_type.as_deref().unwrap_or("handle"),
+        }
+    }
+
+    /// Whether nothing says that the two are on different devices.
+    pub fn may_share_device(&self, other: &Self) -> bool {
+        self.device.zip(other.device).is_none_or(|(one, other)| one == other)
     }
 }
 
@@ -30,26 +55,20 @@ pub struct Finding {
     pub key: FindingKey,
     pub verdict: Verdict,
     pub owner: Owner,
-    /// The rate while growing, in requested bytes (or count) per call; 0 unless growing.
+    /// The rate while growing, in requested bytes (or count) for each of `calls`; 0 unless growing.
     pub per_call: f64,
     pub blocks_per_call: f64,
     /// What is still kept at the end, apart from that growth.
     pub one_time: u64,
     pub stacks: Vec<Stack>,
-    /// The forgotten handle that pins this memory.
+    /// The finding whose objects pin this memory.
     pub caused_by: Option<FindingKey>,
-    /// The calls it was judged against: the API's own, all GPU calls for a thread, loads for a load.
+    /// What it was judged against: the API's calls, all GPU calls, a library's loads or steps.
     #[serde(default)]
     pub calls: u64,
     /// The standard error of `per_call`.
     #[serde(default)]
     pub noise: f64,
-    /// What was seen, as a clause that follows the amount: "still growing at call 200".
-    #[serde(default)]
-    pub detail: String,
-    /// Why the owner is who it is, in one sentence. Set when growing.
-    #[serde(default)]
-    pub evidence: Option<String>,
     /// What gave the growth back in the end: an API's name, or "exit".
     #[serde(default)]
     pub freed_by: Option<String>,
@@ -63,31 +82,60 @@ pub struct Finding {
     /// Points of (call number, amount kept), in call order.
     #[serde(default)]
     pub curve: Vec<(u64, u64)>,
+    #[serde(flatten)]
+    pub timing: Timing,
+    /// Those that it grew in, largest share first.
+    #[serde(default)]
+    pub regions: Vec<Region>,
     /// In a report of many processes, the index in `processes` of the one these figures are from.
     #[serde(default)]
     pub process: Option<usize>,
     /// In a report of many processes, the indices of all those that have this verdict.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub seen_in: Vec<usize>,
+
+    /// These two follow from the whole report. [`Report::derive`](super::Report::derive) sets them.
+    #[serde(default)]
+    pub total_bytes: u64,
+    #[serde(default)]
+    pub full_in: Option<f64>,
+
+    /// Why it has its verdict and its owner. A file has only the sentences that are made of them.
+    #[serde(skip)]
+    pub observed: Option<Observed>,
+    #[serde(skip)]
+    pub blame: Option<Blame>,
+    /// What was seen, as a clause that follows the amount: "still growing at call 200".
+    #[serde(default)]
+    pub detail: String,
+    /// Why the owner is who it is, in one sentence. Set when growing.
+    #[serde(default)]
+    pub evidence: Option<String>,
+    #[serde(default)]
+    pub remedy: Option<String>,
 }
 
-impl Finding {
-    /// The worse verdict first, then the faster growth, then the larger amount.
-    pub fn worst_first(&self, other: &Self) -> Ordering {
-        let by_verdict = self.verdict.cmp(&other.verdict);
-        by_verdict
-            .then(other.per_call.total_cmp(&self.per_call))
-            .then(other.one_time.cmp(&self.one_time))
-    }
+/// Growth by the wall clock. Times are seconds since the program started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Timing {
+    pub since: Option<f64>,
+    /// In bytes or as a count, from `since` to `last_rose`; 0 unless growing.
+    pub per_hour: f64,
+    pub last_rose: Option<f64>,
+    pub still_rising: bool,
+}
 
-    /// Within a verdict, causes come before what they pin, and bytes before counts.
-    pub fn report_order(&self, other: &Self) -> Ordering {
-        let rank = |f: &Self| (f.verdict, f.caused_by.is_some(), !f.key.resource.is_bytes());
-        rank(self)
-            .cmp(&rank(other))
-            .then(self.worst_first(other))
-            .then_with(|| self.key.cmp(&other.key))
-    }
+/// What grew in one named stretch of the program's work.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Region {
+    pub name: String,
+    /// How often it began.
+    pub count: u64,
+    /// The growth that was born in it and in the regions inside it, in bytes or as a count.
+    pub total: u64,
+    pub per_region: f64,
 }
 
 /// In order of precedence: among an API's allocation sites the first wins.
@@ -116,58 +164,6 @@ pub enum Owner {
 pub enum Reachability {
     Lost,
     StillReferenced,
-}
-
-/// The call path of one block of a finding.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Stack {
-    /// Innermost first, beginning with the allocator's caller. A Python frame is a user's frame
-    /// with a file, line and function, and no module or offset; JSON has those in `python`.
-    pub frames: Vec<Frame>,
-    /// The verdict of this path alone.
-    pub verdict: Verdict,
-    /// This path's share of the finding's `per_call`.
-    pub per_call: f64,
-    /// What this path still keeps at the end.
-    pub kept: u64,
-    /// Whether frames may be missing between the first one and the API's.
-    pub partial: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Frame {
-    pub role: FrameRole,
-    /// The resolved path of the file that holds the code.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub module: Option<String>,
-    /// The return address, as a virtual address in that file. The API's frame has none.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub offset: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub build_id: Option<String>,
-    /// Demangled.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub function: Option<String>,
-    /// As in the symbol table, where that differs from `function`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub symbol: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub file: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub line: Option<u32>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum FrameRole {
-    /// Below the API call, or on a vendor's thread.
-    #[default]
-    Vendor,
-    /// The outermost GPU call itself.
-    Api,
-    /// Above the API call.
-    User,
 }
 
 /// As the JSON spells it.

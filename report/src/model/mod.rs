@@ -1,24 +1,26 @@
-//! The JSON report: what every view and command works from.
+//! The report: what every view and command works from, and its form in JSON.
 //!
 //! Fields may be added within a schema; none is removed or changes its meaning.
 
-pub(crate) mod account;
-pub(crate) mod caches;
-pub(crate) mod document;
+mod blame;
+mod breakdown;
+pub mod callers;
 mod finding;
-pub(crate) mod outside_finding;
-pub(crate) mod pools;
-pub(crate) mod python_frames;
-pub(crate) mod region;
+mod known;
+mod lists;
+pub mod names;
+mod pools;
+mod reason;
 mod report;
+pub(crate) mod stack;
 mod totals;
 
-pub use account::*;
-pub use document::*;
+pub use blame::*;
+pub use breakdown::*;
 pub use finding::*;
 pub use gputrack_apis::Resource;
-pub use gputrack_ledger::{Ended, Kind, OUTSIDE, Process, TENSORS, Totals, Warning};
-pub use outside_finding::SAMPLE_INTERVAL;
+pub use gputrack_ledger::{Ended, Kind, Process, Totals, Warning};
 pub use pools::*;
-pub use region::Region;
+pub use reason::*;
 pub use report::*;
+pub use stack::{Frame, FrameRole, Stack};

@@ -1,25 +1,34 @@
-//! The report as other programs are offered it.
+//! The report of one process, or of many.
 
-use super::{Finding, Verdict};
-use gputrack_ledger::{OUTSIDE, Process, TENSORS, Warning};
+use super::{Breakdown, Finding, Pool, Verdict};
+use gputrack_apis::pools::KnownPool;
+use gputrack_ledger::{Process, Warning};
 use serde::{Deserialize, Serialize};
 
 /// The newest report schema that this release reads, and the one it writes.
 pub const SCHEMA: u32 = 1;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub schema: u32,
     /// The version of gputrack that wrote the report.
     #[serde(default)]
     pub gputrack: String,
+    /// How many of the run's last seconds it is of, if not the whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last: Option<f64>,
     pub processes: Vec<Process>,
     #[serde(default)]
     pub platform: Platform,
     pub libraries: Vec<Library>,
     pub apis: Vec<Api>,
+    #[serde(default, rename = "account")]
+    pub breakdown: Option<Breakdown>,
     /// Worst first.
+    #[serde(flatten, with = "super::lists")]
     pub findings: Vec<Finding>,
+    #[serde(default)]
+    pub pools: Vec<Pool>,
     pub warnings: Vec<Warning>,
 }
 
@@ -62,8 +71,13 @@ pub struct Api {
 
 impl Report {
     pub fn gpu_calls(&self) -> u64 {
-        let of_gpu = self.apis.iter().filter(|api| ![TENSORS, OUTSIDE].contains(&&*api.library));
+        let of_gpu = self.apis.iter().filter(|api| KnownPool::with_blocks(&api.library).is_none());
         of_gpu.fold(0, |sum, api| sum.saturating_add(api.calls))
+    }
+
+    /// Whether part of the run went unmeasured.
+    pub fn has_gap(&self) -> bool {
+        self.warnings.iter().any(Warning::leaves_a_gap)
     }
 
     pub fn growing(&self) -> impl Iterator<Item = &Finding> {

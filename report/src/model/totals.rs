@@ -1,23 +1,7 @@
-//! What follows from a report's findings, and is written beside them: what each adds up to, and
-//! what to do about it. So a report of any release has these.
+//! What follows from a report's findings: what each adds up to, and their order.
 
-use super::caches::Cache;
-use super::pools::KnownPool;
-use super::{Finding, FrameRole, Owner, Reachability, Resource, Verdict};
-use std::cmp::Reverse;
-
-/// Mistakes that a finding's API and handle type give away.
-const MISTAKES: &[(&str, &str, &str)] = &[
-    ("clEnqueue", "event", "Call clReleaseEvent on each event, or pass NULL where none is needed."),
-    (
-        "cufftCreate",
-        "plan",
-        "cufftPlanMany and its kin make a plan of their own: after cufftCreate, use cufftMakePlanMany.",
-    ),
-];
-
-const HELD_TENSORS: &str = "Keep .item() or .detach().cpu() in place of a tensor, which also holds \
-    all that its gradient needs.";
+use super::{Finding, Kind, Report, Resource, Verdict};
+use std::cmp::{Ordering, Reverse};
 
 impl Finding {
     /// What its own growth adds up to, in bytes or as a count. For a doubt, what the call
@@ -26,7 +10,7 @@ impl Finding {
         let kept = self.curve.last().map_or(0, |point| point.1);
         match self.verdict {
             Verdict::Growing if kept > self.one_time => kept - self.one_time,
-            Verdict::Growing => (self.per_call * self.calls as f64) as u64,
+            Verdict::Growing => (self.per_call * self.calls as f64).round() as u64,
             Verdict::Inconclusive => {
                 let in_doubt = self.stacks.iter().filter(|stack| stack.verdict == self.verdict);
                 in_doubt
@@ -38,72 +22,83 @@ impl Finding {
         }
     }
 
-    /// The bytes of its growth, with all that it pins among `findings`. Pinned mappings are left
-    /// out: they are mostly the address space of its device memory. So is the pool that tensors are in.
-    pub fn total_bytes(&self, findings: &[Self]) -> u64 {
-        self.with_pinned(findings).map(Self::total).fold(0, u64::saturating_add)
-    }
-
-    /// The findings that make up its `total_bytes`.
+    /// The findings that make up its `total_bytes`: itself, and what it pins. Pinned mappings are
+    /// left out, since they are mostly the address space of its device memory.
     pub fn with_pinned<'a>(&'a self, findings: &'a [Self]) -> impl Iterator<Item = &'a Self> {
         let is_pinned = |other: &&Self| {
             other.key != self.key
                 && other.key.resource != Resource::Mapped
-                && !(self.key.is_tensors() && other.key.resource == Resource::Device)
                 && other.caused_by.as_ref() == Some(&self.key)
+                && !other.is_reserve()
         };
         let pinned =
             findings.iter().take_while(|_| self.verdict == Verdict::Growing).filter(is_pinned);
         pinned.chain([self]).filter(|finding| finding.key.resource.is_bytes())
     }
 
-    /// What to do, where a known cache or mistake matches.
-    pub fn remedy(&self) -> Option<String> {
-        if self.key.is_tensors() {
-            return (self.verdict == Verdict::Growing).then(|| HELD_TENSORS.to_owned());
-        } else if let Some(pool) = KnownPool::of(self).filter(|_| self.owner == Owner::Unknown) {
-            return Some(pool.remedy());
-        }
-        let cache = self.stacks.iter().find_map(|stack| {
-            let files = |role| {
-                stack
-                    .frames
-                    .iter()
-                    .filter(move |frame| frame.role == role)
-                    .filter_map(|frame| frame.module.as_deref())
-            };
-            Cache::find(
-                &self.key,
-                files(FrameRole::User).next(),
-                &files(FrameRole::Vendor).collect::<Vec<_>>(),
-            )
-        });
-        let mistake = MISTAKES.iter().find(|(api, handle_type, _)| {
-            self.owner == Owner::Application
-                && self.key.resource == Resource::Handle
-                && self.key.api.starts_with(api)
-                && self.key.handle_type.as_deref() == Some(handle_type)
-        });
-        let is_held =
-            self.verdict <= Verdict::Inconclusive && self.reachability != Some(Reachability::Lost);
-        cache.filter(|_| is_held).map(Cache::remedy).or(mistake.map(|row| row.2.to_owned()))
+    /// Whether it is the memory that a pool took for the blocks of another finding.
+    pub fn is_reserve(&self) -> bool {
+        let is_in_it = |kind, resource| (kind, resource) == (Kind::Pool, self.key.resource);
+        self.caused_by.as_ref().is_some_and(|cause| is_in_it(cause.kind, cause.resource))
     }
 
-    /// Within a verdict, what costs most comes first, and a cause before what it pins.
-    pub fn rank(findings: &mut Vec<Self>) {
-        findings.sort_by(Self::report_order);
-        let tensors = findings.iter().find(|finding| finding.key.is_tensors());
-        // The pool that holds them is larger than they are.
-        let most = |finding: &Self| {
-            let cause = tensors.filter(|tensors| finding.caused_by.as_ref() == Some(&tensors.key));
-            cause.map_or(u64::MAX, |tensors| tensors.total_bytes(findings))
+    /// The worse verdict first, then the faster growth, then the larger amount.
+    pub fn worst_first(&self, other: &Self) -> Ordering {
+        let by_verdict = self.verdict.cmp(&other.verdict);
+        by_verdict
+            .then(other.per_call.total_cmp(&self.per_call))
+            .then(other.one_time.cmp(&self.one_time))
+    }
+}
+
+impl Report {
+    /// Sets the fields that follow from others, and puts the findings in order. Whoever makes or
+    /// changes a report calls it last.
+    pub fn derive(&mut self) {
+        let calls = self.gpu_calls().max(1);
+        // An entry of `outside` may have only its bytes.
+        for entry in self.findings.iter_mut().filter(|f| f.key.kind == Kind::Heap && f.calls == 0) {
+            entry.calls = calls;
+            match entry.verdict {
+                Verdict::Growing => entry.per_call = entry.total_bytes as f64 / calls as f64,
+                _ => entry.one_time = entry.total_bytes,
+            }
+        }
+        for index in 0..self.findings.len() {
+            let finding = &self.findings[index];
+            let parts = finding.with_pinned(&self.findings).map(Finding::total);
+            let derived = (parts.fold(0, u64::saturating_add), self.full_in(finding));
+            (self.findings[index].total_bytes, self.findings[index].full_in) = derived;
+        }
+        self.rank();
+    }
+
+    /// In how many seconds the memory that a finding takes will be full, if it is still rising.
+    fn full_in(&self, Finding { key, timing, process, .. }: &Finding) -> Option<f64> {
+        let breakdown = self.breakdown.as_ref().filter(|it| it.process == *process)?;
+        let room = match (key.kind, key.resource) {
+            (Kind::Heap, _) | (_, Resource::Host | Resource::Pinned) => breakdown.host.room,
+            (_, Resource::Device) => breakdown.device.room,
+            _ => None,
+        }?;
+        let is_rising = timing.still_rising && timing.per_hour > 0.0;
+        is_rising.then(|| (room as f64 / timing.per_hour * 3600.0).round())
+    }
+
+    /// Within a verdict, what costs most comes first, a cause before what it pins, and bytes before
+    /// counts.
+    fn rank(&mut self) {
+        // A pool's reserve is larger than the blocks that it is for.
+        let pools = self.growing().filter(|finding| finding.key.kind == Kind::Pool);
+        let pools: Vec<_> = pools.map(|pool| (Some(pool.key.clone()), pool.total_bytes)).collect();
+        let rank = |f: &Finding| {
+            let most = pools.iter().find(|pool| pool.0 == f.caused_by).map(|pool| pool.1);
+            let bytes = f.total_bytes.min(most.unwrap_or(u64::MAX));
+            (f.verdict, Reverse(bytes), f.caused_by.is_some(), !f.key.resource.is_bytes())
         };
-        let totals: Vec<u64> = findings
-            .iter()
-            .map(|finding| finding.total_bytes(findings).min(most(finding)))
-            .collect();
-        let mut ranked: Vec<_> = totals.into_iter().zip(std::mem::take(findings)).collect();
-        ranked.sort_by_key(|(total, finding)| (finding.verdict, Reverse(*total)));
-        findings.extend(ranked.into_iter().map(|(_, finding)| finding));
+        self.findings.sort_by(|one, other| {
+            let by_rank = rank(one).cmp(&rank(other));
+            by_rank.then(one.worst_first(other)).then_with(|| one.key.cmp(&other.key))
+        });
     }
 }

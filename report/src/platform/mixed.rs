@@ -2,8 +2,8 @@
 
 use super::drivers::Suite;
 use super::{LoadedFile, list, name_of, wheels};
+use crate::model::names::file_name;
 use crate::model::{Library, Process, Warning};
-use crate::text::frames::file_name;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -59,7 +59,7 @@ fn two_trees<'a>(members: &[&'a LoadedFile], process: &Process) -> Option<Pair<'
     };
     // Two major releases side by side, each with its own sonames, do not meet.
     let are_majors = |[a, b]: Pair| {
-        let stem = crate::text::frames::library_name(a.name()).to_owned() + ".so.";
+        let stem = crate::model::names::library_name(a.name()).to_owned() + ".so.";
         !shadows([a, b]) && list(b.folder()).iter().any(|file| name_of(file).starts_with(&stem))
     };
     let is_split = |file: &&LoadedFile| SPLIT_INSTALLS.iter().any(|mark| file.path.contains(mark));

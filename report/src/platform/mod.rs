@@ -37,7 +37,7 @@ pub struct LoadedFile {
 
 impl LoadedFile {
     fn name(&self) -> &str {
-        crate::text::frames::file_name(&self.path)
+        crate::model::names::file_name(&self.path)
     }
 
     fn folder(&self) -> &Path {

@@ -23,8 +23,8 @@ mod symbol_table;
 mod tests;
 mod window;
 
+use crate::model::callers::is_runtime;
 use crate::model::{Frame, FrameRole};
-use crate::text::frames::is_runtime;
 use dwarf::Files;
 use elf::Elf;
 use gimli::Reader as _;

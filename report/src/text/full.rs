@@ -1,20 +1,14 @@
 //! The whole report as text: every finding, stack, API and library.
 
-use super::numbers::{grouped, size};
-use super::summary::{opening, row};
-use super::{Page, Style, clock, frames, outside, overview, phrases, regions};
-use crate::model::document::Document;
-use crate::model::{Finding, Process, Verdict};
+use super::summary::{explained, opening, row};
+use super::{Page, Style, frames, overview, phrases};
+use crate::model::{Finding, Process, Report, Verdict};
+use crate::numbers::grouped;
 
-pub fn full(report: &Document, colour: bool) -> String {
+pub fn full(report: &Report, colour: bool) -> String {
     let mut page = opening(report, colour);
     for problem in overview::problems(report) {
-        row(&mut page, problem.cause);
-        regions::put(&mut page, &regions::region_lines(report, problem.cause), usize::MAX);
-        for sentence in phrases::explanation(report, problem.cause) {
-            page.under(Style::Plain, &sentence);
-        }
-        clock::timing_of(report, problem.cause).inspect(|timing| page.under(Style::Plain, timing));
+        explained(&mut page, report, problem.cause, usize::MAX);
         growth(&mut page, problem.cause);
         for pinned in problem.pinned {
             page.finding((Style::Bad, "  pins"), pinned);
@@ -23,18 +17,8 @@ pub fn full(report: &Document, colour: bool) -> String {
         }
         page.gap();
     }
-    for entry in &report.outside {
-        outside::outside_row(&mut page, report, entry);
-        for stack in &entry.stacks {
-            page.under(Style::Plain, &format!("{} from", size(stack.kept)));
-            frames::listing(stack)
-                .iter()
-                .for_each(|line| page.under(Style::Faint, &format!("  {line}")));
-        }
-        page.gap();
-    }
     overview::not_growing(report).into_iter().for_each(|finding| row(&mut page, finding));
-    page.warnings(&outside::warnings(report));
+    page.warnings(&report.warnings);
 
     page.heading("Calls");
     for api in &report.apis {

@@ -1,10 +1,10 @@
 //! A whole report in words: its problems, its answer and its platform.
 
-use super::numbers::count;
 use super::{Style, phrases};
 use crate::model::{
-    Ended, Finding, FindingKey, Library, Platform, Report, Resource, Verdict, Warning,
+    Ended, Finding, FindingKey, Kind, Library, Platform, Report, Resource, Verdict, Warning,
 };
+use crate::numbers::{count, duration};
 use gputrack_apis::Family;
 use std::collections::{BTreeSet, HashMap};
 
@@ -28,7 +28,7 @@ pub fn problems(report: &Report) -> Vec<Problem<'_>> {
         let chain: Vec<&Finding> = chain.take(LONGEST_CHAIN).collect();
         // A chain that does not end is a circle, and explains nothing.
         let cause = if chain.len() < LONGEST_CHAIN { chain[chain.len() - 1] } else { finding };
-        let place = *places.entry(&cause.key).or_insert_with(|| {
+        let place = *places.entry(std::ptr::from_ref(cause)).or_insert_with(|| {
             problems.push(Problem { cause, pinned: Vec::new() });
             problems.len() - 1
         });
@@ -68,15 +68,7 @@ pub fn not_growing(report: &Report) -> Vec<&Finding> {
     with_verdict(report, Verdict::Inconclusive).chain(settled(report)).collect()
 }
 
-pub fn has_gap(report: &Report) -> bool {
-    report.warnings.iter().any(Warning::leaves_a_gap)
-}
-
-pub fn total_calls(report: &Report) -> u64 {
-    report.gpu_calls()
-}
-
-/// `./fft_loop (pid 4711)`, `./solver (4 processes)`.
+/// `./fft_loop (pid 4711)`, `./solver (4 processes), last 10 min`.
 pub fn watched(report: &Report) -> String {
     let programs: BTreeSet<&str> = report.processes.iter().map(|p| p.program()).collect();
     let mut notes = vec![match &report.processes[..] {
@@ -93,7 +85,14 @@ pub fn watched(report: &Report) -> String {
     }
     let shown: Vec<&str> = programs.iter().copied().take(3).collect();
     let more = if programs.len() > shown.len() { ", ..." } else { "" };
-    format!("{}{more} ({})", shown.join(", "), notes.join(", "))
+    let period = report.last.map(|seconds| format!(", last {}", duration(seconds)));
+    format!("{}{more} ({}){}", shown.join(", "), notes.join(", "), period.unwrap_or_default())
+}
+
+pub const UNTESTED: &str = "no call was repeated, so growth is untested";
+
+pub fn is_untested(report: &Report) -> bool {
+    report.apis.iter().all(|api| api.calls <= 1)
 }
 
 /// The report in a few words, and how alarming they are.
@@ -102,19 +101,27 @@ pub fn answer(report: &Report) -> (Style, String) {
     let doubts = with_verdict(report, Verdict::Inconclusive).count();
     let doubts = if doubts > 0 { format!(", {doubts} inconclusive") } else { String::new() };
     if leaks > 0 {
-        let gap = if has_gap(report) { ", not fully measured" } else { "" };
+        let gap = if report.has_gap() { ", not fully measured" } else { "" };
         (Style::Bad, format!("{}{}{doubts}{gap}", count(leaks, "leak"), odd_one_out(report)))
-    } else if has_gap(report) {
+    } else if report.has_gap() {
         (Style::Doubtful, format!("not fully measured{doubts}"))
-    } else if total_calls(report) == 0 {
+    } else if report.gpu_calls() == 0 {
         (Style::Doubtful, "no GPU call was seen".to_owned())
     } else if !doubts.is_empty() {
         (Style::Doubtful, format!("no growth shown{doubts}"))
-    } else if report.apis.iter().all(|api| api.calls <= 1) {
-        (Style::Doubtful, "no call was repeated, so growth is untested".to_owned())
+    } else if is_untested(report) {
+        (Style::Doubtful, UNTESTED.to_owned())
     } else {
         (Style::Good, "nothing grows in GPU calls".to_owned())
     }
+}
+
+/// Without the one that a growing finding of the heap says better.
+pub fn warnings(report: &Report) -> Vec<Warning> {
+    let has_heap = report.growing().any(|finding| finding.key.kind == Kind::Heap);
+    let others =
+        report.warnings.iter().filter(|it| !has_heap || it.code != Warning::OUTSIDE_GROWTH);
+    others.cloned().collect()
 }
 
 /// Names the process where, of many, only one grows.

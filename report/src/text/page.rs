@@ -84,19 +84,9 @@ impl Page {
         self.line(Style::Strong, text);
     }
 
-    pub fn finding(&mut self, label: (Style, &str), finding: &Finding) {
-        self.finding_among(label, finding, &[]);
-    }
-
-    /// With a total that includes what it pins among `findings`.
-    pub fn finding_among(
-        &mut self,
-        (style, label): (Style, &str),
-        finding: &Finding,
-        findings: &[Finding],
-    ) {
+    pub fn finding(&mut self, (style, label): (Style, &str), finding: &Finding) {
         self.label(style, label).put(Style::Strong, &phrases::subject(&finding.key));
-        self.line(Style::Plain, &format!("  {}", phrases::observation_in_all(finding, findings)));
+        self.line(Style::Plain, &format!("  {}", phrases::observation(finding)));
     }
 
     pub fn warnings(&mut self, warnings: &[Warning]) {

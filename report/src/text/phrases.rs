@@ -1,29 +1,29 @@
 //! One finding in words.
 
-use super::numbers::{count, decimal, fractional_size, grouped, size, with_noun};
-use crate::model::pools::KnownPool;
+use super::clock;
 use crate::model::{
-    Finding, FindingKey, Kind, OUTSIDE, Owner, Process, Reachability, Report, Resource, Stack,
-    Verdict,
+    Finding, FindingKey, Kind, Owner, Process, Reachability, Report, Resource, Stack, Verdict,
 };
+use crate::numbers::{count, decimal, fractional_size, grouped, size, with_noun};
 
-/// What kept it: `cufftPlanMany`, `threads of cuInit`, `loading libcublas`.
+/// What kept it: `cufftPlanMany`, `threads of cuInit`, `loading libcublas`, `cudaMalloc on device 1`.
 pub fn subject(key: &FindingKey) -> String {
-    match key.kind {
-        Kind::Call => key.api.clone(),
-        Kind::Thread if key.library == OUTSIDE => key.api.clone(),
-        Kind::Thread => format!("threads of {}", key.api),
-        Kind::Load => format!("loading {}", key.api),
-    }
+    let start = match key.kind {
+        Kind::Thread => "threads of ",
+        Kind::Load => "loading ",
+        Kind::Call | Kind::Pool | Kind::Heap => "",
+    };
+    let device = key.device.filter(|&device| device > 0).map(|it| format!(" on device {it}"));
+    format!("{start}{}{}", key.api, device.unwrap_or_default())
 }
 
 /// What a rate is measured against.
-pub fn step(key: &FindingKey) -> &'static str {
+pub fn unit(key: &FindingKey) -> &'static str {
     match key.kind {
-        Kind::Call if key.is_tensors() => "step",
         Kind::Call => "call",
-        Kind::Thread => "GPU call",
+        Kind::Thread | Kind::Heap => "GPU call",
         Kind::Load => "load",
+        Kind::Pool => "step",
     }
 }
 
@@ -55,7 +55,7 @@ pub fn quantity(key: &FindingKey, amount: u64) -> String {
 
 /// `1,200 B per call`, `1 plan per call`.
 pub fn rate(key: &FindingKey, per_call: f64) -> String {
-    format!("{} per {}", fractional_quantity(key, per_call), step(key))
+    format!("{} per {}", fractional_quantity(key, per_call), unit(key))
 }
 
 pub(super) fn fractional_quantity(key: &FindingKey, amount: f64) -> String {
@@ -74,11 +74,13 @@ pub fn peak(finding: &Finding) -> u64 {
 pub fn amount(finding: &Finding) -> String {
     let key = &finding.key;
     match finding.verdict {
+        Verdict::Growing if key.is_estimated() => format!("about +{}", rate(key, finding.per_call)),
         Verdict::Growing if key.resource.is_bytes() && finding.blocks_per_call > 0.0 => {
             let blocks = with_noun(&decimal(finding.blocks_per_call), "block");
             format!("+{} ({blocks})", rate(key, finding.per_call))
         }
         Verdict::Growing => format!("+{}", rate(key, finding.per_call)),
+        _ if key.is_estimated() => format!("about {}", quantity(key, finding.total())),
         _ if finding.one_time == 0 && peak(finding) > 0 => {
             format!("up to {}", quantity(key, peak(finding)))
         }
@@ -86,46 +88,27 @@ pub fn amount(finding: &Finding) -> String {
     }
 }
 
-/// What was seen, without the figure that `amount` gives already.
-fn detail(finding: &Finding) -> String {
-    let kept = if finding.one_time > 0 { finding.one_time } else { peak(finding) };
-    let kept = quantity(&finding.key, kept);
-    finding.detail.replace(&format!(" at {kept} "), " ").replace(&format!("rose to {kept}, "), "")
-}
-
-/// The amount, and what was seen.
+/// The amount, what was seen, and what growth adds up to with all that it pins.
 pub fn observation(finding: &Finding) -> String {
-    let mut text = amount(finding);
-    if !finding.detail.is_empty() {
-        text += &format!(", {}", detail(finding));
-    }
-    if let Some(calls) = finding.calls_needed
-        && !finding.detail.contains("would tell")
-    {
-        let unit = if finding.key.is_tensors() { "step" } else { "call" };
-        text += &format!("; {} {unit}s would tell", grouped(calls));
-    }
-    text
-}
-
-/// The same, with what the growth adds up to among `findings`.
-pub fn observation_in_all(finding: &Finding, findings: &[Finding]) -> String {
-    let (own, bytes) = (finding.total(), finding.total_bytes(findings));
-    observation(finding)
-        + &match finding.verdict {
-            Verdict::Growing if !finding.key.resource.is_bytes() && bytes > 0 => {
-                format!("; {} in all, pinning {}", grouped(own), size(bytes))
-            }
-            Verdict::Growing if bytes > 0 => format!("; {} in all", size(bytes)),
-            Verdict::Growing if own > 0 => format!("; {} in all", grouped(own)),
-            _ => String::new(),
+    let (key, own, bytes) = (&finding.key, finding.total(), finding.total_bytes);
+    let detail =
+        if finding.detail.is_empty() { String::new() } else { format!(", {}", finding.detail) };
+    let end = match (finding.verdict, finding.calls_needed) {
+        (_, Some(calls)) => format!("; {} {}s would tell", grouped(calls), unit(key)),
+        (Verdict::Growing, _) if !key.resource.is_bytes() && bytes > 0 => {
+            format!("; {} in all, pinning {}", grouped(own), size(bytes))
         }
+        (Verdict::Growing, _) if bytes > 0 => format!("; {} in all", size(bytes)),
+        (Verdict::Growing, _) if own > 0 => format!("; {} in all", grouped(own)),
+        _ => String::new(),
+    };
+    amount(finding) + &detail + &end
 }
 
 /// Whose it is, and why.
 fn ownership(finding: &Finding) -> String {
     let owner = match finding.owner {
-        Owner::Unknown if KnownPool::of(finding).is_some() => "Kept by a pool",
+        Owner::Unknown if finding.pool().is_some() => "Kept by a pool",
         Owner::Application => "Kept by the application",
         Owner::Library => "Kept by the library",
         Owner::Unknown => "Owner unknown",
@@ -181,12 +164,13 @@ pub fn names<'a>(mut processes: impl Iterator<Item = &'a Process>) -> String {
 /// The sentences that go under a growing finding.
 pub fn explanation(report: &Report, finding: &Finding) -> Vec<String> {
     // A pool's blocks are always referenced, and go when it does.
-    let is_pools = finding.owner == Owner::Unknown && KnownPool::of(finding).is_some();
+    let is_pools = finding.owner == Owner::Unknown && finding.pool().is_some();
     [
         spread(report, finding),
         Some(ownership(finding)),
         fate(finding).filter(|_| !is_pools),
-        finding.remedy(),
+        finding.remedy.clone(),
+        clock::timing(report, finding),
     ]
     .into_iter()
     .flatten()

@@ -1,31 +1,22 @@
 //! The summary: the answer, then as much as fits a screen.
 
 use super::overview::{self, Problem};
-use super::{Page, Style, account, clock, footer, frames, numbers, outside, phrases, regions};
-use crate::model::document::Document;
-use crate::model::{Finding, Report, Verdict};
+use super::{Page, Style, breakdown, footer, frames, phrases, regions};
+use crate::model::{Finding, Kind, Report, Verdict};
+use crate::numbers;
 use std::collections::BTreeSet;
 
 const PROBLEMS_SHOWN: usize = 4;
 const ROWS_SHOWN: usize = 3;
 
 /// The summary that fits a screen. `report_path` is the JSON file, where there is one.
-pub fn summary(report: &Document, report_path: Option<&str>, colour: bool) -> String {
+pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> String {
     let mut page = opening(report, colour);
     let problems = overview::problems(report);
     for problem in problems.iter().take(PROBLEMS_SHOWN) {
         growth(&mut page, report, problem);
     }
     left_out(&mut page, problems.len().saturating_sub(PROBLEMS_SHOWN), "more leak");
-    let outside_calls: Vec<_> = report.growing_outside().collect();
-    for entry in outside_calls.iter().take(ROWS_SHOWN) {
-        outside::outside_row(&mut page, report, entry);
-        page.gap();
-    }
-    left_out(&mut page, outside_calls.len().saturating_sub(ROWS_SHOWN), "more place");
-    if let Some(doubt) = report.outside.iter().find(|entry| entry.verdict != Verdict::Growing) {
-        outside::outside_row(&mut page, report, doubt);
-    }
 
     let doubts: Vec<&Finding> = overview::with_verdict(report, Verdict::Inconclusive).collect();
     let start_up = beside_growth(report);
@@ -42,10 +33,10 @@ pub fn summary(report: &Document, report_path: Option<&str>, colour: bool) -> St
         }
         left_out(&mut page, findings.len().saturating_sub(ROWS_SHOWN), noun);
         let remedies: BTreeSet<_> =
-            findings.iter().filter_map(|finding| finding.remedy()).collect();
+            findings.iter().filter_map(|finding| finding.remedy.as_ref()).collect();
         remedies.iter().for_each(|remedy| page.under(Style::Plain, remedy));
     }
-    page.warnings(&outside::warnings(report));
+    page.warnings(&overview::warnings(report));
 
     page.gap();
     footer::lines(report).iter().for_each(|line| page.line(Style::Plain, line));
@@ -55,13 +46,13 @@ pub fn summary(report: &Document, report_path: Option<&str>, colour: bool) -> St
     page.finish()
 }
 
-pub(super) fn opening(report: &Document, colour: bool) -> Page {
+pub(super) fn opening(report: &Report, colour: bool) -> Page {
     let mut page = Page::new(colour);
-    let (style, answer) = outside::answer(report);
-    page.put(Style::Plain, &format!("gputrack: {}: ", clock::watched(report)));
+    let (style, answer) = overview::answer(report);
+    page.put(Style::Plain, &format!("gputrack: {}: ", overview::watched(report)));
     page.line(style, &answer);
     page.gap();
-    for (label, line) in account::account_lines(report) {
+    for (label, line) in breakdown::breakdown_lines(report) {
         page.label(Style::Plain, label).line(Style::Plain, &line);
     }
     page.gap();
@@ -76,19 +67,21 @@ pub(super) fn row(page: &mut Page, finding: &Finding) {
     }
 }
 
-fn growth(page: &mut Page, report: &Document, problem: &Problem) {
-    page.finding_among((Style::Bad, "GROWING"), problem.cause, &report.findings);
-    regions::put(page, &regions::region_lines(report, problem.cause), ROWS_SHOWN);
-    for sentence in phrases::explanation(report, problem.cause) {
-        page.under(Style::Plain, &sentence);
-    }
-    clock::timing_of(report, problem.cause).inspect(|timing| page.under(Style::Plain, timing));
+/// A growing finding's row, its largest regions, and its sentences.
+pub(super) fn explained(page: &mut Page, report: &Report, finding: &Finding, most_regions: usize) {
+    row(page, finding);
+    let lines = regions::region_lines(report, finding);
+    lines.iter().take(most_regions).for_each(|line| page.under(Style::Strong, line));
+    phrases::explanation(report, finding).iter().for_each(|line| page.under(Style::Plain, line));
+}
+
+fn growth(page: &mut Page, report: &Report, problem: &Problem) {
+    explained(page, report, problem.cause, ROWS_SHOWN);
     let mut stacks: Vec<_> = problem.cause.stacks.iter().collect();
     stacks.sort_by_key(|stack| stack.verdict);
-    // One finding stands for the tensors of all lines.
-    for stack in stacks.iter().take(if problem.cause.key.is_tensors() { ROWS_SHOWN } else { 1 }) {
-        page.under(Style::Faint, &frames::outline(stack));
-    }
+    // An API's name says much of where it grows. Other sources stand for all lines.
+    let most = if problem.cause.key.kind.is_gpu_library() { 1 } else { ROWS_SHOWN };
+    stacks.iter().take(most).for_each(|stack| page.under(Style::Faint, &frames::outline(stack)));
     for pinned in problem.pinned.iter().take(ROWS_SHOWN) {
         let (amount, subject) = (phrases::amount(pinned), phrases::subject(&pinned.key));
         page.under(Style::Plain, &format!("pins {amount} under {subject}"));
@@ -111,5 +104,6 @@ fn beside_growth(report: &Report) -> Vec<Finding> {
         detail: "apart from its growth".to_owned(),
         ..Finding::default()
     };
-    report.growing().filter(|f| f.one_time > 0 && f.key.resource.is_bytes()).map(once).collect()
+    let in_libraries = report.growing().filter(|finding| finding.key.kind != Kind::Heap);
+    in_libraries.filter(|f| f.one_time > 0 && f.key.resource.is_bytes()).map(once).collect()
 }

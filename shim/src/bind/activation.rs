@@ -6,7 +6,7 @@ use crate::arch::UNOBSERVED_CALLERS;
 use crate::elf::{Dynamic, Segments, is_glibc, is_shim, is_this_shim};
 use crate::notes;
 use gputrack_report::Warning;
-use gputrack_report::text::frames::file_name;
+use gputrack_report::names::file_name;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 

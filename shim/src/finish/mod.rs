@@ -18,7 +18,7 @@ use crate::settings::{self, Settings};
 use crate::sys::{guarded, local, on_side_stack, sandbox, signals, status, stderr};
 use gputrack_ledger::Event;
 use gputrack_ledger::files;
-use gputrack_report::Document;
+use gputrack_report::Report;
 use gputrack_report::{Ended, Warning};
 use std::ffi::c_void;
 use std::io::{self, Write};
@@ -139,7 +139,7 @@ fn finish(settings: &Settings, undisturbed: bool, workers_stacks: Vec<Range<usiz
     }
 }
 
-fn save(report: &Document, settings: &Settings, names: &Names) -> io::Result<PathBuf> {
+fn save(report: &Report, settings: &Settings, names: &Names) -> io::Result<PathBuf> {
     let mut json = serde_json::to_vec(report)?;
     json.push(b'\n');
     let (mut file, path) =

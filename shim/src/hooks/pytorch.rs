@@ -5,8 +5,7 @@ use crate::arch::Frame;
 use crate::bind::{Route, Router};
 use crate::elf::Dynamic;
 use crate::notes;
-use crate::record::pools::tensors;
-use crate::record::pools::tensors::Change;
+use crate::record::pools::{self, Change};
 use crate::sys::{guarded, sandbox};
 use gputrack_report::Warning;
 
@@ -16,6 +15,8 @@ const REPORTS: [&str; 2] = [
     "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE",
     "_ZN3c1027reportMemoryUsageToProfilerEPvlllNS_6DeviceE",
 ];
+
+const POOL: usize = gputrack_apis::pools::place_of("PyTorch's pool");
 
 /// `c10::DeviceType`'s CUDA, HIP and XPU.
 const GPUS: [u8; 3] = [1, 6, 12];
@@ -48,8 +49,15 @@ extern "C" fn reporting(frame: &mut Frame) -> bool {
     let [kind, index, ..] = device.to_le_bytes();
     if GPUS.contains(&kind) {
         let (in_use, reserved) = (in_use as u64, reserved as u64);
-        let change = Change { block, size: size as isize, device: index.into(), in_use, reserved };
-        guarded(|| tensors::changed(change, frame.caller()));
+        let change = Change {
+            pool: POOL,
+            block,
+            size: size as isize,
+            device: index.into(),
+            in_use,
+            reserved,
+        };
+        guarded(|| pools::changed(change, frame.caller()));
     }
     false
 }

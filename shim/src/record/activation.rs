@@ -4,7 +4,7 @@ use super::calls::{first_time, threads};
 use super::handles::{registry, young_objects};
 use super::heap::survivors;
 use super::ledger::ledger_file;
-use super::pools::tensors;
+use super::pools;
 use super::sites::{call_path, site_index};
 use super::system::{descriptors, mappings};
 use super::{ledger, levels, sources, timeline, totals};
@@ -31,7 +31,7 @@ pub fn activate() {
     site_index::WAITS.register();
     survivors::BLOCKS.register();
     survivors::YOUNG_BLOCKS.register();
-    tensors::TENSORS.register();
+    pools::BLOCKS.register();
     threads::RECORDS.register();
     timeline::TIMELINE.register();
     totals::SAMPLER.register();

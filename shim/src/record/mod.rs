@@ -1,7 +1,7 @@
 //! Keeps the ledger.
 //!
 //! [`calls`] knows which GPU call each thread is in. What a call keeps is followed by [`heap`],
-//! [`handles`] and [`system`], and PyTorch's tensors by [`pools`]. They all add it to one of the
+//! [`handles`] and [`system`], and frameworks' blocks by [`pools`]. They all add it to one of the
 //! [`sites`] of one of the [`sources`], which are records in the [`ledger`].
 //!
 //! [`outside`] is the source for what is kept between GPU calls. The [`timeline`] sets the sources'

@@ -10,6 +10,7 @@ use super::{sources, timeline};
 use crate::arch::Registers;
 use crate::regions;
 use gputrack_apis::handles::Actor;
+use gputrack_ledger::Site;
 use gputrack_report::Resource;
 
 /// Whether the first GPU call has been made.
@@ -20,7 +21,8 @@ pub fn is_watched() -> bool {
 pub fn record(resource: Resource, size: u64, caller: Registers) -> Option<Allocation> {
     let source = sources::outside()?;
     timeline::keep_up(timeline::During::OtherWork);
-    let what = What { holder: Actor::Application, is_by_line: true, ..What::of(resource) };
+    let what =
+        What { holder: Actor::Application, flags: Site::BETWEEN_CALLS, ..What::of(resource) };
     let mut path = Path::outside_calls(source, resource, caller);
     SourceWriter::outside_calls(source, regions::current(caller.ip))?.record(what, size, &mut path)
 }

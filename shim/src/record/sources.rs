@@ -1,4 +1,5 @@
-//! The ledger's sources: one for each API that is called, each that starts threads, each library loaded.
+//! The ledger's sources: one for each API that is called, each that starts threads, each library
+//! loaded, each pool, and the heap between calls.
 
 use super::calls::first_time;
 use super::ledger;
@@ -7,18 +8,19 @@ use crate::arch::Hook;
 use crate::bind::bindings::Binding;
 use crate::bind::files::File;
 use crate::sys::{Lock, PerProcess, on_side_stack, status, usage};
-use gputrack_apis::base_name;
+use gputrack_apis::pools::POOLS;
+use gputrack_apis::{base_name, habits};
+use gputrack_ledger::{HEAP, SourceId};
 use gputrack_ledger::{KINDS, Source, Symbol, code_of};
-use gputrack_ledger::{OUTSIDE, SourceId, TENSORS};
 use gputrack_report::Kind;
-use gputrack_report::text::frames::library_name;
+use gputrack_report::names::library_name;
 use std::sync::atomic::{AtomicU16, Ordering};
 
 #[derive(bytemuck::Zeroable)]
 pub struct Sources {
-    /// The two that are no GPU library's, each plus 1.
+    /// Those that are no GPU library's, each plus 1.
     outside: AtomicU16,
-    tensors: AtomicU16,
+    pools: [AtomicU16; POOLS.len()],
     keys: Lock<Vec<Key>>,
 }
 
@@ -55,12 +57,14 @@ fn add_api(binding: &Binding) -> Option<SourceId> {
     let mut keys = SOURCES.keys.lock()?;
     ledger_file::create_once()?;
     if outside().is_none() {
-        // Like a worker's, it is timed by all GPU calls.
-        add_own(&mut keys, &SOURCES.outside, OUTSIDE, OUTSIDE, Kind::Thread)?;
+        add_own(&mut keys, &SOURCES.outside, HEAP, HEAP, Kind::Heap)?;
     }
     let source =
         find_or_add(&mut keys, Key { name, family, kind: Kind::Call, file: function.file })?;
     first_time::add_source(source, base_name(function.name()));
+    if habits::computes(base_name(function.name())) {
+        ledger::mark_computing(source);
+    }
     ledger::push(&[Symbol { source: source.0.into(), name: ledger::text(function.name()) }]);
     Some(source)
 }
@@ -96,19 +100,24 @@ pub fn outside() -> Option<SourceId> {
     read(&SOURCES.outside)
 }
 
-/// The source of PyTorch's tensors.
+/// The source of the blocks of the pool at this place in [`POOLS`].
 #[inline(always)]
-pub fn tensors() -> Option<SourceId> {
-    let add = || {
-        add_own(&mut *SOURCES.keys.lock()?, &SOURCES.tensors, "torch.Tensor", TENSORS, Kind::Call)
-    };
-    read(&SOURCES.tensors).or_else(|| on_side_stack(add)?)
+pub fn of_pool(pool: usize) -> Option<SourceId> {
+    let (source, blocks) = (&SOURCES.pools[pool], POOLS[pool].blocks.as_ref()?);
+    let add =
+        || add_own(&mut *SOURCES.keys.lock()?, source, blocks.api, blocks.library, Kind::Pool);
+    read(source).or_else(|| on_side_stack(add)?)
+}
+
+/// The pools that have handed out a block, with their places.
+pub fn of_pools() -> impl Iterator<Item = (usize, SourceId)> {
+    SOURCES.pools.iter().enumerate().filter_map(|(pool, source)| Some((pool, read(source)?)))
 }
 
 /// All the others.
 pub fn of_libraries() -> impl Iterator<Item = SourceId> {
-    let own = [outside(), read(&SOURCES.tensors)];
-    (0..ledger::sources() as u16).map(SourceId).filter(move |&source| !own.contains(&Some(source)))
+    let own: Vec<SourceId> = of_pools().map(|pool| pool.1).chain(outside()).collect();
+    (0..ledger::sources() as u16).map(SourceId).filter(move |source| !own.contains(source))
 }
 
 pub fn for_threads_of(source: SourceId) -> Option<SourceId> {

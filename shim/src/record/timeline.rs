@@ -7,6 +7,7 @@ use super::sites::regions;
 use super::{ledger, levels, sources};
 use crate::sys::{Lock, PerProcess, heap, nanoseconds, on_side_stack, usage};
 use crate::{python, settings};
+use gputrack_apis::pools::POOLS;
 use gputrack_ledger::{ClockMarks, MARK_PERIOD, Mark, Point, PoolLevel, place_of, spacing};
 use libc::{CLOCK_MONOTONIC, CLOCK_MONOTONIC_COARSE, CLOCK_REALTIME};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -24,8 +25,8 @@ pub struct Timeline {
     /// The time of the first point. Whoever adds one holds it.
     first: Lock<Option<Duration>>,
     has_ended: AtomicBool,
-    /// The bytes in use and reserved in PyTorch's pool, by device.
-    pub pools: [[AtomicU64; 2]; MAX_DEVICES],
+    /// The bytes in use and reserved in each pool, by device.
+    pub pools: [[[AtomicU64; 2]; MAX_DEVICES]; POOLS.len()],
 }
 
 pub static TIMELINE: PerProcess<Timeline> = PerProcess::new();
@@ -117,10 +118,19 @@ fn add_if(is_wanted: fn() -> bool, during: During, is_ending: bool) -> Option<()
             inside: levels::sum(sources::of_libraries()),
             outside: levels::sum([outside]),
         }])? as u32;
-        for (device, levels) in (0..).zip(&TIMELINE.pools) {
-            let [in_use, reserved] = levels.each_ref().map(|level| level.load(Relaxed));
-            if reserved > 0 {
-                ledger::push(&[PoolLevel { point, device, in_use, reserved }]);
+        for (pool, source) in sources::of_pools() {
+            for (device, levels) in (0..).zip(&TIMELINE.pools[pool]) {
+                let [in_use, reserved] = levels.each_ref().map(|level| level.load(Relaxed));
+                if reserved > 0 {
+                    ledger::push(&[PoolLevel {
+                        point,
+                        device,
+                        in_use,
+                        reserved,
+                        source,
+                        unused: [0; 3],
+                    }]);
+                }
             }
         }
         Some(())

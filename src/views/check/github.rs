@@ -2,28 +2,28 @@
 //!
 //! Each line is a command of ours, since the runner searches any other line for commands.
 
+use super::checkout::Checkout;
 use super::sentences::{paragraph, remarks, summary};
-use super::sources::Sources;
-use crate::ruling::{Item, Ruling, Standing};
+use crate::outcome::{Item, Outcome, Standing};
 use gputrack_report::text::printable;
 
-pub fn commands(ruling: &Ruling, sources: &Sources) -> String {
+pub fn commands(outcome: &Outcome, checkout: &Checkout) -> String {
     // A job shows only its first few annotations of a level, so the findings go before the summary.
-    let items = ruling.items.iter().map(|item| annotation(item, sources));
-    let remarks = remarks(ruling).map(|it| command("warning", &[("title", "gputrack")], [it]));
-    let level = if ruling.code == 0 { "notice" } else { "error" };
-    let last = command(level, &[("title", "gputrack check")], [summary(ruling)]);
+    let items = outcome.items.iter().map(|item| annotation(item, checkout));
+    let remarks = remarks(outcome).map(|it| command("warning", &[("title", "gputrack")], [it]));
+    let level = if outcome.code == 0 { "notice" } else { "error" };
+    let last = command(level, &[("title", "gputrack check")], [summary(outcome)]);
     items.chain(remarks).chain([last]).collect()
 }
 
-fn annotation(item: &Item, sources: &Sources) -> String {
+fn annotation(item: &Item, checkout: &Checkout) -> String {
     let level = match item.standing {
         Standing::Fails => "error",
         Standing::Listed => "warning",
         Standing::Excused(_) => "notice",
     };
     let title = format!("gputrack: {}", item.name());
-    let place = sources.line_of(item).map(|(file, line)| (file, line.to_string()));
+    let place = checkout.line_of(item).map(|(file, line)| (file, line.to_string()));
     let mut properties = vec![("title", &*title)];
     properties.extend(place.iter().flat_map(|(file, line)| [("file", &**file), ("line", line)]));
     command(level, &properties, item.lines())

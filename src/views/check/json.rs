@@ -1,9 +1,10 @@
 //! For scripts.
 
+use super::checkout::Checkout;
 use super::sentences::summary;
-use super::sources::Sources;
 use crate::exit_code::{GROWTH, TROUBLE};
-use crate::ruling::{Item, Ruling, Standing};
+use crate::outcome::{Item, Outcome, Standing};
+use gputrack_report::text::overview;
 use gputrack_report::{FindingKey, Warning};
 use serde::Serialize;
 
@@ -28,9 +29,9 @@ struct Entry<'a> {
     line: Option<u32>,
 }
 
-pub fn json<'a>(ruling: &'a Ruling, sources: &Sources) -> Check<'a> {
+pub fn json<'a>(outcome: &'a Outcome, checkout: &Checkout) -> Check<'a> {
     let entry = |item: &Item<'a>| {
-        let (file, line) = sources.line_of(item).unzip();
+        let (file, line) = checkout.line_of(item).unzip();
         Entry {
             rule: item.rule.id(),
             fails: item.standing == Standing::Fails,
@@ -42,14 +43,15 @@ pub fn json<'a>(ruling: &'a Ruling, sources: &Sources) -> Check<'a> {
         }
     };
     Check {
-        result: match ruling.code {
+        result: match outcome.code {
             GROWTH => "failed",
             TROUBLE => "not-measured",
+            _ if overview::is_untested(outcome.report) => "not-tested",
             _ => "passed",
         },
-        summary: summary(ruling),
-        findings: ruling.items.iter().map(entry).collect(),
-        notes: &ruling.notes,
-        warnings: &ruling.warnings,
+        summary: summary(outcome),
+        findings: outcome.items.iter().map(entry).collect(),
+        notes: &outcome.notes,
+        warnings: &outcome.warnings,
     }
 }

@@ -1,17 +1,17 @@
-//! The gate's ruling, for people and for CI servers.
+//! The gate's outcome, for people and for CI servers.
 
+mod checkout;
 mod github;
 mod json;
 mod junit;
 mod sarif;
 mod sentences;
-mod sources;
 mod text;
 
+use crate::outcome::Outcome;
 use crate::output;
-use crate::ruling::Ruling;
 use anyhow::Result;
-use sources::Sources;
+use checkout::Checkout;
 
 pub use text::text;
 
@@ -24,13 +24,13 @@ pub enum Format {
     Github,
 }
 
-pub fn render(ruling: &Ruling, format: Format, colour: bool) -> Result<String> {
-    let sources = Sources::around_here;
+pub fn render(outcome: &Outcome, format: Format, colour: bool) -> Result<String> {
+    let checkout = Checkout::around_here;
     Ok(match format {
-        Format::Text => text(ruling, colour),
-        Format::Json => output::json(&json::json(ruling, &sources()?))?,
-        Format::Junit => junit::junit(ruling, &sources()?)?,
-        Format::Sarif => output::json(&sarif::sarif(ruling, &sources()?))?,
-        Format::Github => github::commands(ruling, &sources()?),
+        Format::Text => text(outcome, colour),
+        Format::Json => output::json(&json::json(outcome, &checkout()?))?,
+        Format::Junit => junit::junit(outcome, &checkout()?)?,
+        Format::Sarif => output::json(&sarif::sarif(outcome, &checkout()?))?,
+        Format::Github => github::commands(outcome, &checkout()?),
     })
 }

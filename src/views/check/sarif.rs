@@ -1,9 +1,9 @@
 //! SARIF 2.1.0, for code scanning.
 
+use super::checkout::Checkout;
 use super::sentences::{paragraph, remarks};
-use super::sources::Sources;
-use crate::ruling::{Item, Rule, Ruling, Standing};
-use gputrack_report::text::frames;
+use crate::outcome::{Item, Outcome, Rule, Standing};
+use gputrack_report::callers;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 use std::os::unix::ffi::OsStrExt;
@@ -12,16 +12,16 @@ const ROOT: &str = "SRCROOT";
 const NOT_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
-pub fn sarif(ruling: &Ruling, sources: &Sources) -> Value {
+pub fn sarif(outcome: &Outcome, checkout: &Checkout) -> Value {
     let rule = |rule: Rule| json!({"id": rule.id(), "shortDescription": {"text": rule.meaning()}});
     let notification = |level, text| json!({"level": level, "message": message([text])});
-    let gap = ruling.gap.map(|gap| notification("error", gap.to_owned()));
-    let remarks = remarks(ruling).map(|remark| notification("warning", remark));
+    let gap = outcome.gap.map(|gap| notification("error", gap.to_owned()));
+    let remarks = remarks(outcome).map(|remark| notification("warning", remark));
     // GitHub ignores `suppressions`, and would raise an alert for every result.
     let is_excused = |item: &&Item| matches!(item.standing, Standing::Excused(_));
-    let (excused, results): (Vec<_>, Vec<_>) = ruling.items.iter().partition(is_excused);
+    let (excused, results): (Vec<_>, Vec<_>) = outcome.items.iter().partition(is_excused);
     let excused = excused.iter().map(|item| notification("note", item.headline()));
-    let root = sources.root.join("");
+    let root = checkout.root.join("");
     let root = percent_encode(root.as_os_str().as_bytes(), NOT_IN_PATHS);
     json!({
         "version": "2.1.0",
@@ -33,31 +33,31 @@ pub fn sarif(ruling: &Ruling, sources: &Sources) -> Value {
             }},
             "originalUriBaseIds": {ROOT: {"uri": format!("file://{root}")}},
             "invocations": [{
-                "executionSuccessful": ruling.gap.is_none(),
-                "exitCode": ruling.code,
+                "executionSuccessful": outcome.gap.is_none(),
+                "exitCode": outcome.code,
                 "toolExecutionNotifications": Vec::from_iter(gap.into_iter().chain(remarks).chain(excused)),
             }],
-            "results": Vec::from_iter(results.iter().map(|it| result(it, ruling, sources))),
+            "results": Vec::from_iter(results.iter().map(|it| result(it, outcome, checkout))),
         }],
     })
 }
 
-fn result(item: &Item, ruling: &Ruling, sources: &Sources) -> Value {
+fn result(item: &Item, outcome: &Outcome, checkout: &Checkout) -> Value {
     json!({
         "ruleId": item.rule.id(),
         "level": if item.standing == Standing::Fails { "error" } else { "warning" },
         "message": message(item.lines()),
-        "locations": [{"physicalLocation": location(item, ruling, sources)}],
+        "locations": [{"physicalLocation": location(item, outcome, checkout)}],
         "partialFingerprints": {"gputrackFinding/v1": item.name()},
     })
 }
 
 /// GitHub requires a file and a line, so a result with no source line is put on a binary's first.
-fn location(item: &Item, ruling: &Ruling, sources: &Sources) -> Value {
-    let module = item.stack.and_then(frames::caller).and_then(|frame| frame.module.as_deref());
-    let program = ruling.report.processes.first().map(|process| process.program());
-    let binary = || (sources.shorten(module.or(program).unwrap_or("unknown")), 1);
-    let (file, line) = sources.line_of(item).unwrap_or_else(binary);
+fn location(item: &Item, outcome: &Outcome, checkout: &Checkout) -> Value {
+    let module = item.stack.and_then(callers::caller).and_then(|frame| frame.module.as_deref());
+    let program = outcome.report.processes.first().map(|process| process.program());
+    let binary = || (checkout.shorten(module.or(program).unwrap_or("unknown")), 1);
+    let (file, line) = checkout.line_of(item).unwrap_or_else(binary);
     json!({"artifactLocation": artifact(&file), "region": {"startLine": line.max(1)}})
 }
 

@@ -1,17 +1,17 @@
 //! What every format for a CI server says alike.
 
-use crate::ruling::Ruling;
+use crate::outcome::Outcome;
 use gputrack_report::text::overview;
 
 /// `./app (pid 4711): passed`.
-pub fn summary(ruling: &Ruling) -> String {
-    format!("{}: {}", overview::watched(ruling.report), ruling.answer)
+pub fn summary(outcome: &Outcome) -> String {
+    format!("{}: {}", overview::watched(outcome.report), outcome.answer)
 }
 
 /// The notes and the warnings.
-pub fn remarks(ruling: &Ruling) -> impl Iterator<Item = String> {
-    let warnings = ruling.warnings.iter().map(|it| format!("{}: {}", it.code, it.message));
-    ruling.notes.iter().cloned().chain(warnings)
+pub fn remarks(outcome: &Outcome) -> impl Iterator<Item = String> {
+    let warnings = outcome.warnings.iter().map(|it| format!("{}: {}", it.code, it.message));
+    outcome.notes.iter().cloned().chain(warnings)
 }
 
 /// No line of it can be broken by what the watched program supplied.

@@ -1,14 +1,14 @@
 //! For a terminal or a log.
 
-use crate::ruling::{Ruling, Standing};
+use crate::outcome::{Outcome, Standing};
 use gputrack_report::text::{Page, Style, overview};
 
-pub fn text(ruling: &Ruling, colour: bool) -> String {
+pub fn text(outcome: &Outcome, colour: bool) -> String {
     let mut page = Page::new(colour);
-    page.put(Style::Plain, &format!("gputrack check: {}: ", overview::watched(ruling.report)));
-    page.line(ruling.style, &ruling.answer);
+    page.put(Style::Plain, &format!("gputrack check: {}: ", overview::watched(outcome.report)));
+    page.line(outcome.style, &outcome.answer);
     page.gap();
-    for item in &ruling.items {
+    for item in &outcome.items {
         let (style, label) = item.label();
         page.label(style, label).put(Style::Strong, &item.subject);
         page.line(Style::Plain, &format!("  {}", item.observation));
@@ -19,9 +19,9 @@ pub fn text(ruling: &Ruling, colour: bool) -> String {
             item.paths.iter().for_each(|path| page.under(Style::Faint, path));
         }
     }
-    for note in &ruling.notes {
+    for note in &outcome.notes {
         page.label(Style::Plain, "note").line(Style::Plain, note);
     }
-    page.warnings(&ruling.warnings);
+    page.warnings(&outcome.warnings);
     page.finish()
 }

@@ -1,7 +1,7 @@
 //! Curves of what is kept over call number, as inline SVG.
 
-use gputrack_report::FindingKey;
-use gputrack_report::text::{numbers, phrases};
+use gputrack_report::text::phrases;
+use gputrack_report::{FindingKey, numbers};
 use maud::{Markup, html};
 
 const WIDTH: f64 = 480.0;
@@ -76,7 +76,7 @@ pub fn draw(key: &FindingKey, mut all: Vec<Series>, of_growth: bool) -> Markup {
                 @for &tick in &across {
                     text x=(x(tick)) y=(BOTTOM + 17.0) text-anchor="middle" { (numbers::decimal(tick)) }
                 }
-                text x=((LEFT + RIGHT) / 2.0) y=(HEIGHT - 3.0) text-anchor="middle" { (phrases::step(key)) " number" }
+                text x=((LEFT + RIGHT) / 2.0) y=(HEIGHT - 3.0) text-anchor="middle" { (phrases::unit(key)) " number" }
                 @for series in all.iter().rev() { polyline.old[series.is_old] points=(line(series)) {} }
             }
         }

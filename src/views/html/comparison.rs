@@ -65,7 +65,7 @@ fn curves(comparison: &Comparison, row: &Row) -> Markup {
         let release = library.map(|library| format!(": {}", overview::release(library)));
         let points = match side.finding {
             Some(finding) => finding.curve.clone(),
-            None if side.calls == 0 || overview::has_gap(report) => Vec::new(),
+            None if side.calls == 0 || report.has_gap() => Vec::new(),
             None => vec![(1, 0), (side.calls, 0)],
         };
         Series { name: Some(format!("{name}{}", release.unwrap_or_default())), is_old, points }

@@ -8,11 +8,10 @@ mod single;
 mod timeline;
 
 pub use comparison::diff;
-pub(crate) use single::document;
 pub use single::report;
 
-use gputrack_report::text::{Style, frames, numbers, phrases, printable};
-use gputrack_report::{Finding, FrameRole, Stack, Warning};
+use gputrack_report::text::{Style, frames, phrases, printable};
+use gputrack_report::{Finding, FrameRole, Stack, Warning, numbers};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 fn page(about: &str, (style, answer): (Style, String), body: &Markup) -> String {
@@ -78,7 +77,7 @@ fn stacks(finding: &Finding) -> Markup {
     stacks.sort_by_key(|stack| stack.verdict);
     html! {
         @for stack in stacks.iter().take(SHOWN) {
-            (folded_stack(&phrases::share(finding, stack), &frames::outline(stack), stack))
+            (folded_stack(finding, stack))
         }
         @if stacks.len() > SHOWN {
             p.faint { "The JSON has " (numbers::count(stacks.len() - SHOWN, "more stack")) "." }
@@ -86,10 +85,10 @@ fn stacks(finding: &Finding) -> Markup {
     }
 }
 
-fn folded_stack(share: &str, outline: &str, stack: &Stack) -> Markup {
+fn folded_stack(finding: &Finding, stack: &Stack) -> Markup {
     html! {
         details.stack {
-            summary { (share) " " code { (outline) } }
+            summary { (phrases::share(finding, stack)) " " code { (frames::outline(stack)) } }
             ol start="0" {
                 @for (frame, role) in frames::shown(stack) {
                     li.api[role == FrameRole::Api].user[role == FrameRole::User]

@@ -1,25 +1,20 @@
 //! One report as HTML.
 
 use super::chart::{self, Series};
-use super::{badge, entry, folded_stack, page, stacks, timeline, warnings};
+use super::{badge, entry, page, stacks, timeline, warnings};
 use crate::views::command_line;
 use gputrack_report::text::overview::{self, Problem};
-use gputrack_report::text::{Style, numbers, phrases};
-use gputrack_report::{Document, Outside, text};
-use gputrack_report::{Finding, Report, Verdict};
+use gputrack_report::text::{Style, phrases};
+use gputrack_report::{Finding, Report, Verdict, numbers, text};
 use maud::{Markup, html};
 
 pub fn report(report: &Report) -> String {
-    document(&report.clone().into())
-}
-
-pub fn document(report: &Document) -> String {
     let others = overview::not_growing(report);
     let body = html! {
-        (warnings(&text::warnings(report)))
-        (timeline::account(report))
+        (warnings(&overview::warnings(report)))
+        (timeline::breakdown(report))
         @for each in overview::problems(report) { (problem(report, &each)) }
-        @for (number, entry) in report.outside.iter().enumerate() { (outside(report, number, entry)) }
+
         @if !others.is_empty() {
             h2 { "Other findings" }
             @for finding in others { (folded(report, finding)) }
@@ -29,10 +24,10 @@ pub fn document(report: &Document) -> String {
         (processes(report))
         footer { "Recorded by gputrack " (report.gputrack) ". Sizes are requested bytes." }
     };
-    page(&text::watched(report), text::answer(report), &body)
+    page(&overview::watched(report), overview::answer(report), &body)
 }
 
-fn problem(report: &Document, problem: &Problem) -> Markup {
+fn problem(report: &Report, problem: &Problem) -> Markup {
     let finding = problem.cause;
     html! {
         section.card id=(timeline::anchor_of(report, finding)) {
@@ -43,7 +38,7 @@ fn problem(report: &Document, problem: &Problem) -> Markup {
                     p.faint { (finding.detail) }
                     (regions(&text::region_lines(report, finding)))
                     @for sentence in phrases::explanation(report, finding) { p { (sentence) } }
-                    @if let Some(timing) = text::timing_of(report, finding) { p { (timing) } }
+
                 }
                 (curve(finding))
             }
@@ -52,20 +47,6 @@ fn problem(report: &Document, problem: &Problem) -> Markup {
                 h3 { "What it pins" }
                 @for pinned in &problem.pinned { (folded(report, pinned)) }
             }
-        }
-    }
-}
-
-fn outside(report: &Document, number: usize, entry: &Outside) -> Markup {
-    let style = if entry.verdict == Verdict::Growing { Style::Bad } else { Style::Doubtful };
-    let sentences = [text::timing_of_outside(report, entry), entry.remedy.clone()];
-    html! {
-        section.card id={ "outside-" (number) } {
-            h2 { (badge(style, &entry.verdict.to_string())) " outside GPU calls" }
-            p.figure { (text::outside_amount(entry)) }
-            (regions(&text::region_lines_outside(entry)))
-            @for sentence in sentences.iter().flatten() { p { (sentence) } }
-            @for stack in &entry.stacks { (folded_stack(&numbers::size(stack.kept), &text::place(stack), stack)) }
         }
     }
 }
@@ -119,7 +100,7 @@ fn platform(report: &Report) -> Markup {
 }
 
 fn calls(report: &Report) -> Markup {
-    let total = numbers::with_noun(&numbers::grouped(overview::total_calls(report)), "call");
+    let total = numbers::with_noun(&numbers::grouped(report.gpu_calls()), "call");
     html! {
         h2 { "Run" }
         details {

@@ -1,9 +1,8 @@
-//! The account over time, as stacked areas, with a bar under them for each thing that grew.
+//! The breakdown over time, as stacked areas, with a bar under them for each thing that grew.
 
 use super::chart::{tenths, ticks};
-use gputrack_report::text::{frames, numbers, overview, phrases};
-use gputrack_report::{Account, Document, Reading, Rise, Timing, text};
-use gputrack_report::{Finding, Verdict};
+use gputrack_report::text::{frames, overview, phrases};
+use gputrack_report::{Breakdown, Finding, Parts, Reading, Report, callers, numbers, text};
 use maud::{Markup, html};
 
 const WIDTH: f64 = 900.0;
@@ -15,22 +14,24 @@ const BAR_PITCH: f64 = 30.0;
 const MOST_BARS: usize = 8;
 
 /// The ID of a finding's card.
-pub fn anchor_of(report: &Document, finding: &Finding) -> String {
-    let index = report.findings.iter().position(|other| other.key == finding.key);
+pub fn anchor_of(report: &Report, finding: &Finding) -> String {
+    let index = report.findings.iter().position(|other| std::ptr::eq(other, finding));
     format!("finding-{}", index.unwrap_or(0))
 }
 
-pub fn account(report: &Document) -> Markup {
-    let Some(account) = report.account.as_ref().filter(|account| account.timeline.len() > 1) else {
+pub fn breakdown(report: &Report) -> Markup {
+    let Some(breakdown) =
+        report.breakdown.as_ref().filter(|breakdown| breakdown.timeline.len() > 1)
+    else {
         return html! {};
     };
-    let axis = Axis::up_to(account.duration);
+    let axis = Axis::up_to(breakdown.duration);
     html! {
         section.card.account {
-            @for (label, line) in text::account_lines(report) { p { strong { (label) } " " (line) } }
-            (areas(account, &axis, false))
-            (areas(account, &axis, true))
-            (bars(report, account, &axis))
+            @for (label, line) in text::breakdown_lines(report) { p { strong { (label) } " " (line) } }
+            (areas(breakdown, &axis, false))
+            (areas(breakdown, &axis, true))
+            (bars(report, breakdown, &axis))
         }
     }
 }
@@ -62,9 +63,9 @@ impl Axis {
     }
 }
 
-fn areas(account: &Account, axis: &Axis, is_device: bool) -> Markup {
+fn areas(breakdown: &Breakdown, axis: &Axis, is_device: bool) -> Markup {
     let rise = |reading: &Reading| if is_device { reading.device } else { reading.host };
-    let most = account.timeline.iter().map(|reading| rise(reading).rose).max().unwrap_or(0);
+    let most = breakdown.timeline.iter().map(|reading| rise(reading).rose).max().unwrap_or(0);
     if most == 0 {
         return html! {};
     }
@@ -74,15 +75,15 @@ fn areas(account: &Account, axis: &Axis, is_device: bool) -> Markup {
     let up = ticks(most as f64 / scale);
     let y = |amount: f64| tenths(BOTTOM - (BOTTOM - TOP) * amount / up[up.len() - 1]);
     let edge = |parts: usize| {
-        account.timeline.iter().map(move |reading| {
-            let below: f64 = rise(reading).parts()[..parts].iter().map(|part| part.1 as f64).sum();
+        breakdown.timeline.iter().map(move |reading| {
+            let below: f64 = rise(reading).named()[..parts].iter().map(|part| part.1 as f64).sum();
             format!("{},{} ", axis.x(reading.time), y(below / scale))
         })
     };
     let is_seen = |&(index, _): &(usize, _)| {
-        account.timeline.iter().any(|at| rise(at).parts()[index].1 > most / 200)
+        breakdown.timeline.iter().any(|at| rise(at).named()[index].1 > most / 200)
     };
-    let parts = Rise::default().parts().map(|part| part.0);
+    let parts = Parts::default().named().map(|part| part.0);
     let parts: Vec<(usize, &str)> = parts.into_iter().enumerate().filter(is_seen).collect();
     let caption =
         format!("{} memory since the first GPU call", if is_device { "device" } else { "host" });
@@ -90,7 +91,7 @@ fn areas(account: &Account, axis: &Axis, is_device: bool) -> Markup {
         figure {
             figcaption {
                 (caption) ": "
-                @for (_, part) in &parts { span class={ "part " (part) } { (text::part_name(account, part, is_device)) } " " }
+                @for (_, part) in &parts { span class={ "part " (part) } { (text::part_name(breakdown, part, is_device)) } " " }
             }
             svg viewBox={ "0 0 " (WIDTH) " " (BOTTOM + 24.0) } role="img" aria-label=(caption) {
                 @for &tick in &up {
@@ -100,7 +101,7 @@ fn areas(account: &Account, axis: &Axis, is_device: bool) -> Markup {
                 (axis.labels(BOTTOM + 17.0))
                 @for &(index, part) in &parts {
                     polygon class=(part) points=(edge(index + 1).chain(edge(index).rev()).collect::<String>()) {
-                        title { (text::part_name(account, part, is_device)) }
+                        title { (text::part_name(breakdown, part, is_device)) }
                     }
                 }
             }
@@ -109,33 +110,16 @@ fn areas(account: &Account, axis: &Axis, is_device: bool) -> Markup {
 }
 
 /// Each leads to its card, which has the stacks.
-fn bars(report: &Document, account: &Account, axis: &Axis) -> Markup {
+fn bars(report: &Report, breakdown: &Breakdown, axis: &Axis) -> Markup {
     let causes = overview::problems(report).into_iter().map(|problem| problem.cause);
-    let findings =
-        causes.filter(|finding| finding.process == account.process).filter_map(|finding| {
-            let line = finding
-                .stacks
-                .first()
-                .and_then(frames::caller)
-                .filter(|frame| frame.line.is_some());
-            let at = line.map(|frame| format!(" at {}", frames::long(frame))).unwrap_or_default();
-            Some((
-                anchor_of(report, finding),
-                phrases::subject(&finding.key) + &at,
-                *report.timings.get(&finding.key)?,
-            ))
-        });
-    let outside = report.outside.iter().enumerate();
-    let outside = outside
-        .filter(|(_, entry)| entry.verdict == Verdict::Growing && entry.process == account.process);
-    let outside = outside.filter_map(|(number, entry)| {
-        let label = format!("outside GPU calls at {}", text::place(entry.stacks.first()?));
-        Some((format!("outside-{number}"), label, entry.timing))
-    });
-    let span = |(anchor, label, timing): (_, _, Timing)| {
-        Some((anchor, label, axis.x(timing.since?), axis.x(timing.last_rose?)))
+    let bar = |finding: &Finding| {
+        let line = finding.stacks.first().and_then(callers::caller).filter(|it| it.line.is_some());
+        let at = line.map(|frame| format!(" at {}", frames::long(frame))).unwrap_or_default();
+        let (label, timing) = (phrases::subject(&finding.key) + &at, finding.timing);
+        Some((anchor_of(report, finding), label, axis.x(timing.since?), axis.x(timing.last_rose?)))
     };
-    let bars: Vec<_> = findings.chain(outside).filter_map(span).take(MOST_BARS).collect();
+    let findings = causes.filter(|finding| finding.process == breakdown.process);
+    let bars: Vec<_> = findings.filter_map(bar).take(MOST_BARS).collect();
     html! {
         @if !bars.is_empty() {
             figure {

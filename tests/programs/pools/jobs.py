@@ -19,6 +19,15 @@ def outputs():
         kept.append(model(batch))  # outputs
 
 
+def in_regions():
+    import gputrack
+
+    for _ in range(300):
+        with gputrack.region("step"):
+            batch = Tensor(MIB)
+            kept.append(model(batch))  # in_regions
+
+
 def losses():
     for _ in range(300):
         model(Tensor(MIB))

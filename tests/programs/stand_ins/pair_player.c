@@ -8,12 +8,13 @@
 #include <string.h>
 
 typedef unsigned long word;
-enum { ROUNDS = 100, MOST_CALLS = 4096, FIELDS = 8, ARGUMENTS = 14 };
+enum { ROUNDS = 100, MOST_CALLS = 4096, FIELDS = 8, ARGUMENTS = 20 };
 
 word next_answer;
 
 static struct call {
-    word (*function)(word, word, word, word, word, word, word, word, word, word, word, word, word, word);
+    word (*function)(word, word, word, word, word, word, word, word, word, word, word, word, word, word,
+                     word, word, word, word, word, word);
     int object, object_at, numbers_at, status;
 } calls[MOST_CALLS];
 
@@ -27,7 +28,8 @@ static void make(const struct call *call, word object) {
     a[call->object_at] = (word)objects;
     a[call->object] = object;
     next_answer = call->status < 0 ? object : (word)call->status;
-    call->function(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14]);
+    call->function(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14],
+                   a[15], a[16], a[17], a[18], a[19], a[20]);
 }
 
 int main(int argc, char **argv) {

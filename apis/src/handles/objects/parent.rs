@@ -28,6 +28,11 @@ impl ParentId {
         self.0
     }
 
+    /// Only a primary context's is known.
+    pub fn device(self) -> Option<u32> {
+        self.is_primary().then_some(self.0 & 0xffff)
+    }
+
     pub fn is_primary(self) -> bool {
         self.0 & Self::PRIMARY != 0
     }

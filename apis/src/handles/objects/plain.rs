@@ -27,7 +27,7 @@ pub struct Created {
     pub holder: Actor,
     pub handle_type: Option<&'static HandleType>,
     pub bytes: Option<(Resource, u64)>,
-    parent: ParentId,
+    pub parent: ParentId,
 }
 
 impl Plain {

@@ -77,11 +77,11 @@ impl<A: Copy> Registry<A> {
         }
         self.entries.insert(key, recorder, |recorder| {
             let handle = create.kind.handle.as_ref().and_then(|handle_type| {
-                recorder.record(Resource::Handle, Some(handle_type), 1, holder)
+                recorder.record(Resource::Handle, Some(handle_type), 1, holder, parent)
             });
             let bytes = create
                 .size(call)
-                .and_then(|(resource, size)| recorder.record(resource, None, size, holder));
+                .and_then(|(resource, size)| recorder.record(resource, None, size, holder, parent));
             Entry::new([handle, bytes], holder, create.kind.form, parent)
         });
     }

@@ -202,7 +202,8 @@ impl<A: Copy> Contents<A> {
             recorder.free(allocation);
         }
         if has_room(&mut self.nodes, recorder) {
-            let allocation = recorder.record(Resource::Handle, Some(handle_type), 1, holder);
+            let allocation =
+                recorder.record(Resource::Handle, Some(handle_type), 1, holder, ParentId::NONE);
             self.nodes.insert(Hidden::new(node), allocation);
         }
     }
@@ -249,7 +250,7 @@ impl<A: Copy> Contents<A> {
             };
             let holder = holder(call, 1);
             entries.insert(key, recorder, |recorder| {
-                let bytes = recorder.record(Resource::Device, None, size, holder);
+                let bytes = recorder.record(Resource::Device, None, size, holder, ParentId::NONE);
                 Entry::new([None, bytes], holder, kinds.memory.form, ParentId::NONE)
             });
         }

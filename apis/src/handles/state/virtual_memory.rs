@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::Resource;
 use crate::handles::objects::entries::has_room;
 use crate::handles::objects::key::Hidden;
+use crate::handles::objects::parent::ParentId;
 use crate::handles::rule::VirtualOp;
 use crate::handles::rule::arguments::{arg, field, field32};
 use crate::handles::{Call, HandleType, Recorder};
@@ -123,7 +124,8 @@ impl<A: Copy> VirtualMemory<A> {
         } else if has_room(&mut self.blocks, recorder) && has_room(&mut self.handles, recorder) {
             self.last_block += 1;
             let block = BlockId(self.last_block);
-            let allocation = recorder.record(resource, handle_type, amount, call.actor());
+            let allocation =
+                recorder.record(resource, handle_type, amount, call.actor(), ParentId::NONE);
             self.blocks.insert(block, Block { allocation, holds: 0 });
             self.add_reference(handle, block, recorder);
         }

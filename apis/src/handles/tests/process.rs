@@ -1,5 +1,6 @@
 //! A made-up process in which the tests make calls, with a recorder that checks every free.
 
+use crate::handles::objects::parent::ParentId;
 use std::collections::BTreeMap;
 
 use crate::Resource;
@@ -29,6 +30,7 @@ impl Recorder for Ledger {
         handle_type: Option<&'static HandleType>,
         amount: u64,
         holder: Actor,
+        _: ParentId,
     ) -> Option<u32> {
         assert_eq!(handle_type.is_some(), resource == Resource::Handle);
         let name = handle_type.map_or(format!("{resource:?}").to_lowercase(), |t| t.name.into());

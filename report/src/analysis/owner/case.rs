@@ -2,21 +2,22 @@
 
 use crate::analysis::facts::Facts;
 use crate::analysis::groups::Group;
-use crate::model::{Finding, Frame, FrameRole};
+use crate::model::callers::is_runtime;
+use crate::model::{Finding, Frame, FrameRole, Pool};
 use crate::platform::LoadedFile;
-use crate::text::frames::{brief_name, file_name, is_runtime};
 
 /// `findings` has one entry for each of `groups`.
 pub struct Case<'a> {
     pub facts: &'a Facts<'a>,
     pub groups: &'a [Group],
+    pub pools: &'a [Pool],
     pub findings: &'a [Finding],
 }
 
 impl Case<'_> {
     /// The file whose code made the GPU call, unless that is the program.
     pub fn calling_library(&self, index: usize) -> Option<&LoadedFile> {
-        let module = self.groups[index].culprits().next()?.site.frames[2].module()?;
+        let module = self.groups[index].culprits().next()?.record.frames[2].module()?;
         self.facts.files.get(module).filter(|_| Some(module) != self.facts.program)
     }
 
@@ -26,9 +27,9 @@ impl Case<'_> {
     }
 
     /// Where the application allocated, if it did so itself in a callback.
-    pub fn own_code(&self, index: usize) -> Option<String> {
+    pub fn own_code(&self, index: usize) -> Option<&Frame> {
         let (group, frame) = (&self.groups[index], self.allocating_frame(index)?);
-        let caller = group.culprits().next()?.site.frames[2].module();
+        let caller = group.culprits().next()?.record.frames[2].module();
         let is_here = |module: &usize| {
             let file = self.facts.files.get(*module);
             file.is_some_and(|file| {
@@ -38,19 +39,6 @@ impl Case<'_> {
             })
         };
         let module = self.facts.program.into_iter().chain(caller).find(is_here)?;
-        (Some(module) != self.facts.sources[group.source].module).then(|| place(frame))
-    }
-}
-
-/// The shortest way to tell someone where a frame is.
-pub fn place(frame: &Frame) -> String {
-    match (&frame.file, frame.line, brief_name(frame)) {
-        (Some(file), Some(line), _) => format!("{}:{line}", file_name(file)),
-        (_, _, Some(function)) => function,
-        _ => format!(
-            "{}+{:#x}",
-            file_name(frame.module.as_deref().unwrap_or("?")),
-            frame.offset.unwrap_or(0)
-        ),
+        (Some(module) != self.facts.sources[group.source].module).then_some(frame)
     }
 }

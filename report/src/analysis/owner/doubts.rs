@@ -3,11 +3,9 @@
 use super::case::Case;
 use crate::analysis::facts::SourceFacts;
 use crate::analysis::groups::{Group, pins};
-use crate::analysis::member::Member;
-use crate::judge::thresholds::FEWEST_STEPS;
-use crate::model::{FindingKey, Kind, Reachability, Verdict};
-use crate::text::numbers::{grouped, with_noun};
-use crate::text::phrases::quantity;
+use crate::analysis::site_verdict::SiteVerdict;
+use crate::judge::thresholds::FEWEST_REPEATS;
+use crate::model::{Blame, FindingKey, Kind, Reachability, Verdict};
 use gputrack_apis::handles;
 use gputrack_apis::handles::brackets::{BRACKETS, Bracket};
 use gputrack_apis::{Ecosystem, Family};
@@ -24,43 +22,39 @@ fn may_hold(holder: &FindingKey, memory: &FindingKey) -> bool {
 }
 
 impl Case<'_> {
-    pub fn doubt(&self, index: usize) -> Option<String> {
+    pub fn doubt(&self, index: usize) -> Option<Blame> {
         self.objects_pile_up(index)
             .or_else(|| self.left_open(index))
             .or_else(|| self.unseen_entry(index))
             .or_else(|| self.unknown_duty(index))
     }
 
-    fn objects_pile_up(&self, index: usize) -> Option<String> {
+    fn objects_pile_up(&self, index: usize) -> Option<Blame> {
         let group = &self.groups[index];
         // A pool that a library keeps for reuse is still referenced.
         let is_lost = self.findings[index].reachability == Some(Reachability::Lost);
         let is_batch =
-            |member: &Member| member.site.counters.peak_call >= member.site.counters.cycle / 2;
-        let piles_up = |other: &Group, member: &Member| match member.verdict() {
+            |site: &SiteVerdict| site.record.counters.peak_call >= site.record.counters.cycle / 2;
+        let piles_up = |other: &Group, site: &SiteVerdict| match site.verdict() {
             Verdict::Growing => may_hold(&other.key, &group.key),
             Verdict::Inconclusive => pins(&other.key, &group.key),
-            Verdict::Returned => !is_lost && is_batch(member) && pins(&other.key, &group.key),
+            Verdict::Returned => !is_lost && is_batch(site) && pins(&other.key, &group.key),
             _ => false,
         };
         let suspect = |other: &&Group| {
-            other
-                .members
-                .iter()
-                .any(|member| member.site.is_applications() && piles_up(other, member))
+            other.key.kind.is_gpu_library()
+                && other
+                    .sites
+                    .iter()
+                    .any(|site| site.record.is_applications() && piles_up(other, site))
         };
         let other = self.groups.iter().find(suspect)?;
-        let most = other.site.counters.peak.max(other.site.counters.level);
-        Some(format!(
-            "what the application got from {} piled up too, to {}, and may account for this; \
-             release each in its turn and run again",
-            other.key.api,
-            quantity(&other.key, most),
-        ))
+        let most = other.total.counters.peak.max(other.total.counters.level);
+        Some(Blame::PileUp { key: other.key.clone(), most })
     }
 
-    /// "ncclGroupStart was called 200 times and ncclGroupEnd 0 times".
-    fn left_open(&self, index: usize) -> Option<String> {
+    /// As when `ncclGroupStart` was called 200 times, and `ncclGroupEnd` never.
+    fn left_open(&self, index: usize) -> Option<Blame> {
         let ecosystem = |family| Family::by_name(family).map(|family| family.ecosystem);
         let key = &self.groups[index].key;
         // What stays open in one library is no reason for another's growth, unless it collects calls.
@@ -79,38 +73,31 @@ impl Case<'_> {
                     .fold(0, |sum, source: &SourceFacts| source.calls.saturating_add(sum))
             };
             let (opened, closed) = (calls(bracket.opens), calls(bracket.closes));
-            let are_many = |calls: u64| calls as f64 >= FEWEST_STEPS;
+            let are_many = |calls: u64| calls as f64 >= FEWEST_REPEATS;
             // A loop of them can be caught with one open, by a kill or a report on a live process.
             let one_is_enough = bracket.collects && opened > closed && !are_many(opened);
             let opener = sources(bracket, bracket.opens).max_by_key(|source| source.calls)?;
-            (are_many(opened.saturating_sub(closed)) || one_is_enough).then(|| {
-                format!(
-                    "{} was called {} and undone {}, and what is still open may hold this",
-                    opener.name,
-                    with_noun(&grouped(opened), "time"),
-                    with_noun(&grouped(closed), "time"),
-                )
+            (are_many(opened.saturating_sub(closed)) || one_is_enough).then(|| Blame::LeftOpen {
+                api: opener.name.clone(),
+                opened,
+                closed,
             })
         })
     }
 
     /// A library whose calls are the outermost was entered through a function that isn't wrapped,
     /// as TensorRT's virtual ones are.
-    fn unseen_entry(&self, index: usize) -> Option<String> {
+    fn unseen_entry(&self, index: usize) -> Option<Blame> {
         let caller = self.calling_library(index).filter(|file| !file.static_family)?;
         let name = caller.family.as_deref()?;
-        Some(format!(
-            "{} made these calls from a function that gputrack can't watch, so one of its objects \
-             that the application forgot may hold this",
-            Family::by_name(name).map_or(name, |family| family.title)
-        ))
+        Some(Blame::UnseenEntry(Family::by_name(name).map_or(name, |it| it.title).to_owned()))
     }
 
-    fn unknown_duty(&self, index: usize) -> Option<String> {
+    fn unknown_duty(&self, index: usize) -> Option<Blame> {
         let group = &self.groups[index];
         let uncovered = |source: &&SourceFacts| {
             let family = Family::by_name(&source.family);
-            let repeated = source.name == group.key.api || source.calls as f64 >= FEWEST_STEPS;
+            let repeated = source.name == group.key.api || source.calls as f64 >= FEWEST_REPEATS;
             source.kind == Kind::Call
                 && source.family == group.key.library
                 && repeated
@@ -118,9 +105,6 @@ impl Case<'_> {
         };
         let source =
             self.facts.sources.iter().find(uncovered).filter(|_| group.key.kind != Kind::Load)?;
-        Some(format!(
-            "gputrack doesn't know which handles {} makes, so a forgotten one may hold this",
-            source.name
-        ))
+        Some(Blame::UnknownApi(source.name.clone()))
     }
 }

@@ -3,23 +3,17 @@
 //! Either that library lost them, or they belong to an object of its own that the application forgot.
 
 use super::case::Case;
-use crate::model::{Frame, FrameRole};
-use crate::text::frames::{brief_name, file_name, library_name};
+use crate::model::names::{brief_name, file_name, library_name};
+use crate::model::{Frame, FrameRole, Maker};
+use gputrack_apis::habits::is_go_between;
 use gputrack_apis::{Ecosystem, FAMILIES, base_name, static_function};
-
-/// Parts of the file names of bindings and frameworks, which make objects for the code above them.
-#[rustfmt::skip]
-const GO_BETWEENS: &[&str] = &[
-    ".cpython-", ".abi3.", ".pypy", "libffi", "libc10", "libtorch", "xla_", "libjax",
-    "libtensorflow", "libjvm", "libjnidispatch", "libJCuda", "liblwjgl", ".node", "libsycl",
-];
 
 /// Their prefixes are short enough for an application's own functions to share.
 const RUNTIMES: [&str; 3] = ["cudart", "cuda", "hip"];
 
 impl Case<'_> {
-    /// Who made a finding's objects, if not the application, and how to have that library watched.
-    pub fn other_maker(&self, index: usize) -> Option<String> {
+    /// Who made a finding's objects, if not the application.
+    pub fn other_maker(&self, index: usize) -> Option<Maker> {
         if self.own_code(index).is_some() {
             return None;
         }
@@ -27,14 +21,13 @@ impl Case<'_> {
         let callers: Vec<&Frame> = frames.filter(|frame| frame.role == FrameRole::User).collect();
         linked_statically(&callers).or_else(|| {
             let path = &self.calling_library(index)?.path;
-            let is_go_between = GO_BETWEENS.iter().any(|part| file_name(path).contains(part));
-            (!is_go_between).then(|| unlisted(path, &callers))
+            (!is_go_between(file_name(path))).then(|| unlisted(path, &callers))
         })
     }
 }
 
 /// Vendors' archives have symbols but no source lines, unlike a user's `cublasCheck`.
-fn linked_statically(callers: &[&Frame]) -> Option<String> {
+fn linked_statically(callers: &[&Frame]) -> Option<Maker> {
     let module = &callers.first()?.module;
     let beneath_the_user = callers.iter().take_while(|f| f.module == *module && f.file.is_none());
     let names = beneath_the_user.filter_map(|frame| frame.function.as_deref());
@@ -50,22 +43,14 @@ fn linked_statically(callers: &[&Frame]) -> Option<String> {
         Some((name, later.unwrap_or(first)))
     });
     let (name, family) = entries.last()?;
-    Some(format!(
-        "{} asked for them in {}, and is linked statically: link its shared library to have it watched",
-        family.title,
-        base_name(name),
-    ))
+    Some(Maker::LinkedStatically { library: family.title, function: base_name(name).to_owned() })
 }
 
-fn unlisted(path: &str, callers: &[&Frame]) -> String {
-    let library = library_name(path);
+fn unlisted(path: &str, callers: &[&Frame]) -> Maker {
     let inside = callers.iter().take_while(|frame| frame.module.as_deref() == Some(path));
     let entry = inside.last().copied().and_then(brief_name);
-    let prefix = entry.as_deref().and_then(prefix_of).unwrap_or("PREFIX");
-    format!(
-        "{library} asked for them, for itself or for its caller: if it is not your own code, \
-         --library {library}:{prefix} watches it"
-    )
+    let prefix = entry.as_deref().and_then(prefix_of).map(str::to_owned);
+    Maker::Unlisted { library: library_name(path).to_owned(), prefix }
 }
 
 /// The `magma` of `magma_init`, and the `nvshmem` of `nvshmemInit`.

@@ -7,23 +7,24 @@ mod case;
 mod doubts;
 mod evidence;
 mod makers;
+mod pools;
 
 use super::facts::Facts;
 use super::groups::{Group, pins};
-use crate::model::{Finding, FindingKey, Kind, Owner, Resource};
+use crate::model::{Blame, Finding, FindingKey, Kind, Pool, Resource};
 use case::Case;
 use gputrack_apis::Family;
 use gputrack_apis::handles::evidence::launches_graph;
 
 /// `findings` has one entry for each of `groups`.
-pub fn assign(facts: &Facts, groups: &[Group], findings: &mut [Finding]) {
-    let case = Case { facts, groups, findings: &*findings };
-    let owners: Vec<_> = (0..groups.len()).map(|index| case.owner(index)).collect();
-    for (finding, owner) in findings.iter_mut().zip(owners) {
-        if let Some((owner, evidence, cause)) = owner {
-            (finding.owner, finding.evidence) = (owner, Some(evidence));
-            finding.caused_by = cause.map(|index| groups[index].key.clone());
-        }
+pub fn assign(facts: &Facts, groups: &[Group], pools: &[Pool], findings: &mut [Finding]) {
+    let case = Case { facts, groups, pools, findings: &*findings };
+    let growing = (0..groups.len()).filter(|&index| groups[index].is_growing());
+    let blames: Vec<_> = growing.map(|index| (index, case.blame(index))).collect();
+    for (index, (blame, cause)) in blames {
+        let finding = &mut findings[index];
+        finding.caused_by = cause.filter(|&it| it != index).map(|it| groups[it].key.clone());
+        (finding.owner, finding.blame) = (blame.owner(), Some(blame));
     }
 }
 
@@ -40,47 +41,38 @@ fn keeps_alive(holder: &FindingKey, memory: &FindingKey) -> bool {
 }
 
 impl Case<'_> {
-    /// The owner of a growing finding, the evidence, and the finding that causes it.
-    fn owner(&self, index: usize) -> Option<(Owner, String, Option<usize>)> {
+    /// Why a growing finding is whose it is, and the finding that causes it.
+    fn blame(&self, index: usize) -> (Blame, Option<usize>) {
         let group = &self.groups[index];
-        if !group.is_growing() {
-            return None;
+        match group.key.kind {
+            Kind::Pool => return (self.held(index), None),
+            Kind::Heap => return (Blame::BetweenCalls, None),
+            Kind::Call | Kind::Thread | Kind::Load => {}
         }
-        if let Some(cause) = self.cause(index) {
-            let cause = Some(cause).filter(|&cause| cause != index);
-            let holder = cause.unwrap_or(index);
-            let forgotten = self.forgotten(holder);
-            return Some(match self.other_maker(holder) {
-                Some(maker) => (Owner::Unknown, format!("{forgotten}; {maker}"), cause),
-                None => (Owner::Application, forgotten, cause),
+        if let Some(holder) = self.cause(index) {
+            let (blame, cause) = self.reserve(holder).unwrap_or_else(|| {
+                (Blame::Forgotten(self.forgotten(holder), self.other_maker(holder)), None)
             });
+            return (blame, cause.or(Some(holder)));
         }
-        if let Some(place) = self.own_code(index) {
-            let evidence = format!(
-                "allocated by the application's own code at {place}, called back from {}",
-                group.key.api
-            );
-            return Some((Owner::Application, evidence, None));
-        }
-        if let Some(doubt) = self.doubt(index) {
-            return Some((Owner::Unknown, doubt, None));
+        let own_code = self.own_code(index).cloned().map(Blame::Callback);
+        if let Some(blame) = own_code.or_else(|| self.doubt(index)) {
+            return self.reserve(index).unwrap_or((blame, None));
         }
         let is_own_handle = |other: &Group| {
             other.source == group.source
                 && other.key.resource == Resource::Handle
                 && other.is_growing()
         };
-        let cause = self
-            .groups
-            .iter()
-            .position(is_own_handle)
-            .filter(|_| group.key.resource == Resource::Device);
-        Some((Owner::Library, self.library_evidence(index), cause))
+        let cause = self.groups.iter().position(is_own_handle);
+        (self.library(index), cause.filter(|_| group.key.resource == Resource::Device))
     }
 
-    /// Whether the application's own objects pile up here.
+    /// Whether the objects that the application got from a GPU library pile up here.
     fn is_forgotten(group: &Group) -> bool {
-        group.is_growing() && group.culprits().any(|member| member.site.is_applications())
+        group.key.kind.is_gpu_library()
+            && group.is_growing()
+            && group.culprits().any(|site| site.record.is_applications())
     }
 
     /// The forgotten objects that explain a finding, which may be the finding itself.
@@ -96,11 +88,15 @@ impl Case<'_> {
             _ if Self::is_forgotten(group) => holder.source == group.source,
             Kind::Call => keeps_alive(&holder.key, &group.key),
             Kind::Thread => holder.key.library == group.key.library,
-            Kind::Load => false,
+            _ => false,
         };
         let holders = self.groups.iter().enumerate();
         holders
-            .filter(|(_, holder)| Self::is_forgotten(holder) && explains(holder))
+            .filter(|(_, holder)| {
+                Self::is_forgotten(holder)
+                    && holder.key.may_share_device(&group.key)
+                    && explains(holder)
+            })
             .min_by_key(|&(other, holder)| {
                 (
                     holder.source != group.source,

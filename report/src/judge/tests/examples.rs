@@ -1,7 +1,7 @@
 //! Single histories that lie near the line between two verdicts.
 
-use crate::judge::Reason;
 use crate::judge::play::{Play, RESET};
+use crate::model::Reason;
 use crate::model::Verdict;
 use gputrack_ledger::Releaser;
 
@@ -122,7 +122,7 @@ fn held_from(set_up_calls: u64, births: &[u64], end: u64) -> Option<Verdict> {
         play.keep(100);
     }
     play.other_calls(end - play.now.tick.0);
-    play.judge().map(|ruling| ruling.verdict())
+    play.judge().map(|judgement| judgement.verdict())
 }
 
 #[test]

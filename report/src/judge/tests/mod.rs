@@ -1,4 +1,4 @@
-//! The judge's rulings on played histories.
+//! The judge's verdicts on played histories.
 
 mod examples;
 mod shapes;

@@ -1,8 +1,8 @@
 //! Growth that a teardown frees, at a site whose other blocks come and go.
 
 use super::assert_near;
-use crate::judge::Reason;
 use crate::judge::play::{Play, RESET, SELF};
+use crate::model::Reason;
 use crate::model::Verdict;
 use gputrack_ledger::Releaser;
 

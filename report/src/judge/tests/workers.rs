@@ -1,7 +1,7 @@
 //! What threads keep for themselves, against what they leak.
 
-use crate::judge::Reason;
 use crate::judge::play::{Play, RESET, SELF};
+use crate::model::Reason;
 use crate::model::Verdict;
 use gputrack_ledger::Releaser;
 
@@ -45,10 +45,10 @@ fn shared_by_threads(threads: u64, kept: u64) -> Play {
 #[test]
 fn the_last_results_of_many_workers_are_not_growth() {
     for (threads, kept) in [(8, 16), (32, 32), (32, 96), (63, 128)] {
-        let ruling = shared_by_threads(threads, kept).judge().unwrap();
-        assert_eq!(ruling.reason, Reason::PerThread);
+        let judgement = shared_by_threads(threads, kept).judge().unwrap();
+        assert_eq!(judgement.reason, Reason::PerThread);
         // So many calls would take a real leak past what the workers can end with.
-        assert!(ruling.calls_needed.unwrap() * kept / 4000 > 4 * threads);
+        assert!(judgement.calls_needed.unwrap() * kept / 4000 > 4 * threads);
     }
 }
 

@@ -113,7 +113,7 @@ fn is_nested(thread: &mut Thread, frame: &Frame) -> bool {
     let caller = frame.caller();
     thread.locate(caller).is_some_and(|()| match thread.contexts.current().kind {
         Kind::Call => true,
-        Kind::Load => false,
+        Kind::Load | Kind::Pool | Kind::Heap => false,
         Kind::Thread => is_vendors(caller.ip, thread.contexts.current().target),
     })
 }

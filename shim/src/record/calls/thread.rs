@@ -22,6 +22,7 @@ use crate::sys::pages::Reader;
 use crate::sys::{local, on_side_stack, signals, status};
 use crate::{regions, unwind};
 use gputrack_apis::handles::{Actor, ThreadScope};
+use gputrack_apis::pools::POOLS;
 use gputrack_ledger::{RegionId, SourceId};
 use gputrack_report::{Kind, Warning};
 use std::ops::Range;
@@ -45,7 +46,7 @@ pub struct Thread {
     pub next_sum: u64,
     pub memory: Reader,
     pub scope: ThreadScope,
-    pub visit: LineVisit,
+    pub visits: [LineVisit; POOLS.len()],
     /// For a worker, its own entry in the ledger.
     pub own_allocation: Option<Allocation>,
     pub contexts: Contexts,
@@ -74,7 +75,7 @@ impl Thread {
         if self.nursery.owner == 0 {
             self.nursery.owner = number;
         }
-        (self.scope, self.visit, self.loads_in_call, self.next_sum) = Default::default();
+        (self.scope, self.visits, self.loads_in_call, self.next_sum) = Default::default();
         self.are_frees_seen = bind::are_frees_seen();
         self.counter.resume();
         local().fast_path.lowest_sp.set(stack.start);

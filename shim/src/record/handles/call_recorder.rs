@@ -36,10 +36,10 @@ impl<'a> CallRecorder<'a> {
 
     /// The allocations for its handle and for its bytes.
     pub fn record_for(&mut self, object: &Created) -> [Option<Allocation>; 2] {
-        let Created { handle_type, bytes, holder, .. } = *object;
+        let Created { handle_type, bytes, holder, parent, .. } = *object;
         [
-            handle_type.and_then(|of| self.record(Resource::Handle, Some(of), 1, holder)),
-            bytes.and_then(|(resource, size)| self.record(resource, None, size, holder)),
+            handle_type.and_then(|of| self.record(Resource::Handle, Some(of), 1, holder, parent)),
+            bytes.and_then(|(resource, size)| self.record(resource, None, size, holder, parent)),
         ]
     }
 }
@@ -53,6 +53,7 @@ impl Recorder for CallRecorder<'_> {
         handle_type: Option<&'static HandleType>,
         amount: u64,
         holder: Actor,
+        parent: ParentId,
     ) -> Option<Allocation> {
         let (context, memory) = (self.context, self.memory);
         self.has_recorded = true;
@@ -64,7 +65,8 @@ impl Recorder for CallRecorder<'_> {
             }
         };
         let handle_type = handle_type.map_or("", |of| of.name);
-        let what = What { handle_type, holder, ..What::of(resource) };
+        let device = parent.device().filter(|_| resource == Resource::Device);
+        let what = What { handle_type, holder, device, ..What::of(resource) };
         SourceWriter::open(context)?.record(what, amount, &mut path)
     }
 
@@ -82,7 +84,9 @@ impl Recorder for CallRecorder<'_> {
 
     fn hand_out_descriptor(&mut self, descriptor: i32, holder: Actor) {
         let by = Deallocator::new(Some(self.context), 0);
-        descriptors::hand_out(descriptor, by, || self.record(Resource::Fd, None, 1, holder));
+        descriptors::hand_out(descriptor, by, || {
+            self.record(Resource::Fd, None, 1, holder, ParentId::NONE)
+        });
     }
 
     fn take_young(&mut self, key: Key) -> Option<Entry<Allocation>> {

@@ -42,7 +42,7 @@ pub fn create(rule: &Rule, actor: Actor, thread: &mut Thread, frame: &mut CallFr
         | u64::from(modules::unloads()) << 16
         | resource.map_or(0, |resource| resource as u64 + 1) << 8
         | object.holder as u64;
-    let key = hash((path, rest, std::ptr::from_ref(rule).addr()));
+    let key = hash((path, rest, object.parent.device(), std::ptr::from_ref(rule).addr()));
     let maker = thread.tenuring.maker(key, &thread.counter);
     match thread.tenuring.deferred(maker, bytes.unwrap_or(0)) {
         Some(allocations) => admit(object.key, object.with(allocations), true, maker, thread),

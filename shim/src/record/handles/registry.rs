@@ -68,6 +68,7 @@ impl Recorder for LateRecorder {
         _: Option<&'static HandleType>,
         _: u64,
         _: Actor,
+        _: ParentId,
     ) -> Option<Allocation> {
         None
     }

@@ -7,9 +7,9 @@
 //! own size.
 
 use crate::sys::local;
-use gputrack_report::SAMPLE_INTERVAL as INTERVAL;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+const INTERVAL: u64 = 256 << 10;
 const LONGEST_GAP: u64 = INTERVAL + INTERVAL / 2;
 
 /// SplitMix64.

@@ -7,7 +7,6 @@ use crate::record::sites::birth::Birth;
 use crate::sys::{PerProcess, local, status};
 use gputrack_ledger::{KINDS, MAX_SOURCES, RECENT_CALLS, Shard as Counts, Source};
 use gputrack_ledger::{MAX_SHARDS, Moment, SourceId, Tick};
-use gputrack_report::Kind;
 use std::mem::offset_of;
 use std::num::NonZeroU8;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -26,6 +25,8 @@ pub struct Clock {
     /// How many threads have had to share one.
     sharers: AtomicUsize,
     exiting: AtomicBool,
+    /// Which sources set the GPU to compute.
+    computes: [AtomicBool; MAX_SOURCES],
 }
 
 pub static CLOCK: PerProcess<Clock> = PerProcess::new();
@@ -69,6 +70,17 @@ pub fn shards() -> usize {
     used::<Counts>()
 }
 
+pub fn mark_computing(source: SourceId) {
+    CLOCK.computes[source.index()].store(true, Relaxed);
+}
+
+/// The calls so far of the sources that have been marked so.
+pub fn computing_calls() -> u64 {
+    let calls =
+        |source: usize| (0..shards()).map(move |it| counters(it).calls[source].load(Relaxed));
+    (0..sources()).filter(|&source| CLOCK.computes[source].load(Relaxed)).flat_map(calls).sum()
+}
+
 /// All GPU calls so far.
 pub fn process_calls() -> u64 {
     (0..used::<Counts>()).map(|shard| counters(shard).total.load(Relaxed)).sum()
@@ -85,9 +97,8 @@ pub fn moment(source: SourceId, serial: u32) -> Moment {
     }
     now.tick = Tick(now.process_call.saturating_sub(idle));
     // SAFETY: a source does not change once it is written.
-    if KINDS.get(unsafe { (*record::<Source>(source.index())).kind } as usize)
-        == Some(&Kind::Thread)
-    {
+    let kind = KINDS.get(unsafe { (*record::<Source>(source.index())).kind } as usize);
+    if kind.is_some_and(|kind| kind.follows_all_calls()) {
         // A worker is always in the same "call" of its own.
         (now.call, now.serial) = (now.process_call.max(1), now.process_call as u32 | 1 << 31);
     }

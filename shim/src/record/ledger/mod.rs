@@ -12,8 +12,8 @@ mod storage;
 mod tables;
 
 pub use calls::{
-    CLOCK, CallCounter, Shard, count_load, is_exiting, mark_exiting, moment, process_calls, shards,
-    sources,
+    CLOCK, CallCounter, Shard, computing_calls, count_load, is_exiting, mark_computing,
+    mark_exiting, moment, process_calls, shards, sources,
 };
 pub use details::{NOTED, add_new_files, create, note, note_warning};
 pub use python_lines::{PYTHON_LINES, python_frames};

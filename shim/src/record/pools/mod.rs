@@ -1,4 +1,107 @@
-//! Follows the blocks that a framework's pool hands out: PyTorch's [`tensors`].
+//! Follows the blocks that frameworks' pools hand out, and adds each to the line that asked for it.
+//!
+//! A pool needs a row in [`POOLS`], and a hook that calls [`changed`].
 
 pub mod runs;
-pub mod tensors;
+
+use super::calls::thread::Thread;
+use super::calls::threads;
+use super::sites::allocation::Allocation;
+use super::sites::call_path::{Path, hash};
+use super::sites::{Deallocator, SourceWriter, What};
+use super::timeline::{MAX_DEVICES, TIMELINE};
+use super::{sources, timeline};
+use crate::arch::Registers;
+use crate::sys::{Lock, PerProcess, status};
+use crate::{python, regions};
+use gputrack_apis::handles::Actor;
+use gputrack_apis::pools::POOLS;
+use gputrack_ledger::{Event, Site};
+use gputrack_report::Resource;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+const BLOCK: What = What {
+    holder: Actor::Application,
+    flags: Site::BETWEEN_CALLS | Site::COUNTS_RUNS,
+    ..What::of(Resource::Device)
+};
+
+#[derive(Default)]
+pub struct Blocks {
+    /// By inverted address, so that the search for pointers finds none here.
+    allocations: FxHashMap<usize, Allocation>,
+    lines: FxHashSet<u64>,
+}
+
+pub(crate) static BLOCKS: PerProcess<[Lock<Blocks>; POOLS.len()]> = PerProcess::new();
+
+/// The runs that threads other than autograd's have started.
+static FORWARD_RUNS: AtomicU64 = AtomicU64::new(0);
+
+impl Blocks {
+    /// Whether it is new.
+    fn note_line(&mut self, line: u64) -> bool {
+        self.lines.try_reserve(1).is_ok() && self.lines.insert(line)
+    }
+}
+
+/// What a pool says as it hands out a block, or takes one back.
+pub struct Change {
+    /// Its place in [`POOLS`].
+    pub pool: usize,
+    pub block: usize,
+    /// Negative for one that it takes back.
+    pub size: isize,
+    pub device: u32,
+    /// Of the whole device, afterwards.
+    pub in_use: u64,
+    pub reserved: u64,
+}
+
+pub fn changed(change: Change, caller: Registers) -> Option<()> {
+    sources::outside()?;
+    timeline::notice_shutdown();
+    timeline::keep_up(timeline::During::OtherWork);
+    let [in_use, reserved] = &TIMELINE.pools[change.pool][change.device as usize % MAX_DEVICES];
+    in_use.store(change.in_use, Relaxed);
+    reserved.store(change.reserved, Relaxed);
+    let gone = if change.size < 0 {
+        BLOCKS[change.pool].lock()?.allocations.remove(&!change.block)
+    } else {
+        let allocation = threads::with_or_new(|thread| record(thread, &change, caller))?;
+        let allocations = &mut BLOCKS[change.pool].lock()?.allocations;
+        allocations.try_reserve(1).map_err(|_| status::stop(Event::OutOfMemory)).ok()?;
+        allocations.insert(!change.block, allocation)
+    };
+    Deallocator::new(None, 0).free(gone?);
+    Some(())
+}
+
+fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Allocation> {
+    let (pool, size, source) = (change.pool, change.size as u64, sources::of_pool(change.pool)?);
+    let line = python::calling_line(caller.ip);
+    // Without Python, the stack's height is all that tells one caller from another.
+    let height = thread.stack.contains(&caller.sp).then(|| thread.stack.end - caller.sp);
+    let place = line.map_or(height.unwrap_or(0) as u64, |line| line.hash);
+    // An operation that the line calls itself may have a new size each time.
+    let maker = line.map_or(0, |line| hash((line.innermost, (!line.is_innermost).then_some(size))));
+    let is_new_line = || BLOCKS[pool].lock().is_some_and(|mut blocks| blocks.note_line(place));
+    let is_backward = thread.visits[pool].is_on_autograd_thread();
+    let starts_run = if is_backward {
+        thread.visits[pool].starts_backward_pass(FORWARD_RUNS.load(Relaxed))
+    } else {
+        thread.visits[pool].starts_run(place, maker, is_new_line)
+    };
+    if starts_run {
+        FORWARD_RUNS.fetch_add((!is_backward).into(), Relaxed);
+        thread.visits[pool].serial = thread.next_serial();
+        thread.counter.count_run(source)?;
+    }
+    let (what, visit) = (What { device: Some(change.device), ..BLOCK }, &mut thread.visits[pool]);
+    let mut path = Path::from_here(hash((source, place, visit.is_first)), caller);
+    let mut writer = SourceWriter::outside_calls(source, regions::current(caller.ip))?;
+    let site = writer.site(what, &path)?;
+    writer.enter_run(site, visit, starts_run);
+    writer.record(what, size, &mut path)
+}

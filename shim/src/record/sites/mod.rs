@@ -25,7 +25,7 @@ use super::{ledger, levels};
 use crate::bind;
 use crate::unwind::Stack;
 use gputrack_apis::handles::Actor;
-use gputrack_ledger::{Address, RESOURCES};
+use gputrack_ledger::Address;
 use gputrack_ledger::{Amount, Counters, History, Lives, Moment, Releaser};
 use gputrack_ledger::{Backtrace, HistoryId, RegionId, Site, SiteId, SourceId};
 use gputrack_report::{Kind, Resource};
@@ -33,9 +33,6 @@ use gputrack_report::{Kind, Resource};
 pub use self::site_index::{What, is_crowded, wait_for_all};
 
 const HISTORIES_FOR_TOTALS: usize = 4096;
-const DEVICE: u8 = 1;
-const _: () = assert!(matches!(RESOURCES[DEVICE as usize], Resource::Device));
-
 /// How many stacks a site may have in turn, and by what part its calls must grow between them. An
 /// application's helper often serves healthy callers too, so it takes more to meet a leaked object.
 const STACKS_OF_LIBRARIES: (u8, u32) = (12, 4);
@@ -53,7 +50,7 @@ pub struct SourceWriter {
     pub(super) now: Moment,
     /// The return address of the GPU call.
     caller: usize,
-    /// For a tensor, the run of its line, which its site counts in place of the source's calls.
+    /// For a pool's block, the run of its line, which its site counts in place of the source's calls.
     run: Option<u64>,
     /// The regions that what is recorded was born in.
     pub(super) region: RegionId,
@@ -136,7 +133,7 @@ impl SourceWriter {
         Some(Self { region, ..Self::of_source(source, 0, 0)? })
     }
 
-    /// What is recorded next belongs to the site's latest run, or to a new one. A run's tensors are
+    /// What is recorded next belongs to the site's latest run, or to a new one. A run's blocks are
     /// all born when it begins, as a call's blocks are.
     pub fn enter_run(&mut self, site: SiteId, visit: &mut LineVisit, is_new: bool) {
         if is_new {
@@ -182,7 +179,7 @@ impl SourceWriter {
         let Site { total, frames, .. } = self.sites.site(site);
         let (total, is_from_nested_call) = (*total, frames[0] != Address::NONE);
         let sum = self.sites.site(total);
-        is_from_nested_call && sum.is_applications() && !sum.is_by_line()
+        is_from_nested_call && sum.is_applications() && !sum.is_between_calls()
     }
 
     /// Records an allocation that has its site already, and is not in the ledger yet.
@@ -243,14 +240,19 @@ impl SourceWriter {
     #[inline(always)]
     pub fn record(&mut self, what: What, size: u64, path: &mut Path) -> Option<Allocation> {
         let site = self.sites.find(what, path, self.caller, |known, site| {
-            if what.resource == Resource::Host && site.counters.level == 0 && !what.is_by_line {
+            if what.resource == Resource::Host
+                && site.counters.level == 0
+                && !site.is_between_calls()
+            {
                 known.empties = (known.empties + 1) % EMPTIES_TO_DEFER;
                 if known.empties == 0 {
                     HINTS.set_short_lived(path.key, true);
                 }
             }
             // A leak repeats, so there is no need to unwind until blocks from two calls are kept.
-            if repeats(site) >= known.ask_at || (what.is_by_line && is_large_and_unnamed(site)) {
+            if repeats(site) >= known.ask_at
+                || (site.is_between_calls() && is_large_and_unnamed(site))
+            {
                 ask_for_stack(known, site, path);
             }
             known.site
@@ -265,8 +267,9 @@ impl SourceWriter {
     fn free(&mut self, site: SiteId, allocation: Allocation, amount: Amount, releaser: Releaser) {
         let (now, own) = (self.now, self.sites.site(site));
         levels::change(allocation.source(), own.resource, -(amount.size as i64));
-        let is_tensor = own.is_by_line() && own.resource == DEVICE;
-        let in_run = if is_tensor { Moment { call: own.counters.cycle, ..now } } else { now };
+
+        let in_run =
+            if own.counts_runs() { Moment { call: own.counters.cycle, ..now } } else { now };
         for (id, now) in [(site, in_run), (own.total, now)] {
             let (counters, history) = self.figures(id);
             counters.remove(history, amount, allocation.birth(), now, releaser);
@@ -283,7 +286,7 @@ impl SourceWriter {
 /// How many calls have added to what earlier ones left.
 #[inline(always)]
 fn repeats(site: &Site) -> u32 {
-    site.counters.rises.max(site.counters.streak.saturating_sub(1))
+    site.counters.new_peaks.max(site.counters.streak.saturating_sub(1))
 }
 
 fn is_large_and_unnamed(site: &Site) -> bool {
@@ -292,7 +295,7 @@ fn is_large_and_unnamed(site: &Site) -> bool {
 
 fn stack_budget(site: &Site) -> (u8, u32) {
     // Any block of a line's has the right line.
-    if site.is_applications() && !site.is_by_line() {
+    if site.is_applications() && !site.is_between_calls() {
         STACKS_OF_APPLICATION
     } else {
         STACKS_OF_LIBRARIES
@@ -338,7 +341,10 @@ fn amount_of(allocation: Allocation) -> Amount {
 
 #[cold]
 fn begin_history(site: &mut Site, spare: usize) {
-    let index = ledger::push_with(spare, |_, history: &mut History| site.counters.begin(history));
+    let index = ledger::push_with(spare, |_, history: &mut History| {
+        site.counters.begin(history);
+        history.computed_before = ledger::computing_calls();
+    });
     site.history = HistoryId::new(index);
 }
 

@@ -45,8 +45,9 @@ pub struct What {
     pub handle_type: &'static str,
     pub holder: Actor,
     pub is_block: bool,
-    /// See [`Site::BY_LINE`].
-    pub is_by_line: bool,
+    pub device: Option<u32>,
+    /// A site's flags, apart from its holder's.
+    pub flags: u8,
 }
 
 impl What {
@@ -58,7 +59,8 @@ impl What {
             handle_type: "",
             holder: Actor::Library,
             is_block: true,
-            is_by_line: false,
+            device: None,
+            flags: 0,
         }
     }
 }
@@ -147,7 +149,13 @@ impl SourceSites {
     ) -> Option<T> {
         let key = match what.resource {
             Resource::Host => path.key,
-            other => hash((path.key, what.handle_type.as_ptr(), other as u8, what.holder as u8)),
+            other => hash((
+                path.key,
+                what.handle_type.as_ptr(),
+                other as u8,
+                what.holder as u8,
+                what.device,
+            )),
         };
         let known = match self.map.get_mut(&key) {
             Some(known) if known.unloads == modules::unloads() => known,
@@ -174,7 +182,8 @@ impl SourceSites {
             callers => (callers, [frames[0], frames[1]]),
         };
         let rest = path.key ^ hash((addresses[0], addresses[1]));
-        let by_frames = hash((places, rest, what.resource, what.handle_type, what.holder as u8));
+        let by_frames =
+            hash((places, rest, what.resource, what.handle_type, what.holder as u8, what.device));
         // A block can be recorded after its library has gone.
         let is_gone = places[0].module().is_none();
         let known = self.map.get(&key).filter(|_| is_gone).or(self.map.get(&by_frames)).copied();
@@ -190,14 +199,16 @@ impl SourceSites {
 
     fn add(&mut self, key: u64, what: What, frames: [Address; 3]) -> Option<u64> {
         let resource = code_of(&RESOURCES, what.resource);
-        let flags = flags_of(what.holder) | if what.is_by_line { Site::BY_LINE } else { 0 };
-        let blank = Site { source: self.source, resource, ..Site::zeroed() };
-        let total_key = hash((self.source, what.resource, what.handle_type));
+        let (flags, device) =
+            (flags_of(what.holder) | what.flags, what.device.map_or(0, |it| it + 1));
+        let blank = Site { source: self.source, resource, device, ..Site::zeroed() };
+        let total_key = hash((self.source, what.resource, what.handle_type, device));
         let total = self.known(total_key).or_else(|| {
             let handle_type = ledger::text(what.handle_type);
             self.push(total_key, 0, |total| Site { total, handle_type, ..blank })
         })?;
-        self.site(total).flags |= flags;
+        // A total counts the runs of all lines, which are its source's calls.
+        self.site(total).flags |= flags & !Site::COUNTS_RUNS;
         let site = Site { total, flags, ..blank };
         if self.push(key, SITES_FOR_TOTALS, |_| Site { frames, ..site }).is_some() {
             return Some(key);
@@ -208,10 +219,10 @@ impl SourceSites {
 
     /// The site that stands in for `site` once another holder has its objects.
     pub fn twin(&mut self, site: SiteId, holder: Actor) -> Option<SiteId> {
-        let (flags, Site { source, resource, total, frames, .. }) =
+        let (flags, Site { source, resource, total, frames, device, .. }) =
             (flags_of(holder), *self.site(site));
         let key = hash((site, flags));
-        let twin = |_| Site { source, resource, total, frames, flags, ..Site::zeroed() };
+        let twin = |_| Site { source, resource, total, frames, flags, device, ..Site::zeroed() };
         self.site(total).flags |= flags;
         self.known(key).or_else(|| self.push(key, 0, twin))
     }
@@ -229,7 +240,7 @@ impl SourceSites {
 
     /// A tensor's site keeps its stack, since any of its blocks has the right line.
     pub fn forget_stack(&mut self, site: SiteId) {
-        if !self.site(site).is_by_line() {
+        if !self.site(site).is_between_calls() {
             self.site(site).stack = Zeroable::zeroed();
             let paths = self.map.values_mut().filter(|known| known.site == site);
             paths.for_each(|known| known.ask_at = 0);

@@ -1,11 +1,14 @@
 //! Sets what the system says that the process uses against what was recorded.
 
 use super::clock::Clock;
+use super::facts::Facts;
+use super::groups::Group;
 use super::resident::Division;
+use super::stacks;
 use crate::judge::thresholds::TEARDOWN;
-use crate::model::Resource;
-use crate::model::account::{Account, Memory, Reading, Rise};
-use crate::model::pools::Pool;
+use crate::model::Pool;
+use crate::model::{Breakdown, Memory, Parts, Reading};
+use crate::model::{Kind, Resource, Stack};
 use gputrack_ledger::{Point, seconds};
 
 /// Enough for a chart.
@@ -14,7 +17,7 @@ const MOST_READINGS: usize = 100;
 /// Its place in a point's amounts.
 const DEVICE: usize = 1;
 
-pub fn of(clock: &Clock, pools: &[Pool]) -> Account {
+pub fn of(facts: &Facts, groups: &[Group], clock: &Clock, pools: &[Pool]) -> Breakdown {
     let (points, first) = (&clock.points[..clock.in_work], &clock.points[0]);
     let mut division = Division::since(*first);
     let read = |point: &Point| {
@@ -27,19 +30,29 @@ pub fn of(clock: &Clock, pools: &[Pool]) -> Account {
     // A program may tidy up before it exits.
     let end = points[points.len() - 1].place;
     let late = points.partition_point(|point| point.place < end - end / TEARDOWN).saturating_sub(1);
-    let highest = |of: fn(&Reading) -> Rise| {
+    let highest = |of: fn(&Reading) -> Parts| {
         readings[late..].iter().map(of).max_by_key(|rise| rise.rose).unwrap_or_default()
     };
     let (host, device) = (highest(|reading| reading.host), highest(|reading| reading.device));
     let room = first.limit.saturating_sub(first.resident).saturating_sub(host.rose - host.files);
-    Account {
+    Breakdown {
         started: seconds(first.date.saturating_sub(first.time)),
         duration: clock.end,
-        host: Memory { rise: host, room: (first.limit > 0).then_some(room) },
-        device: Memory { rise: device, room: None },
+        host: Memory { parts: host, room: (first.limit > 0).then_some(room) },
+        device: Memory { parts: device, room: None },
+        outside_stack: largest_outside(facts, groups, host.outside),
         timeline: thinned(readings, |reading| reading.time),
-        ..Account::default()
+        ..Breakdown::default()
     }
+}
+
+/// The stack of the heap's one site that holds half of `all`, if there is one.
+fn largest_outside(facts: &Facts, groups: &[Group], all: u64) -> Option<Stack> {
+    let heap = groups.iter().filter(|group| group.key.kind == Kind::Heap);
+    let sites = heap.flat_map(|group| group.sites.iter().map(|site| (&group.key, &site.record)));
+    let largest = sites.max_by_key(|(_, site)| site.counters.peak);
+    let largest = largest.filter(|(_, site)| site.counters.peak >= all / 2 && site.stack.taken > 0);
+    stacks::of_sites(facts, largest.into_iter()).pop()
 }
 
 /// Evenly spaced in time, with the last.
@@ -59,7 +72,7 @@ fn unused(pools: &[Pool], resource: Resource, time: f64) -> u64 {
     of_resource.filter_map(of_pool).fold(0, u64::saturating_add)
 }
 
-fn device(point: &Point, in_pools: u64) -> Rise {
+fn device(point: &Point, in_pools: u64) -> Parts {
     let (rose, pools) = (point.inside[DEVICE], in_pools.min(point.inside[DEVICE]));
-    Rise { rose, pools, findings: rose - pools, ..Rise::default() }
+    Parts { rose, pools, findings: rose - pools, ..Parts::default() }
 }

@@ -31,6 +31,15 @@ pub fn fractional_size(bytes: f64) -> String {
     if bytes < 100.0 { format!("{} B", decimal(bytes)) } else { size(bytes.round() as u64) }
 }
 
+/// `0.4 s`, `26 s`, `14 min`, `3.5 h`, `12 days`.
+pub fn duration(seconds: f64) -> String {
+    let units = [(86_400.0 * 365.0, "years"), (86_400.0, "days"), (3600.0, "h"), (60.0, "min")];
+    let (length, unit) =
+        units.into_iter().find(|unit| seconds >= 2.0 * unit.0).unwrap_or((1.0, "s"));
+    let number = seconds / length;
+    format!("{} {unit}", decimal(if number >= 10.0 { number.round() } else { number }))
+}
+
 /// `1 plan`, `2.5 plans`, `3 libraries`, from a number that is already text.
 pub fn with_noun(number: &str, noun: &str) -> String {
     if number == "1" {
@@ -56,6 +65,12 @@ mod tests {
     fn rates_keep_their_significant_digits() {
         let shown = [1200.0, 16.0, 10.0, 2.54, 0.004, 99.99, 0.0].map(decimal);
         assert_eq!(shown, ["1,200", "16", "10", "2.5", "0.004", "100", "0"]);
+    }
+
+    #[test]
+    fn a_duration_has_the_unit_that_suits_it() {
+        let shown = [0.0042, 26.4, 119.0, 840.0, 12_600.0, 1e6].map(duration);
+        assert_eq!(shown, ["0.0042 s", "26 s", "119 s", "14 min", "3.5 h", "12 days"]);
     }
 
     #[test]

@@ -1,10 +1,11 @@
-//! The account and the pools, in words.
+//! The breakdown and the pools, in words.
 
-use super::clock::duration;
-use super::numbers::size;
-use crate::model::account::{Account, Meter, Rise};
-use crate::model::document::Document;
-use crate::model::pools::Pool;
+use crate::model::Kind;
+use crate::model::Pool;
+use crate::model::Report;
+use crate::model::{Breakdown, Meter, Parts};
+use crate::numbers::duration;
+use crate::numbers::size;
 use std::cmp::Reverse;
 
 /// A smaller rise is within what resident memory drifts by.
@@ -14,12 +15,12 @@ const LEAST_PART: u64 = 100;
 const POOLS_SHOWN: usize = 3;
 
 /// For a part's name in the JSON.
-pub fn part_name(account: &Account, part: &str, is_device: bool) -> &'static str {
+pub fn part_name(breakdown: &Breakdown, part: &str, is_device: bool) -> &'static str {
     match part {
         "findings" => "in findings",
         "pools" => "reserved by pools",
         "outside" => "outside GPU calls",
-        "driver" if is_device && account.device_source == Some(Meter::NvmlWholeDevice) => {
+        "driver" if is_device && breakdown.device_source == Some(Meter::NvmlWholeDevice) => {
             "held by the driver or other processes"
         }
         "driver" => "held by the driver",
@@ -29,11 +30,12 @@ pub fn part_name(account: &Account, part: &str, is_device: bool) -> &'static str
     }
 }
 
-fn parts(account: &Account, rise: &Rise, is_device: bool) -> String {
-    let mut parts = rise.parts().to_vec();
+fn parts(breakdown: &Breakdown, rise: &Parts, is_device: bool) -> String {
+    let mut parts = rise.named().to_vec();
     parts.retain(|&(_, bytes)| bytes > 0 && bytes >= rise.rose / LEAST_PART);
     parts.sort_by_key(|&(part, bytes)| (part == "unexplained", Reverse(bytes)));
-    let words = |(part, bytes)| format!("{} {}", size(bytes), part_name(account, part, is_device));
+    let words =
+        |(part, bytes)| format!("{} {}", size(bytes), part_name(breakdown, part, is_device));
     parts.into_iter().map(words).collect::<Vec<_>>().join(", ")
 }
 
@@ -47,25 +49,26 @@ pub fn pool_line(pool: &Pool) -> String {
 }
 
 /// Each with its label, which is empty where it continues the line before.
-pub fn account_lines(report: &Document) -> Vec<(&'static str, String)> {
-    let Some(account) = &report.account else { return Vec::new() };
-    let process = account.process.and_then(|index| report.processes.get(index));
+pub fn breakdown_lines(report: &Report) -> Vec<(&'static str, String)> {
+    let Some(breakdown) = &report.breakdown else { return Vec::new() };
+    let process = breakdown.process.and_then(|index| report.processes.get(index));
     let whose = process.map(|process| format!(" in {}", process.name())).unwrap_or_default();
-    let (mut lines, host, device) = (Vec::new(), &account.host.rise, &account.device.rise);
+    let (mut lines, host, device) = (Vec::new(), &breakdown.host.parts, &breakdown.device.parts);
     if host.rose >= LEAST_RISE {
-        let (rose, took) = (size(host.rose), duration(account.duration));
+        let (rose, took) = (size(host.rose), duration(breakdown.duration));
         lines.push((
             "host",
-            format!("rose {rose} in {took}{whose}: {}", parts(account, host, false)),
+            format!("rose {rose} in {took}{whose}: {}", parts(breakdown, host, false)),
         ));
-        let is_large = host.outside > host.rose / 2 && report.growing_outside().next().is_none();
-        let place = account.outside_place.as_ref().filter(|_| is_large);
+        let is_large =
+            host.outside > host.rose / 2 && !report.growing().any(|it| it.key.kind == Kind::Heap);
+        let place = breakdown.outside_place.as_ref().filter(|_| is_large);
         lines.extend(
             place.map(|place| ("", format!("most of that outside GPU calls is from {place}"))),
         );
     }
     if device.rose >= LEAST_RISE {
-        let scope = match account.device_source {
+        let scope = match breakdown.device_source {
             None => ", not counting the driver's own",
             Some(Meter::NvmlWholeDevice) => " on the whole device",
             Some(_) => "",
@@ -73,13 +76,13 @@ pub fn account_lines(report: &Document) -> Vec<(&'static str, String)> {
         let rose = size(device.rose);
         lines.push((
             "device",
-            format!("rose {rose}{whose}{scope}: {}", parts(account, device, true)),
+            format!("rose {rose}{whose}{scope}: {}", parts(breakdown, device, true)),
         ));
     }
     let pools = report
         .pools
         .iter()
-        .filter(|pool| pool.process == account.process && pool.usage.reserved >= LEAST_RISE);
+        .filter(|pool| pool.process == breakdown.process && pool.usage.reserved >= LEAST_RISE);
     lines.extend(pools.take(POOLS_SHOWN).map(|pool| ("pool", pool_line(pool))));
     lines
 }

@@ -3,19 +3,21 @@
 //! A row is matched by what the ledger itself holds, so it needs no symbols: the API, and the
 //! file that the call came from or that allocated.
 
-use super::{FindingKey, Resource};
+use crate::Resource;
 
 pub struct Cache {
     pub name: &'static str,
     /// Starts of the names of the APIs that fill it.
     apis: &'static [&'static str],
+    /// Those among them whose memory is an object's.
+    except: &'static [&'static str],
     /// A part of the path of the file that calls the API for its handles, or that allocates its memory.
     file: &'static str,
     /// What it holds: handles, or else host memory that is no object's.
     holds_handles: bool,
     pub bound: &'static str,
     pub setting: &'static str,
-    pub source: &'static str,
+    pub link: &'static str,
 }
 
 /// The first that matches counts.
@@ -23,95 +25,111 @@ pub const CACHES: &[Cache] = &[
     Cache {
         name: "cuBLASLt's cache of heuristics",
         apis: &["cublas"],
+        except: &[
+            "cublasCreate",
+            "cublasLtCreate",
+            "cublasXtCreate",
+            "cublasLtMatmulDescCreate",
+            "cublasLtMatrixLayoutCreate",
+            "cublasLtMatmulPreferenceCreate",
+            "cublasLtMatrixTransformDescCreate",
+        ],
         file: "/libcublasLt.so",
         holds_handles: false,
         bound: "8,192 entries",
         setting: "CUBLASLT_HEURISTICS_CACHE_CAPACITY sets that, and 0 turns it off",
-        source: "https://docs.nvidia.com/cuda/cublas/#heuristics-cache",
+        link: "https://docs.nvidia.com/cuda/cublas/#heuristics-cache",
     },
     Cache {
         name: "PyTorch's cache of cuDNN plans",
         apis: &["cudnnBackend"],
+        except: &[],
         file: "/libtorch_cuda",
         holds_handles: true,
         bound: "10,000 shapes for convolutions and no bound for attention",
         setting: "pad inputs to a few shapes, or call torch.backends.cuda.enable_cudnn_sdp(False) \
                   for attention and lower TORCH_CUDNN_V8_API_LRU_CACHE_LIMIT for convolutions",
-        source: "https://docs.pytorch.org/docs/stable/cuda_environment_variables.html",
+        link: "https://docs.pytorch.org/docs/stable/cuda_environment_variables.html",
     },
     Cache {
         name: "PyTorch's cache of cuFFT plans",
         apis: &["cufft"],
+        except: &[],
         file: "/libtorch_cuda",
         holds_handles: true,
         bound: "4,096 plans for each device",
         setting: "torch.backends.cuda.cufft_plan_cache.max_size sets that",
-        source: "https://docs.pytorch.org/docs/stable/notes/cuda.html#cufft-plan-cache",
+        link: "https://docs.pytorch.org/docs/stable/notes/cuda.html#cufft-plan-cache",
     },
     Cache {
         name: "PyTorch's pool of streams",
         apis: &["cudaStreamCreate"],
+        except: &[],
         file: "/libc10_cuda",
         holds_handles: true,
         bound: "32 streams for each priority and device",
         setting: "it has no setting",
-        source: "https://github.com/pytorch/pytorch/blob/main/c10/cuda/CUDAStream.h",
+        link: "https://github.com/pytorch/pytorch/blob/main/c10/cuda/CUDAStream.h",
     },
     Cache {
         name: "PyTorch's pool of events for NCCL",
         apis: &["cudaEventCreate"],
+        except: &[],
         file: "/libtorch_cuda",
         holds_handles: true,
         bound: "as many as were ever in flight at once",
         setting: "TORCH_NCCL_CUDA_EVENT_CACHE=0 turns it off",
-        source: "https://github.com/pytorch/pytorch/blob/main/torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp",
+        link: "https://github.com/pytorch/pytorch/blob/main/torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp",
     },
     Cache {
         name: "PyTorch's cuBLAS handles and their workspaces",
         apis: &["cublasCreate", "cublasLtCreate"],
+        except: &[],
         file: "/libtorch_cuda",
         holds_handles: true,
         bound: "a handle for each thread, and a workspace for each handle and stream",
         setting: "use fewer threads and streams; CUBLAS_WORKSPACE_CONFIG sets a workspace's size",
-        source: "https://docs.pytorch.org/docs/stable/notes/cuda.html#cublas-workspaces",
+        link: "https://docs.pytorch.org/docs/stable/notes/cuda.html#cublas-workspaces",
     },
     Cache {
         name: "CuPy's cache of cuFFT plans",
         apis: &["cufft"],
+        except: &[],
         file: "/cupy",
         holds_handles: true,
         bound: "16 plans for each thread and device",
         setting: "cupy.fft.config.get_plan_cache().set_size() sets that",
-        source: "https://docs.cupy.dev/en/stable/user_guide/fft.html#fft-plan-cache",
+        link: "https://docs.cupy.dev/en/stable/user_guide/fft.html#fft-plan-cache",
     },
     Cache {
         name: "CuPy's compiled kernels",
         apis: &["cuModuleLoad"],
+        except: &[],
         file: "/cupy",
         holds_handles: true,
         bound: "one for each operation and set of types",
         setting: "cupy.clear_memo() empties it",
-        source: "https://docs.cupy.dev/en/stable/reference/generated/cupy.memoize.html",
+        link: "https://docs.cupy.dev/en/stable/reference/generated/cupy.memoize.html",
     },
 ];
 
 impl Cache {
     /// For a call path on which the file `caller` called the API, and the files `below` it allocated.
-    pub fn find(key: &FindingKey, caller: Option<&str>, below: &[&str]) -> Option<&'static Self> {
+    pub fn find(
+        api: &str,
+        resource: Resource,
+        caller: Option<&str>,
+        below: &[&str],
+    ) -> Option<&'static Self> {
         CACHES.iter().find(|cache| {
-            let (resource, files) = match cache.holds_handles {
+            let (held, files) = match cache.holds_handles {
                 true => (Resource::Handle, caller.as_slice()),
-                false if key.api.ends_with("Create") => return false,
+                false if cache.except.contains(&api) => return false,
                 false => (Resource::Host, below),
             };
-            key.resource == resource
-                && cache.apis.iter().any(|start| key.api.starts_with(start))
+            resource == held
+                && cache.apis.iter().any(|start| api.starts_with(start))
                 && files.iter().any(|path| path.contains(cache.file))
         })
-    }
-
-    pub fn remedy(&self) -> String {
-        let Self { name, bound, setting, source, .. } = self;
-        format!("This looks like {name}, which holds {bound}: {setting}. See {source}")
     }
 }

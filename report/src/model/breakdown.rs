@@ -1,10 +1,11 @@
 //! How much the process's memory rose since its first GPU call, and where that went.
 
+use super::Stack;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Account {
+pub struct Breakdown {
     /// In a report of many processes, the one whose memory rose most.
     pub process: Option<usize>,
     /// When the program started, in seconds since 1970, and how long its work has lasted.
@@ -15,6 +16,8 @@ pub struct Account {
     /// What told the device's total. Without one, that is only what GPU calls asked for.
     pub device_source: Option<Meter>,
     /// Where most of the host's `outside` was allocated, if one place has half of it.
+    #[serde(skip)]
+    pub outside_stack: Option<Stack>,
     pub outside_place: Option<String>,
     pub timeline: Vec<Reading>,
 }
@@ -24,7 +27,7 @@ pub struct Account {
 pub struct Memory {
     /// At the highest point of the work's last stretch.
     #[serde(flatten)]
-    pub rise: Rise,
+    pub parts: Parts,
     /// How much more would fill it.
     pub room: Option<u64>,
 }
@@ -32,7 +35,7 @@ pub struct Memory {
 /// Bytes. The others add up to `rose`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Rise {
+pub struct Parts {
     pub rose: u64,
     pub findings: u64,
     /// What pools reserve, less the tensors that are seen in them.
@@ -50,8 +53,8 @@ pub struct Rise {
 pub struct Reading {
     /// In seconds since the start.
     pub time: f64,
-    pub host: Rise,
-    pub device: Rise,
+    pub host: Parts,
+    pub device: Parts,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,9 +66,9 @@ pub enum Meter {
     DrmFdinfo,
 }
 
-impl Rise {
+impl Parts {
     /// Each part with its name in the JSON.
-    pub fn parts(&self) -> [(&'static str, u64); 7] {
+    pub fn named(&self) -> [(&'static str, u64); 7] {
         [
             ("findings", self.findings),
             ("pools", self.pools),
@@ -82,7 +85,7 @@ impl Rise {
     }
 }
 
-impl Account {
+impl Breakdown {
     /// Adds what the driver holds of the device, from readings of (seconds since 1970, bytes in all).
     ///
     /// A reading falls between two of the process's own, and is set against the higher. So what the
@@ -110,8 +113,8 @@ impl Account {
             };
             reading.device = reading.device.with_driver(driver);
         }
-        (self.device.rise, self.device_source) =
-            (self.device.rise.with_driver(at_end), Some(source));
+        (self.device.parts, self.device_source) =
+            (self.device.parts.with_driver(at_end), Some(source));
     }
 }
 
@@ -120,18 +123,18 @@ mod tests {
     use super::*;
 
     fn driver_of(readings: &[(f64, u64)]) -> u64 {
-        let device = |rose| Rise { rose, findings: rose, ..Rise::default() };
+        let device = |rose| Parts { rose, findings: rose, ..Parts::default() };
         let at = |time, rose| Reading { time, device: device(rose), ..Reading::default() };
-        let mut account = Account {
+        let mut breakdown = Breakdown {
             started: 100.0,
             duration: 2.0,
-            device: Memory { rise: device(900), room: None },
+            device: Memory { parts: device(900), room: None },
             timeline: vec![at(0.0, 0), at(1.0, 100), at(2.0, 900)],
-            ..Account::default()
+            ..Breakdown::default()
         };
-        account.add_driver(Meter::Nvml, readings);
-        assert_eq!(account.device.rise.rose, 900 + account.device.rise.driver);
-        account.device.rise.driver
+        breakdown.add_driver(Meter::Nvml, readings);
+        assert_eq!(breakdown.device.parts.rose, 900 + breakdown.device.parts.driver);
+        breakdown.device.parts.driver
     }
 
     #[test]

@@ -1,25 +1,25 @@
 //! One site of a finding, judged alone.
 
 use super::facts::Facts;
-use crate::judge::{self, Bound, Evidence, Growth, Keeper, Ruling, Teardown};
+use crate::judge::{self, Bound, Evidence, Growth, Judgement, Keeper, Teardown};
 use crate::model::Verdict;
-use gputrack_ledger::Address;
+use gputrack_apis::habits::is_wait;
 use gputrack_ledger::Counters;
 use gputrack_ledger::History;
 use gputrack_ledger::SiteInRegion;
-use gputrack_ledger::TENSORS;
+
 use gputrack_ledger::{Releaser, Tick};
 use gputrack_ledger::{Site, SiteId};
 
-pub struct Member {
+pub struct SiteVerdict {
     pub id: SiteId,
     /// With its last cycle closed.
-    pub site: Site,
-    pub ruling: Ruling,
-    /// What it was judged against: its source's calls, or the runs of a tensor's line.
+    pub record: Site,
+    pub judgement: Judgement,
+    /// What it was judged against: its source's calls, or the runs of its line.
     pub calls: u64,
     /// When it last reached a new height, as nearly as is known.
-    pub last_rise: Tick,
+    pub last_peak: Tick,
     /// The most blocks that it had at once.
     pub most_blocks: u64,
     /// Whether its blocks are worth a search for pointers.
@@ -34,23 +34,15 @@ pub fn closed(facts: &Facts, site: &Site) -> (Counters, Option<History>) {
 }
 
 fn calls_of(facts: &Facts, site: &Site) -> u64 {
-    match facts.sources.get(site.source.index()) {
-        // Only a total has no frames.
-        Some(source) if source.family == TENSORS && site.frames[0] != Address::NONE => {
-            site.counters.cycle
-        }
-        source => source.map_or(0, |source| source.calls),
-    }
+    let of_source = || facts.sources.get(site.source.index()).map_or(0, |source| source.calls);
+    if site.counts_runs() { site.counters.cycle } else { of_source() }
 }
 
 /// A wait, or a call of the same API, that frees everything is a flush.
 fn teardown(facts: &Facts, site: &Site, history: &History) -> Option<Teardown> {
-    let is_wait = |name: &str| {
-        ["Finish", "Synchronize", "Wait", "Flush"].iter().any(|word| name.contains(word))
-    };
     match history.cohorts.releaser()? {
         // It is the application that allocated these, so its own tidying up is a teardown too.
-        _ if site.is_by_line() => Some(Teardown::Destructor),
+        _ if site.is_between_calls() => Some(Teardown::Application),
         (Releaser::Call(source), _) if source == site.source.0 => None,
         (Releaser::Call(source), _) if is_wait(&facts.sources.get(usize::from(source))?.name) => {
             None
@@ -85,14 +77,14 @@ fn evidence<'a>(
         teardown: history.and_then(|history| teardown(facts, site, history)),
         is_one_by_one: history.is_some_and(|history| is_one_by_one(facts, history)),
         is_unsearched: site.is_applications()
-            && !site.is_by_line()
+            && !site.is_between_calls()
             && counters.blocks > 0
             && site.lost | site.referenced == 0,
         bound: Bound::default(),
     })
 }
 
-impl Member {
+impl SiteVerdict {
     /// None for a site that kept nothing.
     pub fn judge(facts: &Facts, id: SiteId, site: Site, bound: Bound) -> Option<Self> {
         let (counters, history) = closed(facts, &site);
@@ -100,10 +92,10 @@ impl Member {
         let last_record = history.as_ref().and_then(|history| history.peaks.last());
         Some(Self {
             id,
-            site: Site { counters, ..site },
-            ruling: judge::judge(&evidence)?,
+            record: Site { counters, ..site },
+            judgement: judge::judge(&evidence)?,
             calls: evidence.calls,
-            last_rise: last_record
+            last_peak: last_record
                 .filter(|peak| peak.level > 0)
                 .map_or(counters.last_birth, |peak| peak.tick),
             most_blocks: history
@@ -113,8 +105,8 @@ impl Member {
     }
 
     /// Judges what it has from some regions, as of the last time that they used it.
-    pub fn judge_part(&self, facts: &Facts, part: &SiteInRegion) -> Option<Ruling> {
-        let site = Site { counters: part.counters, history: part.history, ..self.site };
+    pub fn judge_part(&self, facts: &Facts, part: &SiteInRegion) -> Option<Judgement> {
+        let site = Site { counters: part.counters, history: part.history, ..self.record };
         let (counters, mut history) = closed(facts, &site);
         if let Some(history) = history.as_mut().filter(|_| site.is_applications()) {
             history.cohorts.advance(facts.end);
@@ -125,10 +117,10 @@ impl Member {
     }
 
     pub fn growth(&self) -> Option<&Growth> {
-        self.ruling.growth.as_ref()
+        self.judgement.growth.as_ref()
     }
 
     pub fn verdict(&self) -> Verdict {
-        self.ruling.verdict()
+        self.judgement.verdict()
     }
 }

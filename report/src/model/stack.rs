@@ -1,8 +1,60 @@
-//! A stack's Python frames: among the native ones in memory, and in a list of their own in JSON.
+//! A call path. Its Python frames are among the native ones in memory, and in a list of their own in JSON.
 
-use super::{Frame, FrameRole, Stack, Verdict};
+use super::Verdict;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::borrow::Cow;
+
+/// The call path of one block of a finding.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Stack {
+    /// Innermost first, beginning with the allocator's caller. A Python frame is a user's frame
+    /// with a file, line and function, and no module or offset; JSON has those in `python`.
+    pub frames: Vec<Frame>,
+    /// The verdict of this path alone.
+    pub verdict: Verdict,
+    /// This path's share of the finding's `per_call`.
+    pub per_call: f64,
+    /// What this path still keeps at the end.
+    pub kept: u64,
+    /// Whether frames may be missing between the first one and the API's.
+    pub partial: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Frame {
+    pub role: FrameRole,
+    /// The resolved path of the file that holds the code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
+    /// The return address, as a virtual address in that file. The API's frame has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offset: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub build_id: Option<String>,
+    /// Demangled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+    /// As in the symbol table, where that differs from `function`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub symbol: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FrameRole {
+    /// Below the API call, or on a vendor's thread.
+    #[default]
+    Vendor,
+    /// The outermost GPU call itself.
+    Api,
+    /// Above the API call.
+    User,
+}
 
 /// A [`Stack`] in JSON.
 #[derive(Serialize, Deserialize)]

@@ -1,8 +1,40 @@
-//! What the judge says of a site.
+//! Why a finding has its verdict.
 
-use super::evidence::Teardown;
-use crate::model::Verdict;
-use gputrack_ledger::Tick;
+use super::Verdict;
+
+/// The reason of a finding's leading site, and the figures that bear it out. Calls are counted as
+/// the finding's are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Observed {
+    pub reason: Reason,
+    /// How many calls left something that is still there.
+    pub repeats: u64,
+    /// The call by which the level had reached its peak, and whether one call took it there.
+    pub peak_call: u64,
+    pub is_one_call: bool,
+    /// The highest level of all its sites together, and the last.
+    pub peak: u64,
+    pub kept: u64,
+    /// For growth: the call that it began at, if that was late, and how far it went on.
+    pub began: Option<u64>,
+    pub until: Until,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Until {
+    TheEnd,
+    Call(u64),
+    /// The API's last call, which was this one of all GPU calls.
+    GpuCall {
+        number: u64,
+        of: u64,
+    },
+    /// The API was not called again, but the wall clock shows that the growth is over.
+    Time {
+        seconds: f64,
+        of: f64,
+    },
+}
 
 /// Why a site has its verdict. Each is one sentence of the report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,48 +92,5 @@ impl Reason {
             CameBack => Verdict::Returned,
             FirstTimes | Once => Verdict::OneTime,
         }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Growth {
-    pub per_call: f64,
-    pub blocks_per_call: f64,
-    /// The standard error of `per_call`.
-    pub noise: f64,
-    /// What it adds up to.
-    pub total: u64,
-    /// The first and the last call that added to it.
-    pub began: u64,
-    pub ended: u64,
-    /// The same by the process's clock.
-    pub first_birth: Tick,
-    pub last_birth: Tick,
-    /// Whether its next step is overdue.
-    pub has_stopped: bool,
-    pub freed_by: Option<Teardown>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Ruling {
-    pub reason: Reason,
-    /// Set when growing.
-    pub growth: Option<Growth>,
-    /// What the site held at the end of the work.
-    pub kept: u64,
-    /// How many calls left something that is still there.
-    pub steps: u64,
-    /// How many calls of its API would tell. Set when inconclusive.
-    pub calls_needed: Option<u64>,
-}
-
-impl Ruling {
-    pub fn verdict(&self) -> Verdict {
-        self.reason.verdict()
-    }
-
-    /// What is kept apart from the growth.
-    pub fn one_time(&self) -> u64 {
-        self.kept.saturating_sub(self.growth.map_or(0, |growth| growth.total))
     }
 }

@@ -1,12 +1,11 @@
 //! What the gate has decided, for each of its formats to show. Its texts are not escaped yet.
 
 use gputrack_report::text::{Style, frames, phrases};
-use gputrack_report::{Document, Outside, text};
-use gputrack_report::{Finding, FindingKey, Stack, Warning};
+use gputrack_report::{Finding, FindingKey, Report, Stack, Warning};
 use std::iter;
 
-pub struct Ruling<'a> {
-    pub report: &'a Document,
+pub struct Outcome<'a> {
+    pub report: &'a Report,
     pub code: u8,
     pub style: Style,
     /// Such as `FAILED, 2 growing findings`.
@@ -60,7 +59,7 @@ pub enum Standing {
 pub struct Item<'a> {
     pub rule: Rule,
     pub standing: Standing,
-    /// None outside GPU calls.
+    /// None for growth that no finding explains.
     pub key: Option<&'a FindingKey>,
     pub subject: String,
     pub observation: String,
@@ -72,13 +71,10 @@ pub struct Item<'a> {
 }
 
 impl<'a> Item<'a> {
-    pub fn of(report: &Document, finding: &'a Finding, rule: Rule, standing: Standing) -> Self {
+    pub fn of(report: &Report, finding: &'a Finding, rule: Rule, standing: Standing) -> Self {
         let sentences = match rule {
-            Rule::Growing => {
-                let timing = text::timing_of(report, finding);
-                phrases::explanation(report, finding).into_iter().chain(timing).collect()
-            }
-            _ => finding.remedy().into_iter().collect(),
+            Rule::Growing | Rule::Outside => phrases::explanation(report, finding),
+            _ => finding.remedy.iter().cloned().collect(),
         };
         let is_to_blame = |stack: &&Stack| stack.verdict == finding.verdict;
         let stack = finding.stacks.iter().find(is_to_blame).or(finding.stacks.first());
@@ -87,20 +83,10 @@ impl<'a> Item<'a> {
             standing,
             key: Some(&finding.key),
             subject: phrases::subject(&finding.key),
-            observation: text::observation_in_all(finding, &report.findings),
+            observation: phrases::observation(finding),
             sentences,
             paths: stack.map(frames::outline).into_iter().collect(),
             stack,
-        }
-    }
-
-    pub fn outside(report: &Document, entry: &'a Outside, standing: Standing) -> Self {
-        let timing = text::timing_of_outside(report, entry);
-        Self {
-            sentences: timing.into_iter().chain(entry.remedy.clone()).collect(),
-            paths: entry.stacks.iter().map(text::place).collect(),
-            stack: entry.stacks.first(),
-            ..Self::unplaced(text::outside_observation(report, entry), standing)
         }
     }
 
@@ -110,7 +96,7 @@ impl<'a> Item<'a> {
             rule: Rule::Outside,
             standing,
             key: None,
-            subject: "outside GPU calls".to_owned(),
+            subject: gputrack_ledger::HEAP.to_owned(),
             observation,
             sentences: Vec::new(),
             paths: Vec::new(),

@@ -1,21 +1,21 @@
 //! Source lines, as a CI server wants them: from the top of the repository.
 
-use crate::ruling::Item;
+use crate::outcome::Item;
 use anyhow::{Context, Result};
-use gputrack_report::text::source_line;
+use gputrack_report::callers::source_line;
 use std::env;
 use std::path::{Component, Path, PathBuf};
 
-pub struct Sources {
+pub struct Checkout {
     pub root: PathBuf,
 }
 
-impl Sources {
+impl Checkout {
     /// The git checkout that the current folder is in, or else that folder.
     pub fn around_here() -> Result<Self> {
         let here = env::current_dir().context("cannot find the current folder")?;
-        let checkout = here.ancestors().find(|folder| folder.join(".git").exists());
-        Ok(Self { root: checkout.unwrap_or(&here).to_owned() })
+        let root = here.ancestors().find(|folder| folder.join(".git").exists());
+        Ok(Self { root: root.unwrap_or(&here).to_owned() })
     }
 
     pub fn line_of(&self, item: &Item) -> Option<(String, u32)> {

@@ -1,14 +1,13 @@
 //! Describes sites to the running program itself. The pytest plugin compares their levels.
 
-use super::bounds::cache_of;
-use super::facts::Facts;
-use super::groups::{key_of, pins};
-use super::stacks;
-use crate::model::pools::{KnownPool, PYTORCH};
-use crate::model::{FindingKey, OUTSIDE, Resource, TENSORS, Warning};
-use crate::text::{frames, location, phrases, printable};
-use gputrack_ledger::Snapshot;
-use gputrack_ledger::{Site, SiteId};
+use crate::analysis::bounds::cache_of;
+use crate::analysis::facts::Facts;
+use crate::analysis::groups::{key_of, pins};
+use crate::analysis::{pools, stacks};
+use crate::model::callers::source_line;
+use crate::model::{FindingKey, Kind, Resource, Warning};
+use crate::text::{frames, phrases, printable};
+use gputrack_ledger::{Site, SiteId, Snapshot};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -43,13 +42,13 @@ impl Description {
         Self { gaps: gaps.collect(), sites: Vec::new() }
     }
 
-    /// It leaves out the totals, the samples between calls, and a reserve whose tensors are seen.
+    /// It leaves out the totals, the samples between calls, and a reserve whose blocks are seen.
     pub fn of_sites(ledger: &Snapshot, ids: &[SiteId], with_stacks: bool) -> Self {
         let facts = Facts::read(ledger);
         let read = |&id: &SiteId| {
             let site = ledger.sites.get(id.index()).filter(|site| site.total != id)?;
-            let key = key_of(&facts, &site).filter(|key| key.library != OUTSIDE)?;
-            (!is_reserve(&facts, &key, &site)).then_some((id, key, site))
+            let key = key_of(&facts, &site).filter(|key| key.kind != Kind::Heap)?;
+            (!pools::is_seen_reserve(&facts, &key, &site)).then_some((id, key, site))
         };
         let found: Vec<(SiteId, FindingKey, Site)> = ids.iter().filter_map(read).collect();
         let caches: Vec<_> = (found.iter())
@@ -63,7 +62,7 @@ impl Description {
             let pinning = || caches.iter().find(|(holder, _)| pins(holder, key)).map(|at| at.1);
             let pinning = || pinning().filter(|_| !site.is_applications());
             let stack = stacks.next();
-            let place = stack.as_ref().and_then(location::source_line);
+            let place = stack.as_ref().and_then(source_line);
             Described {
                 id: id.0,
                 total: site.total.0,
@@ -76,20 +75,7 @@ impl Description {
                 line: place.map(|(_, line)| line),
             }
         };
-        let notes = ledger.notes.iter();
-        let notes =
-            notes.map(|note| Warning::new(&ledger.text(note.code), ledger.text(note.message)));
-        let warnings: Vec<Warning> = notes.chain(ledger.losses.iter().cloned()).collect();
+        let warnings = ledger.warnings();
         Self { sites: found.iter().map(describe).collect(), ..Self::of_warnings(warnings.iter()) }
     }
-}
-
-fn is_reserve(facts: &Facts, key: &FindingKey, site: &Site) -> bool {
-    let caller = site.frames[2].module().and_then(|module| facts.files.get(module));
-    let environment = &facts.ledger.description.process.environment;
-    caller.and_then(|file| KnownPool::at(&key.api, &file.path)).is_some_and(|pool| {
-        pool.name == PYTORCH
-            && pool.is_on(environment)
-            && facts.sources.iter().any(|source| source.family == TENSORS)
-    })
 }

@@ -1,0 +1,187 @@
+//! Frameworks' memory pools. A pool takes memory from a GPU API in large pieces, and hands out blocks.
+
+use std::collections::BTreeMap;
+
+/// Set to 1, it has `gputrack run` turn off the pools that can't be seen into.
+pub const NO_POOLS: &str = "GPUTRACK_NO_POOLS";
+
+/// What the blocks of a pool are called, where the shim has a hook that sees them.
+pub struct Blocks {
+    /// A finding's `api` and `library`. No GPU library's name has a space.
+    pub api: &'static str,
+    pub library: &'static str,
+    pub noun: &'static str,
+    /// What to do when the program holds ever more of them.
+    pub advice: &'static str,
+}
+
+pub struct KnownPool {
+    pub name: &'static str,
+    pub blocks: Option<Blocks>,
+    /// The APIs that it takes its memory from.
+    apis: &'static [&'static str],
+    /// Parts of the paths of the files that call them.
+    files: &'static [&'static str],
+    /// Part of a function's name, where those files also allocate without a pool.
+    function: Option<&'static str>,
+    /// The variable that turns it off, and the value that does.
+    switch: Option<(&'static str, &'static str)>,
+    /// What to do when its reserve grows.
+    pub advice: &'static str,
+    pub link: &'static str,
+}
+
+const DEVICE: &[&str] = &[
+    "cudaMalloc",
+    "cuMemAlloc",
+    "cuMemCreate",
+    "cuMemMap",
+    "cuMemSetAccess",
+    "hipMalloc",
+    "hipMemCreate",
+    "hipMemMap",
+    "urUSMDeviceAlloc",
+    "urPhysicalMemCreate",
+    "urVirtualMemMap",
+    "zeMemAllocDevice",
+    "zePhysicalMemCreate",
+    "zeVirtualMemMap",
+];
+const PINNED: &[&str] = &["cudaHostAlloc", "cudaHostRegister", "hipHostMalloc"];
+/// SYCL's layers, which lie between a pool and the API.
+const RELAYS: [&str; 3] = ["/libsycl", "/libur_", "/libumf"];
+const TURN_IT_OFF: &str =
+    "Run again with `gputrack run --no-pools`: what the program keeps then shows, with its line";
+
+pub const POOLS: &[KnownPool] = &[
+    KnownPool {
+        name: "PyTorch's pool",
+        blocks: Some(Blocks {
+            api: "torch.Tensor",
+            library: "PyTorch pool",
+            noun: "tensor",
+            advice: "Keep .item() or .detach().cpu() in place of a tensor, which also holds all \
+                     that its gradient needs.",
+        }),
+        apis: DEVICE,
+        files: &["/libc10_cuda", "/libc10_hip", "/libc10_xpu"],
+        function: None,
+        switch: Some(("PYTORCH_NO_CUDA_MEMORY_CACHING", "1")),
+        advice: "The pool keeps freed blocks that later tensors don't fit. Set \
+                 PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, pad to a few sizes, or call \
+                 torch.cuda.empty_cache()",
+        link: "https://docs.pytorch.org/docs/stable/notes/cuda.html#memory-management",
+    },
+    KnownPool {
+        name: "PyTorch's pinned pool",
+        blocks: None,
+        apis: PINNED,
+        files: &["/libtorch_cuda", "/libtorch_hip"],
+        function: None,
+        switch: None,
+        advice: "Look for pinned tensors that are kept; the pool also keeps a block for each power \
+                 of two that it has been asked for",
+        link: "https://docs.pytorch.org/docs/stable/notes/cuda.html#memory-management",
+    },
+    KnownPool {
+        name: "CuPy's pool",
+        blocks: None,
+        apis: DEVICE,
+        files: &["/cupy_backends/"],
+        function: None,
+        switch: Some((NO_POOLS, "1")),
+        advice: TURN_IT_OFF,
+        link: "https://docs.cupy.dev/en/stable/user_guide/memory.html",
+    },
+    KnownPool {
+        name: "CuPy's pinned pool",
+        blocks: None,
+        apis: PINNED,
+        files: &["/cupy_backends/"],
+        function: None,
+        switch: Some((NO_POOLS, "1")),
+        advice: TURN_IT_OFF,
+        link: "https://docs.cupy.dev/en/stable/user_guide/memory.html",
+    },
+    KnownPool {
+        name: "JAX's pool",
+        blocks: None,
+        apis: DEVICE,
+        files: &["/xla_cuda_plugin", "/xla_rocm_plugin"],
+        function: None,
+        switch: Some(("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")),
+        advice: TURN_IT_OFF,
+        link: "https://docs.jax.dev/en/latest/gpu_memory_allocation.html",
+    },
+    KnownPool {
+        name: "TensorFlow's pool",
+        blocks: None,
+        apis: DEVICE,
+        files: &["/libtensorflow", "/_pywrap_tensorflow"],
+        function: None,
+        switch: Some(("TF_GPU_ALLOCATOR", "cuda_malloc")),
+        advice: TURN_IT_OFF,
+        link: "https://www.tensorflow.org/guide/gpu#limiting_gpu_memory_growth",
+    },
+    KnownPool {
+        name: "RMM's pool",
+        blocks: None,
+        apis: DEVICE,
+        files: &["/librmm", "/rmm/"],
+        function: Some("pool_memory_resource"),
+        switch: None,
+        advice: TURN_IT_OFF,
+        link: "https://docs.rapids.ai/api/rmm/stable/",
+    },
+];
+
+/// What `--no-pools` sets. CuPy and RMM have no variable, and PyTorch's pool is seen into.
+/// Numba has no pool, but a queue of arrays that wait to be freed.
+pub const SWITCHES: [(&str, &str); 5] = [
+    (NO_POOLS, "1"),
+    ("XLA_PYTHON_CLIENT_ALLOCATOR", "platform"),
+    ("TF_GPU_ALLOCATOR", "cuda_malloc"),
+    ("CUDF_PANDAS_RMM_MODE", "cuda"),
+    ("NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT", "0"),
+];
+
+/// For a hook's constant, so that a wrong name does not compile.
+pub const fn place_of(name: &str) -> usize {
+    let mut place = 0;
+    while !POOLS[place].name.as_bytes().eq_ignore_ascii_case(name.as_bytes()) {
+        place += 1;
+    }
+    place
+}
+
+/// Whether a variable says if a pool is on.
+pub fn is_pool_switch(name: &str) -> bool {
+    POOLS.iter().any(|pool| pool.switch.is_some_and(|switch| switch.0 == name))
+}
+
+impl KnownPool {
+    /// The pool whose blocks are reported under this library's name.
+    pub fn with_blocks(library: &str) -> Option<(&'static Self, &'static Blocks)> {
+        POOLS
+            .iter()
+            .find_map(|pool| Some((pool, pool.blocks.as_ref().filter(|it| it.library == library)?)))
+    }
+
+    /// The pool that calls `api` by way of these files and functions, innermost first.
+    pub fn behind<'a>(
+        api: &str,
+        mut files: impl Iterator<Item = &'a str>,
+        functions: &[&str],
+    ) -> Option<&'static Self> {
+        let caller = files.find(|file| !RELAYS.iter().any(|relay| file.contains(relay)))?;
+        POOLS.iter().find(|pool| {
+            pool.apis.contains(&api)
+                && pool.files.iter().any(|file| caller.contains(file))
+                && pool.function.is_none_or(|part| functions.iter().any(|name| name.contains(part)))
+        })
+    }
+
+    pub fn is_on(&self, environment: &BTreeMap<String, String>) -> bool {
+        self.switch.is_none_or(|(name, off)| environment.get(name).is_none_or(|value| value != off))
+    }
+}

@@ -1,0 +1,50 @@
+//! Whose growth a pool's is. A block in use is always the application's.
+
+use super::case::Case;
+use crate::model::callers::caller;
+use crate::model::{Blame, Finding, Pool, Usage, Verdict};
+
+impl Case<'_> {
+    /// For a pool's blocks.
+    pub fn held(&self, index: usize) -> Blame {
+        let group = &self.groups[index];
+        let growth = group.counted().first().and_then(|lead| lead.growth());
+        let blocks = growth.map_or(0.0, |it| it.total as f64 * it.blocks_per_call / it.per_call);
+        let line = self.findings[index].stacks.first().and_then(caller);
+        Blame::Held {
+            blocks: blocks.round() as u64,
+            line: line.filter(|frame| frame.line.is_some()).cloned(),
+            other_lines: group.culprits().count().saturating_sub(1),
+        }
+    }
+
+    /// For memory that a pool asked for. It is the application's only as far as the pool's blocks
+    /// grow too, and then those are its cause.
+    pub fn reserve(&self, index: usize) -> Option<(Blame, Option<usize>)> {
+        let (finding, process) = (&self.findings[index], &self.facts.ledger.description.process);
+        let known = finding.pool().filter(|pool| pool.is_on(&process.environment))?;
+        let (pool, key) = (known.name, &finding.key);
+        let Some(blocks) = &known.blocks else {
+            return Some((Blame::Reserve { pool, fullest: None }, None));
+        };
+        let explains = |other: &Finding| {
+            (&*other.key.library, other.verdict) == (blocks.library, Verdict::Growing)
+                && other.key.may_share_device(key)
+                && (!key.resource.is_bytes() || other.total() >= finding.total() / 2)
+        };
+        if let Some(cause) = self.findings.iter().position(explains) {
+            return Some((Blame::ForHeldBlocks { pool, noun: blocks.noun }, Some(cause)));
+        }
+        let is_it =
+            |it: &&Pool| it.name == pool && key.device.is_none_or(|at| it.device == Some(at));
+        let fullest = |it: &Pool| it.timeline.iter().copied().max_by_key(|usage| usage.reserved);
+        let seen =
+            self.pools.iter().filter(is_it).filter_map(fullest).filter(|it| it.in_use.is_some());
+        let sum = seen.reduce(|one, other| Usage {
+            in_use: one.in_use.zip(other.in_use).map(|(one, other)| one.saturating_add(other)),
+            reserved: one.reserved.saturating_add(other.reserved),
+            ..one
+        });
+        Some((Blame::Reserve { pool, fullest: sum.map(|sum| (blocks.noun, sum)) }, None))
+    }
+}

@@ -1,0 +1,80 @@
+//! The clause that follows a finding's amount, and says why it has its verdict.
+
+use crate::model::{Finding, Kind, Observed, Reason, Until};
+use crate::numbers::{duration, grouped};
+use crate::text::phrases::{quantity, unit};
+
+pub fn of(finding: &Finding, seen: &Observed) -> String {
+    let (key, unit, calls) = (&finding.key, unit(&finding.key), grouped(finding.calls));
+    let rose = format!("rose on {} of {calls} {unit}s", grouped(seen.repeats));
+    let peak_call = format!("{unit} {} of {calls}", grouped(seen.peak_call));
+    let peak = quantity(key, seen.peak);
+    let has_halved = seen.peak / 2 > seen.kept && seen.kept > 0;
+    let fall = if has_halved { format!(", down from {peak}") } else { String::new() };
+    match seen.reason {
+        Reason::Enlarged if finding.noise > 0.0 => format!("amortised, {}", until(finding, seen)),
+        Reason::Steady | Reason::Lost | Reason::Enlarged => {
+            let from =
+                seen.began.map(|call| format!("steady from about {unit} {}, ", grouped(call)));
+            from.unwrap_or_default() + &until(finding, seen)
+        }
+        Reason::TooFew => format!("{rose}, too few to tell"),
+        Reason::Unsure => format!("{rose}, too unevenly to tell from a cache that fills"),
+        Reason::JustStopped => format!("{rose}, and stopped too lately to tell"),
+        Reason::MayBeInUse => {
+            "rising, but blocks as old as these were freed before, as in a queue that lags".into()
+        }
+        Reason::SomeLost => format!("{rose}, and nothing points to some of what they kept"),
+        Reason::Unsearched => format!(
+            "{rose}, then stopped: a pool if the program still holds them, which was not checked"
+        ),
+        Reason::SmallCache => format!("{rose}, in a known cache that is still filling"),
+        Reason::NewSizes => {
+            format!("{rose}, each with new sizes or new code; repeat the same work")
+        }
+        Reason::KeptForReuse => {
+            "rose while ever more objects were open, as a pool for them would".into()
+        }
+        Reason::InContainer => {
+            format!("{rose}, which may have added to an object that was used later")
+        }
+        Reason::PerThread => format!("{rose}, no more than its threads may each keep once"),
+        Reason::WithObjects => format!("{rose}, with objects that are in doubt too"),
+        Reason::NoHistory => "rose often, and the ledger was too full to say more".into(),
+        Reason::Stopped => format!("levelled off by {peak_call}{fall}"),
+        Reason::TurnsOver => {
+            format!("levelled off by {peak_call}, and old blocks make way for new{fall}")
+        }
+        Reason::ForObjects => {
+            format!("levelled off by {peak_call}, with the objects that it is for")
+        }
+        Reason::CameBack if finding.one_time == 0 => "then came back".into(),
+        Reason::CameBack => format!("rose to {peak}, then came back"),
+        Reason::FirstTimes => "kept the first time that each kernel or size was used".into(),
+        Reason::Once => match (key.kind, finding.calls) {
+            (Kind::Pool, _) => "in use at the end".into(),
+            (Kind::Load, 1) => "while the library loaded".into(),
+            (_, 1) => "called once, so repetition is untested".into(),
+            _ => {
+                let after = if seen.peak_call < finding.calls { ", nothing after" } else { "" };
+                format!("{} {peak_call}{after}", if seen.is_one_call { "on" } else { "by" })
+            }
+        },
+    }
+}
+
+fn until(finding: &Finding, seen: &Observed) -> String {
+    let (unit, calls) = (unit(&finding.key), grouped(finding.calls));
+    match seen.until {
+        Until::TheEnd => format!("still growing at {unit} {calls}"),
+        Until::Call(call) => format!("until {unit} {} of {calls}", grouped(call)),
+        Until::GpuCall { number, of } => {
+            format!(
+                "until its last call, which was GPU call {} of {}",
+                grouped(number),
+                grouped(of)
+            )
+        }
+        Until::Time { seconds, of } => format!("until {} of {}", duration(seconds), duration(of)),
+    }
+}

@@ -1,0 +1,24 @@
+//! The sentences that are stored in a report. They are made last, and nothing reads them back.
+
+mod detail;
+mod evidence;
+mod remedy;
+
+use super::frames::outline;
+use crate::model::Report;
+
+/// Puts each typed reason in words, and adds the remedies that are missing.
+pub fn describe(report: &mut Report) {
+    for finding in &mut report.findings {
+        if let Some(observed) = finding.observed {
+            finding.detail = detail::of(finding, &observed);
+        }
+        if let Some(blame) = &finding.blame {
+            finding.evidence = Some(evidence::of(&finding.key, blame));
+        }
+        finding.remedy = finding.remedy.take().or_else(|| remedy::of(finding));
+    }
+    if let Some(breakdown) = report.breakdown.as_mut().filter(|it| it.outside_stack.is_some()) {
+        breakdown.outside_place = breakdown.outside_stack.as_ref().map(outline);
+    }
+}
