@@ -1,8 +1,9 @@
 //! OpenMP offload and SYCL's Unified Runtime, with the processor for a device.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, Run, available, source, wheels};
+use gputrack_ledger::options;
 use gputrack_report::Resource::{Device, Handle};
-use gputrack_report::{Owner, Report};
+use gputrack_report::{Owner, Report, Warning};
 
 const CLANG: &str = "/usr/bin/clang-14";
 const LLVM_LIBRARIES: &str = "/usr/lib/llvm-14/lib";
@@ -89,6 +90,10 @@ fn sycl_with_the_unified_runtime_linked_in() {
     let clean = report(&run, "free");
     clean.assert_clean();
     assert_eq!((clean.calls("urUSMFree"), clean.calls("clWaitForEvents")), (100, 0));
+
+    assert_eq!(clean.warning(Warning::DRIVER_NAMES), None);
+    let unpatched = report(&run.clone().env(options::NO_PATCH, "1"), "free");
+    assert!(unpatched.warning(Warning::DRIVER_NAMES).is_some());
 
     let forgotten = report(&run, "forget");
     forgotten.finding("urUSMSharedAlloc", Handle).assert_grows_about(1.0, 1e-9);

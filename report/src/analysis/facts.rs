@@ -1,5 +1,6 @@
 //! What a ledger says of the process, its files and its calls.
 
+use crate::model::names::library_name;
 use crate::model::{Api, Ended, Kind, Process, Totals, Warning};
 use crate::platform::LoadedFile;
 use gputrack_ledger::MAX_SHARDS;
@@ -147,6 +148,22 @@ impl<'a> Facts<'a> {
                 "calls appear under the driver's names (cuMemAlloc for cudaMalloc): a statically \
                  linked CUDA runtime is seen only if the program is not stripped and patching is on; \
                  link with -cudart shared, or keep the symbol table",
+            )
+        })
+    }
+
+    /// libsycl has the Unified Runtime inside it, where only its symbol table can show it.
+    pub fn unnamed_sycl(&self) -> Option<Warning> {
+        let has_sycl = self.files.iter().any(|file| library_name(&file.path) == "libsycl");
+        let is_named = self.files.iter().any(|it| it.family.as_deref() == Some("unified-runtime"));
+        let is_backends = |source: &SourceFacts| {
+            source.kind == Kind::Call && matches!(&*source.family, "opencl" | "level-zero")
+        };
+        (has_sycl && !is_named && self.sources.iter().any(is_backends)).then(|| {
+            Warning::new(
+                Warning::DRIVER_NAMES,
+                "SYCL's calls appear under OpenCL's or Level Zero's names: the Unified Runtime \
+                 inside libsycl is seen only if that is not stripped and patching is on",
             )
         })
     }

@@ -85,7 +85,7 @@ fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>) -> Report {
     let libraries = platform::libraries(&facts.files);
     let mut warnings = ledger.warnings();
     warnings.extend(platform::install_warnings(&facts.files, &libraries, &process));
-    warnings.extend(facts.unnamed_runtime());
+    warnings.extend(facts.unnamed_runtime().or_else(|| facts.unnamed_sycl()));
     let totals = if period.is_none() { &process.totals[..] } else { &[] };
     warnings.extend(unexplained::warning(&facts, totals, &groups, &findings, breakdown.as_ref()));
     let mut machine = platform::machine(&process);
