@@ -22,6 +22,12 @@ fn exceptions_longjmp_and_cancellation_end_the_call() {
 }
 
 #[test]
+fn only_the_first_jump_that_nothing_tells_of_is_noticed_late() {
+    let report = report_of("escapes.cpp", "and_deeper");
+    report.assert_leaks(99).assert_counts("foo_call_back", 100, 100 * 40 + 1000 + 24);
+}
+
+#[test]
 fn callbacks_that_call_again_are_part_of_the_outermost_call() {
     let report = report_of("threads.c", "reenter:20");
     report.assert_leaks(0).assert_counts("foo_call_back", 20, 20 * (100 * 48 + 24));

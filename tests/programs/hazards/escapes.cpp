@@ -38,6 +38,13 @@ static void by_own_jump() {
     go_on();
 }
 
+/* The same, and the thread's next work is deeper in its stack than the call was. */
+static void by_own_jump_and_deeper() {
+    if (!__builtin_setjmp(builtin_landing))
+        foo_call_back([] { __builtin_longjmp(builtin_landing, 1); });
+    go_on();
+}
+
 static void within_the_call() {
     foo_call_back([] {
         if (!setjmp(landing))
@@ -72,6 +79,7 @@ int main(int, char **argv) {
         (way == "exception"      ? by_exception
          : way == "longjmp"      ? by_longjmp
          : way == "own_jump"     ? by_own_jump
+         : way == "and_deeper"   ? by_own_jump_and_deeper
          : way == "cancellation" ? by_cancellation
                                  : within_the_call)();
 }

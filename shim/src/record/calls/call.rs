@@ -4,7 +4,7 @@ use super::callers::is_vendors;
 use super::context::Context;
 use super::in_flight::{CallFrame, InFlight};
 use super::thread::Thread;
-use super::threads;
+use super::{threads, unheard_jumps};
 use crate::arch::Frame;
 use crate::bind::bindings::{Binding, Plan};
 use crate::bind::lookups;
@@ -45,7 +45,10 @@ extern "C" fn enter_first(frame: &mut Frame) -> isize {
 fn begin_first(thread: &mut Thread, frame: &mut Frame) -> Option<()> {
     let (binding, base, caller) = (Binding::of(frame), frame.base(), frame.caller());
     let (source, plan) = (sources::known(&binding.hook)?, binding.known_plan()?);
-    if !thread.is_idle_at(base, caller.sp + plan.stack_bytes) || totals::are_due() {
+    if !thread.is_idle_at(base, caller.sp + plan.stack_bytes)
+        || totals::are_due()
+        || unheard_jumps::have_left(binding.hook.next())
+    {
         return None;
     }
     if plan.rule.is_some() {

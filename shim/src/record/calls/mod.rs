@@ -12,3 +12,4 @@ pub mod in_flight;
 pub mod loads;
 pub mod thread;
 pub mod threads;
+mod unheard_jumps;

@@ -5,6 +5,7 @@
 
 use super::context::{CAPACITY, Context, Contexts};
 use super::in_flight::CallFrame;
+use super::unheard_jumps;
 use crate::arch::Registers;
 use crate::bind::{self, modules};
 use crate::record::handles::call_view::View;
@@ -127,7 +128,7 @@ impl Thread {
             self.suspend();
         }
         let lowest_sp = match kind {
-            Kind::Call if !self.is_own_stack(base) => base,
+            Kind::Call if !self.is_own_stack(base) || unheard_jumps::have_left(target) => base,
             _ if self.stack.contains(&base) => self.stack.start,
             _ => base.saturating_sub(DEEPEST_FIBER),
         };
@@ -277,7 +278,7 @@ impl Thread {
             }
             if self.is_inside(at, &context) {
                 // The jump or exception stayed inside the call.
-                if self.is_own_stack(context.base) {
+                if self.is_own_stack(context.base) && !unheard_jumps::have_left(context.target) {
                     self.contexts.list[index].lowest_sp = self.stack.start;
                 }
                 self.resume(index);
@@ -288,6 +289,9 @@ impl Thread {
                 && self.is_own_stack(at.sp)
                 && !signals::is_on_signal_stack()
             {
+                if context.lowest_sp != context.base {
+                    unheard_jumps::note(context.target);
+                }
                 self.remove(index);
             }
         }
