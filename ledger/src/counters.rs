@@ -140,7 +140,7 @@ impl Counters {
     }
 
     /// Counts blocks that died before they were added, the last of which was born at `now`.
-    pub fn count_uncharged(
+    pub fn count_deferred(
         &mut self,
         history: Option<&mut History>,
         lives: Lives,

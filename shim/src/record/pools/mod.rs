@@ -1,6 +1,6 @@
 //! Follows the blocks that frameworks' pools hand out, and adds each to the line that asked for it.
 //!
-//! A pool needs a row in [`POOLS`], and a hook that calls [`changed`].
+//! A pool needs an entry in [`POOLS`], and a hook that calls [`changed`].
 
 pub mod runs;
 

@@ -204,7 +204,7 @@ impl SourceWriter {
         let (total, now) = (self.sites.site(site).total, self.now);
         for (id, are_calls) in [(site, true), (total, !self.is_interim(site))] {
             let (counters, history) = self.figures(id);
-            counters.count_uncharged(history, lives, are_calls, now);
+            counters.count_deferred(history, lives, are_calls, now);
         }
     }
 
