@@ -1,7 +1,9 @@
 //! The named stretches of the program's work, and what each site has from them.
 
+use super::cohorts::{Cohort, Cohorts, Lives, TEARDOWN};
 use super::counters::Counters;
 use super::marks::{Mark, RINGS};
+use super::moment::{Amount, Tick};
 use super::records::Text;
 use super::site::{HistoryId, SiteId};
 use bytemuck::{Pod, Zeroable};
@@ -44,6 +46,75 @@ pub struct SiteInRegion {
     /// The places of their names plus 1, innermost first, and then zeros.
     pub names: [u16; DEEPEST_REGION],
     pub counters: Counters,
+    /// Version 2 ends here.
+    pub ages: Ages,
+}
+
+/// Stands in for the history of a [`SiteInRegion`] that has none. A leak can be spread over so many
+/// regions that each has only a block or two of it.
+#[repr(C)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+pub struct Ages {
+    /// The sum of the ticks at which the live blocks were born.
+    births: u64,
+    dead: Lives,
+    /// The blocks that a teardown may have freed, as in [`Cohorts`].
+    released: Lives,
+    released_size: u64,
+    released_births: u64,
+    first_release: Tick,
+}
+
+impl Ages {
+    #[inline]
+    pub fn add(&mut self, amount: Amount, now: Tick) {
+        self.births = self.births.wrapping_add(now.0.wrapping_mul(amount.blocks.into()));
+    }
+
+    #[inline]
+    pub fn remove(&mut self, amount: Amount, birth: Tick, now: Tick) {
+        self.advance(now);
+        let (longest, count) = (now.since(birth), u64::from(amount.blocks));
+        let life = Lives { longest, sum: longest.saturating_mul(count), count };
+        let births = birth.0.wrapping_mul(count);
+        self.births = self.births.wrapping_sub(births);
+        if longest == 0 {
+            return self.dead.add(life);
+        }
+        if self.released.longest == 0 {
+            self.first_release = now;
+        }
+        self.released.add(life);
+        self.released_size = self.released_size.saturating_add(amount.size);
+        self.released_births = self.released_births.wrapping_add(births);
+    }
+
+    /// Takes the released blocks for dead, if the work has gone on since.
+    fn advance(&mut self, now: Tick) {
+        if now.since(self.first_release) > self.released.longest / TEARDOWN {
+            self.dead.add(std::mem::take(&mut self.released));
+            (self.released_size, self.released_births) = (0, 0);
+        }
+    }
+
+    /// One cohort, at the mean birth of the blocks that were there when the work ended. That
+    /// is at `teardown`, if one freed the site's blocks.
+    pub fn cohorts(mut self, counters: &Counters, teardown: Option<Tick>) -> Cohorts {
+        self.advance(teardown.unwrap_or(Tick(u64::MAX)));
+        let mut cohort = Cohort::default();
+        cohort.size = counters.level.saturating_add(self.released_size);
+        cohort.blocks = counters.blocks.saturating_add(self.released.count as u32);
+        cohort.calls = counters.calls.min(cohort.blocks.into()) as u32;
+        let (births, latest) =
+            (self.births.wrapping_add(self.released_births), counters.last_birth);
+        let mean = births.checked_div(cohort.blocks.into()).filter(|&mean| mean > 0);
+        cohort.first = mean.map_or(latest, Tick).min(latest);
+        cohort.last = cohort.first;
+        let mut cohorts = Cohorts::zeroed();
+        cohorts.dead = self.dead;
+        cohorts.push(cohort);
+        cohorts
+    }
 }
 
 /// A charge names one of these in place of its site, by a number that no site has.

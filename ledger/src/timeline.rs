@@ -57,3 +57,9 @@ pub fn place_of(tick: Tick, is_after_call: bool) -> u64 {
 pub fn spacing(time: Duration) -> Duration {
     (time / 64).max(Duration::from_millis(10))
 }
+
+/// The level at which a point is due in any case, for a source that had one at this level.
+#[inline(always)]
+pub fn next_height(level: u64) -> u64 {
+    level.saturating_add((level / 64).max(1 << 20))
+}

@@ -195,7 +195,7 @@ fn pool(pool: &Pool, redactor: &Redactor) -> Pool {
 }
 
 fn breakdown(whole: &Breakdown, redactor: &Redactor) -> Breakdown {
-    let memory = |memory: Memory| Memory { parts: parts(memory.parts), room: memory.room };
+    let memory = |Memory { parts: all, room, time }| Memory { parts: parts(all), room, time };
     let reading =
         |at: &Reading| Reading { time: at.time, host: parts(at.host), device: parts(at.device) };
     Breakdown {

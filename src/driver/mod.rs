@@ -79,7 +79,8 @@ impl Readings {
             return false;
         };
         breakdown.add_driver(source, &Vec::from_iter(series.iter().map(|at| (at.0, at.1.used))));
-        let in_work = series.iter().take_while(|at| at.0 <= breakdown.started + breakdown.duration);
+        let end = breakdown.started + breakdown.end_on_device();
+        let in_work = series.iter().take_while(|at| at.0 <= end);
         breakdown.device.room = in_work.last().or(series.first()).and_then(|at| at.1.free);
         true
     }

@@ -54,7 +54,7 @@ fn queues_warm_up_and_one_step_are_no_growth() {
 #[test]
 fn the_account_explains_the_rise_even_where_nothing_grows() {
     let lab = lab();
-    for shape in ["small_blocks", "mappings", "all_at_once"] {
+    for shape in ["small_blocks", "mappings", "all_at_once", "freed_at_the_end", "left_to_malloc"] {
         let (outcome, report) = between_calls(&lab, shape);
         let host = &report["account"]["host"];
         assert!(near(&host["rose"], KEPT, 0.1) && near(&host["outside"], KEPT, 0.1), "{host}");

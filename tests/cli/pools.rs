@@ -85,7 +85,26 @@ fn tensors_that_are_held_grow_at_their_line() {
                 first["total_bytes"].as_u64().unwrap().abs_diff(steps * per_step) <= 2 * per_step,
                 "{first}"
             );
-            assert_eq!(report["pools"][0]["in_use"].to_string(), outcome.stdout.trim());
+            if job != "local_list" {
+                assert_eq!(report["pools"][0]["in_use"].to_string(), outcome.stdout.trim());
+            }
+        }
+    }
+}
+
+#[test]
+fn the_device_and_the_pool_are_shown_as_they_were_before_the_function_returned() {
+    let Some(install) = newest() else { return };
+    let torch = Framework::pytorch("");
+    for (job, held) in [("local_list", 300), ("local_weights", 100), ("weights_dropped_early", 0)] {
+        let (outcome, report) = torch.run(&install, "", job);
+        let (pool, device) = (&report["pools"][0], &report["account"]["device"]);
+        for figure in [&pool["in_use"], &device["findings"]] {
+            let mebibytes = figure.as_u64().unwrap() / MIB;
+            assert!(mebibytes.abs_diff(held) <= held / 64, "{job}: {}", outcome.stderr);
+        }
+        for finding in growing(&report).into_iter().filter(|it| it["api"] == "torch.Tensor") {
+            assert!(pool["in_use"].as_u64() >= finding["total_bytes"].as_u64(), "{pool}");
         }
     }
 }

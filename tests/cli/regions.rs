@@ -2,9 +2,10 @@
 
 use crate::harness::{Lab, Outcome, Run, available, source, wheels};
 use crate::python::installs;
-use crate::tool::{HEADER, POCL, assert_has, assert_lacks, json_of};
+use crate::tool::{HEADER, POCL, assert_has, assert_lacks, json_of, near};
 use gputrack_stubs::CUDA_LOSING_ONCE;
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 const MIB: u64 = 1 << 20;
@@ -48,6 +49,49 @@ fn a_rare_endpoint_that_leaks_stands_out_from_a_busy_one_that_shares_its_code() 
     leaking.says("1 buffer and 1.0 MiB per \"/explain\", which ran 40 times");
     assert_lacks(&leaking.stderr, "/feed");
     assert_eq!(growing(&report_of(&serve("healthy").succeeded())).len(), 0);
+}
+
+#[test]
+fn each_regions_rate_times_its_count_is_what_it_leaked() {
+    let lab = Lab::new();
+    let program =
+        lab.program("regions/generated.c", &format!("{HEADER} -L{CUDA_LOSING_ONCE} -lcudart"));
+    let serve =
+        |seed, mode| lab.run(&program).args(&format!("{seed} {mode}")).watched().succeeded();
+    for seed in 1..=40 {
+        let outcome = serve(seed, "leaking");
+        let report = report_of(&outcome);
+        let truth = |line| match Vec::from_iter(str::split(line, ' '))[..] {
+            [name, count, leaked] => (name, (count.parse().unwrap(), leaked.parse().unwrap())),
+            _ => panic!("{line}"),
+        };
+        let truth: BTreeMap<&str, (u64, f64)> = outcome.stdout.lines().map(truth).collect();
+        let found = growing(&report).into_iter().find(|finding| finding["resource"] == "device");
+        let listed = found.expect(&outcome.stderr)["regions"].as_array().unwrap();
+        let leaking = truth.values().filter(|region| region.1 > 0.0).count();
+        assert_eq!(listed.len(), leaking.min(16), "seed {seed}: {listed:#?}");
+        assert!(listed.iter().any(|region| region["name"] == "request"), "seed {seed}");
+        for region in listed {
+            let (count, leaked) = truth[region["name"].as_str().unwrap()];
+            let rise = region["per_region"].as_f64().unwrap() * count as f64;
+            assert_eq!(region["count"], count, "seed {seed}: {region}");
+            assert!(near(&json!(rise), leaked, 0.1), "seed {seed}: {region} leaked {leaked}");
+        }
+        assert_eq!(growing(&report_of(&serve(seed, "healthy"))).len(), 0, "seed {seed}");
+    }
+}
+
+#[test]
+fn what_python_frees_at_exit_keeps_its_region() {
+    let (lab, python) = (Lab::new(), wheels("python-newest").join("bin/python3"));
+    if !available(&python) {
+        return;
+    }
+    let run = lab.run(python).arg("-B").arg(source("regions/at_exit.py"));
+    let run = run.arg(lab.path(CUDA_LOSING_ONCE).join("libcudart.so")).env("PYTHONPATH", PACKAGE);
+    let serve = |mode| report_of(&run.clone().arg(mode).watched().succeeded());
+    assert_eq!(regions(&serve("leaking")), [("/explain", 100, 4096)]);
+    assert_eq!(growing(&serve("healthy")).len(), 0);
 }
 
 fn packages_of(environment: &Path) -> PathBuf {

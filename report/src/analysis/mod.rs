@@ -76,7 +76,7 @@ fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>) -> Report {
 
     // The whole run's totals don't add up to one period's findings.
     let whole = clock.filter(|_| period.is_none());
-    let breakdown = whole.map(|clock| breakdown::of(&facts, &groups, clock, &pools));
+    let breakdown = whole.map(|clock| breakdown::of(&facts, &groups, clock, &mut pools));
     pools.retain(|_| whole.is_some());
     for pool in &mut pools {
         pool.timeline = breakdown::thinned(std::mem::take(&mut pool.timeline), |usage| usage.time);

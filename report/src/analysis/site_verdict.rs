@@ -6,7 +6,6 @@ use crate::model::Verdict;
 use gputrack_apis::habits::is_wait;
 use gputrack_ledger::Counters;
 use gputrack_ledger::History;
-use gputrack_ledger::SiteInRegion;
 
 use gputrack_ledger::{Releaser, Tick};
 use gputrack_ledger::{Site, SiteId};
@@ -102,18 +101,6 @@ impl SiteVerdict {
                 .map_or(counters.blocks.into(), |history| history.cohorts.most_blocks),
             may_be_lost: judge::may_be_lost(&evidence),
         })
-    }
-
-    /// Judges what it has from some regions, as of the last time that they used it.
-    pub fn judge_part(&self, facts: &Facts, part: &SiteInRegion) -> Option<Judgement> {
-        let site = Site { counters: part.counters, history: part.history, ..self.record };
-        let (counters, mut history) = closed(facts, &site);
-        if let Some(history) = history.as_mut().filter(|_| site.is_applications()) {
-            history.cohorts.advance(facts.end);
-        }
-        let whole = evidence(facts, &site, &counters, history.as_ref())?;
-        let calls = part.counters.cycle.max(counters.peak_call);
-        judge::judge(&Evidence { calls, end: counters.last_birth, is_unsearched: false, ..whole })
     }
 
     pub fn growth(&self) -> Option<&Growth> {

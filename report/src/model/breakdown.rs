@@ -25,11 +25,13 @@ pub struct Breakdown {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Memory {
-    /// At the highest point of the work's last stretch.
+    /// At the end of the work.
     #[serde(flatten)]
     pub parts: Parts,
     /// How much more would fill it.
     pub room: Option<u64>,
+    /// When both were so, in seconds since the start. A program may free its memory before it exits.
+    pub time: Option<f64>,
 }
 
 /// Bytes. The others add up to `rose`.
@@ -86,6 +88,11 @@ impl Parts {
 }
 
 impl Breakdown {
+    /// The time that the device's figures are of.
+    pub fn end_on_device(&self) -> f64 {
+        self.device.time.unwrap_or(self.duration)
+    }
+
     /// Adds what the driver holds of the device, from readings of (seconds since 1970, bytes in all).
     ///
     /// A reading falls between two of the process's own, and is set against the higher. So what the
@@ -102,12 +109,13 @@ impl Breakdown {
         let from =
             |time: f64| drivers.partition_point(|reading| reading.0 <= time).saturating_sub(1);
         // A short program's last reading may come only as it exits.
-        let at_end = drivers[from(self.duration)..].iter().map(|reading| reading.1).max();
+        let end = self.end_on_device();
+        let at_end = drivers[from(end)..].iter().map(|reading| reading.1).max();
         let Some(at_end) = at_end else { return };
         for reading in &mut self.timeline {
             let (time, driver) = drivers[from(reading.time)];
             let driver = match () {
-                _ if reading.time >= self.duration => at_end,
+                _ if reading.time >= end => at_end,
                 _ if time > reading.time => 0,
                 _ => driver,
             };
@@ -128,7 +136,7 @@ mod tests {
         let mut breakdown = Breakdown {
             started: 100.0,
             duration: 2.0,
-            device: Memory { parts: device(900), room: None },
+            device: Memory { parts: device(900), ..Memory::default() },
             timeline: vec![at(0.0, 0), at(1.0, 100), at(2.0, 900)],
             ..Breakdown::default()
         };

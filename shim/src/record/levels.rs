@@ -1,20 +1,32 @@
 //! What each source holds in all, for whoever must know without taking its lock.
 
+use super::timeline;
 use crate::sys::PerProcess;
-use gputrack_ledger::MAX_SOURCES;
-use gputrack_ledger::SourceId;
+use gputrack_ledger::{MAX_SOURCES, SourceId, next_height};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The resources that are bytes come first in the ledger's list.
 pub type Bytes = [u64; 5];
 
-pub static LEVELS: PerProcess<[[AtomicU64; 5]; MAX_SOURCES]> = PerProcess::new();
+#[derive(bytemuck::Zeroable)]
+pub struct Level {
+    now: AtomicU64,
+    /// What it was when it last asked the timeline for a point.
+    noted: AtomicU64,
+}
+
+pub static LEVELS: PerProcess<[[Level; 5]; MAX_SOURCES]> = PerProcess::new();
 
 /// The source's lock must be held.
 #[inline(always)]
 pub fn change(source: SourceId, resource: u8, by: i64) {
     if let Some(level) = LEVELS[source.index() % MAX_SOURCES].get(usize::from(resource)) {
-        level.store(level.load(Relaxed).saturating_add_signed(by), Relaxed);
+        let now = level.now.load(Relaxed).saturating_add_signed(by);
+        level.now.store(now, Relaxed);
+        if now >= next_height(level.noted.load(Relaxed)) {
+            level.noted.store(now, Relaxed);
+            timeline::note_rise();
+        }
     }
 }
 
@@ -22,7 +34,7 @@ pub fn sum(sources: impl IntoIterator<Item = SourceId>) -> Bytes {
     let mut sums = Bytes::default();
     for source in sources {
         for (sum, level) in sums.iter_mut().zip(&LEVELS[source.index() % MAX_SOURCES]) {
-            *sum = sum.saturating_add(level.load(Relaxed));
+            *sum = sum.saturating_add(level.now.load(Relaxed));
         }
     }
     sums

@@ -1,7 +1,8 @@
 //! Adds points to the timeline, from whichever thread finds one due: the shim has no thread.
 //!
 //! Whatever is recorded looks at the clock first, so nothing is born long after the last point. Points
-//! come ever more rarely, so the recent past is told by marks, which keep coming.
+//! come ever more rarely, so the recent past is told by marks, which keep coming. A level that rises
+//! brings the next point forward, so there is one near the top however soon the program frees it all.
 
 use super::sites::regions;
 use super::{ledger, levels, sources};
@@ -15,6 +16,9 @@ use std::time::Duration;
 
 pub const MAX_DEVICES: usize = 64;
 
+/// The rest of the ledger's points are left to the clock.
+const MOST_RISES: u64 = 2048;
+
 #[derive(bytemuck::Zeroable)]
 pub struct Timeline {
     /// In nanoseconds of the monotonic clock; 0 until the first point.
@@ -25,6 +29,7 @@ pub struct Timeline {
     /// The time of the first point. Whoever adds one holds it.
     first: Lock<Option<Duration>>,
     has_ended: AtomicBool,
+    rises: AtomicU64,
     /// The bytes in use and reserved in each pool, by device.
     pub pools: [[[AtomicU64; 2]; MAX_DEVICES]; POOLS.len()],
 }
@@ -50,6 +55,14 @@ pub fn keep_up(during: During) {
     if mark_if_due(during) >= TIMELINE.due.load(Relaxed) {
         notice_shutdown();
         add_if(is_due, during, python::is_shutting_down());
+    }
+}
+
+/// Makes a point due.
+#[cold]
+pub fn note_rise() {
+    if TIMELINE.due.load(Relaxed) > 1 && TIMELINE.rises.fetch_add(1, Relaxed) < MOST_RISES {
+        TIMELINE.due.store(1, Relaxed);
     }
 }
 

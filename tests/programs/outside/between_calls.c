@@ -43,6 +43,12 @@ SHAPE(freed_at_the_end) {
     for (int i = 0; step == STEPS - 1 && i < STEPS; i++)
         free(kept[i]);
 }
+/* The last block stays, so malloc can't give the others' pages back. */
+SHAPE(left_to_malloc) {
+    kept[step] = filled(malloc(PER_STEP), PER_STEP);
+    for (int i = 0; step == STEPS - 1 && i < STEPS - 1; i++)
+        free(kept[i]);
+}
 __attribute__((noinline)) static void *new_threads_routine(void *unused) {
     return filled(malloc(PER_STEP), PER_STEP), unused;
 }

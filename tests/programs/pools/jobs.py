@@ -46,6 +46,19 @@ def local_list():
         results.append(Tensor(MIB))  # local_list
 
 
+def local_weights():
+    weights = [Tensor(MIB) for _ in range(100)]
+    for _ in range(300):
+        model(Tensor(4096))
+    return len(weights)
+
+
+def weights_dropped_early():
+    local_weights()
+    for _ in range(3000):
+        model(Tensor(4096))
+
+
 def large_model():
     model(Tensor(MIB))
     kept.append(framework.Model(200))

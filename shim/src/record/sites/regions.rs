@@ -7,7 +7,7 @@ use crate::regions::names::{self, NameId};
 use crate::regions::nesting;
 use crate::sys::{Lock, PerProcess, on_side_stack};
 use bytemuck::Zeroable;
-use gputrack_ledger::{Amount, Counters, History, HistoryId, MAX_REGION_NAMES, Mark, Moment};
+use gputrack_ledger::{Ages, Amount, Counters, History, HistoryId, MAX_REGION_NAMES, Mark, Moment};
 use gputrack_ledger::{RegionId, RegionName, Releaser, SiteId, SiteInRegion, Tick};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64, AtomicUsize};
@@ -95,6 +95,7 @@ pub(crate) struct InRegion<'a> {
     pub region: RegionId,
     counters: &'a mut Counters,
     history: &'a mut HistoryId,
+    ages: &'a mut Ages,
 }
 
 impl InRegion<'_> {
@@ -108,7 +109,7 @@ impl InRegion<'_> {
         // SAFETY: the caller's promise.
         Some(unsafe {
             let (counters, history) = (&mut (*record).counters, &mut (*record).history);
-            Self { region: (*record).region, counters, history }
+            Self { region: (*record).region, counters, history, ages: &mut (*record).ages }
         })
     }
 
@@ -127,12 +128,14 @@ impl InRegion<'_> {
             let begin = |_, history: &mut History| self.counters.begin(history);
             *self.history = HistoryId::new(ledger::push_with(MOST_HISTORIES, begin));
         }
+        self.ages.add(amount, now.tick);
         let (counters, history) = self.figures();
         counters.add(history, amount, now);
     }
 
     #[inline(never)]
     pub fn remove(mut self, amount: Amount, birth: Tick, now: Moment, releaser: Releaser) {
+        self.ages.remove(amount, birth, now.tick);
         let (counters, history) = self.figures();
         counters.remove(history, amount, birth, now, releaser);
     }
