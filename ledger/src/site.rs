@@ -57,7 +57,8 @@ pub struct Site {
     pub counters: Counters,
     /// The index of its memory's device plus 1, or 0 where that is not known.
     pub device: u32,
-    pub reserved: u32,
+    /// Where the callers of one helper have a site each, the first of those sites. Otherwise 0.
+    pub first_caller: SiteId,
 }
 
 impl Site {
@@ -74,6 +75,24 @@ impl Site {
 
     pub fn counts_runs(&self) -> bool {
         self.flags & Self::COUNTS_RUNS != 0
+    }
+
+    /// Whether all its blocks have the same outer frames.
+    pub fn has_outer_frames(&self) -> bool {
+        self.first_caller != SiteId::default()
+    }
+
+    /// How many stacks it may have in turn, in search of a block that stays.
+    pub fn stacks_for_its_peaks(&self) -> u8 {
+        self.counters.new_peaks.saturating_pow(2).try_into().unwrap_or(u8::MAX)
+    }
+
+    /// Whether that search has failed, so that the stack's outer frames may be a healthy caller's.
+    pub fn has_doubtful_stack(&self) -> bool {
+        let Backtrace { taken, flags, .. } = self.stack;
+        flags & Backtrace::FREED != 0
+            && taken >= self.stacks_for_its_peaks()
+            && !self.has_outer_frames()
     }
 
     pub fn is_applications(&self) -> bool {

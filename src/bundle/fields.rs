@@ -152,6 +152,7 @@ fn stack(stack: &Stack, redactor: &mut Redactor) -> Stack {
         per_call: stack.per_call,
         kept: stack.kept,
         partial: stack.partial,
+        shared: stack.shared,
     }
 }
 

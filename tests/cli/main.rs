@@ -9,6 +9,7 @@ mod tool;
 mod bundle;
 mod bundle_extras;
 mod bundle_privacy;
+mod callers;
 mod check;
 mod check_formats;
 mod containers;

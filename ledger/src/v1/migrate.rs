@@ -76,6 +76,6 @@ fn upgrade_site(site: old::Site, counters: Counters, history: HistoryId) -> Site
         referenced,
         counters,
         device: 0,
-        reserved: 0,
+        first_caller: SiteId::default(),
     }
 }

@@ -130,6 +130,13 @@ impl Group {
         self.sites.iter().filter(move |site| site.growth().is_some() || is_part_of_sum(site))
     }
 
+    /// Whether a site is that of one caller of a helper that has others.
+    pub fn is_shared(&self, facts: &Facts, site: &SiteVerdict) -> bool {
+        let mut others = self.site_ids.iter().filter(|&&id| id != site.id);
+        let place = |id: &SiteId| Some(facts.ledger.sites.get(id.index())?.first_caller);
+        site.record.has_outer_frames() && others.any(|id| place(id) == Some(site.place()))
+    }
+
     /// The sites that the growth or the doubt is in.
     pub fn suspects(&self) -> impl Iterator<Item = &SiteVerdict> {
         let doubted = self.sites.iter().filter(|site| Some(site.verdict()) == self.verdict());

@@ -103,6 +103,11 @@ impl SiteVerdict {
         })
     }
 
+    /// The same for all the callers of one helper.
+    pub fn place(&self) -> SiteId {
+        if self.record.has_outer_frames() { self.record.first_caller } else { self.id }
+    }
+
     pub fn growth(&self) -> Option<&Growth> {
         self.judgement.growth.as_ref()
     }

@@ -3,6 +3,7 @@
 use super::facts::Facts;
 use super::groups::Group;
 use super::site_verdict::SiteVerdict;
+use crate::judge::Growth;
 use crate::model::stack::{self, Line};
 use crate::model::{FindingKey, Frame, FrameRole, Kind, Stack, Verdict};
 use crate::symbols::{Module, ReturnAddress, Symbols};
@@ -25,12 +26,16 @@ pub fn for_groups(facts: &Facts, groups: &[Group], all: bool) -> Vec<Vec<Stack>>
     let mut paths: Vec<Vec<(&SiteVerdict, Path)>> = groups
         .iter()
         .map(|group| {
-            let shown: Vec<&SiteVerdict> = if all && group.key.kind != Kind::Heap {
-                group.sites.iter().collect()
-            } else {
-                group.suspects().take(STACKS_PER_FINDING).collect()
-            };
-            shown.into_iter().map(|site| (site, Path::of(facts, &site.record))).collect()
+            let is_all = all && group.key.kind != Kind::Heap;
+            let mut shown: Vec<&SiteVerdict> =
+                if is_all { group.sites.iter().collect() } else { group.suspects().collect() };
+            if !is_all {
+                // Of many callers that each keep a little, the first ones have no stack.
+                let is_bare = |site: &SiteVerdict| site.record.stack.taken == 0;
+                shown.sort_by_key(|site| site.growth().is_none() && is_bare(site));
+                shown.truncate(STACKS_PER_FINDING);
+            }
+            shown.into_iter().map(|site| (site, Path::of_stayer(facts, site))).collect()
         })
         .collect();
     if !all {
@@ -40,10 +45,8 @@ pub fn for_groups(facts: &Facts, groups: &[Group], all: bool) -> Vec<Vec<Stack>>
     let stacks = |(group, paths): (&Group, Vec<(&SiteVerdict, Path)>)| {
         let stack = |(site, path): &(&SiteVerdict, Path)| {
             let api = api_frame(facts, group.source, &group.key);
-            let stack = with_figures(path.stack(facts, api, &symbols), site);
-            // A site that is only growing in sum with others shares the finding's verdict.
-            let is_culprit = group.culprits().any(|culprit| culprit.id == site.id);
-            Stack { verdict: if is_culprit { Verdict::Growing } else { stack.verdict }, ..stack }
+            let stack = with_figures(path.stack(facts, api, &symbols), group, site);
+            Stack { shared: group.is_shared(facts, site), ..stack }
         };
         paths.iter().map(stack).collect()
     };
@@ -106,6 +109,16 @@ fn keep_within_budget(paths: &mut [Vec<(&SiteVerdict, Path)>]) {
 }
 
 impl Path {
+    /// Without the outer frames, where a site grows and those are not known to be its survivors'.
+    fn of_stayer(facts: &Facts, site: &SiteVerdict) -> Self {
+        let path = Self::of(facts, &site.record);
+        let is_doubtful = site.growth().is_some() && site.record.has_doubtful_stack();
+        if is_doubtful && !site.record.is_between_calls() {
+            return Self { outer: Vec::new(), partial: true, ..path };
+        }
+        path
+    }
+
     fn of(facts: &Facts, site: &Site) -> Self {
         let mut path = Self::recorded(facts, site);
         // Between GPU calls, all frames are the user's.
@@ -147,7 +160,17 @@ impl Path {
     }
 }
 
-fn with_figures(stack: Stack, site: &SiteVerdict) -> Stack {
-    let per_call = site.growth().map_or(0.0, |growth| growth.per_call);
-    Stack { verdict: site.verdict(), per_call, kept: site.judgement.kept, ..stack }
+/// A site that is only growing in sum with others has the finding's verdict, and its part of the rate.
+fn with_figures(stack: Stack, group: &Group, site: &SiteVerdict) -> Stack {
+    let kept = site.judgement.kept;
+    let (verdict, per_call) = match (site.growth(), group.counted()) {
+        (Some(own), _) => (Verdict::Growing, own.per_call),
+        (None, [sum]) if group.culprits().any(|culprit| culprit.id == site.id) => {
+            let share =
+                |all: &Growth| all.per_call * kept as f64 / all.total.max(kept).max(1) as f64;
+            (Verdict::Growing, sum.growth().map_or(0.0, share))
+        }
+        _ => (site.verdict(), 0.0),
+    };
+    Stack { verdict, per_call, kept, ..stack }
 }

@@ -18,6 +18,8 @@ pub struct Stack {
     pub kept: u64,
     /// Whether frames may be missing between the first one and the API's.
     pub partial: bool,
+    /// Whether other call paths lead to the same place, so that it takes its callers to tell it.
+    pub shared: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +72,8 @@ struct Written<'a> {
     kept: u64,
     #[serde(default)]
     partial: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    shared: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -116,19 +120,19 @@ pub fn join<'a>(frames: &mut Vec<Frame>, lines: impl IntoIterator<Item = Line<'a
 
 impl Serialize for Stack {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { ref frames, verdict, per_call, kept, partial } = *self;
+        let Self { ref frames, verdict, per_call, kept, partial, shared } = *self;
         let python = frames.iter().filter_map(Frame::python).collect();
         let frames = frames.iter().filter(|f| f.python().is_none()).map(Cow::Borrowed).collect();
-        Written { frames, python, verdict, per_call, kept, partial }.serialize(serializer)
+        Written { frames, python, verdict, per_call, kept, partial, shared }.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Stack {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Written { frames, python, verdict, per_call, kept, partial } =
+        let Written { frames, python, verdict, per_call, kept, partial, shared } =
             Written::deserialize(deserializer)?;
         let mut frames = frames.into_iter().map(Cow::into_owned).collect();
         join(&mut frames, python);
-        Ok(Self { frames, verdict, per_call, kept, partial })
+        Ok(Self { frames, verdict, per_call, kept, partial, shared })
     }
 }

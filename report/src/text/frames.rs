@@ -4,9 +4,12 @@ use crate::model::callers::{is_runtime, native_caller, python_caller};
 use crate::model::names::{brief_name, file_name, library_name};
 use crate::model::{Frame, FrameRole, Stack};
 use gputrack_apis::base_name;
+use gputrack_ledger::Origin;
 
 /// Between GPU calls, an allocation's nearest caller is often a wrapper that says nothing.
 const CALLERS_SHOWN: usize = 3;
+/// So many callers follow a place that has others too.
+const CALLERS_OF_HELPER: usize = 4;
 
 /// `libcufft.so.7.0.28+0x2b7b06`.
 pub fn address(frame: &Frame) -> Option<String> {
@@ -64,23 +67,35 @@ pub fn outline(stack: &Stack) -> String {
     let native = native_caller(stack).filter(|frame| python.is_none() || adds_to_python(frame));
 
     let frames = [allocator, with_role(FrameRole::Api).next(), native, python];
-    frames.into_iter().flatten().map(short).collect::<Vec<_>>().join(" < ")
+    let callers = python.or(native).into_iter().flat_map(|helper| callers_of(helper, stack));
+    frames.into_iter().flatten().chain(callers).map(short).collect::<Vec<_>>().join(" < ")
 }
 
-/// The user's Python line, or else the nearest native callers that are not the language's own.
-fn between_calls(stack: &Stack) -> String {
+/// The frames of the user's own that tell a path through a shared helper from the others.
+fn callers_of<'a>(helper: &'a Frame, stack: &'a Stack) -> impl Iterator<Item = &'a Frame> {
+    let origin = |frame: &Frame| frame.python().map(|at| Origin::of(&at.file, &at.function));
+    let outer = stack.frames.iter().skip_while(move |&frame| !std::ptr::eq(frame, helper)).skip(1);
+    let own = outer.filter(move |frame| origin(frame) == origin(helper) && is_own(frame));
+    own.take(if stack.shared { CALLERS_OF_HELPER } else { 0 })
+}
+
+/// Whether a frame is not the language's own.
+fn is_own(frame: &Frame) -> bool {
     let is_standard = |name: &str| {
         name == "_start"
             || ["std::", "__gnu_cxx::", "alloc::", "<alloc::"].iter().any(|it| name.starts_with(it))
     };
-    let is_own = |frame: &&Frame| {
-        let is_header = frame.file.as_ref().is_some_and(|file| file.contains("/include/c++/"));
-        !is_runtime(frame) && !is_header && !brief_name(frame).is_some_and(|it| is_standard(&it))
-    };
-    let callers = stack.frames.iter().filter(is_own).take(CALLERS_SHOWN).map(short);
-    let callers = callers.reduce(|inner, outer| format!("{inner} < {outer}"));
-    let first = || stack.frames.first().map_or("?".to_owned(), long);
-    python_caller(stack).map(long).or(callers).unwrap_or_else(first)
+    let is_header = frame.file.as_ref().is_some_and(|file| file.contains("/include/c++/"));
+    !is_runtime(frame) && !is_header && !brief_name(frame).is_some_and(|it| is_standard(&it))
+}
+
+/// The user's Python line, or else the nearest native callers that are not the language's own.
+fn between_calls(stack: &Stack) -> String {
+    let native = || stack.frames.iter().filter(|frame| is_own(frame)).take(CALLERS_SHOWN).collect();
+    let mut frames: Vec<&Frame> = python_caller(stack).map_or_else(native, |line| vec![line]);
+    frames.extend(frames.last().copied().into_iter().flat_map(|last| callers_of(last, stack)));
+    let line = frames.into_iter().map(short).reduce(|inner, outer| format!("{inner} < {outer}"));
+    line.unwrap_or_else(|| stack.frames.first().map_or("?".to_owned(), long))
 }
 
 /// The frames with their roles. Where the API's function has a frame of its own, that is the call.

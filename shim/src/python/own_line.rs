@@ -1,67 +1,56 @@
-//! Tells the user's Python lines apart, for the price of a walk over frames and no decoding.
+//! Tells the user's Python lines and their callers apart, for the price of a walk over frames and
+//! no decoding.
 
-use super::frames::{Frame, chain};
+use super::frames::{Frame, Line, chain};
 use super::interpreter::{is_loaded, with_innermost_frame};
 use super::objects::Objects;
-use crate::sys::on_side_stack;
+use crate::sys::frame_set::FrameSet;
+use crate::sys::memo::Memo;
 use crate::sys::pages::Reader;
-use gputrack_ledger::Origin;
 use std::hash::{BuildHasher, Hash};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// A cell has a value in its low bits, and above them those bits of its key that didn't choose it.
-struct Cache([AtomicU64; CELLS]);
+/// The [`Summary`] of each frame seen. It can be that of earlier code at the same address.
+static SUMMARIES: Memo = Memo::new();
+static LINES: Memo = Memo::new();
 
-const CELLS: usize = 16_384;
-const VALUE: u64 = (1 << 36) - 1;
+/// A frame's [`gputrack_ledger::Origin`] in the two lowest bits, and above them a hash of its line.
+#[derive(Clone, Copy)]
+struct Summary(u64);
 
-/// The [`Origin`] of each frame seen, or [`NO_LINE`].
-static ORIGINS: Cache = Cache::new();
-static LINES: Cache = Cache::new();
+const NO_LINE: u64 = 3;
 
-const NO_LINE: u64 = VALUE;
+impl Summary {
+    fn of(line: Option<Line>) -> u64 {
+        line.map_or(NO_LINE, |line| hash(&line) << 2 | line.origin() as u64)
+    }
+
+    fn origin(self) -> u64 {
+        self.0 & 3
+    }
+}
 
 fn hash(value: impl Hash) -> u64 {
     rustc_hash::FxBuildHasher.hash_one(value)
 }
 
-impl Cache {
-    const fn new() -> Self {
-        Self([const { AtomicU64::new(0) }; CELLS])
-    }
-
-    /// `compute` runs on the side stack.
-    #[inline(always)]
-    fn get_or(&self, key: impl Hash, compute: impl FnOnce() -> u64) -> Option<u64> {
-        let key = hash(key);
-        // The top bit tells a cell that is in use.
-        let (cell, tag) = (&self.0[key as usize % CELLS], (key | 1 << 63) & !VALUE);
-        let mut known = cell.load(Relaxed);
-        if known & !VALUE != tag {
-            known = tag | on_side_stack(compute)? & VALUE;
-            cell.store(known, Relaxed);
-        }
-        Some(known & VALUE)
-    }
-}
-
-/// A hash of the file, function and number of the line that a report would name for this thread:
-/// the user's innermost own. 0 outside Python. `from` is the code that called the shim.
+/// The line that a report would name for a thread, which is the user's innermost own.
 ///
-/// Code that is compiled again keeps its hash, so a loop around `exec` makes no new ones.
-#[inline(always)]
-pub fn own_line(from: usize, memory: &Reader) -> u64 {
-    let line = is_loaded().then(|| look_up(from, &memory.afresh()));
-    line.flatten().map_or(0, |line| line.hash)
-}
-
-/// That line, and what it is doing.
+/// Code that is compiled again keeps the first two hashes, so a loop around `exec` makes no new ones.
 #[derive(Clone, Copy)]
 pub struct OwnLine {
+    /// A hash of its file, function and number.
     pub hash: u64,
+    /// A hash of the lines of all the thread's frames, which is never 0.
+    pub path: u32,
     /// A hash of the innermost frame's instruction, and whether that frame is the line's.
     pub innermost: u64,
     pub is_innermost: bool,
+}
+
+/// None outside Python. `from` is the code that called the shim.
+#[inline(always)]
+pub fn own_line(from: usize, memory: &Reader) -> Option<OwnLine> {
+    is_loaded().then(|| look_up(from, &memory.afresh()))?
 }
 
 /// The same with no system call, for native code that Python has called.
@@ -74,22 +63,19 @@ pub fn calling_line(from: usize) -> Option<OwnLine> {
 #[inline(never)]
 fn look_up(from: usize, memory: &Reader) -> Option<OwnLine> {
     with_innermost_frame(from, memory, |python, innermost| {
-        let objects = Objects { python, memory };
+        let (objects, mut path) = (Objects { python, memory }, FrameSet::new());
         let (mut best, mut leading, mut first) = (NO_LINE, None, None);
         for (depth, frame) in chain(objects, innermost).enumerate() {
             first.get_or_insert(frame);
-            let read = || frame.line(objects).map_or(NO_LINE, |line| line.origin() as u64);
-            let origin = ORIGINS.get_or(frame, read)?;
-            if origin < best {
-                (best, leading) = (origin, Some((depth, frame)));
+            let summary = Summary(SUMMARIES.get_or(frame, || Summary::of(frame.line(objects)))?);
+            if summary.origin() < best {
+                (best, leading) = (summary.origin(), Some((depth, frame)));
             }
-            if best == Origin::Own as u64 {
-                break;
-            }
+            path.insert(summary.0);
         }
         let (depth, frame) = leading?;
-        let (innermost, is_innermost) = (hash(first), depth == 0);
-        Some(OwnLine { hash: hash_of_line(objects, frame)?, innermost, is_innermost })
+        let (path, innermost, is_innermost) = (path.hash(), hash(first), depth == 0);
+        Some(OwnLine { hash: hash_of_line(objects, frame)?, path, innermost, is_innermost })
     })
 }
 
@@ -99,6 +85,5 @@ fn hash_of_line(objects: Objects, frame: Frame) -> Option<u64> {
     let parts = [layout.file, layout.function, layout.line_table];
     let parts = parts.map(|at| objects.field::<usize>(frame.code, at));
     let first_line: i32 = objects.field(frame.code, layout.first_line)?;
-    let read = || frame.line(objects).map_or(0, |line| hash(line) | 1);
-    LINES.get_or((frame, parts, first_line), read)
+    LINES.get_or((frame, parts, first_line), || hash(frame.line(objects)))
 }

@@ -1,6 +1,7 @@
 //! A function's caller for the price of a lookup: where each function keeps its return address.
 
-use super::walk::{self, ReturnSlot};
+use super::callers::Step;
+use super::walk;
 use crate::arch::{Registers, code_address};
 use crate::sys::on_side_stack;
 use crate::sys::pages::{Reader, SMALL_PAGE};
@@ -90,13 +91,14 @@ fn find_rule(ip: usize, sp: usize, fp: usize) -> u16 {
         match cell.load(Relaxed) {
             known if known >> 16 == caller.ip as u64 => return known as u16,
             0 => {
-                let rule = match on_side_stack(|| walk::return_slot(caller)).flatten() {
-                    Some(ReturnSlot::AfterFramePointer) => AFTER_FRAME_POINTER,
-                    Some(ReturnSlot::FromStackPointer(bytes)) => {
-                        u16::try_from(bytes / 8 + usize::from(FROM_STACK_POINTER))
-                            .unwrap_or(NO_RULE)
+                let rule = match on_side_stack(|| walk::step_from(caller)).flatten() {
+                    Some(Step { is_from_fp: true, to_return_address: 1, .. }) => {
+                        AFTER_FRAME_POINTER
                     }
-                    None => NO_RULE,
+                    Some(Step { is_from_fp: false, to_return_address: words, .. }) => {
+                        u16::try_from(words + usize::from(FROM_STACK_POINTER)).unwrap_or(NO_RULE)
+                    }
+                    _ => NO_RULE,
                 };
                 cell.store((caller.ip as u64) << 16 | u64::from(rule), Relaxed);
                 return rule;

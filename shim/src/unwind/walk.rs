@@ -1,5 +1,6 @@
 //! Steps from frame to frame. It runs on the side stack.
 
+use super::callers::Step;
 use crate::arch::trampoline::{self, trampoline};
 use crate::arch::{Registers, unwind as native};
 use crate::bind::{self, modules};
@@ -11,7 +12,7 @@ use std::ops::Range;
 
 /// How many frames are kept from below the GPU call and from above it, and how many are walked.
 const INNER: usize = 48;
-const OUTER: usize = 24;
+pub const OUTER: usize = 24;
 const DEEPEST: usize = 1024;
 
 pub struct Stack {
@@ -36,12 +37,6 @@ pub struct Unwinder {
 }
 
 pub static UNWINDER: PerProcess<Lock<Unwinder>> = PerProcess::new();
-
-/// Where a function keeps its return address.
-pub enum ReturnSlot {
-    AfterFramePointer,
-    FromStackPointer(usize),
-}
 
 fn with_unwinder<T>(work: impl FnOnce(&mut Unwinder) -> Option<T>) -> Option<T> {
     let mut unwinder = UNWINDER.lock()?;
@@ -174,8 +169,9 @@ pub fn capture(
     Some(Box::new(Stack { frames, inner, partial: !whole }))
 }
 
-/// Unwinds one frame in a memory where every word holds its own address.
-pub fn return_slot(frame: Registers) -> Option<ReturnSlot> {
+/// Unwinds one frame in a memory where every word holds its own address, which shows where the
+/// function keeps what.
+pub(super) fn step_from(frame: Registers) -> Option<Step> {
     const STACK: usize = 1 << 24;
     const FRAME: usize = 1 << 28;
     let memory = Reader::default();
@@ -185,11 +181,19 @@ pub fn return_slot(frame: Registers) -> Option<ReturnSlot> {
         unwinder.prepare(real.ip)?;
         // On aarch64 the unwinder wants the saved frame pointer to lead up the stack.
         let read = |address| Some(if address == FRAME { 2 * FRAME } else { address } as u64);
-        match unwinder.step(Registers { sp: STACK, fp: FRAME, ..frame }, read)?.ip {
-            slot if slot == FRAME + 8 => Some(ReturnSlot::AfterFramePointer),
-            slot => (STACK..FRAME / 2)
-                .contains(&slot)
-                .then(|| ReturnSlot::FromStackPointer(slot - STACK)),
-        }
+        let slots = unwinder.step(Registers { sp: STACK, fp: FRAME, ..frame }, read)?;
+        let is_from_fp = slots.ip >= FRAME / 2;
+        let words = |to: usize, from: usize| Some(to.checked_sub(from)? / size_of::<usize>());
+        let base = if is_from_fp { FRAME } else { STACK };
+        let step = Step {
+            is_from_fp,
+            to_return_address: words(slots.ip, base)?,
+            to_callers_sp: words(slots.sp, base)?,
+            to_callers_fp: match slots.fp {
+                FRAME => 0,
+                saved => words(slots.ip, if saved == 2 * FRAME { FRAME } else { saved })?,
+            },
+        };
+        (step.take(frame, &memory)?.ip == real.ip).then_some(step)
     })
 }

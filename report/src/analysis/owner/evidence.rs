@@ -2,26 +2,34 @@
 
 use super::case::Case;
 use crate::analysis::groups::{Group, pins};
+use crate::analysis::site_verdict::SiteVerdict;
 use crate::model::callers::caller;
 use crate::model::names::library_name;
 use crate::model::{Blame, Forgotten, Released, Resource};
 use gputrack_ledger::Address;
+use std::collections::BTreeSet;
 
 impl Case<'_> {
     pub fn forgotten(&self, index: usize) -> Forgotten {
         let (group, finding) = (&self.groups[index], &self.findings[index]);
-        let mut sites = group.culprits().filter(|site| site.record.is_applications());
-        let lead = sites.next();
-        let counters = lead.map(|site| site.record.counters).unwrap_or_default();
-        let growth = lead.and_then(|site| site.growth()).filter(|_| !group.key.resource.is_bytes());
+        let sites = || group.culprits().filter(|site| site.record.is_applications());
+        // The sentence names a place, which may have several callers.
+        let mut places: BTreeSet<_> = sites().map(SiteVerdict::place).collect();
+        let place = sites().next().map(SiteVerdict::place).filter(|place| places.remove(place));
+        let sum = |of: fn(&SiteVerdict) -> u64| {
+            sites().filter(|site| Some(site.place()) == place).map(of).fold(0, u64::saturating_add)
+        };
+        let (made, open) =
+            (sum(|site| site.record.counters.born), sum(|site| site.record.counters.blocks.into()));
+        let held = sum(|site| site.growth().map_or(0, |growth| growth.total));
         Forgotten {
             key: group.key.clone(),
             caller: self.own_code(index).or_else(|| caller(finding.stacks.first()?)).cloned(),
-            made: counters.born,
-            released: counters.born.saturating_sub(counters.blocks.into()),
-            held: growth.map_or(0, |growth| growth.total),
+            made,
+            released: made.saturating_sub(open),
+            held: if group.key.resource.is_bytes() { 0 } else { held },
             freed_by: finding.freed_by.clone(),
-            other_sites: sites.count(),
+            other_sites: places.len(),
         }
     }
 

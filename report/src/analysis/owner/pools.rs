@@ -1,20 +1,27 @@
 //! Whose growth a pool's is. A block in use is always the application's.
 
 use super::case::Case;
+use crate::analysis::site_verdict::SiteVerdict;
 use crate::model::callers::caller;
 use crate::model::{Blame, Finding, Pool, Usage, Verdict};
+use std::collections::BTreeSet;
 
 impl Case<'_> {
     /// For a pool's blocks.
     pub fn held(&self, index: usize) -> Blame {
         let group = &self.groups[index];
-        let growth = group.counted().first().and_then(|lead| lead.growth());
-        let blocks = growth.map_or(0.0, |it| it.total as f64 * it.blocks_per_call / it.per_call);
+        let lead = group.culprits().next().map(SiteVerdict::place);
+        let at_line =
+            |site: &&SiteVerdict| group.counted().len() == 1 || Some(site.place()) == lead;
+        let growths = group.counted().iter().filter(at_line).filter_map(SiteVerdict::growth);
+        let blocks: f64 =
+            growths.map(|it| it.total as f64 * it.blocks_per_call / it.per_call).sum();
+        let places: BTreeSet<_> = group.culprits().map(SiteVerdict::place).collect();
         let line = self.findings[index].stacks.first().and_then(caller);
         Blame::Held {
             blocks: blocks.round() as u64,
             line: line.filter(|frame| frame.line.is_some()).cloned(),
-            other_lines: group.culprits().count().saturating_sub(1),
+            other_lines: places.len().saturating_sub(1),
         }
     }
 

@@ -4,7 +4,7 @@ use super::registry::LateRecorder;
 use crate::arch::Registers;
 use crate::record::calls::context::Context;
 use crate::record::sites::allocation::Allocation;
-use crate::record::sites::call_path::Path;
+use crate::record::sites::call_path::{Caller, Path};
 use crate::record::sites::{Deallocator, SourceWriter, What};
 use crate::record::system::descriptors;
 use crate::sys::pages::Reader;
@@ -17,8 +17,8 @@ pub struct CallRecorder<'a> {
     context: &'a Context,
     /// Where a nested call came from.
     nested: Option<Registers>,
-    /// The user's Python line, once it has been looked up.
-    pub line: Option<u64>,
+    /// Once it has been looked up.
+    pub caller: Option<Caller>,
     late: LateRecorder,
     has_recorded: bool,
 }
@@ -27,7 +27,7 @@ impl<'a> CallRecorder<'a> {
     #[inline(always)]
     pub fn new(memory: &'a Reader, context: &'a Context, nested: Option<Registers>) -> Self {
         let late = LateRecorder::new(Deallocator::new(Some(context), 0));
-        Self { memory, context, nested, line: None, late, has_recorded: false }
+        Self { memory, context, nested, caller: None, late, has_recorded: false }
     }
 
     pub fn has_only_freed(&self) -> bool {
@@ -60,8 +60,8 @@ impl Recorder for CallRecorder<'_> {
         let mut path = match self.nested {
             Some(caller) => Path::trace(memory, context, caller),
             None => {
-                self.line = self.line.or_else(|| Path::line_for(handle_type, memory, context));
-                Path::of_call(memory, context, resource, self.line)
+                let look_up = || Caller::of_call(handle_type, memory, context);
+                Path::of_call(memory, context, resource, *self.caller.get_or_insert_with(look_up))
             }
         };
         let handle_type = handle_type.map_or("", |of| of.name);

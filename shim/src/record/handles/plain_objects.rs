@@ -11,7 +11,7 @@ use crate::record::calls::thread::Thread;
 use crate::record::sites::Deallocator;
 use crate::record::sites::allocation::Allocation;
 use crate::record::sites::call_path;
-use crate::record::sites::call_path::{ALL_STACKS, Path, hash};
+use crate::record::sites::call_path::{ALL_STACKS, Caller, hash};
 use crate::record::timeline;
 use gputrack_apis::handles::objects::{self, Created, Entry, Key, ParentId};
 use gputrack_apis::handles::{Actor, Rule};
@@ -30,11 +30,11 @@ pub fn create(rule: &Rule, actor: Actor, thread: &mut Thread, frame: &mut CallFr
     let nested = (!frame.in_flight().outermost).then(|| frame.caller());
     let object = objects::created(rule, &thread.view(frame, actor), result, &thread.scope)?;
     let context = thread.contexts.current();
-    let (line, path) = match nested {
+    let (caller, path) = match nested {
         Some(caller) => (None, call_path::identify(context, caller).0),
         None => {
-            let line = Path::line_for(object.handle_type, &thread.memory, context);
-            (line, line.unwrap_or(0) ^ context.caller.ip as u64)
+            let caller = Caller::of_call(object.handle_type, &thread.memory, context);
+            (Some(caller), hash((caller, context.caller.ip)))
         }
     };
     let (resource, bytes) = object.bytes.unzip();
@@ -46,14 +46,14 @@ pub fn create(rule: &Rule, actor: Actor, thread: &mut Thread, frame: &mut CallFr
     let maker = thread.tenuring.maker(key, &thread.counter);
     match thread.tenuring.deferred(maker, bytes.unwrap_or(0)) {
         Some(allocations) => admit(object.key, object.with(allocations), true, maker, thread),
-        None => record_and_admit(&object, line, nested, maker, thread),
+        None => record_and_admit(&object, caller, nested, maker, thread),
     }
 }
 
 #[inline(never)]
 fn record_and_admit(
     object: &Created,
-    line: Option<u64>,
+    caller: Option<Caller>,
     nested: Option<Registers>,
     maker: u8,
     thread: &mut Thread,
@@ -62,7 +62,7 @@ fn record_and_admit(
     end_earlier(object.key, thread)?;
     let context = thread.contexts.current();
     let mut recorder = CallRecorder::new(&thread.memory, context, nested);
-    recorder.line = line;
+    recorder.caller = caller;
     let allocations = recorder.record_for(object);
     drop(recorder);
     // A worker has no calls to tell age by, and a stack needs the call in flight.

@@ -13,7 +13,7 @@ use super::timeline::{MAX_DEVICES, TIMELINE};
 use super::{sources, timeline};
 use crate::arch::Registers;
 use crate::sys::{Lock, PerProcess, status};
-use crate::{python, regions};
+use crate::{python, regions, unwind};
 use gputrack_apis::handles::Actor;
 use gputrack_apis::pools::POOLS;
 use gputrack_ledger::{Event, Site};
@@ -81,7 +81,7 @@ pub fn changed(change: Change, caller: Registers) -> Option<()> {
 fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Allocation> {
     let (pool, size, source) = (change.pool, change.size as u64, sources::of_pool(change.pool)?);
     let line = python::calling_line(caller.ip);
-    // Without Python, the stack's height is all that tells one caller from another.
+    // Without Python, the stack's height stands for the line.
     let height = thread.stack.contains(&caller.sp).then(|| thread.stack.end - caller.sp);
     let place = line.map_or(height.unwrap_or(0) as u64, |line| line.hash);
     // An operation that the line calls itself may have a new size each time.
@@ -98,8 +98,14 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<All
         thread.visits[pool].serial = thread.next_serial();
         thread.counter.count_run(source)?;
     }
+    let outer = match line {
+        Some(line) => line.path,
+        // Those of a backward pass are all the framework's.
+        None if is_backward => 0,
+        None => unwind::hash_of_callers(caller, unwind::OUTER, &thread.memory.afresh()),
+    };
     let (what, visit) = (What { device: Some(change.device), ..BLOCK }, &mut thread.visits[pool]);
-    let mut path = Path::from_here(hash((source, place, visit.is_first)), caller);
+    let mut path = Path::from_here(hash((source, place, visit.is_first)), outer, caller);
     let mut writer = SourceWriter::outside_calls(source, regions::current(caller.ip))?;
     let site = writer.site(what, &path)?;
     writer.enter_run(site, visit, starts_run);

@@ -2,6 +2,7 @@
 //!
 //! A path is known by its source, the allocator's two nearest callers, and how far below the GPU call
 //! the stack stands. The second caller separates the users of `operator new` and other wrappers.
+//! What the application asks for is also known by its outer frames, since many callers share a helper.
 
 use crate::arch::Registers;
 use crate::python;
@@ -21,10 +22,51 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 #[derive(Default)]
 pub struct Path {
     pub key: u64,
+    /// A hash of the outer frames, or 0 where those don't count.
+    pub outer: u32,
     pub callers: [usize; 2],
     pub stack: Option<Box<Stack>>,
     /// Whether the key is a line's, with no address in it.
     pub is_by_line: bool,
+}
+
+/// Where the application asks for something.
+#[derive(Clone, Copy, Default, Hash)]
+pub struct Caller {
+    /// A hash of the user's Python line.
+    pub line: Option<u64>,
+    /// As in a [`Path`].
+    pub outer: u32,
+}
+
+/// Objects that take as little time to make as a few frames take to walk are told by this many.
+const FRAMES_OF_CHEAP_OBJECTS: usize = 8;
+
+impl Caller {
+    /// The caller of a GPU call that hands out an object of this type, or memory.
+    #[inline(always)]
+    pub fn of_call(made: Option<&HandleType>, memory: &Reader, context: &Context) -> Self {
+        // Frameworks make several of these for each operation, in less time than a line takes to find.
+        let is_cheap = made.is_some_and(|of| matches!(of.name, "event" | "descriptor"));
+        match is_cheap {
+            true if python::is_loaded() => Self::default(),
+            true => Self::native(context.caller, FRAMES_OF_CHEAP_OBJECTS, memory),
+            false => Self::at(context.caller, memory),
+        }
+    }
+
+    #[inline(always)]
+    fn at(code: Registers, memory: &Reader) -> Self {
+        match python::own_line(code.ip, memory) {
+            Some(line) => Self { line: Some(line.hash), outer: line.path },
+            None => Self::native(code, unwind::OUTER, memory),
+        }
+    }
+
+    #[inline(always)]
+    fn native(code: Registers, frames: usize, memory: &Reader) -> Self {
+        Self { line: None, outer: unwind::hash_of_callers(code, frames, memory) }
+    }
 }
 
 /// What the sites have learnt of their paths, for the hooks to read without a lock.
@@ -120,6 +162,16 @@ fn identify_by(context: &Context, caller: Registers, second: usize) -> (u64, [us
 }
 
 #[inline(always)]
+fn whole_key(key: u64, outer: u32) -> u64 {
+    if outer == 0 { key } else { hash((key, outer)) }
+}
+
+#[inline(always)]
+fn wants_stack(key: u64, outer: u32) -> bool {
+    HINTS.use_a_try(key) || (outer != 0 && HINTS.use_a_try(whole_key(key, outer)))
+}
+
+#[inline(always)]
 pub fn may_want_stack(key: u64) -> bool {
     ALL_STACKS.load(Relaxed) || HINTS.tries_left(key).is_some()
 }
@@ -128,7 +180,7 @@ impl Path {
     #[inline(always)]
     pub fn trace(memory: &Reader, context: &Context, caller: Registers) -> Self {
         let (key, callers) = identify(context, caller);
-        Self::with_key(key, callers, memory, context, caller)
+        Self::with_key(key, 0, callers, memory, context, caller)
     }
 
     #[cold]
@@ -136,14 +188,10 @@ impl Path {
         self.stack = None;
     }
 
-    /// The line for [`Self::of_call`].
+    /// The key with the outer frames. A stack that is wanted of `key` alone is any caller's.
     #[inline(always)]
-    pub fn line_for(made: Option<&HandleType>, memory: &Reader, context: &Context) -> Option<u64> {
-        // Frameworks make several of these for each operation, in less time than a line takes to find.
-        let is_cheap = || made.is_some_and(|of| matches!(of.name, "event" | "descriptor"));
-        (python::is_loaded() && !is_cheap())
-            .then(|| python::own_line(context.caller.ip, memory))
-            .filter(|&line| line != 0)
+    pub fn whole_key(&self) -> u64 {
+        whole_key(self.key, self.outer)
     }
 
     /// The path of what the GPU call itself hands out. It is the application's call site that matters,
@@ -154,10 +202,11 @@ impl Path {
         memory: &Reader,
         context: &Context,
         resource: Resource,
-        line: Option<u64>,
+        Caller { line, outer }: Caller,
     ) -> Self {
         Self::with_key(
             key_of([context.caller.ip, 0], (context.source, resource, line)),
+            outer,
             [0; 2],
             memory,
             context,
@@ -168,41 +217,38 @@ impl Path {
     #[inline(always)]
     fn with_key(
         key: u64,
+        outer: u32,
         callers: [usize; 2],
         memory: &Reader,
         context: &Context,
         from: Registers,
     ) -> Self {
         let (mut key, mut stack) = (key, None);
-        if ALL_STACKS.load(Relaxed) || HINTS.use_a_try(key) {
+        if ALL_STACKS.load(Relaxed) || wants_stack(key, outer) {
             (key, stack) = take_stack(key, memory, context, from);
         }
-        Self { key, callers, stack, is_by_line: false }
+        Self { key, outer, callers, stack, is_by_line: false }
     }
 
-    /// The path of a block that is in no GPU call. In Python it is the user's line alone, since the
+    /// The path of a block that is in no GPU call. In Python it is the Python frames alone, since the
     /// few samples of one line say little when they are spread over its native paths.
     pub fn outside_calls(source: SourceId, resource: Resource, caller: Registers) -> Self {
         let callers = [caller.ip, unwind::second_caller_on_any_stack(caller)];
-        let path = match python::own_line(caller.ip, &Reader::default()) {
-            0 => {
-                let key = key_of(callers, (source, resource, stack_height(caller.sp)));
-                Self { is_by_line: false, ..Self::from_here(key, caller) }
-            }
+        let Caller { line, outer } = Caller::at(caller, &Reader::default());
+        let key = match line {
+            None => key_of(callers, (source, resource, stack_height(caller.sp))),
             // An arena of Python's own is told by who maps it.
-            line if resource == Resource::Mapped => {
-                Self::from_here(hash((source, line, caller.ip)), caller)
-            }
-            line => Self::from_here(hash((source, line)), caller),
+            Some(line) if resource == Resource::Mapped => hash((source, line, caller.ip)),
+            Some(line) => hash((source, line)),
         };
-        Self { callers, ..path }
+        Self { callers, is_by_line: line.is_some(), ..Self::from_here(key, outer, caller) }
     }
 
     /// A path that the code at `caller` is on, outside GPU calls, and whose key has no address in it.
-    pub fn from_here(key: u64, caller: Registers) -> Self {
+    pub fn from_here(key: u64, outer: u32, caller: Registers) -> Self {
         let take = || on_side_stack(|| whole_stack(&Reader::default(), caller, 0, Some(caller)))?;
-        let stack = HINTS.use_a_try(key).then(take).flatten();
-        Self { key, callers: [caller.ip, 0], stack, is_by_line: true }
+        let stack = wants_stack(key, outer).then(take).flatten();
+        Self { key, outer, callers: [caller.ip, 0], stack, is_by_line: true }
     }
 }
 

@@ -15,7 +15,7 @@ pub mod site_index;
 
 use self::allocation::Allocation;
 use self::batch::Sum;
-use self::call_path::{HINTS, Path};
+use self::call_path::{HINTS, Path, hash};
 use self::regions::InRegion;
 use self::site_index::{Known, SourceSites};
 use super::calls::context::Context;
@@ -33,10 +33,9 @@ use gputrack_report::{Kind, Resource};
 pub use self::site_index::{What, is_crowded, wait_for_all};
 
 const HISTORIES_FOR_TOTALS: usize = 4096;
-/// How many stacks a site may have in turn, and by what part its calls must grow between them. An
-/// application's helper often serves healthy callers too, so it takes more to meet a leaked object.
-const STACKS_OF_LIBRARIES: (u8, u32) = (12, 4);
-const STACKS_OF_APPLICATION: (u8, u32) = (64, 8);
+/// How many stacks a site may have in turn while it reaches no new peaks, and by what part its calls
+/// must grow between them.
+const STACKS_AT_REST: (u8, u32) = (12, 4);
 
 /// What is kept outside GPU calls gets a stack from this size on, even if it all came at once.
 const WORTH_A_STACK: u64 = 4 << 20;
@@ -146,7 +145,7 @@ impl SourceWriter {
     }
 
     pub fn site(&mut self, what: What, path: &Path) -> Option<SiteId> {
-        self.sites.find(what, path, self.caller, |known, _| known.site)
+        self.sites.find(what, path, self.caller, self.now.serial, |known, _| known.site)
     }
 
     /// A site's figures, and its history if it has one.
@@ -209,11 +208,12 @@ impl SourceWriter {
     }
 
     /// Adds an allocation to its site and to that one's total. For the total, work is repeated when it comes
-    /// back to a site: a loop does, and a program's first pass leaves each site for good.
+    /// back to a site or to a helper: a loop does, and a program's first pass leaves each site for good.
     #[inline(always)]
     fn add(&mut self, site: SiteId, allocation: Allocation, amount: Amount) {
         let (now, own) = (self.now, self.sites.site(site));
         let (total, is_new) = (own.total, own.counters.is_first_call(now));
+        let is_later_caller = own.has_outer_frames() && own.first_caller != site;
         let is_interim = self.is_interim(site);
         let sum = self.sites.site(total);
         levels::change(allocation.source(), sum.resource, amount.size as i64);
@@ -221,7 +221,8 @@ impl SourceWriter {
             Moment { serial: Moment::NO_CALL, ..now }
         } else {
             let is_same_site = std::mem::replace(&mut sum.latest, site) == site;
-            Moment { is_first_time: now.is_first_time || is_same_site || is_new, ..now }
+            let is_first_pass = (is_same_site || is_new) && !is_later_caller;
+            Moment { is_first_time: now.is_first_time || is_first_pass, ..now }
         };
         let now = Moment { call: self.run.unwrap_or(now.call), ..now };
         for (id, now, spare) in [(site, now, HISTORIES_FOR_TOTALS), (total, for_total, 0)] {
@@ -239,7 +240,7 @@ impl SourceWriter {
 
     #[inline(always)]
     pub fn record(&mut self, what: What, size: u64, path: &mut Path) -> Option<Allocation> {
-        let site = self.sites.find(what, path, self.caller, |known, site| {
+        let site = self.sites.find(what, path, self.caller, self.now.serial, |known, site| {
             if what.resource == Resource::Host
                 && site.counters.level == 0
                 && !site.is_between_calls()
@@ -254,12 +255,14 @@ impl SourceWriter {
                 || (site.is_between_calls() && is_large_and_unnamed(site))
             {
                 ask_for_stack(known, site, path);
+            } else if site.stack.flags & Backtrace::FREED != 0 {
+                look_for_survivor(site, path);
             }
             known.site
         })?;
         let allocation = self.new_allocation(site, size, what.is_block);
         self.add(site, allocation, amount_of(allocation));
-        let has_stack = path.stack.is_some() && keep_stack(self.sites.site(site), path).is_some();
+        let has_stack = path.stack.is_some() && self.keep_stack(site, path).is_some();
         Some(allocation.with_stack(has_stack))
     }
 
@@ -281,6 +284,27 @@ impl SourceWriter {
             self.sites.site(site).stack.flags |= Backtrace::FREED;
         }
     }
+
+    #[cold]
+    fn keep_stack(&mut self, id: SiteId, path: &mut Path) -> Option<()> {
+        let (Stack { frames, inner, partial }, site) = (*path.stack.take()?, self.sites.site(id));
+        HINTS.want_stack(path.whole_key(), false);
+        // A new caller may have just asked for the stack of the helper's next one.
+        if site.counters.born > 1 {
+            HINTS.want_stack(path.key, false);
+        }
+        if !needs_stack(site) || (site.stack.taken > 0 && repeats(site) < 2) {
+            return None;
+        }
+        site.stack = Backtrace {
+            first: place_of(&frames, site.stack)?,
+            inner: inner as u8,
+            outer: (frames.len() - inner) as u8,
+            flags: if partial { Backtrace::PARTIAL } else { 0 },
+            taken: site.stack.taken + 1,
+        };
+        Some(())
+    }
 }
 
 /// How many calls have added to what earlier ones left.
@@ -293,45 +317,39 @@ fn is_large_and_unnamed(site: &Site) -> bool {
     site.stack.taken == 0 && site.counters.level >= WORTH_A_STACK
 }
 
-fn stack_budget(site: &Site) -> (u8, u32) {
-    // Any block of a line's has the right line.
-    if site.is_applications() && !site.is_between_calls() {
-        STACKS_OF_APPLICATION
-    } else {
-        STACKS_OF_LIBRARIES
-    }
-}
-
 /// Whether a site has no stack of a block that is still alive, and may have another.
 fn needs_stack(site: &Site) -> bool {
     let Backtrace { taken, flags, .. } = site.stack;
-    taken == 0 || (taken < stack_budget(site).0 && flags & Backtrace::FREED != 0)
+    let most = site.stacks_for_its_peaks().max(STACKS_AT_REST.0);
+    taken == 0 || (taken < most && flags & Backtrace::FREED != 0)
 }
 
 /// It is asked for ever more rarely, so the unwinding at one site is bounded.
 #[cold]
 fn ask_for_stack(known: &mut Known, site: &Site, path: &Path) {
-    known.ask_at = repeats(site).saturating_add(repeats(site) / stack_budget(site).1 + 1);
+    known.ask_at = repeats(site).saturating_add(repeats(site) / STACKS_AT_REST.1 + 1);
     if path.stack.is_none() && needs_stack(site) {
-        HINTS.want_stack(path.key, true);
+        HINTS.want_stack(path.whole_key(), true);
     }
 }
 
-#[cold]
-fn keep_stack(site: &mut Site, path: &mut Path) -> Option<()> {
-    let Stack { frames, inner, partial } = *path.stack.take()?;
-    HINTS.want_stack(path.key, false);
-    if !needs_stack(site) || (site.stack.taken > 0 && repeats(site) < 2) {
-        return None;
+/// A site that rises has blocks that stay, so one block after another is tried until one does. The
+/// gaps are random, so that no loop can fall in step with them.
+#[inline(always)]
+fn look_for_survivor(site: &Site, path: &Path) {
+    let is_drawn = || hash((site.counters.born, site.stack.taken)).count_ones().is_multiple_of(2);
+    if site.stack.taken < site.stacks_for_its_peaks() && path.stack.is_none() && is_drawn() {
+        HINTS.want_stack(path.whole_key(), true);
     }
-    site.stack = Backtrace {
-        first: ledger::push(&frames)? as u32,
-        inner: inner as u8,
-        outer: (frames.len() - inner) as u8,
-        flags: if partial { Backtrace::PARTIAL } else { 0 },
-        taken: site.stack.taken + 1,
-    };
-    Some(())
+}
+
+/// Where the frames are in their table. They are often those of the site's last stack again.
+fn place_of(frames: &[Address], last: Backtrace) -> Option<u32> {
+    let places = (last.first as usize..).take(usize::from(last.inner) + usize::from(last.outer));
+    // SAFETY: a frame does not change once it is written.
+    let written = places.map(|index| unsafe { *ledger::record::<Address>(index) });
+    let is_same = written.eq(frames.iter().copied());
+    Some(if is_same { last.first } else { ledger::push(frames)? as u32 })
 }
 
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! Finds a call path's site, and adds it to the ledger the first time.
 
-use super::call_path::{Path, hash};
+use super::call_path::{HINTS, Path, hash};
 use super::regions;
 use crate::bind::{self, modules};
 use crate::record::ledger;
@@ -24,7 +24,23 @@ pub static WAITS: PerProcess<[AtomicU32; 64]> = PerProcess::new();
 
 const WAITS_OF_A_CROWD: u32 = 4096;
 
-type Map = FxHashMap<u64, Known>;
+/// So many callers of one helper have a site each, and the others share one.
+const MOST_CALLERS: u32 = 2048;
+
+#[derive(Default)]
+pub struct Map {
+    sites: FxHashMap<u64, Known>,
+    /// By the key that their sites have apart from the outer frames.
+    helpers: FxHashMap<u64, Helper>,
+}
+
+/// A place whose callers have a site each.
+#[derive(Clone, Copy)]
+struct Helper {
+    callers: u32,
+    first: SiteId,
+    latest: SiteId,
+}
 
 /// A site, and what only the shim needs to know of it.
 #[derive(Clone, Copy)]
@@ -138,30 +154,32 @@ impl SourceSites {
         unsafe { site_of_source(self.source, site) }
     }
 
-    /// Runs `visit` on a path's site.
+    /// Runs `visit` on a path's site. `serial` names the call in flight.
     #[inline(always)]
     pub fn find<T>(
         &mut self,
         what: What,
         path: &Path,
         caller: usize,
+        serial: u32,
         visit: impl FnOnce(&mut Known, &mut Site) -> T,
     ) -> Option<T> {
         let key = match what.resource {
-            Resource::Host => path.key,
+            Resource::Host => path.whole_key(),
             other => hash((
                 path.key,
+                path.outer,
                 what.handle_type.as_ptr(),
                 other as u8,
                 what.holder as u8,
                 what.device,
             )),
         };
-        let known = match self.map.get_mut(&key) {
+        let known = match self.map.sites.get_mut(&key) {
             Some(known) if known.unloads == modules::unloads() => known,
             _ => {
-                let key = self.add_or_confirm(key, what, path, caller)?;
-                self.map.get_mut(&key)?
+                let key = self.add_or_confirm(key, what, path, caller, serial)?;
+                self.map.sites.get_mut(&key)?
             }
         };
         // SAFETY: as in `site`.
@@ -173,7 +191,14 @@ impl SourceSites {
     /// library is unloaded, and a place has another address when that is loaded again. So a site is
     /// also known by its frames.
     #[cold]
-    fn add_or_confirm(&mut self, key: u64, what: What, path: &Path, caller: usize) -> Option<u64> {
+    fn add_or_confirm(
+        &mut self,
+        key: u64,
+        what: What,
+        path: &Path,
+        caller: usize,
+        serial: u32,
+    ) -> Option<u64> {
         let (unloads, frames) = (modules::unloads(), frames_of(path, caller));
         let (addresses, places) = match path.callers {
             // Its key has no address in it.
@@ -182,19 +207,49 @@ impl SourceSites {
             callers => (callers, [frames[0], frames[1]]),
         };
         let rest = path.key ^ hash((addresses[0], addresses[1]));
-        let by_frames =
+        let of_helper =
             hash((places, rest, what.resource, what.handle_type, what.holder as u8, what.device));
+        let by_frames = if path.outer == 0 { of_helper } else { hash((of_helper, path.outer)) };
         // A block can be recorded after its library has gone.
         let is_gone = places[0].module().is_none();
-        let known = self.map.get(&key).filter(|_| is_gone).or(self.map.get(&by_frames)).copied();
+        let known = self
+            .map
+            .sites
+            .get(&key)
+            .filter(|_| is_gone)
+            .or(self.map.sites.get(&by_frames))
+            .copied();
+        let is_full = |helper: &Helper| helper.callers >= MOST_CALLERS;
         let known = match known {
             Some(known) => Known { unloads, ..known },
+            None if self.map.helpers.get(&of_helper).is_some_and(is_full) => {
+                let shared = self.known(of_helper).map(|_| of_helper);
+                return shared.or_else(|| self.add(of_helper, what, frames));
+            }
             None => match self.add(by_frames, what, frames)? {
-                added if added == by_frames => *self.map.get(&added)?,
+                added if added == by_frames => {
+                    let known = *self.map.sites.get(&added)?;
+                    self.add_caller(of_helper, known.site, path, serial);
+                    known
+                }
                 rest => return Some(rest),
             },
         };
         self.insert(key, known).map(|()| key)
+    }
+
+    /// Notes the new site of one of a helper's callers. If those each keep something once, none of
+    /// their sites piles up, so it is here that their stacks are asked for.
+    fn add_caller(&mut self, key: u64, site: SiteId, path: &Path, serial: u32) -> Option<()> {
+        (path.outer != 0 && self.map.helpers.try_reserve(1).is_ok()).then_some(())?;
+        let new = Helper { callers: 0, first: site, latest: site };
+        let helper = self.map.helpers.entry(key).or_insert(new);
+        let Helper { callers, first, latest } = *helper;
+        *helper = Helper { callers: callers + 1, first, latest: site };
+        self.site(site).first_caller = first;
+        let earlier = self.site(latest).counters;
+        (earlier.level > 0 && !earlier.was_last_added_in(serial))
+            .then(|| HINTS.want_stack(path.key, true))
     }
 
     fn add(&mut self, key: u64, what: What, frames: [Address; 3]) -> Option<u64> {
@@ -242,13 +297,13 @@ impl SourceSites {
     pub fn forget_stack(&mut self, site: SiteId) {
         if !self.site(site).is_between_calls() {
             self.site(site).stack = Zeroable::zeroed();
-            let paths = self.map.values_mut().filter(|known| known.site == site);
+            let paths = self.map.sites.values_mut().filter(|known| known.site == site);
             paths.for_each(|known| known.ask_at = 0);
         }
     }
 
     fn known(&self, key: u64) -> Option<SiteId> {
-        self.map.get(&key).map(|known| known.site)
+        self.map.sites.get(&key).map(|known| known.site)
     }
 
     fn push(&mut self, key: u64, spare: usize, make: impl Fn(SiteId) -> Site) -> Option<SiteId> {
@@ -259,8 +314,8 @@ impl SourceSites {
     }
 
     fn insert(&mut self, key: u64, known: Known) -> Option<()> {
-        self.map.try_reserve(1).map_err(|_| status::stop(Event::OutOfMemory)).ok()?;
-        self.map.insert(key, known);
+        self.map.sites.try_reserve(1).map_err(|_| status::stop(Event::OutOfMemory)).ok()?;
+        self.map.sites.insert(key, known);
         Some(())
     }
 }

@@ -5,7 +5,7 @@ use crate::arch::Registers;
 use crate::record::calls::threads;
 use crate::record::outside;
 use crate::record::sites::allocation::Allocation;
-use crate::record::sites::call_path::Path;
+use crate::record::sites::call_path::{Caller, Path};
 use crate::record::sites::{SourceWriter, What};
 use crate::sys::{Lock, PerProcess, pages};
 use gputrack_report::Resource;
@@ -62,8 +62,8 @@ pub fn note_outside(range: Range<usize>, caller: Registers) -> Option<()> {
 pub fn note_library(span: Range<usize>) -> Option<()> {
     let allocation = threads::with(|thread| {
         let context = thread.contexts.last()?;
-        let line = Path::line_for(None, &thread.memory, context);
-        let mut path = Path::of_call(&thread.memory, context, Resource::Mapped, line);
+        let caller = Caller::of_call(None, &thread.memory, context);
+        let mut path = Path::of_call(&thread.memory, context, Resource::Mapped, caller);
         SourceWriter::open(context)?.record(MAPPED, span.len() as u64, &mut path)
     })?;
     insert(span.start, allocation)
