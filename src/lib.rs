@@ -22,6 +22,7 @@ mod shim;
 mod suppress;
 mod sweep;
 pub mod views;
+mod workers;
 
 use clap::Parser;
 use std::process::ExitCode;

@@ -1,5 +1,6 @@
 //! Makes the report of a ledger, whose writer may still be running.
 
+use crate::analysis::workers::{self, WorkerReading};
 use crate::model::Ended;
 use crate::model::Report;
 use crate::{analysis, text};
@@ -17,6 +18,14 @@ const MAX_SIZE: u64 = 4 << 30;
 /// The one way from a ledger to its report, in the shim at exit and in the command otherwise.
 pub fn report(ledger: &Snapshot, ended: Ended) -> Report {
     described(analysis::whole_run(ledger, ended))
+}
+
+/// Adds what was read of its forked workers to the report of one process. False if that is nothing.
+pub fn add_workers(report: &mut Report, readings: &[WorkerReading]) -> bool {
+    let is_added = workers::add(report, readings);
+    report.derive();
+    text::describe(report);
+    is_added
 }
 
 fn described(mut report: Report) -> Report {

@@ -17,7 +17,8 @@ mod symbols;
 pub mod text;
 
 pub use analysis::host_sites_to_search;
+pub use analysis::workers::{WorkerMemory, WorkerReading};
 pub use judge::thresholds;
-pub use ledger_file::{read_last, read_ledger, report};
+pub use ledger_file::{add_workers, read_last, read_ledger, report};
 pub use model::*;
 pub use platform::listing::only_listed_gpus;

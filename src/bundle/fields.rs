@@ -142,6 +142,7 @@ fn key(key: &FindingKey, redactor: &Redactor) -> FindingKey {
         resource: key.resource,
         handle_type: key.handle_type.clone(),
         device: key.device,
+        in_workers: key.in_workers,
     }
 }
 
@@ -197,14 +198,19 @@ fn pool(pool: &Pool, redactor: &Redactor) -> Pool {
 
 fn breakdown(whole: &Breakdown, redactor: &Redactor) -> Breakdown {
     let memory = |Memory { parts: all, room, time }| Memory { parts: parts(all), room, time };
-    let reading =
-        |at: &Reading| Reading { time: at.time, host: parts(at.host), device: parts(at.device) };
+    let reading = |at: &Reading| Reading {
+        time: at.time,
+        calls: at.calls,
+        host: parts(at.host),
+        device: parts(at.device),
+    };
     Breakdown {
         process: whole.process,
         started: whole.started,
         duration: whole.duration,
         host: memory(whole.host),
         device: memory(whole.device),
+        workers: whole.workers,
         device_source: whole.device_source,
         outside_stack: None,
         outside_place: whole.outside_place.as_deref().map(|place| redactor.name(place)),

@@ -1,11 +1,10 @@
 //! `gputrack run`.
 
-use crate::driver::Watcher;
 use crate::exit_code::TROUBLE;
 use crate::gate::{Gate, GateArgs};
 use crate::launch::{self, Harvest, Run};
-use crate::output;
 use crate::views::check;
+use crate::{driver, output, workers};
 use anyhow::{Result, anyhow};
 use gputrack_apis::Family;
 use gputrack_apis::pools::NO_POOLS;
@@ -94,9 +93,11 @@ pub fn execute(args: Args) -> Result<ExitCode> {
     let mut command = run.command(&args.command)?;
     let no_pools = is_on(NO_POOLS)? || args.no_pools;
     let python_hook = no_pools.then(|| launch::turn_pools_off(&mut command)).transpose()?;
-    let mut watcher = None;
-    let ended = launch::supervise_and(command.envs(variables), |pid| watcher = Watcher::start(pid));
-    let driver = watcher.map(Watcher::finish).unwrap_or_default();
+    let mut watchers = (None, None);
+    let watch = |pid| watchers = (driver::Watcher::start(pid), workers::Watcher::start(pid));
+    let ended = launch::supervise_and(command.envs(variables), watch);
+    let driver = watchers.0.map(driver::Watcher::finish).unwrap_or_default();
+    let workers = watchers.1.map(workers::Watcher::finish).unwrap_or_default();
     drop(python_hook);
     let status = match ended {
         Ok(status) => status,
@@ -104,7 +105,7 @@ pub fn execute(args: Args) -> Result<ExitCode> {
     };
 
     let colour = output::wants_colour(&io::stderr());
-    let harvest = run.harvest_with(&driver, args.keep_ledger || inherited.keep_ledger);
+    let harvest = run.harvest_with(&driver, &workers, args.keep_ledger || inherited.keep_ledger);
     match &harvest {
         Some(_) if args.quiet || inherited.quiet => {}
         Some(Harvest { report, location }) => {

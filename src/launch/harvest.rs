@@ -4,9 +4,11 @@ use super::Run;
 use crate::driver::Readings;
 use crate::input::{Cause, Merger, Unreadable, folder};
 use crate::output;
+use crate::workers::Workers;
 use anyhow::Result;
 use gputrack_ledger::files;
-use gputrack_report::{Ended, Report, only_listed_gpus, platform};
+use gputrack_report::{Ended, Process, Report, add_workers, only_listed_gpus, platform};
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -20,11 +22,16 @@ pub struct Harvest {
 impl Run {
     /// None where no process made a GPU call.
     pub fn harvest(&self) -> Option<Harvest> {
-        self.harvest_with(&Readings::default(), false)
+        self.harvest_with(&Readings::default(), &Workers::default(), false)
     }
 
-    /// The same, with what the driver said of the processes put in their reports.
-    pub fn harvest_with(&self, driver: &Readings, keep_ledgers: bool) -> Option<Harvest> {
+    /// The same, with what was read of the processes and of their workers put in their reports.
+    pub fn harvest_with(
+        &self,
+        driver: &Readings,
+        workers: &Workers,
+        keep_ledgers: bool,
+    ) -> Option<Harvest> {
         let mut merger = Merger::default();
         let announced = Vec::from_iter(self.spare.iter().flat_map(|it| it.take_announcements()));
         let left = self.spare.iter().flat_map(|spare| spare.empty_into(&self.folder, keep_ledgers));
@@ -40,13 +47,17 @@ impl Run {
         }
         let mut files = Vec::new();
         let is_alone = stems.difference(&self.earlier).count() == 1;
+        let reported =
+            self.reported(stems.difference(&self.earlier).filter(|_| !workers.is_empty()));
         for stem in stems.difference(&self.earlier) {
             match folder::read_process(stem) {
                 Ok((file, report)) if self.owns(&report) && died_without_gpu_work(&report) => {
                     remove_ledger(&file)
                 }
                 Ok((file, mut report)) if self.owns(&report) => {
-                    let is_amended = add_driver(&mut report, driver, is_alone);
+                    let of_workers = local_process(&report).map(|it| workers.of(it.pid, &reported));
+                    let is_amended = add_driver(&mut report, driver, is_alone)
+                        | add_workers(&mut report, &of_workers.unwrap_or_default());
                     files.push(settle(file, &report, is_amended, keep_ledgers));
                     merger.add(report);
                 }
@@ -60,6 +71,13 @@ impl Run {
         let location = location.strip_prefix(here).unwrap_or(location).to_string_lossy();
         let location = if location.is_empty() { ".".to_owned() } else { location.into_owned() };
         Some(Harvest { report: merger.finish()?, location })
+    }
+
+    /// The IDs of this machine's processes that have a report of their own.
+    fn reported<'a>(&self, stems: impl Iterator<Item = &'a PathBuf>) -> BTreeSet<u32> {
+        let reports = stems.filter_map(|stem| Some(folder::read_process(stem).ok()?.1));
+        let own = reports.filter(|report| self.owns(report) && !died_without_gpu_work(report));
+        own.filter_map(|report| Some(local_process(&report)?.pid)).collect()
     }
 
     fn owns(&self, report: &Report) -> bool {
@@ -109,11 +127,14 @@ fn died_without_gpu_work(report: &Report) -> bool {
         && report.processes.iter().all(|p| p.ended == Ended::Abnormal)
 }
 
+fn local_process(report: &Report) -> Option<&Process> {
+    report.processes.first().filter(|process| process.host == crate::host::name())
+}
+
 fn add_driver(report: &mut Report, driver: &Readings, is_alone: bool) -> bool {
-    let here = report.processes.first().filter(|process| process.host == crate::host::name());
-    let both = here.zip(report.breakdown.as_mut());
+    let both = local_process(report).cloned().zip(report.breakdown.as_mut());
     let is_added =
-        both.is_some_and(|(process, breakdown)| driver.add_to(breakdown, process, is_alone));
+        both.is_some_and(|(process, breakdown)| driver.add_to(breakdown, &process, is_alone));
     report.derive();
     is_added
 }

@@ -38,3 +38,4 @@ mod sweep;
 mod sweep_pip;
 mod views;
 mod wheel;
+mod workers;

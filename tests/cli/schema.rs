@@ -36,6 +36,8 @@ fn real_reports_follow_the_schema_and_have_no_field_that_it_omits() {
     lab.gputrack("run -o many --all-stacks ./cuda everything:50").exits(0);
     lab.program("outside/between_calls.c", &format!("-rdynamic -L{CUDA_LOSING_1200} -lcudart"));
     lab.gputrack("run -o many ./between_calls small_blocks").exits(0);
+    lab.program("outside/forked_workers.c", &format!("-rdynamic -L{CUDA_LOSING_1200} -lcudart"));
+    lab.gputrack("run -o many ./forked_workers copies").exits(0);
     lab.program("regions/phases.c", &format!("{HEADER} -L{CUDA_LOSING_1200} -lcudart"));
     lab.gputrack("run -o many ./phases leaking").exits(0);
     lab.gputrack("report many --last 1h --format json -o merged").exits(0);

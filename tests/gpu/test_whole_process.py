@@ -80,3 +80,23 @@ def test_drivers_local_memory(lab):
     report = run_job(lab, "cupy", "local_memory")
     assert report.fields["account"]["device"]["driver"] == about(int(lab.output), 0.1)
     assert not report.findings(verdict="growing")
+
+
+def test_figures_are_from_before_the_function_returned(lab):
+    needs("torch")
+    fields = lab.watch([sys.executable, PROGRAMS / "held_in_function.py"], []).fields
+    assert fields["pools"][0]["in_use"] == about(300 * MIB, 0.03)
+    assert fields["account"]["device"]["pools"] < 30 * MIB
+    assert fields["account"]["host"]["outside"] == about(300 * MIB, 0.1)
+
+
+@pytest.mark.parametrize("kind", ["list", "array", "epochs"])
+def test_loader_workers(lab, kind):
+    needs("torch")
+    report = lab.watch([sys.executable, PROGRAMS / "loaders.py", kind], [])
+    assert report.fields["account"]["workers"]
+    growing = [entry for entry in report.fields["outside"] if entry.get("in_workers")]
+    assert len(growing) == (kind == "list")
+    for entry in growing:
+        assert entry["bytes"] > 250 * MIB
+        assert "copies of the parent's pages" in entry["evidence"]

@@ -32,7 +32,14 @@ pub fn of(facts: &Facts, groups: &[Group], clock: &Clock, pools: &mut [Pool]) ->
             unused(of_resource.filter_map(|pool| usage_at(pool, time)))
         };
         let host = division.next(point, in_pools(Resource::Pinned));
-        Reading { time, host, device: device(point.inside[DEVICE], in_pools(Resource::Device)) }
+        let share = (point.place / 2) as f64 / facts.end.0.max(1) as f64;
+        let calls = (share.min(1.0) * facts.calls as f64).round() as u64;
+        Reading {
+            time,
+            calls,
+            host,
+            device: device(point.inside[DEVICE], in_pools(Resource::Device)),
+        }
     };
     let readings: Vec<Reading> = points.iter().map(read).collect();
     // A program may tidy up before it exits.

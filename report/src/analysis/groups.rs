@@ -48,6 +48,7 @@ pub fn key_of(facts: &Facts, site: &Site) -> Option<FindingKey> {
         resource: *RESOURCES.get(usize::from(site.resource))?,
         handle_type: facts.ledger.optional_text(total.handle_type),
         device: total.device.checked_sub(1),
+        in_workers: false,
     })
 }
 

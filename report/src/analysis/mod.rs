@@ -6,7 +6,8 @@
 //! whose growth it is. A report can be of one [`period`].
 //!
 //! For the whole process, [`pools`] reads what pools reserve, [`breakdown`] adds everything up, and
-//! [`unexplained`] notices growth that no finding accounts for.
+//! [`unexplained`] notices growth that no finding accounts for. [`workers`] adds the processes that
+//! it forked.
 
 pub mod bounds;
 mod breakdown;
@@ -22,6 +23,7 @@ mod resident;
 mod site_verdict;
 pub mod stacks;
 mod unexplained;
+pub mod workers;
 
 use crate::model::{Ended, Finding, Kind, Report, Resource, SCHEMA, Verdict};
 use crate::platform;

@@ -16,6 +16,8 @@ pub enum Blame {
     Reserve { pool: &'static str, fullest: Option<(&'static str, Usage)> },
     /// It was allocated between GPU calls, by the application or by any library.
     BetweenCalls,
+    /// It is the private memory of so many forked workers, and may be mostly copies of their parent's pages.
+    Workers { count: u64, are_copies: bool },
     /// Other objects of the application's piled up to so many.
     PileUp { key: FindingKey, most: u64 },
     /// An API that opens something was called more often than the one that closes it.

@@ -13,6 +13,8 @@ pub struct Breakdown {
     pub duration: f64,
     pub host: Memory,
     pub device: Memory,
+    /// The private memory of its forked workers, late in the work. Only `run` reads it.
+    pub workers: Option<u64>,
     /// What told the device's total. Without one, that is only what GPU calls asked for.
     pub device_source: Option<Meter>,
     /// Where most of the host's `outside` was allocated, if one place has half of it.
@@ -55,6 +57,8 @@ pub struct Parts {
 pub struct Reading {
     /// In seconds since the start.
     pub time: f64,
+    /// About how many GPU calls had been made.
+    pub calls: u64,
     pub host: Parts,
     pub device: Parts,
 }

@@ -20,6 +20,9 @@ pub struct FindingKey {
     /// The device's index as the program numbers it, where that is known.
     #[serde(default)]
     pub device: Option<u32>,
+    /// Whether it is the private memory of the process's forked workers, and not its own heap.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_workers: bool,
 }
 
 impl FindingKey {
@@ -28,9 +31,14 @@ impl FindingKey {
         Self { api, library, kind: Kind::Heap, resource, ..Self::default() }
     }
 
+    /// Whether it is what the process itself allocates between GPU calls.
+    pub fn is_own_heap(&self) -> bool {
+        self.kind == Kind::Heap && !self.in_workers
+    }
+
     /// Whether its amounts are estimated from samples. Large mappings are all counted.
     pub fn is_estimated(&self) -> bool {
-        self.kind == Kind::Heap && self.resource == Resource::Host
+        self.is_own_heap() && self.resource == Resource::Host
     }
 
     /// What the handle table calls its objects.

@@ -51,5 +51,6 @@ fn heap_finding(mut entry: Map<String, Value>) -> serde_json::Result<Finding> {
     let mut fields: Map<String, Value> = serde_json::from_value(json!(blank))?;
     fields.append(&mut entry);
     let finding: Finding = serde_json::from_value(fields.into())?;
-    Ok(Finding { key: FindingKey::heap(finding.key.resource), ..finding })
+    let FindingKey { resource, in_workers, .. } = finding.key;
+    Ok(Finding { key: FindingKey { in_workers, ..FindingKey::heap(resource) }, ..finding })
 }

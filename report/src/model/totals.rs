@@ -77,6 +77,8 @@ impl Report {
     fn full_in(&self, Finding { key, timing, process, .. }: &Finding) -> Option<f64> {
         let breakdown = self.breakdown.as_ref().filter(|it| it.process == *process)?;
         let room = match (key.kind, key.resource) {
+            // The room is the process's own, and copies of its pages have a bound.
+            _ if key.in_workers => None,
             (Kind::Heap, _) | (_, Resource::Host | Resource::Pinned) => breakdown.host.room,
             (_, Resource::Device) => breakdown.device.room,
             _ => None,

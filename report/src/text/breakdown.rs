@@ -1,6 +1,5 @@
 //! The breakdown and the pools, in words.
 
-use crate::model::Kind;
 use crate::model::Pool;
 use crate::model::Report;
 use crate::model::{Breakdown, Meter, Parts};
@@ -61,11 +60,14 @@ pub fn breakdown_lines(report: &Report) -> Vec<(&'static str, String)> {
             format!("rose {rose} in {took}{whose}: {}", parts(breakdown, host, false)),
         ));
         let is_large =
-            host.outside > host.rose / 2 && !report.growing().any(|it| it.key.kind == Kind::Heap);
+            host.outside > host.rose / 2 && !report.growing().any(|it| it.key.is_own_heap());
         let place = breakdown.outside_place.as_ref().filter(|_| is_large);
         lines.extend(
             place.map(|place| ("", format!("most of that outside GPU calls is from {place}"))),
         );
+    }
+    if let Some(private) = breakdown.workers.filter(|&private| private >= LEAST_RISE) {
+        lines.push(("workers", format!("{} of private memory in forked workers", size(private))));
     }
     if device.rose >= LEAST_RISE {
         let scope = match breakdown.device_source {

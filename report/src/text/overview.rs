@@ -2,7 +2,7 @@
 
 use super::{Style, phrases};
 use crate::model::{
-    Ended, Finding, FindingKey, Kind, Library, Platform, Report, Resource, Verdict, Warning,
+    Ended, Finding, FindingKey, Library, Platform, Report, Resource, Verdict, Warning,
 };
 use crate::numbers::{count, duration};
 use gputrack_apis::Family;
@@ -118,7 +118,7 @@ pub fn answer(report: &Report) -> (Style, String) {
 
 /// Without the one that a growing finding of the heap says better.
 pub fn warnings(report: &Report) -> Vec<Warning> {
-    let has_heap = report.growing().any(|finding| finding.key.kind == Kind::Heap);
+    let has_heap = report.growing().any(|finding| finding.key.is_own_heap());
     let others =
         report.warnings.iter().filter(|it| !has_heap || it.code != Warning::OUTSIDE_GROWTH);
     others.cloned().collect()

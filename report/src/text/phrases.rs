@@ -9,6 +9,7 @@ use crate::numbers::{count, decimal, fractional_size, grouped, size, with_noun};
 /// What kept it: `cufftPlanMany`, `threads of cuInit`, `loading libcublas`, `cudaMalloc on device 1`.
 pub fn subject(key: &FindingKey) -> String {
     let start = match key.kind {
+        _ if key.in_workers => return "forked workers".to_owned(),
         Kind::Thread => "threads of ",
         Kind::Load => "loading ",
         Kind::Call | Kind::Pool | Kind::Heap => "",

@@ -40,6 +40,11 @@ pub fn of(key: &FindingKey, blame: &Blame) -> String {
             format!("{pool} grows, with what the program holds or with its own reserve")
         }
         Blame::BetweenCalls => "the program or a library allocated it between GPU calls".into(),
+        Blame::Workers { count: workers, are_copies } => format!(
+            "it is the private memory of {} with no GPU call, most of it {}",
+            count(*workers as usize, "forked process"),
+            if *are_copies { "copies of the parent's pages" } else { "newly allocated" }
+        ),
         Blame::PileUp { key, most } => format!(
             "what the application got from {} piled up too, to {}, and may account for this; \
              release each in its turn and run again",

@@ -1,7 +1,7 @@
 //! What to do, where a known pool, cache or mistake matches. It follows from a finding's figures
 //! and stacks alone, so a report of any release gets it.
 
-use crate::model::{Finding, Kind, Owner, Reachability, Resource, Stack, Verdict};
+use crate::model::{Blame, Finding, Kind, Owner, Reachability, Resource, Stack, Verdict};
 use gputrack_apis::caches::Cache;
 use gputrack_apis::habits;
 use gputrack_apis::pools::KnownPool;
@@ -9,12 +9,16 @@ use gputrack_apis::pools::KnownPool;
 const ARENAS: &str = "These are the arenas of Python's small objects, and the line is whichever \
     filled the last one. Run with PYTHONMALLOC=malloc to get the line that keeps them.";
 
+const COPIES: &str = "A forked process copies each page that it writes to, and Python writes to an \
+    object whenever it reads it. Keep a data set in NumPy arrays or tensors, and not in lists or dicts.";
+
 pub fn of(finding: &Finding) -> Option<String> {
     let key = &finding.key;
     let advice = match key.kind {
         _ if finding.verdict > Verdict::Inconclusive => None,
         Kind::Pool => (KnownPool::with_blocks(&key.library).map(|pool| pool.1.advice))
             .filter(|_| finding.verdict == Verdict::Growing),
+        _ if matches!(finding.blame, Some(Blame::Workers { are_copies: true, .. })) => Some(COPIES),
         Kind::Heap if key.resource == Resource::Mapped => {
             finding.stacks.first().filter(|stack| is_interpreters(stack)).map(|_| ARENAS)
         }
