@@ -3,6 +3,7 @@
 //! `GPUTRACK_TEST_REPEAT=50` repeats each clean cycle that often, to look for rare false alarms.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, available, source, wheels};
+use crate::reachability::assert_nothing_lost;
 use gputrack_report::Resource::{Device, Handle};
 use gputrack_report::{Owner, Reachability, Report, Verdict, Warning};
 use std::env;
@@ -14,6 +15,7 @@ struct Program(&'static str, &'static str, &'static str);
 const OPENCL: Program = Program("real/opencl.c", "-lOpenCL", "CL/cl.h");
 const CLFFT: Program = Program("real/clfft.c", "-lclFFT -lOpenCL", "clFFT.h");
 const CLBLAST: Program = Program("real/clblast.c", "-lclblast -lOpenCL", "clblast_c.h");
+const WORKERS: Program = Program("real/workers.c", "-lOpenCL", "CL/cl.h");
 const VULKAN: Program = Program("real/vulkan.c", "-lvulkan", "vulkan/vulkan.h");
 
 const POCL: &str = "/etc/OpenCL/vendors/pocl.icd";
@@ -196,6 +198,24 @@ fn lavapipe_forgotten_fences_are_not_put_on_the_library() {
     VULKAN.check(lavapipe(), "start:1 forget_fence:200", |report| {
         let fences = report.host("vkCreateFence").assert_verdict(Verdict::Growing);
         assert_ne!(fences.owner, Owner::Library);
+    });
+}
+
+#[test]
+fn what_running_threads_hold_at_exit_is_not_lost() {
+    WORKERS.check_runs(
+        5,
+        POCL.as_ref(),
+        "start:1 worker:64 await_1000_buffers:20",
+        assert_nothing_lost,
+    );
+}
+
+#[test]
+fn what_running_threads_forgot_is_lost() {
+    WORKERS.check(POCL, "start:1 forgetful_worker:16 await_1000_buffers:20", |report| {
+        let buffers = report.finding("clCreateBuffer", Handle).assert_owner(Owner::Application);
+        assert_eq!(buffers.reachability, Some(Reachability::Lost));
     });
 }
 

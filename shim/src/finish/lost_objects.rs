@@ -4,12 +4,15 @@
 
 use super::targets::{Target, Targets};
 use crate::record::Allocation;
+use gputrack_ledger::{SiteId, Tick};
+use std::ops::Range;
 
 /// The allocations for the handle and for its bytes.
 pub type Allocations = [Option<Allocation>; 2];
 
 pub struct Objects {
-    allocations: Vec<Allocations>,
+    /// Each one's value, inverted, and its allocations.
+    list: Vec<(usize, Allocations)>,
     is_referenced: Vec<bool>,
     unreferenced: usize,
     /// Values that count only if they are met exactly, and memory that can be pointed into.
@@ -40,24 +43,40 @@ impl Objects {
         Self {
             is_referenced: vec![false; objects.len()],
             unreferenced: objects.len(),
-            allocations: objects.into_iter().map(|(_, allocations)| allocations).collect(),
+            list: objects,
             exact: Targets::new(exact, 3),
             ranges: Targets::new(ranges, 16),
             vendors: vendors.map(|list| Targets::new(list, 12)),
         }
     }
 
+    pub fn all(&self) -> Range<usize> {
+        0..self.list.len()
+    }
+
+    /// Where and when an object was made.
+    pub fn origin(&self, object: usize) -> Option<(SiteId, Tick)> {
+        let allocation = self.list[object].1.into_iter().flatten().next()?;
+        Some((allocation.site()?, allocation.birth()))
+    }
+
+    /// Objects of two kinds can have one value.
+    #[inline(always)]
+    pub fn named_by(&self, word: usize) -> impl Iterator<Item = usize> {
+        self.exact.all_at(word).chain(self.ranges.all_at(word)).copied()
+    }
+
+    /// Takes an object for referenced, and gives its value, inverted.
+    pub fn hold(&mut self, object: usize) -> usize {
+        self.unreferenced -= usize::from(!std::mem::replace(&mut self.is_referenced[object], true));
+        self.list[object].0
+    }
+
     /// Whether these words hold two objects of one site, as a container does and a record doesn't.
     pub fn are_in_a_list(&self, words: &[usize]) -> bool {
-        let object = |&word: &usize| {
-            let mut hits = [&self.exact, &self.ranges].into_iter();
-            hits.find_map(|targets| Some(targets.list[targets.at(word)?].about))
-        };
-        let site = |object: usize| {
-            self.allocations[object].iter().flatten().next().map(|allocation| allocation.site())
-        };
-        let found = words.iter().filter_map(object);
-        found.clone().any(|one| found.clone().any(|other| one != other && site(one) == site(other)))
+        let site = |object| self.origin(object).map(|(site, _)| site);
+        let found = || words.iter().filter_map(|&word| self.named_by(word).next());
+        found().any(|one| found().any(|other| one != other && site(one) == site(other)))
     }
 
     /// How many have not been met yet.
@@ -72,27 +91,20 @@ impl Objects {
 
     #[inline(always)]
     pub fn see(&mut self, word: usize, place: usize) {
-        for targets in [&self.exact, &self.ranges] {
-            let Some(last) = targets.at(word) else { continue };
-            // Objects of two kinds can have one value.
-            let start = targets.list[last].start;
-            for target in
-                targets.list[..=last].iter().rev().take_while(|target| target.start == start)
+        for &object in self.exact.all_at(word).chain(self.ranges.all_at(word)) {
+            if !self.is_referenced[object]
+                && self.vendors.iter().all(|memory| memory.at(place).is_none())
             {
-                if !self.is_referenced[target.about]
-                    && self.vendors.iter().all(|memory| memory.at(place).is_none())
-                {
-                    self.is_referenced[target.about] = true;
-                    self.unreferenced -= 1;
-                }
+                self.is_referenced[object] = true;
+                self.unreferenced -= 1;
             }
         }
     }
 
     /// Each allocation, and whether its object is referenced.
     pub fn results(&self) -> impl Iterator<Item = (Allocation, bool)> {
-        let objects = self.allocations.iter().zip(&self.is_referenced);
-        objects.flat_map(|(allocations, &found)| {
+        let objects = self.list.iter().zip(&self.is_referenced);
+        objects.flat_map(|((_, allocations), &found)| {
             allocations.iter().flatten().map(move |&allocation| (allocation, found))
         })
     }

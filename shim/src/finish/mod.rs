@@ -1,6 +1,9 @@
 //! At exit: the ledger becomes a report and a summary.
 
 mod freed_chunks;
+mod in_flight;
+mod in_use;
+mod last_state;
 mod lost_blocks;
 mod lost_objects;
 mod memory;
@@ -20,9 +23,9 @@ use gputrack_ledger::Event;
 use gputrack_ledger::files;
 use gputrack_report::Report;
 use gputrack_report::{Ended, Warning};
+use last_state::LastState;
 use std::ffi::c_void;
 use std::io::{self, Write};
-use std::ops::Range;
 use std::path::PathBuf;
 
 /// Before the program's exit handlers and destructors.
@@ -40,10 +43,10 @@ pub extern "C" fn at_exit(_: *mut c_void) {
     let Some(settings) = settings::get().filter(|_| ledger_file::is_own()) else { return };
     // A library that has no `_init`, and was never asked for a symbol, is still unknown.
     bind::rescan(bind::Occasion::Later);
-    let mut workers_stacks = Vec::new();
+    let mut last_state = LastState::default();
     let undisturbed = guarded(|| {
         if ledger::exists() {
-            workers_stacks = on_side_stack(threads::flush_and_close)?;
+            last_state = on_side_stack(LastState::close_recording)?;
         }
         status::is_recording().then_some(())
     });
@@ -54,7 +57,7 @@ pub extern "C" fn at_exit(_: *mut c_void) {
     }
     status::end();
     if settings.writes_files && (ledger::exists() || crate::notes::all().next().is_some()) {
-        let done = on_side_stack(|| finish(settings, undisturbed.is_some(), workers_stacks));
+        let done = on_side_stack(|| finish(settings, undisturbed.is_some(), last_state));
         if done.is_none() {
             // Not on the side stack: that may be what there was no memory for.
             stderr::write("gputrack: lack of memory or an internal error left no report");
@@ -67,7 +70,7 @@ pub extern "C" fn at_exit(_: *mut c_void) {
     }
 }
 
-fn finish(settings: &Settings, undisturbed: bool, workers_stacks: Vec<Range<usize>>) {
+fn finish(settings: &Settings, undisturbed: bool, last_state: LastState) {
     let Some(names) = ledger_file::names() else {
         // With no call seen there is no report to carry the reason.
         let unseen = crate::notes::all().find(|note| note.code == Warning::CALLS_NOT_SEEN);
@@ -98,7 +101,7 @@ fn finish(settings: &Settings, undisturbed: bool, workers_stacks: Vec<Range<usiz
         && let Ok(sites) = read().map(|all| gputrack_report::host_sites_to_search(&all))
     {
         // SAFETY: as above, and that snapshot is gone.
-        unsafe { reachability::record(&sites, workers_stacks) };
+        unsafe { reachability::record(&sites, last_state) };
     }
     let report = match read() {
         Ok(ledger) => gputrack_report::report(&ledger, Ended::Exit),

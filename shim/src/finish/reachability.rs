@@ -3,12 +3,14 @@
 //! Every private page that has been written to counts as a root, but for the shim's own.
 
 use super::freed_chunks::Mark;
+use super::last_state::LastState;
 use super::lost_blocks::{self, Blocks};
 use super::lost_objects::{Allocations, Objects};
 use super::memory::Memory;
 use super::roots::roots;
 use super::targets::Target;
 use super::written_pages::WrittenPages;
+use super::{in_flight, in_use};
 use crate::bind::modules;
 use crate::record::handles::registry;
 use crate::record::system::mappings;
@@ -44,9 +46,13 @@ struct Search {
 ///
 /// # Safety
 /// Recording must have ended, and nothing else may be reading the ledger.
-pub unsafe fn record(sites: &[SiteId], workers_stacks: Vec<Range<usize>>) -> Option<()> {
+pub unsafe fn record(sites: &[SiteId], threads: LastState) -> Option<()> {
     // SAFETY: the caller's promise.
     let site = |id: SiteId| unsafe { &mut *ledger::record::<Site>(id.index()) };
+    let history = |id: SiteId| {
+        // SAFETY: the caller's promise.
+        site(id).history.index().map(|index| unsafe { &mut *ledger::record::<History>(index) })
+    };
     // What points to managed memory is often in managed memory, which is never read.
     let is_managed = |id| RESOURCES.get(usize::from(site(id).resource)) == Some(&Resource::Managed);
     let mut objects: Vec<(usize, Allocations)> = registry::take_applications_objects();
@@ -57,7 +63,11 @@ pub unsafe fn record(sites: &[SiteId], workers_stacks: Vec<Range<usize>>) -> Opt
         return None;
     }
 
-    let mut search = Search::new(sites, objects, workers_stacks)?;
+    let (mut search, end) = (Search::new(sites, objects, threads.workers_stacks)?, ledger::now());
+    for object in in_use::find(&search.objects, &threads.arguments, end) {
+        // A handle is often the only pointer to its library's record of it.
+        search.blocks.see(!search.objects.hold(object), None);
+    }
     if search.run().is_none() {
         if search.objects.unreferenced() > A_HANDFUL {
             let message = "the search for lost objects ran out of time, so a leak that had stopped may pass for a cache";
@@ -65,16 +75,16 @@ pub unsafe fn record(sites: &[SiteId], workers_stacks: Vec<Range<usize>>) -> Opt
         }
         return None;
     }
-    for (allocation, is_referenced) in search.blocks.results().chain(search.objects.results()) {
+    let mut results: Vec<_> = search.blocks.results().chain(search.objects.results()).collect();
+    in_flight::excuse(&mut results, &threads.running, end, |id| {
+        (*site(id), history(id).map(|history| history.cohorts.dead).unwrap_or_default())
+    });
+    for (allocation, is_referenced) in results {
         let Some(own) = allocation.site() else { continue };
         for id in [own, site(own).total] {
-            let site = site(id);
-            *if is_referenced { &mut site.referenced } else { &mut site.lost } += 1;
-            if let Some(history) = site.history.index().filter(|_| !is_referenced) {
-                // SAFETY: the caller's promise.
-                unsafe {
-                    (*ledger::record::<History>(history)).cohorts.of(allocation.birth()).lost += 1
-                };
+            *if is_referenced { &mut site(id).referenced } else { &mut site(id).lost } += 1;
+            if let Some(history) = history(id).filter(|_| !is_referenced) {
+                history.cohorts.of(allocation.birth()).lost += 1;
             }
         }
     }

@@ -63,6 +63,14 @@ impl<T> Targets<T> {
         self.may_hold(address).then(|| self.search(address))?
     }
 
+    /// That one, and the others that start where it does.
+    #[inline(always)]
+    pub fn all_at(&self, address: usize) -> impl Iterator<Item = &T> {
+        let up_to_it = &self.list[..self.at(address).map_or(0, |last| last + 1)];
+        let start = up_to_it.last().map(|last| last.start);
+        up_to_it.iter().rev().take_while(move |it| Some(it.start) == start).map(|it| &it.about)
+    }
+
     fn search(&self, address: usize) -> Option<usize> {
         let first = RUN * self.index.partition_point(|&start| !start <= address).checked_sub(1)?;
         // Their loads overlap, where a binary search's would wait for each other.

@@ -13,7 +13,7 @@ exports! {
 
 extern "C" fn exiting(_: &mut Frame) -> bool {
     if ledger::exists() && ledger_file::is_own() {
-        guarded(|| on_side_stack(threads::flush_and_close));
+        guarded(|| on_side_stack(|| threads::flush_and_close(|_, _| ())));
     }
     false
 }

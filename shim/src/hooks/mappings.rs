@@ -2,6 +2,7 @@
 
 use super::export::exports;
 use crate::arch::Frame;
+use crate::python;
 use crate::record::ledger;
 use crate::record::system::mappings;
 use crate::sys::{guarded, local};
@@ -65,6 +66,9 @@ extern "C" fn mapped(frame: &mut Frame) {
 extern "C" fn unmapping(frame: &mut Frame) -> bool {
     if mappings::any_tracked() && frame.args[0].is_multiple_of(crate::sys::pages::SMALL_PAGE) {
         guarded(|| mappings::forget(range(frame.args[0], frame.args[1]), frame.caller().ip));
+    }
+    if python::is_loaded() && ledger::exists() && !local().in_context.get() {
+        guarded(|| Some(python::arenas::keep_contents(frame.args[0], frame.args[1])));
     }
     false
 }

@@ -6,7 +6,9 @@
 //! [`interpreter`] finds CPython among the modules, and its [`layout`]. [`frames`] follows a
 //! thread's chain of frames, whose names are in [`objects`] and whose lines in a [`line_table`].
 //! [`mod@own_line`] is for when it is enough to tell lines apart. [`regions`] reads a task's regions.
+//! [`arenas`] outlast the interpreter, for the search at exit.
 
+pub mod arenas;
 mod frames;
 mod interpreter;
 mod layout;

@@ -2,11 +2,12 @@
 
 use super::calls::thread::Thread;
 use super::ledger::ledger_file;
+use super::sites::call_path::hash;
 use super::{ledger, timeline};
 use crate::arch::{self, Registers};
 use crate::sys::{self, Lock, PerProcess, local, on_side_stack, sandbox, usage};
 use crate::unwind;
-use gputrack_ledger::Sample;
+use gputrack_ledger::{Sample, Tick};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -19,8 +20,9 @@ const LONGEST_WAIT: u64 = 256;
 
 #[derive(bytemuck::Zeroable)]
 pub struct Sampler {
-    /// It changes under the lock.
+    /// These two change under the lock.
     due_at_call: AtomicU64,
+    recent_tick: AtomicU64,
     time: Lock<Time>,
 }
 
@@ -41,10 +43,17 @@ pub fn are_due() -> bool {
     local().fast_path.calls.get() >= local().fast_path.next_sample.get()
 }
 
+/// The clock at the latest sample, which is about a sixth behind at most.
+pub fn recent_tick() -> Tick {
+    Tick(SAMPLER.recent_tick.load(Relaxed))
+}
+
 #[cold]
 pub fn sample(thread: &mut Thread) -> Option<usize> {
     let own = thread.counter.total();
-    local().fast_path.next_sample.set(own + (own / 16).min(LONGEST_WAIT));
+    // Even waits could meet a loop at the same one of its calls each time.
+    let wait = (own / 64).min(LONGEST_WAIT);
+    local().fast_path.next_sample.set(own + wait - hash(own) % (wait / 8 + 1));
     timeline::keep_up(timeline::During::Call);
     thread.tenuring.review(&thread.counter);
     // Adding up the calls takes each other thread's counts out of its cache. So it waits until this
@@ -59,6 +68,7 @@ pub fn sample(thread: &mut Thread) -> Option<usize> {
         let (mut time, calls) = (SAMPLER.time.lock()?, ledger::process_calls());
         (calls >= SAMPLER.due_at_call.load(Relaxed)).then_some(())?;
         SAMPLER.due_at_call.store(calls + calls / 5 + 1, Relaxed);
+        SAMPLER.recent_tick.store(ledger::now().0, Relaxed);
         let elapsed = time.began.get_or_insert_with(Instant::now).elapsed();
         if time.spent > ALLOWANCE + elapsed / SHARE {
             return None;

@@ -9,6 +9,7 @@ use super::entry::Entry;
 use super::key::{Hidden, Key};
 use super::parent::ParentId;
 use crate::handles::rule::kind::Form;
+use crate::handles::table::CODE;
 use crate::handles::{Actor, Recorder};
 
 /// No heap is below the first megabyte.
@@ -42,13 +43,14 @@ impl<A: Copy> Entries<A> {
         self.live.get(&key)
     }
 
-    /// Those whose values are pointers: a small number could be found anywhere.
+    /// Those whose values are pointers: a small number could be found anywhere. Code is left out.
     pub fn held_by_application(&self) -> impl Iterator<Item = (Hidden, [Option<A>; 2])> {
         let covered = self.covered.iter().flat_map(|(key, all)| all.iter().map(move |e| (key, e)));
         let held = self.live.iter().chain(covered).filter(|(key, entry)| {
             entry.holder == Actor::Application
                 && entry.form != Form::Name
                 && key.value.reveal() >= LOWEST_POINTER
+                && CODE.iter().all(|kind| Key::of_pointer(kind, 0).namespace != key.namespace)
         });
         held.map(|(key, entry)| (key.value, entry.allocations))
     }

@@ -241,6 +241,15 @@ impl Rule {
         }
     }
 
+    /// The argument that receives the function's object, if that is all that it hands out.
+    pub fn only_output(&self) -> Option<usize> {
+        match (self.creation()?.place, self.also) {
+            (_, Also::Event(_)) => None,
+            (Place::At(position), _) => Some(position.into()),
+            _ => None,
+        }
+    }
+
     /// What the function creates, if anything.
     pub(crate) fn creation(&self) -> Option<Create> {
         match self.op {

@@ -24,7 +24,7 @@ mod vulkan;
 
 pub(super) use cuda::CONTEXT as CUDA_CONTEXT;
 
-use super::rule::Rule;
+use super::rule::{Kind, Rule};
 use crate::families::{Ecosystem, Family, base_name, without_stream_suffix};
 use notation::Table;
 
@@ -48,6 +48,9 @@ pub(super) fn of(family: &Family) -> Option<&'static Table> {
         (Ecosystem::Other, _) => return None,
     })
 }
+
+/// A program that has taken their kernels needs no handle to go on using these.
+pub(super) static CODE: [&Kind; 4] = [&cuda::MODULE, &cuda::LIBRARY, &hip::MODULE, &hip::LIBRARY];
 
 /// What an exported function does to handles, if anything.
 pub fn rule(family: &Family, symbol: &str) -> Option<&'static Rule> {

@@ -52,7 +52,7 @@ fn confine(program: Option<usize>) {
     }
     let can_go_on = guarded(|| on_side_stack(|| program.is_some_and(learn)));
     if can_go_on != Some(true) {
-        guarded(|| on_side_stack(threads::flush_and_close));
+        guarded(|| on_side_stack(|| threads::flush_and_close(|_, _| ())));
         status::stop(Event::Sandboxed);
         sandbox::forbid_all();
     }

@@ -1,5 +1,6 @@
 //! The start and end of a GPU call. The trampoline calls these, where its fast path will not do.
 
+use super::arguments;
 use super::callers::is_vendors;
 use super::context::Context;
 use super::in_flight::{CallFrame, InFlight};
@@ -100,6 +101,9 @@ fn begin(thread: &mut Thread, frame: &mut Frame) -> Option<usize> {
         if are_totals_due {
             thread.open_fast_path();
             totals::sample(thread);
+            let bytes = readable_arguments(thread, frame.caller().sp, arguments::STACK_BYTES);
+            // SAFETY: those bytes are readable.
+            unsafe { thread.arguments.note(frame, bytes, totals::recent_tick()) };
         }
         thread.push(Kind::Call, source, frame.base(), frame.caller(), binding.hook.next());
     } else if plan.rule.is_none() && !plan.hands_out_functions {

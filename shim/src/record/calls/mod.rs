@@ -3,6 +3,7 @@
 //! [`call`] brackets each GPU call with a [`context`] in its [`thread`]'s record, and [`loads`] does
 //! the same for a library's constructors. [`threads`] hands the records out.
 
+mod arguments;
 pub mod call;
 pub mod callers;
 pub mod context;

@@ -3,6 +3,7 @@
 //! Usually there is one call, on the thread's own stack, and the stack pointer tells. After an
 //! exception or `longjmp`, and on a fiber's stack, the stack is unwound to find out.
 
+use super::arguments::SampledArguments;
 use super::context::{CAPACITY, Context, Contexts};
 use super::in_flight::CallFrame;
 use super::unheard_jumps;
@@ -54,6 +55,7 @@ pub struct Thread {
     pub frees: PendingFrees,
     pub tenuring: Tenuring,
     pub nursery: Nursery,
+    pub arguments: SampledArguments,
 }
 
 static SHARED_STACKS: AtomicBool = AtomicBool::new(false);

@@ -10,7 +10,6 @@ use crate::sys::{self, Lock, PerProcess, guarded, local, on_side_stack, pages, s
 use gputrack_ledger::Event;
 use gputrack_report::Warning;
 use std::ffi::c_void;
-use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// It has a mapping of its own, which stays for good.
@@ -130,18 +129,17 @@ extern "C" fn ended(_: *mut c_void) {
     });
 }
 
-/// Puts all that the threads have deferred in the ledger, and [`close`]s. Gives the workers' stacks.
-pub fn flush_and_close() -> Vec<Range<usize>> {
-    with(|thread| {
+/// Puts all that the threads have deferred in the ledger, and [`close`]s. `visit` hears whether a
+/// record is this thread's own.
+pub fn flush_and_close(mut visit: impl FnMut(&Thread, bool)) {
+    let own = with(|thread| {
         thread.record_survivors();
-        Some(())
+        Some(thread.nursery.owner)
     });
-    let mut workers_stacks = Vec::new();
     close(|thread| {
         thread.record_deferred();
-        workers_stacks.extend(thread.own_allocation.map(|_| thread.stack.clone()));
+        visit(thread, own == Some(thread.nursery.owner));
     });
-    workers_stacks
 }
 
 /// Lets no thread begin anything more, waits for what is under way, and visits every record.

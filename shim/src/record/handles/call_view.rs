@@ -7,6 +7,7 @@ use crate::record::calls::in_flight::CallFrame;
 use crate::sys::pages::Reader;
 use gputrack_apis::handles::{Actor, Call};
 use gputrack_report::Kind;
+use std::ops::RangeInclusive;
 
 pub struct View<'a> {
     pub frame: &'a mut CallFrame,
@@ -32,6 +33,13 @@ fn argument(frame: &Frame, position: usize) -> u64 {
 fn wraps(outer: &Binding, inner: &Binding) -> bool {
     let ecosystem = |binding: &Binding| binding.function().family.map(|family| family.ecosystem);
     ecosystem(outer) != ecosystem(inner) && outer.known_plan().is_some_and(|it| it.rule.is_some())
+}
+
+/// The arguments through which a call may hand an object out. How many it has is not known, and a
+/// stale word beyond them can equal the address of a block that the library has just allocated.
+fn outputs(frame: &Frame) -> RangeInclusive<usize> {
+    let known = Binding::of(frame).known_plan().and_then(|plan| plan.rule?.only_output());
+    known.map_or(1..=ARGUMENT_REGISTERS + frame.stack_bytes / 8, |only| only..=only)
 }
 
 impl Call for View<'_> {
@@ -69,8 +77,7 @@ impl Call for View<'_> {
         outer.filter(|context| !is_local(context)).is_some_and(|context| {
             // SAFETY: this call is inside the outer one, whose frame is therefore still on the stack.
             let frame = unsafe { Frame::at(context.base) };
-            (1..=ARGUMENT_REGISTERS + frame.stack_bytes / 8)
-                .any(|position| argument(frame, position) == pointer)
+            outputs(frame).any(|position| argument(frame, position) == pointer)
                 && !wraps(Binding::of(frame), Binding::of(self.frame))
         })
     }

@@ -86,6 +86,10 @@ pub fn process_calls() -> u64 {
     (0..used::<Counts>()).map(|shard| counters(shard).total.load(Relaxed)).sum()
 }
 
+pub fn now() -> Tick {
+    Tick((0..shards()).map(|shard| Shard(Some(counters(shard))).ticks()).sum())
+}
+
 #[inline(always)]
 pub fn moment(source: SourceId, serial: u32) -> Moment {
     let mut now = Moment { serial, exiting: is_exiting(), ..Moment::default() };
@@ -142,6 +146,11 @@ pub(super) unsafe fn load_shard(shard: *mut Counts) -> Counts {
 pub struct Shard(Option<&'static AtomicShard>);
 
 impl Shard {
+    /// A thread has one from its first GPU call until it ends.
+    pub fn is_taken(self) -> bool {
+        self.0.is_some()
+    }
+
     /// Its part of the clock.
     #[inline(always)]
     pub fn ticks(self) -> u64 {

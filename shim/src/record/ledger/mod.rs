@@ -13,7 +13,7 @@ mod tables;
 
 pub use calls::{
     CLOCK, CallCounter, Shard, computing_calls, count_load, is_exiting, mark_computing,
-    mark_exiting, moment, process_calls, shards, sources,
+    mark_exiting, moment, now, process_calls, shards, sources,
 };
 pub use details::{NOTED, add_new_files, create, note, note_warning};
 pub use python_lines::{PYTHON_LINES, python_frames};
