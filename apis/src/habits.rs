@@ -1,5 +1,8 @@
 //! What the names of functions, objects and files say about how they are used.
 
+use crate::files::Files::{self, Libraries, Library};
+use crate::files::is_extension_module;
+
 /// Objects that calls of other APIs fill, and that can be used for long after the last of those;
 /// and words in those APIs' names. Launches and copies under capture become a graph's nodes.
 const CONTAINERS: [(&str, &[&str]); 5] = [
@@ -20,21 +23,38 @@ const WAITS: [&str; 4] = ["Finish", "Synchronize", "Wait", "Flush"];
 const COMPUTATIONS: [&str; 9] =
     ["Launch", "NDRange", "Exec", "Dispatch", "Submit", "gemm", "Gemm", "Matmul", "axpy"];
 
-/// Parts of the file names of bindings and frameworks, which make objects for the code above them.
+/// Bindings and frameworks, which make objects for the code above them.
 #[rustfmt::skip]
-const GO_BETWEENS: &[&str] = &[
-    ".cpython-", ".abi3.", ".pypy", "libffi", "libc10", "libtorch", "xla_", "libjax",
-    "libtensorflow", "libjvm", "libjnidispatch", "libJCuda", "liblwjgl", ".node", "libsycl",
+const GO_BETWEENS: &[Files] = &[
+    Library("libffi"), Libraries("libc10"), Libraries("libtorch"), Libraries("xla_"),
+    Libraries("libxla_"), Libraries("libjax"), Libraries("libtensorflow"), Library("libjvm"),
+    Library("libjnidispatch"), Libraries("libJCuda"), Libraries("liblwjgl"), Libraries("libsycl"),
 ];
 
-/// Mistakes that the start of an API's name and a type of handle give away, and what to do.
-const MISTAKES: &[(&str, &str, &str)] = &[
-    ("clEnqueue", "event", "Call clReleaseEvent on each event, or pass NULL where none is needed."),
-    (
-        "cufftCreate",
-        "plan",
-        "cufftPlanMany and its kin make a plan of their own: after cufftCreate, use cufftMakePlanMany.",
-    ),
+/// A mistake that a forgotten handle gives away.
+struct Mistake {
+    /// The start of the name of the API that made the handle.
+    api: &'static str,
+    handle_type: &'static str,
+    /// The start of the name of an API that the program calls too, if it makes this mistake.
+    along_with: &'static str,
+    advice: &'static str,
+}
+
+const MISTAKES: &[Mistake] = &[
+    Mistake {
+        api: "clEnqueue",
+        handle_type: "event",
+        along_with: "clEnqueue",
+        advice: "Call clReleaseEvent on each event, or pass NULL where none is needed.",
+    },
+    Mistake {
+        api: "cufftCreate",
+        handle_type: "plan",
+        along_with: "cufftPlan",
+        advice: "cufftPlanMany and its kin make a plan of their own: after cufftCreate, use \
+                 cufftMakePlanMany.",
+    },
 ];
 
 pub fn fills(api: &str, object_type: &str) -> bool {
@@ -51,10 +71,17 @@ pub fn is_wait(api: &str) -> bool {
 }
 
 pub fn is_go_between(file_name: &str) -> bool {
-    GO_BETWEENS.iter().any(|part| file_name.contains(part))
+    is_extension_module(file_name)
+        || file_name.ends_with(".node")
+        || GO_BETWEENS.iter().any(|files| files.has(file_name))
 }
 
-/// What to do about handles that the application forgot.
-pub fn advice(api: &str, handle_type: &str) -> Option<&'static str> {
-    MISTAKES.iter().find(|row| api.starts_with(row.0) && handle_type == row.1).map(|row| row.2)
+/// What to do about handles that the application forgot. `called` has all the APIs that it called.
+pub fn advice(api: &str, handle_type: &str, called: &[&str]) -> Option<&'static str> {
+    let is_made = |mistake: &&Mistake| {
+        api.starts_with(mistake.api)
+            && handle_type == mistake.handle_type
+            && called.iter().any(|other| other.starts_with(mistake.along_with))
+    };
+    MISTAKES.iter().find(is_made).map(|mistake| mistake.advice)
 }

@@ -1,5 +1,6 @@
 //! Frameworks' memory pools. A pool takes memory from a GPU API in large pieces, and hands out blocks.
 
+use crate::files::Files::{self, Libraries, Library, Package};
 use std::collections::BTreeMap;
 
 /// Set to 1, it has `gputrack run` turn off the pools that can't be seen into.
@@ -15,19 +16,29 @@ pub struct Blocks {
     pub advice: &'static str,
 }
 
+/// One way to keep a pool's reserve from growing.
+pub struct Cure {
+    /// Starts of the names of the APIs with which it applies, and is not in use yet.
+    apis: &'static [&'static str],
+    /// Whether it has the pool give memory back, and so is no help where that happens already.
+    empties: bool,
+    text: &'static str,
+}
+
 pub struct KnownPool {
     pub name: &'static str,
     pub blocks: Option<Blocks>,
     /// The APIs that it takes its memory from.
     apis: &'static [&'static str],
-    /// Parts of the paths of the files that call them.
-    files: &'static [&'static str],
+    /// The code that calls them.
+    files: &'static [Files],
     /// Part of a function's name, where those files also allocate without a pool.
     function: Option<&'static str>,
     /// The variable that turns it off, and the value that does.
     switch: Option<(&'static str, &'static str)>,
-    /// What to do when its reserve grows.
-    pub advice: &'static str,
+    /// What to do when its reserve grows, and what else may help.
+    advice: &'static str,
+    cures: &'static [Cure],
     pub link: &'static str,
 }
 
@@ -49,7 +60,7 @@ const DEVICE: &[&str] = &[
 ];
 const PINNED: &[&str] = &["cudaHostAlloc", "cudaHostRegister", "hipHostMalloc"];
 /// SYCL's layers, which lie between a pool and the API.
-const RELAYS: [&str; 3] = ["/libsycl", "/libur_", "/libumf"];
+const RELAYS: [Files; 3] = [Libraries("libsycl"), Libraries("libur_"), Library("libumf")];
 const TURN_IT_OFF: &str =
     "Run again with `gputrack run --no-pools`: what the program keeps then shows, with its line";
 
@@ -64,73 +75,90 @@ pub const POOLS: &[KnownPool] = &[
                      that its gradient needs.",
         }),
         apis: DEVICE,
-        files: &["/libc10_cuda", "/libc10_hip", "/libc10_xpu"],
+        files: &[Library("libc10_cuda"), Library("libc10_hip"), Library("libc10_xpu")],
         function: None,
         switch: Some(("PYTORCH_NO_CUDA_MEMORY_CACHING", "1")),
-        advice: "The pool keeps freed blocks that later tensors don't fit. Set \
-                 PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, pad to a few sizes, or call \
-                 torch.cuda.empty_cache()",
+        advice: "The pool keeps freed blocks that later tensors don't fit. Pad them to a few sizes",
+        cures: &[
+            Cure {
+                apis: &["cudaMalloc", "hipMalloc"],
+                empties: false,
+                text: "set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True",
+            },
+            Cure { apis: &["cu", "hip"], empties: true, text: "call torch.cuda.empty_cache()" },
+        ],
         link: "https://docs.pytorch.org/docs/stable/notes/cuda.html#memory-management",
     },
     KnownPool {
         name: "PyTorch's pinned pool",
         blocks: None,
         apis: PINNED,
-        files: &["/libtorch_cuda", "/libtorch_hip"],
+        files: &[Library("libtorch_cuda"), Library("libtorch_hip")],
         function: None,
         switch: None,
         advice: "Look for pinned tensors that are kept; the pool also keeps a block for each power \
                  of two that it has been asked for",
+        cures: &[],
         link: "https://docs.pytorch.org/docs/stable/notes/cuda.html#memory-management",
     },
     KnownPool {
         name: "CuPy's pool",
         blocks: None,
         apis: DEVICE,
-        files: &["/cupy_backends/"],
+        files: &[Package("cupy_backends")],
         function: None,
         switch: Some((NO_POOLS, "1")),
         advice: TURN_IT_OFF,
+        cures: &[],
         link: "https://docs.cupy.dev/en/stable/user_guide/memory.html",
     },
     KnownPool {
         name: "CuPy's pinned pool",
         blocks: None,
         apis: PINNED,
-        files: &["/cupy_backends/"],
+        files: &[Package("cupy_backends")],
         function: None,
         switch: Some((NO_POOLS, "1")),
         advice: TURN_IT_OFF,
+        cures: &[],
         link: "https://docs.cupy.dev/en/stable/user_guide/memory.html",
     },
     KnownPool {
         name: "JAX's pool",
         blocks: None,
         apis: DEVICE,
-        files: &["/xla_cuda_plugin", "/xla_rocm_plugin"],
+        files: &[Library("xla_cuda_plugin"), Library("xla_rocm_plugin")],
         function: None,
         switch: Some(("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")),
         advice: TURN_IT_OFF,
+        cures: &[],
         link: "https://docs.jax.dev/en/latest/gpu_memory_allocation.html",
     },
     KnownPool {
         name: "TensorFlow's pool",
         blocks: None,
         apis: DEVICE,
-        files: &["/libtensorflow", "/_pywrap_tensorflow"],
+        files: &[
+            Library("libtensorflow"),
+            Library("libtensorflow_cc"),
+            Library("libtensorflow_framework"),
+            Library("_pywrap_tensorflow_internal"),
+        ],
         function: None,
         switch: Some(("TF_GPU_ALLOCATOR", "cuda_malloc")),
         advice: TURN_IT_OFF,
+        cures: &[],
         link: "https://www.tensorflow.org/guide/gpu#limiting_gpu_memory_growth",
     },
     KnownPool {
         name: "RMM's pool",
         blocks: None,
         apis: DEVICE,
-        files: &["/librmm", "/rmm/"],
+        files: &[Library("librmm"), Package("rmm")],
         function: Some("pool_memory_resource"),
         switch: None,
         advice: TURN_IT_OFF,
+        cures: &[],
         link: "https://docs.rapids.ai/api/rmm/stable/",
     },
 ];
@@ -173,12 +201,21 @@ impl KnownPool {
         mut files: impl Iterator<Item = &'a str>,
         functions: &[&str],
     ) -> Option<&'static Self> {
-        let caller = files.find(|file| !RELAYS.iter().any(|relay| file.contains(relay)))?;
+        let caller = files.find(|file| !RELAYS.iter().any(|relay| relay.has(file)))?;
         POOLS.iter().find(|pool| {
             pool.apis.contains(&api)
-                && pool.files.iter().any(|file| caller.contains(file))
+                && pool.files.iter().any(|files| files.has(caller))
                 && pool.function.is_none_or(|part| functions.iter().any(|name| name.contains(part)))
         })
+    }
+
+    /// For a reserve that grows by calls of `api`.
+    pub fn advice(&self, api: &str, is_emptied: bool) -> String {
+        let applies = |cure: &&Cure| {
+            cure.apis.iter().any(|start| api.starts_with(start)) && !(cure.empties && is_emptied)
+        };
+        let cures = self.cures.iter().filter(applies);
+        cures.fold(self.advice.to_owned(), |all, cure| format!("{all}, or {}", cure.text))
     }
 
     pub fn is_on(&self, environment: &BTreeMap<String, String>) -> bool {

@@ -1,5 +1,7 @@
 //! Whose code a Python file is. The shim and the views must agree on which line is the user's.
 
+use gputrack_apis::files::PACKAGE_FOLDERS;
+
 /// The line that stands for a stack is the innermost of those whose origin comes first here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
@@ -9,7 +11,6 @@ pub enum Origin {
     StandardLibrary,
 }
 
-const PACKAGE_FOLDERS: [&str; 2] = ["site-packages", "dist-packages"];
 /// What prompts and notebooks call the code that is typed into them.
 const TYPED_IN: [&str; 3] = ["<stdin", "<python-input-", "<ipython-input-"];
 

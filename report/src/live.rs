@@ -1,6 +1,6 @@
 //! Describes sites to the running program itself. The pytest plugin compares their levels.
 
-use crate::analysis::bounds::cache_of;
+use crate::analysis::caches::cache_of;
 use crate::analysis::facts::Facts;
 use crate::analysis::groups::{key_of, pins};
 use crate::analysis::{pools, stacks};

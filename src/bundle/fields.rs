@@ -130,6 +130,7 @@ fn finding(finding: &Finding, redactor: &mut Redactor) -> Finding {
         full_in: finding.full_in,
         observed: None,
         blame: None,
+        cache: None,
         remedy: finding.remedy.as_deref().map(|sentence| redactor.name(sentence)),
     }
 }

@@ -26,7 +26,11 @@ impl Framework {
     }
 
     pub fn pytorch(flags: &str) -> Self {
-        let lab = Lab::new();
+        Self::pytorch_in(Lab::new(), "libc10_cuda.so", flags, "")
+    }
+
+    /// Its pool is in the file `pool`, which links `libraries`.
+    fn pytorch_in(lab: Lab, pool: &str, flags: &str, libraries: &str) -> Self {
         lab.write("torch/version.py", "__version__ = '9.1.0'\n");
         lab.write("torch/lib/libc10.so", "");
         lab.library(
@@ -37,8 +41,8 @@ impl Framework {
         Self::install(
             lab,
             "torch",
-            "libc10_cuda.so",
-            &format!("{flags} -DREPORTS -Ltorch/lib -lc10"),
+            pool,
+            &format!("{flags} -DREPORTS -Ltorch/lib -lc10 -Wl,--no-as-needed {libraries}"),
         )
     }
 
@@ -141,7 +145,10 @@ fn a_backward_pass_is_one_step() {
 fn a_reserve_that_grows_is_the_pools_and_has_a_remedy() {
     let Some(install) = newest() else { return };
     let (outcome, report) = Framework::pytorch("").run(&install, "", "ever_larger");
-    outcome.says("Kept by a pool: PyTorch's pool grew to").says("expandable_segments");
+    outcome
+        .says("Kept by a pool: PyTorch's pool grew to")
+        .says("expandable_segments")
+        .says("empty_cache");
     assert!(!growing(&report).is_empty());
     assert!(
         growing(&report).iter().all(|finding| finding["owner"] == "unknown"),
@@ -153,6 +160,65 @@ fn a_reserve_that_grows_is_the_pools_and_has_a_remedy() {
         device["pools"].as_u64().unwrap() > 70 * MIB && device["findings"].as_u64().unwrap() < MIB,
         "{device}"
     );
+}
+
+#[test]
+fn a_pool_that_is_emptied_already_is_not_advised_to_be() {
+    let Some(install) = newest() else { return };
+    let (outcome, _) = Framework::pytorch("").run(&install, "", "ever_larger_and_emptied");
+    assert_lacks(&outcome.says("expandable_segments").stderr, "empty_cache");
+}
+
+#[test]
+fn what_failed_captures_leave_is_their_private_pools() {
+    let Some(install) = newest() else { return };
+    let lab = Lab::new();
+    lab.library("libcudart.so.99", "pools/capturing_runtime.c", "");
+    let torch = Framework::pytorch_in(lab, "libc10_cuda.so", "", "-l:libcudart.so.99");
+    let (outcome, _) = torch.run(&install, "", "failed_captures");
+    outcome.says("40 captures began, and no graph was").says("private pool is never released");
+    assert_lacks(&outcome.stderr, "empty_cache");
+    assert!(growing(&torch.run(&install, "", "captures").1).is_empty());
+}
+
+#[test]
+fn tensors_on_an_xpu_are_one_leak() {
+    let Some(install) = newest() else { return };
+    for sycl in ["-lur_loader", "-DDIRECT -lze_loader"] {
+        let lab = Lab::new();
+        lab.library("libze_loader.so", "pools/sycl.c", "-DLEVEL_ZERO");
+        lab.library("libur_loader.so", "pools/sycl.c", "-DUNIFIED_RUNTIME -lze_loader");
+        lab.library("libsycl.so", "pools/sycl.c", sycl);
+        let torch = Framework::pytorch_in(lab, "libc10_xpu.so", "-DON_XPU", "-lsycl");
+        let (outcome, report) = torch.run(&install, "", "outputs");
+        outcome.says(": 1 leak").says("tensors made at jobs.py");
+        let [tensors, reserve @ ..] = &growing(&report)[..] else { panic!("{}", outcome.stderr) };
+        assert_eq!(
+            (&tensors["api"], &tensors["per_call"]),
+            (&json!("torch.Tensor"), &json!(MIB as f64))
+        );
+        assert!(!reserve.is_empty() && reserve.iter().all(|it| !it["caused_by"].is_null()));
+        assert!(growing(&torch.run(&install, "", "healthy").1).is_empty());
+        assert_lacks(
+            &torch.run(&install, "", "ever_larger").0.says("Kept by a pool").stderr,
+            "torch.cuda",
+        );
+    }
+}
+
+#[test]
+fn handles_that_python_held_until_it_shut_down_are_not_lost() {
+    let lab = Lab::new();
+    let runtime = lab.library("libcudart.so", "stand_ins/launching_runtime.c", "");
+    for install in installs() {
+        for (job, expected) in [("held", "still-referenced"), ("forgotten", "lost")] {
+            let run = lab.command("run --").arg(install.join("bin/python3"));
+            let run = run.arg(source("python/held_to_the_end.py")).arg(&runtime).arg(job);
+            let report = json_of(&run.native().succeeded().files()[0]);
+            let events = growing(&report).into_iter().find(|it| it["handle_type"] == "event");
+            assert_eq!(events.unwrap()["reachability"], expected, "{}", install.display());
+        }
+    }
 }
 
 #[test]

@@ -11,8 +11,8 @@ use std::process::Command;
 const ROW: &str = r#"KnownPool {
     name: "Acme's pool",
     blocks: Some(Blocks { api: "acme.Grid", library: "Acme pool", noun: "grid", advice: "Drop grids." }),
-    apis: DEVICE, files: &["/libacme_pool"], function: None, switch: None,
-    advice: "Trim the pool", link: "https://example.org",
+    apis: DEVICE, files: &[Library("libacme_pool")], function: None, switch: None,
+    advice: "Trim the pool", cures: &[], link: "https://example.org",
 },"#;
 
 fn insert_after(file: &Path, anchor: &str, text: &str) {

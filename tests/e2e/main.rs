@@ -8,6 +8,7 @@ mod young_objects;
 mod allocators;
 mod binding;
 mod bystanders;
+mod caches;
 mod deferred;
 mod demo;
 mod device_memory;

@@ -4,7 +4,7 @@ use crate::harness::{FindingChecks, Lab, ReportChecks};
 use crate::subjects::cuda_report;
 use gputrack_report::Resource::{Device, Handle};
 use gputrack_report::{Owner, Reachability, Verdict};
-use gputrack_stubs::{CUDA_LOSING_1200, CUDA_LOSING_ONCE};
+use gputrack_stubs::CUDA_LOSING_1200;
 
 #[test]
 fn a_pool_made_at_start_up_is_no_leak() {
@@ -33,27 +33,6 @@ fn one_more_handle_on_each_step_is_growth_though_teardown_releases_them() {
     let events = report.finding("cudaEventCreate", Handle).assert_grows(1.0, 1.0);
     assert_eq!(events.freed_by.as_deref(), Some("cudaEventDestroy"));
     cuda_report("open_event_and_work:500 close_event:500 free_null:1000").assert_clean();
-}
-
-/// The events of PyTorch's all_reduce come back to their pool every 100 ms.
-#[test]
-fn a_known_cache_is_in_doubt_while_it_fills_and_an_unknown_one_is_growth() {
-    for (name, verdict) in [("torch_cuda", Verdict::Inconclusive), ("other", Verdict::Growing)] {
-        let lab = Lab::new();
-        lab.library(
-            &format!("lib{name}.so"),
-            "stand_ins/event_pool.c",
-            &format!("-L{CUDA_LOSING_ONCE} -lcudart"),
-        );
-        let program =
-            lab.program("stand_ins/pool_user.c", &format!("-l{name} -L{CUDA_LOSING_ONCE}"));
-        let report = lab.run(program).arg("grow_pool:500").report();
-        let events = report.finding("cudaEventCreate", Handle).assert_verdict(verdict);
-        report.host("cudaEventCreate").assert_verdict(verdict);
-        let remedy = events.remedy.clone().unwrap_or_default();
-        assert_eq!(remedy.contains("TORCH_NCCL_CUDA_EVENT_CACHE"), name == "torch_cuda");
-        assert!(!events.stacks.is_empty());
-    }
 }
 
 #[test]

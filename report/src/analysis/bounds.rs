@@ -2,6 +2,7 @@
 //!
 //! The application's objects go first, since a library keeps something for each that is open.
 
+use super::caches::cache_of;
 use super::facts::Facts;
 use super::groups::{self, Group, is_same_api, pins};
 use super::site_verdict::SiteVerdict;
@@ -9,7 +10,6 @@ use crate::judge::Bound;
 use crate::judge::thresholds::LARGE_CACHE;
 use crate::model::{FindingKey, Resource, Verdict};
 use gputrack_apis::Work;
-use gputrack_apis::caches::Cache;
 use gputrack_apis::habits::{self, PARENTS};
 
 use gputrack_ledger::Site;
@@ -47,14 +47,6 @@ pub fn judge_all(facts: &Facts) -> Vec<Group> {
 
 fn is_in_cache(facts: &Facts, key: &FindingKey, site: &Site) -> bool {
     cache_of(facts, key, site).is_some()
-}
-
-pub fn cache_of(facts: &Facts, key: &FindingKey, site: &Site) -> Option<&'static Cache> {
-    let file = |frame| facts.path_of(frame);
-    let [first, second, caller] = site.frames;
-    let inner = facts.ledger.frames.range(site.stack.first as usize, site.stack.inner.into());
-    let below: Vec<&str> = inner.chain([first, second]).filter_map(file).collect();
-    Cache::find(&key.api, key.resource, file(caller), &below)
 }
 
 fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) {

@@ -1,7 +1,8 @@
 //! From a ledger to its findings. Nothing here makes or reads a finding's sentences.
 //!
 //! [`groups`] gathers the sites by source, resource and device. [`bounds`] says what limits each
-//! site, [`site_verdict`] puts it before the judge, and [`figures`] makes a finding of each group.
+//! site, such as one of the known [`caches`].
+//! [`site_verdict`] puts it before the judge, and [`figures`] makes a finding of each group.
 //! [`stacks`] says where it grew, [`clock`] when, [`regions`] in which named work, and [`owner`]
 //! whose growth it is. A report can be of one [`period`].
 //!
@@ -11,6 +12,7 @@
 
 pub mod bounds;
 mod breakdown;
+pub mod caches;
 mod clock;
 pub mod facts;
 mod figures;
@@ -69,6 +71,7 @@ fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>) -> Report {
     let mut findings: Vec<Finding> = (groups.iter().zip(stacks))
         .map(|(group, stacks)| Finding {
             stacks,
+            cache: caches::of_group(&facts, group),
             ..figures::finding(group, &facts, clock, &regions)
         })
         .collect();

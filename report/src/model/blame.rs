@@ -13,7 +13,9 @@ pub enum Blame {
     /// A pool took the memory for the blocks that the application holds.
     ForHeldBlocks { pool: &'static str, noun: &'static str },
     /// A pool's reserve grows. Where its blocks are seen, this is their noun and its fullest state.
-    Reserve { pool: &'static str, fullest: Option<(&'static str, Usage)> },
+    Reserve { pool: &'static str, fullest: Option<(&'static str, Usage)>, is_emptied: bool },
+    /// A pool took the memory while graphs were captured, of which so many were instantiated.
+    ForGraphs { pool: &'static str, captures: u64, instantiated: u64 },
     /// It was allocated between GPU calls, by the application or by any library.
     BetweenCalls,
     /// It is the private memory of so many forked workers, and may be mostly copies of their parent's pages.

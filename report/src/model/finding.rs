@@ -2,6 +2,7 @@
 
 use super::{Blame, Observed, Stack};
 use gputrack_apis::Resource;
+use gputrack_apis::caches::Cache;
 use gputrack_ledger::{HEAP, Kind};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -113,6 +114,9 @@ pub struct Finding {
     pub observed: Option<Observed>,
     #[serde(skip)]
     pub blame: Option<Blame>,
+    /// The known cache that its growth or doubt is in.
+    #[serde(skip)]
+    pub cache: Option<&'static Cache>,
     /// What was seen, as a clause that follows the amount: "still growing at call 200".
     #[serde(default)]
     pub detail: String,

@@ -18,7 +18,8 @@ const REPORTED: &str = "\
 
 /// Whether a variable belongs in a report.
 pub fn is_reported_variable(name: &str) -> bool {
-    REPORTED.contains(name) && REPORTED.split(' ').any(|reported| reported == name)
+    (REPORTED.contains(name) && REPORTED.split(' ').any(|reported| reported == name))
+        || gputrack_apis::caches::is_capacity(name)
 }
 
 /// The rank that a launcher gave the process.

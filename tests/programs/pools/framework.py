@@ -8,6 +8,7 @@ pool = ctypes.CDLL(os.environ["POOL"])
 pool.allocate.restype = ctypes.c_void_p
 pool.allocate.argtypes = [ctypes.c_long]
 pool.release.argtypes = [ctypes.c_void_p, ctypes.c_long]
+pool.capture.argtypes = [ctypes.c_long, ctypes.c_int]
 pool.memory_allocated.restype = ctypes.c_long
 
 cuda = types.SimpleNamespace(

@@ -85,5 +85,22 @@ def ever_larger():
         Tensor(step * 4096)
 
 
+def ever_larger_and_emptied():
+    for step in range(1, 200):
+        Tensor(step * 4096)
+        if step < 40:
+            framework.pool.empty_cache()
+
+
+def failed_captures(fails=1):
+    for _ in range(40):
+        framework.pool.capture(16 * MIB, fails)
+        framework.pool.empty_cache()
+
+
+def captures():
+    failed_captures(fails=0)
+
+
 globals()[sys.argv[2]]()
 print(framework.cuda.memory_allocated())

@@ -13,7 +13,13 @@
 #define report(...)
 #endif
 
-enum { SMALL = 512, SEGMENT = 2 << 20, MOST_FREE = 4096, CUDA_DEVICE_0 = 1 };
+enum { SMALL = 512, SEGMENT = 2 << 20, MOST_FREE = 4096, CUDA_DEVICE_0 = 1, XPU_DEVICE_0 = 12 };
+
+#ifdef ON_XPU
+#define DEVICE_0 XPU_DEVICE_0
+#else
+#define DEVICE_0 CUDA_DEVICE_0
+#endif
 
 static struct {
     char *block;
@@ -23,9 +29,28 @@ static int spares, is_off;
 static char *segment;
 static long in_use, reserved, left_in_segment;
 
+/* Only the runtime of capturing_runtime.c has these. */
+__attribute__((weak)) int cudaStreamBeginCapture(void *, int), cudaStreamEndCapture(void *, void **);
+__attribute__((weak)) int cudaThreadExchangeStreamCaptureMode(int *);
+/* From sycl.c. */
+void *malloc_device(size_t size);
+
+static int is_capturing;
+
+__attribute__((unused)) static void relax_capture_mode(void) {
+    if (is_capturing)
+        OK(cudaThreadExchangeStreamCaptureMode(&(int){2}));
+}
+
 static char *reserve(long size) {
     void *block;
+#ifdef ON_XPU
+    block = malloc_device(size);
+#else
+    relax_capture_mode();
     OK(cudaMalloc(&block, size));
+    relax_capture_mode();
+#endif
     reserved += size;
     return block;
 }
@@ -48,7 +73,7 @@ void *allocate(long size) {
     size = size < SMALL ? SMALL : size;
     void *block = find(size);
     in_use += size;
-    report(block, size, in_use, reserved, CUDA_DEVICE_0);
+    report(block, size, in_use, reserved, DEVICE_0);
     OK(cudaDeviceSynchronize()); /* The kernel that fills it. */
     return block;
 }
@@ -56,7 +81,7 @@ void *allocate(long size) {
 void release(void *block, long size) {
     size = size < SMALL ? SMALL : size;
     in_use -= size;
-    report(block, -size, in_use, reserved, CUDA_DEVICE_0);
+    report(block, -size, in_use, reserved, DEVICE_0);
     if (is_off) {
         OK(cudaFree(block));
         return;
@@ -64,6 +89,23 @@ void release(void *block, long size) {
     REQUIRE(spares < MOST_FREE);
     spare[spares].block = block;
     spare[spares++].size = size;
+}
+
+void empty_cache(void) {
+    while (spares > 0) {
+        reserved -= spare[--spares].size;
+        OK(cudaFree(spare[spares].block));
+    }
+}
+
+/* A capture has a pool of its own, which only one that worked can give back. */
+void capture(long size, int fails) {
+    OK(cudaStreamBeginCapture(NULL, 0));
+    is_capturing = 1;
+    release(allocate(size), size);
+    is_capturing = 0;
+    REQUIRE(cudaStreamEndCapture(NULL, &(void *){0}) != 0);
+    spares -= fails;
 }
 
 long memory_allocated(void) { return in_use; }

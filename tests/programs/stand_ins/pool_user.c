@@ -1,6 +1,13 @@
-/* Calls event_pool.c. */
+/* Calls event_pool.c, and collectives.c. */
 #include "cycles.h"
 
-void add_to_pool(void);
+void add_event(void), add_plan(void);
+int ncclAllReduce(void);
 
-CYCLE(grow_pool) { add_to_pool(); }
+CYCLE(event) { add_event(); }
+CYCLE(plan) { add_plan(); }
+
+CYCLE(collective) {
+    add_event();
+    OK(ncclAllReduce());
+}

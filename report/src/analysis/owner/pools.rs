@@ -2,6 +2,7 @@
 
 use super::case::Case;
 use crate::analysis::site_verdict::SiteVerdict;
+use crate::judge::thresholds::FEWEST_REPEATS;
 use crate::model::callers::caller;
 use crate::model::{Blame, Finding, Pool, Usage, Verdict};
 use std::collections::BTreeSet;
@@ -31,8 +32,10 @@ impl Case<'_> {
         let (finding, process) = (&self.findings[index], &self.facts.ledger.description.process);
         let known = finding.pool().filter(|pool| pool.is_on(&process.environment))?;
         let (pool, key) = (known.name, &finding.key);
+        let (made, held) = self.reserved_pieces(index);
+        let is_emptied = made.saturating_sub(held) as f64 >= FEWEST_REPEATS;
         let Some(blocks) = &known.blocks else {
-            return Some((Blame::Reserve { pool, fullest: None }, None));
+            return Some((Blame::Reserve { pool, fullest: None, is_emptied }, None));
         };
         let explains = |other: &Finding| {
             (&*other.key.library, other.verdict) == (blocks.library, Verdict::Growing)
@@ -41,6 +44,9 @@ impl Case<'_> {
         };
         if let Some(cause) = self.findings.iter().position(explains) {
             return Some((Blame::ForHeldBlocks { pool, noun: blocks.noun }, Some(cause)));
+        }
+        if let Some(blame) = self.for_graphs(pool, held) {
+            return Some((blame, None));
         }
         let is_it =
             |it: &&Pool| it.name == pool && key.device.is_none_or(|at| it.device == Some(at));
@@ -52,6 +58,27 @@ impl Case<'_> {
             reserved: one.reserved.saturating_add(other.reserved),
             ..one
         });
-        Some((Blame::Reserve { pool, fullest: sum.map(|sum| (blocks.noun, sum)) }, None))
+        let fullest = sum.map(|sum| (blocks.noun, sum));
+        Some((Blame::Reserve { pool, fullest, is_emptied }, None))
+    }
+
+    /// How many pieces the pool took where it grows, and the most that it had at once.
+    fn reserved_pieces(&self, index: usize) -> (u64, u64) {
+        self.groups[index].culprits().fold((0, 0), |(made, held), site| {
+            (site.record.counters.born.saturating_add(made), site.most_blocks.saturating_add(held))
+        })
+    }
+
+    /// To allocate during a capture, a pool has to change the thread's capture mode and change it
+    /// back. So those calls say how many of its pieces can be graphs'.
+    fn for_graphs(&self, pool: &'static str, pieces: u64) -> Option<Blame> {
+        let calls = |part: &str| {
+            let sources = self.facts.sources.iter().filter(|source| source.name.contains(part));
+            sources.fold(0, |sum, source| source.calls.saturating_add(sum))
+        };
+        let (captures, instantiated) = (calls("StreamBeginCapture"), calls("GraphInstantiate"));
+        let in_captures = calls("ThreadExchangeStreamCaptureMode") / 2;
+        (captures as f64 >= FEWEST_REPEATS && in_captures > pieces / 2)
+            .then_some(Blame::ForGraphs { pool, captures, instantiated })
     }
 }

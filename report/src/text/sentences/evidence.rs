@@ -31,14 +31,24 @@ pub fn of(key: &FindingKey, blame: &Blame) -> String {
         Blame::ForHeldBlocks { pool, noun } => {
             format!("{pool} took it for the {noun}s that are held")
         }
-        Blame::Reserve { pool, fullest: Some((noun, usage)) } => format!(
+        Blame::Reserve { pool, fullest: Some((noun, usage)), .. } => format!(
             "{pool} grew to {}, of which the program's {noun}s use {}",
             size(usage.reserved),
             size(usage.in_use.unwrap_or(0))
         ),
-        Blame::Reserve { pool, fullest: None } => {
+        Blame::Reserve { pool, fullest: None, .. } => {
             format!("{pool} grows, with what the program holds or with its own reserve")
         }
+        Blame::ForGraphs { pool, captures, instantiated } => format!(
+            "{pool} took it for graphs' private pools, which are not released: {} began, and {} \
+             instantiated",
+            with_noun(&grouped(*captures), "capture"),
+            match instantiated {
+                0 => "no graph was".to_owned(),
+                1 => "1 graph was".to_owned(),
+                many => format!("{} graphs were", grouped(*many)),
+            }
+        ),
         Blame::BetweenCalls => "the program or a library allocated it between GPU calls".into(),
         Blame::Workers { count: workers, are_copies } => format!(
             "it is the private memory of {} with no GPU call, most of it {}",

@@ -9,6 +9,7 @@ use crate::model::Report;
 
 /// Puts each typed reason in words, and adds the remedies that are missing.
 pub fn describe(report: &mut Report) {
+    let called = Vec::from_iter(report.apis.iter().map(|api| &*api.name));
     for finding in &mut report.findings {
         if let Some(observed) = finding.observed {
             finding.detail = detail::of(finding, &observed);
@@ -16,7 +17,7 @@ pub fn describe(report: &mut Report) {
         if let Some(blame) = &finding.blame {
             finding.evidence = Some(evidence::of(&finding.key, blame));
         }
-        finding.remedy = finding.remedy.take().or_else(|| remedy::of(finding));
+        finding.remedy = finding.remedy.take().or_else(|| remedy::of(finding, &called));
     }
     if let Some(breakdown) = report.breakdown.as_mut().filter(|it| it.outside_stack.is_some()) {
         breakdown.outside_place = breakdown.outside_stack.as_ref().map(outline);

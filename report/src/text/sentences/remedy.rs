@@ -1,5 +1,4 @@
-//! What to do, where a known pool, cache or mistake matches. It follows from a finding's figures
-//! and stacks alone, so a report of any release gets it.
+//! What to do, where the evidence shows a known pool, cache or mistake.
 
 use crate::model::{Blame, Finding, Kind, Owner, Reachability, Resource, Stack, Verdict};
 use gputrack_apis::caches::Cache;
@@ -8,14 +7,46 @@ use gputrack_apis::pools::KnownPool;
 
 const ARENAS: &str = "These are the arenas of Python's small objects, and the line is whichever \
     filled the last one. Run with PYTHONMALLOC=malloc to get the line that keeps them.";
-
+const FAILED_CAPTURES: &str = "A graph's private pool is never released after its capture has \
+    failed. Remove what makes the captures fail, such as a wait for the GPU inside them.";
+const KEPT_GRAPHS: &str = "A graph's private pool stays for as long as the graph does. Drop the \
+    graphs that are not replayed any more, or have the captures share one pool.";
 const COPIES: &str = "A forked process copies each page that it writes to, and Python writes to an \
     object whenever it reads it. Keep a data set in NumPy arrays or tensors, and not in lists or dicts.";
 
-pub fn of(finding: &Finding) -> Option<String> {
+/// `called` has all the APIs that the program called.
+pub fn of(finding: &Finding, called: &[&str]) -> Option<String> {
+    if finding.verdict > Verdict::Inconclusive {
+        return None;
+    }
+    let known = || for_pool(finding).or_else(|| for_cache(finding));
+    known().or_else(|| for_mistake(finding, called).map(str::to_owned))
+}
+
+fn for_pool(finding: &Finding) -> Option<String> {
+    let pool = finding.pool()?;
+    match *finding.blame.as_ref()? {
+        Blame::ForGraphs { captures, instantiated, .. } => {
+            Some(if instantiated < captures / 2 { FAILED_CAPTURES } else { KEPT_GRAPHS }.to_owned())
+        }
+        // Its advice is about blocks that were freed, and those were not seen.
+        Blame::Reserve { fullest: None, .. } if pool.blocks.is_some() => None,
+        Blame::Reserve { is_emptied, .. } => {
+            Some(format!("{}. See {}", pool.advice(&finding.key.api, is_emptied), pool.link))
+        }
+        _ => None,
+    }
+}
+
+fn for_cache(finding: &Finding) -> Option<String> {
+    let cache = finding.cache.filter(|_| finding.reachability != Some(Reachability::Lost));
+    let Cache { name, bound, setting, link, .. } = cache?;
+    Some(format!("This looks like {name}, which holds {bound}: {setting}. See {link}"))
+}
+
+fn for_mistake(finding: &Finding, called: &[&str]) -> Option<&'static str> {
     let key = &finding.key;
-    let advice = match key.kind {
-        _ if finding.verdict > Verdict::Inconclusive => None,
+    match key.kind {
         Kind::Pool => (KnownPool::with_blocks(&key.library).map(|pool| pool.1.advice))
             .filter(|_| finding.verdict == Verdict::Growing),
         _ if matches!(finding.blame, Some(Blame::Workers { are_copies: true, .. })) => Some(COPIES),
@@ -23,19 +54,10 @@ pub fn of(finding: &Finding) -> Option<String> {
             finding.stacks.first().filter(|stack| is_interpreters(stack)).map(|_| ARENAS)
         }
         _ if finding.owner == Owner::Application => {
-            key.handle_type.as_ref().and_then(|kind| habits::advice(&key.api, kind))
+            habits::advice(&key.api, key.handle_type.as_ref()?, called)
         }
         _ => None,
-    };
-    let pool = finding.pool().filter(|_| finding.owner == Owner::Unknown);
-    let is_held = finding.verdict <= Verdict::Inconclusive
-        && finding.reachability != Some(Reachability::Lost);
-    let cache = || {
-        let Cache { name, bound, setting, link, .. } = finding.cache().filter(|_| is_held)?;
-        Some(format!("This looks like {name}, which holds {bound}: {setting}. See {link}"))
-    };
-    let of_pool = pool.map(|pool| format!("{}. See {}", pool.advice, pool.link));
-    of_pool.or_else(cache).or(advice.map(str::to_owned))
+    }
 }
 
 /// Whether Python itself asked for the memory.

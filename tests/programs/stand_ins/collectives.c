@@ -1,0 +1,2 @@
+/* An NCCL that does nothing. */
+int ncclAllReduce(void) { return 0; }
