@@ -62,12 +62,20 @@ pub fn fills(api: &str, object_type: &str) -> bool {
     words.any(|word| api.contains(word))
 }
 
-pub fn computes(api: &str) -> bool {
-    COMPUTATIONS.iter().any(|word| api.contains(word))
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Other,
+    Compute,
+    Wait,
 }
 
-pub fn is_wait(api: &str) -> bool {
-    WAITS.iter().any(|word| api.contains(word))
+pub fn purpose(api: &str) -> Purpose {
+    let has = |words: &[&str]| words.iter().any(|word| api.contains(word));
+    match (has(&WAITS), has(&COMPUTATIONS)) {
+        (true, _) => Purpose::Wait,
+        (_, true) => Purpose::Compute,
+        _ => Purpose::Other,
+    }
 }
 
 pub fn is_go_between(file_name: &str) -> bool {

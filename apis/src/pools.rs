@@ -175,8 +175,14 @@ pub const SWITCHES: [(&str, &str); 5] = [
 
 /// For a hook's constant, so that a wrong name does not compile.
 pub const fn place_of(name: &str) -> usize {
+    const fn is_same(one: &[u8], other: &[u8]) -> bool {
+        match (one, other) {
+            ([a, one @ ..], [b, other @ ..]) => *a == *b && is_same(one, other),
+            _ => one.is_empty() && other.is_empty(),
+        }
+    }
     let mut place = 0;
-    while !POOLS[place].name.as_bytes().eq_ignore_ascii_case(name.as_bytes()) {
+    while !is_same(POOLS[place].name.as_bytes(), name.as_bytes()) {
         place += 1;
     }
     place

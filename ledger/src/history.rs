@@ -19,8 +19,7 @@ pub struct History {
     pub recent: Cohorts,
     /// Version 2 ends here.
     pub lows: Lows,
-    /// When the level was last higher than ever before.
-    pub last_peak: Tick,
+    last_peak: Tick,
     /// How often the process had set the GPU to compute when the history began.
     pub computed_before: u64,
 }
@@ -102,6 +101,11 @@ pub struct Curve {
 }
 
 impl History {
+    /// When the level was last higher than ever before. Older versions know only the records kept.
+    pub fn last_peak(&self) -> Tick {
+        self.last_peak.max(self.peaks[PEAKS - 1].tick)
+    }
+
     /// Keeps a record that is a quarter further above `base` than the last one kept.
     #[inline]
     pub fn note_peak(&mut self, peak: Level, base: u64) {

@@ -1,6 +1,7 @@
 //! An allocation site, and the numbers by which records name each other.
 
 use super::counters::Counters;
+use super::moment::Tick;
 use super::records::{Address, Text};
 use super::source::SourceId;
 use bytemuck::{Pod, Zeroable};
@@ -59,6 +60,8 @@ pub struct Site {
     pub device: u32,
     /// Where the callers of one helper have a site each, the first of those sites. Otherwise 0.
     pub first_caller: SiteId,
+    /// Version 2 does not say.
+    pub first_birth: Tick,
 }
 
 impl Site {

@@ -27,6 +27,9 @@ pub struct Point {
     /// What GPU calls keep, and what is kept outside them, by the first five of `RESOURCES`.
     pub inside: [u64; 5],
     pub outside: [u64; 5],
+    /// How often the program has set the GPU to compute, and has waited for it. Version 2 does not say.
+    pub computed: u64,
+    pub waited: u64,
 }
 
 /// What a pool says of one device, at one point.

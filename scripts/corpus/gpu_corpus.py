@@ -1,6 +1,7 @@
 """The cases that need an NVIDIA GPU. Each healthy one has a twin, whose name ends in -leak."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from commands import execute
@@ -61,7 +62,56 @@ PAIRS = {
 }
 
 
+TRAINERS = python_program("trainers.py", "torch")
+SERVERS = python_program("servers.py", "torch", "cupy", "jax", "numba")
+SOLVERS = cuda_program(Build(source=CORPUS_PROGRAMS / "solvers.cu"))
+
+
+@dataclass
+class Job:
+    """An ordinary job of any length, and what its leak keeps on each step, in MiB."""
+
+    program: Program
+    steps: int
+    api: str = "torch.Tensor"
+    leaked: float | None = 1
+
+
+# How many times as long a job's longer run is.
+LONGER = 5
+
+JOBS = {
+    "compiled": Job(TRAINERS, 100),
+    "transformers_trainer": Job(TRAINERS, 100),
+    "lightning_with_validation": Job(TRAINERS, 100),
+    "timm_with_average": Job(TRAINERS, 96),
+    "two_ranks": Job(TRAINERS, 300),
+    "sharded": Job(TRAINERS, 100),
+    "longer_batches": Job(TRAINERS, 600),
+    "last_copies": Job(TRAINERS, 100),
+    "best_so_far": Job(TRAINERS, 100),
+    "folds": Job(TRAINERS, 24, leaked=4),
+    "then_evaluation": Job(TRAINERS, 30),
+    "replay_buffer": Job(TRAINERS, 200),
+    "growing_thread_pool": Job(SERVERS, 600),
+    "asyncio_server": Job(SERVERS, 400, "outside"),
+    "cached_answers": Job(SERVERS, 400),
+    "best_results": Job(SERVERS, 300),
+    # A pool that is not seen into has no steps.
+    "cupy_uploads": Job(SERVERS, 400, "cudaMalloc", None),
+    "cupy_streams": Job(SERVERS, 200, "cudaEventCreateWithFlags", None),
+    "jax_scan": Job(SERVERS, 200, "cuEventCreate", None),
+    "numba_stencil": Job(SERVERS, 200, "cuMemAlloc"),
+    "weights": Job(SOLVERS, 100, "cudaMalloc"),
+    "last_copy": Job(SOLVERS, 100, "cudaMalloc"),
+    "sorting": Job(SOLVERS, 100, "cudaMalloc", None),
+}
+
+
 def cases() -> Iterator[CorpusCase]:
+    for name, job in JOBS.items():
+        for case, variant in [(f"job_{name}-leak", "leak"), (f"job_{name}", "healthy")]:
+            yield CorpusCase(case, job.program, f"{name} {variant} {job.steps}", on_pocl=False)
     for name, (program, arguments) in PLANTED.items():
         yield CorpusCase(f"{name}-leak", program, arguments.format("leak"), on_pocl=False)
         yield CorpusCase(name, program, arguments.format("healthy"), on_pocl=False)

@@ -14,6 +14,7 @@ mod demo;
 mod device_memory;
 mod duties;
 mod handles;
+mod levels;
 mod makers;
 mod more_libraries;
 mod offload;

@@ -77,5 +77,6 @@ fn upgrade_site(site: old::Site, counters: Counters, history: HistoryId) -> Site
         counters,
         device: 0,
         first_caller: SiteId::default(),
+        first_birth: Default::default(),
     }
 }

@@ -5,10 +5,11 @@
 use super::caches::cache_of;
 use super::facts::Facts;
 use super::groups::{self, Group, is_same_api, pins};
+use super::pools;
 use super::site_verdict::SiteVerdict;
-use crate::judge::Bound;
 use crate::judge::thresholds::LARGE_CACHE;
-use crate::model::{FindingKey, Resource, Verdict};
+use crate::judge::{Bound, Objects};
+use crate::model::{FindingKey, Kind, Resource, Verdict};
 use gputrack_apis::Work;
 use gputrack_apis::habits::{self, PARENTS};
 
@@ -20,8 +21,19 @@ const SMALL_CACHE: Bound =
 /// The application's objects of one group.
 struct Holder {
     key: FindingKey,
-    verdict: Verdict,
-    most: u64,
+    objects: Objects,
+}
+
+impl Holder {
+    fn of(group: &Group) -> Option<Self> {
+        let of_site = |site: &SiteVerdict| Objects {
+            verdict: if group.is_growing() { Verdict::Growing } else { site.verdict() },
+            most: site.most_blocks,
+            last_peak: site.last_peak,
+        };
+        let objects = group.applications().map(of_site).reduce(together)?;
+        Some(Self { key: group.key.clone(), objects })
+    }
 }
 
 pub fn judge_all(facts: &Facts) -> Vec<Group> {
@@ -52,6 +64,12 @@ fn is_in_cache(facts: &Facts, key: &FindingKey, site: &Site) -> bool {
 fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) {
     let made = groups.iter().filter(|group| group.total.is_applications());
     let containers: Vec<FindingKey> = made.map(|group| group.key.clone()).collect();
+    let mut pools = Vec::new();
+    for group in groups.iter_mut().filter(|group| group.key.kind == Kind::Pool) {
+        group.judge(facts, |_| Bound::default());
+        pools.extend(Holder::of(group).filter(|_| pools::is_well_used(facts, group)));
+    }
+    let pools = &pools;
     let bound_of = |key: FindingKey, holders: &[Holder]| {
         let is_cache = small_caches.contains(&key);
         let is_pinned = small_caches
@@ -61,25 +79,43 @@ fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) 
             if is_pinned { SMALL_CACHE } else { library_bound(&key, holders, &containers) };
         move |site: &Site| match site.is_applications() {
             _ if is_cache && is_in_cache(facts, &key, site) => SMALL_CACHE,
-            true => Bound::default(),
+            true => reserve_bound(facts, &key, site, pools),
             false => for_library,
         }
     };
     let mut holders = Vec::new();
     for group in groups.iter_mut().filter(|group| group.total.is_applications()) {
         group.judge(facts, bound_of(group.key.clone(), &[]));
-        holders.extend(group.applications().map(SiteVerdict::verdict).min().map(|verdict| {
-            Holder {
-                key: group.key.clone(),
-                verdict: if group.is_growing() { Verdict::Growing } else { verdict },
-                most: group
-                    .applications()
-                    .fold(0, |sum, site| site.most_blocks.saturating_add(sum)),
-            }
-        }));
+        holders.extend(Holder::of(group));
     }
     for group in groups {
         group.judge(facts, bound_of(group.key.clone(), &holders));
+    }
+}
+
+/// What a pool takes for its blocks has their verdict. It keeps that when they have gone.
+fn reserve_bound(facts: &Facts, key: &FindingKey, site: &Site, pools: &[Holder]) -> Bound {
+    let library =
+        pools::behind(facts, key, site).and_then(|pool| Some(pool.blocks.as_ref()?.library));
+    let its_own =
+        pools.iter().filter(|it| Some(&*it.key.library) == library && it.key.may_share_device(key));
+    let blocks = its_own
+        .map(|pool| pool.objects)
+        .reduce(together)
+        .filter(|it| it.verdict != Verdict::Growing);
+    let objects = blocks.map(|it| Objects {
+        verdict: it.verdict.min(Verdict::LevelledOff),
+        most: u64::MAX,
+        ..it
+    });
+    Bound { objects, ..Bound::default() }
+}
+
+fn together(some: Objects, others: Objects) -> Objects {
+    Objects {
+        verdict: some.verdict.min(others.verdict),
+        most: some.most.saturating_add(others.most),
+        last_peak: some.last_peak.max(others.last_peak),
     }
 }
 
@@ -95,15 +131,13 @@ fn library_bound(key: &FindingKey, holders: &[Holder], containers: &[FindingKey]
     });
     // A buffer is two groups, of which one may show its growth and the other not.
     let is_growing = |api: &FindingKey| {
-        holders
-            .iter()
-            .any(|holder| holder.verdict == Verdict::Growing && is_same_api(&holder.key, api))
+        holders.iter().any(|holder| {
+            holder.objects.verdict == Verdict::Growing && is_same_api(&holder.key, api)
+        })
     };
-    let steady = || related.clone().filter(|holder| !is_growing(&holder.key));
+    let steady = related.filter(|holder| !is_growing(&holder.key));
     Bound {
-        objects: steady().map(|holder| holder.verdict).min().map(|verdict| {
-            (steady().fold(0, |sum, holder| holder.most.saturating_add(sum)), verdict)
-        }),
+        objects: steady.map(|holder| holder.objects).reduce(together),
         is_in_container: containers.iter().any(|container| fills(key, container)),
         has_sizes: Work::of(&key.api).is_some_and(Work::is_unbounded),
         is_small_cache: false,

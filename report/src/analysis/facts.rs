@@ -1,5 +1,6 @@
 //! What a ledger says of the process, its files and its calls.
 
+use crate::judge::Work;
 use crate::model::names::library_name;
 use crate::model::{Api, Ended, Kind, Process, Totals, Warning};
 use crate::platform::LoadedFile;
@@ -30,6 +31,7 @@ pub struct Facts<'a> {
     pub calls: u64,
     /// The clock at the end.
     pub end: Tick,
+    pub work: Work,
 }
 
 impl<'a> Facts<'a> {
@@ -74,7 +76,8 @@ impl<'a> Facts<'a> {
         };
         let files = ledger.modules.iter().map(file).collect();
         let program = ledger.modules.iter().position(|module| module.flags & Module::PROGRAM != 0);
-        Self { ledger, sources, files, program, calls, end: Tick(calls.saturating_sub(idle)) }
+        let work = super::work::of(ledger, &sources);
+        Self { work, ledger, sources, files, program, calls, end: Tick(calls.saturating_sub(idle)) }
     }
 
     /// The file that a frame is in.

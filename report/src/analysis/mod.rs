@@ -25,6 +25,7 @@ mod resident;
 mod site_verdict;
 pub mod stacks;
 mod unexplained;
+mod work;
 pub mod workers;
 
 use crate::model::{Ended, Finding, Kind, Report, Resource, SCHEMA, Verdict};

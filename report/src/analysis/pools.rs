@@ -4,6 +4,7 @@ use super::clock::Clock;
 use super::facts::Facts;
 use super::groups::Group;
 use super::site_verdict;
+use crate::judge::thresholds::MARGIN;
 use crate::model::{FindingKey, Pool, Resource, Usage};
 use gputrack_apis::pools::KnownPool;
 use gputrack_ledger::{Site, seconds};
@@ -16,12 +17,23 @@ pub fn all(facts: &Facts, groups: &[Group], clock: &Clock) -> Vec<Pool> {
 }
 
 /// The pool that takes its reserve at this site, if one does and is turned on.
-fn behind(facts: &Facts, key: &FindingKey, site: &Site) -> Option<&'static KnownPool> {
+pub fn behind(facts: &Facts, key: &FindingKey, site: &Site) -> Option<&'static KnownPool> {
     let first = site.stack.first as usize + usize::from(site.stack.inner);
     let callers = std::iter::once(site.frames[2])
         .chain(facts.ledger.frames.range(first, site.stack.outer.into()));
     let pool = KnownPool::behind(&key.api, callers.filter_map(|frame| facts.path_of(frame)), &[])?;
     Some(pool).filter(|pool| pool.is_on(&facts.ledger.description.process.environment))
+}
+
+/// Whether a pool's blocks, at their most, explain what it reserved on their device.
+pub fn is_well_used(facts: &Facts, blocks: &Group) -> bool {
+    let levels = facts.ledger.pool_levels.iter().filter(|level| {
+        level.source == blocks.total.source && blocks.key.device.is_none_or(|it| it == level.device)
+    });
+    let (in_use, reserved) = levels.fold((blocks.total.counters.peak, 0), |most, it| {
+        (it.in_use.max(most.0), it.reserved.max(most.1))
+    });
+    reserved > 0 && reserved as f64 <= MARGIN * in_use as f64
 }
 
 fn are_blocks_seen(facts: &Facts, pool: &KnownPool) -> bool {

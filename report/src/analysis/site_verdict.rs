@@ -2,13 +2,13 @@
 
 use super::facts::Facts;
 use crate::judge::{self, Bound, Evidence, Growth, Judgement, Keeper, Teardown};
-use crate::model::Verdict;
-use gputrack_apis::habits::is_wait;
+use crate::model::{Resource, Verdict};
+use gputrack_apis::habits::{Purpose, purpose};
 use gputrack_ledger::Counters;
 use gputrack_ledger::History;
 
+use gputrack_ledger::{RESOURCES, Site, SiteId};
 use gputrack_ledger::{Releaser, Tick};
-use gputrack_ledger::{Site, SiteId};
 
 pub struct SiteVerdict {
     pub id: SiteId,
@@ -43,7 +43,9 @@ fn teardown(facts: &Facts, site: &Site, history: &History) -> Option<Teardown> {
         // It is the application that allocated these, so its own tidying up is a teardown too.
         _ if site.is_between_calls() => Some(Teardown::Application),
         (Releaser::Call(source), _) if source == site.source.0 => None,
-        (Releaser::Call(source), _) if is_wait(&facts.sources.get(usize::from(source))?.name) => {
+        (Releaser::Call(source), _)
+            if purpose(&facts.sources.get(usize::from(source))?.name) == Purpose::Wait =>
+        {
             None
         }
         (Releaser::Application | Releaser::Worker, _) => None,
@@ -60,8 +62,16 @@ fn is_one_by_one(facts: &Facts, history: &History) -> bool {
     facts.sources.get(usize::from(source)).is_some_and(|source| source.calls >= released.sum())
 }
 
+/// A program keeps an event, or the pinned memory of an upload, until the GPU has got to it.
+fn is_for_queued_work(facts: &Facts, site: &Site) -> bool {
+    let is_event = |total: Site| facts.ledger.text(total.handle_type) == "event";
+    let is_pinned = RESOURCES.get(usize::from(site.resource)) == Some(&Resource::Pinned);
+    site.is_applications()
+        && (is_pinned || facts.ledger.sites.get(site.total.index()).is_some_and(is_event))
+}
+
 fn evidence<'a>(
-    facts: &Facts,
+    facts: &'a Facts,
     site: &Site,
     counters: &'a Counters,
     history: Option<&'a History>,
@@ -79,7 +89,9 @@ fn evidence<'a>(
             && !site.is_between_calls()
             && counters.blocks > 0
             && site.lost | site.referenced == 0,
+        is_for_queued_work: is_for_queued_work(facts, site),
         bound: Bound::default(),
+        work: &facts.work,
     })
 }
 
@@ -88,15 +100,13 @@ impl SiteVerdict {
     pub fn judge(facts: &Facts, id: SiteId, site: Site, bound: Bound) -> Option<Self> {
         let (counters, history) = closed(facts, &site);
         let evidence = Evidence { bound, ..evidence(facts, &site, &counters, history.as_ref())? };
-        let last_record = history.as_ref().and_then(|history| history.peaks.last());
+        let last_peak = history.as_ref().map(History::last_peak).filter(|tick| tick.0 > 0);
         Some(Self {
             id,
             record: Site { counters, ..site },
             judgement: judge::judge(&evidence)?,
             calls: evidence.calls,
-            last_peak: last_record
-                .filter(|peak| peak.level > 0)
-                .map_or(counters.last_birth, |peak| peak.tick),
+            last_peak: last_peak.unwrap_or(counters.last_birth),
             most_blocks: history
                 .map_or(counters.blocks.into(), |history| history.cohorts.most_blocks),
             may_be_lost: judge::may_be_lost(&evidence),

@@ -1,23 +1,26 @@
 //! The answers, in the order that they are tried.
 
-use super::evidence::{Bound, Evidence, Keeper};
+use super::evidence::{Bound, Evidence, Keeper, Objects};
 use super::judgement::{Growth, Judgement};
-use super::peaks::{self, Climb};
 use super::rate;
 use super::survivors::{self, Series, Survivors, has_turned_over};
 use super::thresholds::{
-    ENOUGH_REPEATS, FEWEST_IN_DOUBT, FEWEST_REPEATS, LARGE_CACHE, MARGIN, TURNOVERS,
+    ENOUGH_REPEATS, FEWEST_IN_DOUBT, FEWEST_REPEATS, LARGE_CACHE, MARGIN, OVERDUE, QUEUE_DEPTH,
+    SLOWING, TEARDOWN, TOLERANCE, TURNOVERS,
 };
 use super::trend::{self, Trend};
+use super::{ending, lows, peaks};
 use crate::model::Reason;
 use crate::model::Verdict;
 use bytemuck::Zeroable;
-use gputrack_ledger::Cohorts;
+use gputrack_ledger::{Cohorts, Level};
 
 struct Site<'a> {
     evidence: &'a Evidence<'a>,
     cohorts: Cohorts,
     survivors: Series,
+    /// Since when its lowest level has not risen, though blocks were born.
+    plateau: Option<f64>,
     kept: u64,
 }
 
@@ -37,14 +40,10 @@ pub fn judge(evidence: &Evidence) -> Option<Judgement> {
         }
     };
     let steps = site.survivors.steps() as u64;
-    let more_would_tell = reason.verdict() == Verdict::Inconclusive && reason != Reason::Unsearched;
-    let calls_needed = more_would_tell.then(|| {
-        let per_thread = FEWEST_REPEATS as u64 * evidence.threads;
-        let wanted = if reason == Reason::PerThread { per_thread } else { ENOUGH_REPEATS };
-        let enough = evidence.calls.saturating_mul(wanted) / steps.max(1);
-        if reason == Reason::TooFew { enough } else { enough.max(evidence.calls.saturating_mul(2)) }
-    });
+    let calls_needed = calls_needed(evidence, reason, steps);
     let growth = growth.filter(|_| reason.verdict() == Verdict::Growing);
+    // A table that doubles is ahead of its rate, or behind it, by design.
+    let growth = growth.map(|it| if it.is_table() { it } else { rate::reconciled(it) });
     let kept = match reason.verdict() {
         Verdict::Growing | Verdict::Inconclusive => site.kept,
         Verdict::Returned => counters.level,
@@ -59,6 +58,19 @@ pub fn judge(evidence: &Evidence) -> Option<Judgement> {
     })
 }
 
+/// How many calls would end a doubt. None where more of the same work would not.
+fn calls_needed(evidence: &Evidence, reason: Reason, steps: u64) -> Option<u64> {
+    let wanted = match reason {
+        Reason::TooFew | Reason::JustStopped => ENOUGH_REPEATS,
+        Reason::Unsure => OVERDUE as u64 * ENOUGH_REPEATS,
+        Reason::PerThread => FEWEST_REPEATS as u64 * evidence.threads,
+        Reason::InFlight => MARGIN as u64 * QUEUE_DEPTH,
+        _ => return None,
+    };
+    let enough = evidence.calls.saturating_mul(wanted) / steps.max(1);
+    Some(enough.max(evidence.calls.saturating_mul(MARGIN as u64)))
+}
+
 /// Whether a search for pointers to the site's blocks could change its verdict, or add to it.
 pub fn may_be_lost(evidence: &Evidence) -> bool {
     Site::of(evidence).survivors.repeated().steps() >= FEWEST_REPEATS
@@ -70,7 +82,28 @@ impl<'a> Site<'a> {
         let released =
             cohorts.all().iter().fold(0, |sum, part| part.released_size.saturating_add(sum));
         let kept = evidence.counters.kept().max(evidence.counters.level.saturating_add(released));
-        Self { evidence, survivors: Series::of(&cohorts, evidence.keeper, evidence), cohorts, kept }
+        let survivors = Series::of(&cohorts, evidence.keeper, evidence);
+        let plateau =
+            lows::plateau(evidence, &cohorts, &survivors, &survivors.old(&cohorts, evidence));
+        Self { evidence, survivors, cohorts, plateau, kept }
+    }
+
+    /// Those of some survivors that raised the lowest level.
+    fn raising(&self, some: Series) -> Series {
+        match self.plateau {
+            Some(since) if since < some.end => some.before(since, self.survivors.end),
+            // The young ones were left out with their time, which is silence as far as it was flat.
+            Some(since) => Series { end: some.end + (self.last_birth() - since).max(0.0), ..some },
+            None => some,
+        }
+    }
+
+    fn last_birth(&self) -> f64 {
+        self.survivors.parts.last().map_or(0.0, |part| part.last)
+    }
+
+    fn old(&self, some: &Series) -> Series {
+        self.raising(some.old(&self.cohorts, self.evidence))
     }
 
     /// Lost is a leak, whenever it happened. Its rate is that of all old survivors, if those are steady.
@@ -84,8 +117,8 @@ impl<'a> Site<'a> {
 
     /// The trend of the old ones among some survivors. If it is steady, also the growth of them all.
     fn trend_of(&self, some: &Series) -> (Trend, Option<Growth>) {
-        let (trend, from) = trend::find(&some.old(&self.cohorts, self.evidence));
-        let (survivors, old) = (&self.survivors, self.survivors.old(&self.cohorts, self.evidence));
+        let (trend, from) = trend::find(&self.old(some));
+        let (survivors, old) = (&self.survivors, self.old(&self.survivors));
         let growth =
             (trend == Trend::Steady).then(|| rate::measure(&old, from, self.evidence)).flatten();
         let finish = |growth: Growth| {
@@ -112,28 +145,65 @@ impl<'a> Site<'a> {
     fn rising(&self) -> Option<(Reason, Option<Growth>)> {
         let repeated = self.survivors.repeated();
         let (trend, growth) = self.trend_of(&repeated);
-        let climb = peaks::climb(self.evidence, self.kept);
-        match (trend, &climb) {
-            (Trend::Steady, _) => return Some((Reason::Steady, growth)),
-            (_, Some(Climb { growth, is_more_blocks: false })) => {
-                return Some((Reason::Enlarged, Some(*growth)));
+        let has_deaths = self.cohorts.dead.count > 0 && repeated.steps() >= FEWEST_REPEATS;
+        let of_lows = lows::climb(self.evidence, self.kept).filter(|_| has_deaths);
+        // In a queue, how many blocks are old says little of how fast it grows.
+        let is_off = |(old, all): (Growth, Growth)| {
+            !(SLOWING..=1.0 + TOLERANCE).contains(&(old.blocks_per_call / all.blocks_per_call))
+        };
+        let climb = || peaks::climb(self.evidence, self.kept).or(of_lows);
+        let (reason, growth) = match (trend, growth.or_else(climb)) {
+            _ if growth.zip(of_lows).is_some_and(is_off) => (Reason::Climbing, of_lows),
+            (Trend::Steady, growth) if growth.is_some_and(|it| self.has_filled(it)) => {
+                (Reason::JustStopped, None)
             }
-            _ => {}
-        }
-        let doubt = self.doubt(trend, &repeated, climb.is_some());
-        doubt.map(|reason| (reason, None)).or_else(|| self.with_new_sizes())
+            (Trend::Steady, growth) => (Reason::Steady, growth),
+            (_, Some(growth)) => (Reason::Climbing, Some(growth)),
+            _ => self
+                .doubt(trend, &repeated)
+                .map(|it| (it, None))
+                .or_else(|| self.with_new_sizes())?,
+        };
+        let oldest = repeated.parts.first().map(|part| part.cohort.first);
+        let Some(first) = growth.map(|it| it.first_birth).or(oldest) else {
+            return Some((reason, growth));
+        };
+        let (evidence, last) = (self.evidence, self.evidence.counters.last_birth);
+        Some(
+            if !has_turned_over(&self.cohorts, evidence) && ending::is_burst(evidence, first, last)
+            {
+                (Reason::Burst, None)
+            } else if growth.is_some()
+                && ending::is_in_flight(evidence, first, repeated.sum(|part| part.blocks))
+            {
+                (Reason::InFlight, growth)
+            } else {
+                (reason, growth)
+            },
+        )
+    }
+
+    /// A rise may end with the program's loop. But if the site went on without rising, it is full.
+    fn has_filled(&self, growth: Growth) -> bool {
+        let began = self.evidence.time(growth.first_birth, growth.began);
+        growth.has_stopped
+            && self
+                .plateau
+                .is_some_and(|since| self.last_birth() - since > (since - began) / TEARDOWN as f64)
     }
 
     /// What falls short of growth, but can't be called rest.
-    fn doubt(&self, trend: Trend, repeated: &Series, sets_records: bool) -> Option<Reason> {
+    fn doubt(&self, trend: Trend, repeated: &Series) -> Option<Reason> {
         let Evidence { counters, history, calls, .. } = *self.evidence;
         let are_many = repeated.steps() >= FEWEST_REPEATS;
-        let old = repeated.old(&self.cohorts, self.evidence);
+        let (old, repeated) = (self.old(repeated), &self.raising(repeated.clone()));
         let is_recent =
             |(first, last): (&Survivors, &Survivors)| old.end - last.last < last.last - first.first;
-        // Calls before the first survivor may be set-up, if enough follow.
-        let set_up = old.parts.first().filter(|_| old.steps() >= FEWEST_IN_DOUBT);
-        let set_up = set_up.map_or(0, |first| first.cohort.first_call.saturating_sub(1));
+        // The first call may be set-up, and so may more of them if enough follow.
+        let may_be_set_up =
+            if old.steps() >= FEWEST_IN_DOUBT { u64::MAX } else { u64::from(old.steps() > 2.0) };
+        let before = old.parts.first().map_or(0, |first| first.cohort.first_call.saturating_sub(1));
+        let set_up = before.min(may_be_set_up);
         let is_on_every_call = calls > 2
             && old.steps() >= calls.saturating_sub(set_up) as f64
             && old.parts.first().zip(old.parts.last()).is_some_and(is_recent);
@@ -151,21 +221,41 @@ impl<'a> Site<'a> {
         let may_stay =
             with_young > Trend::None && (is_refilling || outlived >= FEWEST_REPEATS / MARGIN);
         let was_steady = || trend::find(&Series { end: 0.0, ..old.clone() }).0 == Trend::Steady;
-        let is_lagging = sets_records && are_many && counters.born > counters.blocks.into();
+        let has_no_history = history.is_none() && f64::from(counters.new_peaks) >= FEWEST_REPEATS;
+        let are_some_lost = are_many && repeated.lost().steps() >= FEWEST_REPEATS / MARGIN;
         Some(match trend {
             Trend::JustStopped => Reason::JustStopped,
             Trend::Unsure if are_many => Reason::Unsure,
             Trend::Unsure => Reason::TooFew,
             _ if is_on_every_call => Reason::TooFew,
-            _ if trend::goes_on(&old) => Reason::Unsure,
-            _ if may_stay || is_lagging => Reason::MayBeInUse,
-            _ if are_many && repeated.lost().steps() >= FEWEST_REPEATS / MARGIN => Reason::SomeLost,
-            _ if self.evidence.is_unsearched && was_steady() => Reason::Unsearched,
-            _ if history.is_none() && f64::from(counters.new_peaks) >= FEWEST_REPEATS => {
-                Reason::NoHistory
+            _ if trend::goes_on(&old)
+                || may_stay
+                || (are_many && self.sets_records())
+                || are_some_lost
+                || has_no_history =>
+            {
+                Reason::Unsure
             }
+            _ if self.evidence.is_unsearched && was_steady() => Reason::Unsearched,
             _ => return None,
         })
+    }
+
+    /// Whether a site that turns over is near its highest, and still sets records as often as ever.
+    fn sets_records(&self) -> bool {
+        let Evidence { counters, history: Some(history), end, calls, .. } = *self.evidence else {
+            return false;
+        };
+        let time = |tick, call| self.evidence.time(tick, call);
+        let (first, last) = (
+            history.lows.all().next(),
+            time(history.last_peak(), counters.peak_call).min(self.plateau.unwrap_or(f64::MAX)),
+        );
+        let wait =
+            |first: &Level| (last - time(first.tick, first.call)) / f64::from(counters.new_peaks);
+        self.cohorts.dead.count > 0
+            && self.survivors.sum(|part| part.blocks) >= SLOWING * self.cohorts.most_blocks as f64
+            && first.is_some_and(|first| time(end, calls) - last <= OVERDUE * wait(first))
     }
 
     /// What a library keeps for each new size is a cache, and one that may have no bound.
@@ -187,17 +277,26 @@ impl<'a> Site<'a> {
             let by_the_clock = Series::of(&self.cohorts, Keeper::Application, self.evidence);
             trend::find(&by_the_clock.repeated()).0 == Trend::Steady
         };
+        // A table has few blocks whatever it holds, so it is told by when it last grew.
+        let is_table = reason == Reason::Climbing && growth.is_some_and(|it| it.is_table());
+        let last_peak = self.evidence.history.map(|history| history.last_peak());
+        let follows = |objects: Objects| match is_table {
+            true => objects.most as f64 >= FEWEST_REPEATS && last_peak <= Some(objects.last_peak),
+            false => calls <= MARGIN * objects.most as f64,
+        };
         let reason = match self.evidence.bound {
+            _ if reason == Reason::Burst => reason,
             Bound { is_small_cache: true, .. } => Reason::SmallCache,
-            Bound { objects: Some((most, verdict)), .. }
-                if calls <= MARGIN * most as f64 && reason != Reason::Enlarged =>
-            {
-                match verdict {
-                    Verdict::Inconclusive => Reason::WithObjects,
+            Bound { objects: Some(objects), .. } if follows(objects) => {
+                match objects.verdict {
+                    Verdict::Inconclusive => Reason::WithObjects(Verdict::Inconclusive),
                     _ if self.has_come_back() => Reason::CameBack,
-                    Verdict::Returned if growth.is_some() => Reason::KeptForReuse,
+                    // It may be kept for reuse, or lost with each of them.
+                    Verdict::Returned if growth.is_some() && !is_table => {
+                        Reason::WithObjects(Verdict::Inconclusive)
+                    }
                     _ if f64::from(counters.new_peaks) < FEWEST_REPEATS => Reason::Once,
-                    _ => Reason::ForObjects,
+                    _ => Reason::WithObjects(Verdict::LevelledOff),
                 }
             }
             Bound { is_in_container: true, .. }
@@ -244,7 +343,7 @@ impl<'a> Site<'a> {
         } else if has_turned_over(&self.cohorts, self.evidence)
             && !(keeps_emptying && self.has_come_back())
         {
-            Reason::TurnsOver
+            Reason::Stopped
         } else if self.has_come_back() {
             Reason::CameBack
         } else if 2.0 * self.survivors.repeated().steps() < self.survivors.steps() {

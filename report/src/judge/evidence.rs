@@ -21,7 +21,33 @@ pub struct Evidence<'a> {
     pub is_one_by_one: bool,
     /// Whether the application still holds objects here that were not searched for.
     pub is_unsearched: bool,
+    /// Whether its objects are of a kind that is held until queued work is done.
+    pub is_for_queued_work: bool,
     pub bound: Bound,
+    pub work: &'a Work,
+}
+
+/// What the rest of the program does over and over.
+#[derive(Default)]
+pub struct Work {
+    /// The calls that set the GPU to compute, and those that wait for it: in all, and by some ticks.
+    pub calls: Calls,
+    pub earlier: Vec<(Tick, Calls)>,
+    /// The sites at which the application keeps making and releasing objects.
+    pub cycles: Vec<Cycle>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Calls {
+    pub computed: u64,
+    pub waited: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Cycle {
+    pub last_birth: Tick,
+    /// The mean number of ticks from one birth to the next.
+    pub period: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,13 +72,27 @@ pub enum Teardown {
 /// What is known to limit the site, apart from its own figures.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Bound {
-    /// It may be a library's records of the application's objects: at most so many were open at
-    /// once, and they have this verdict.
-    pub objects: Option<(u64, Verdict)>,
+    /// It may be a library's bookkeeping for these objects of the application's.
+    pub objects: Option<Objects>,
     /// It may be the contents of an object that calls fill, such as a graph's nodes.
     pub is_in_container: bool,
     /// Its first times are new sizes, of which a program can have any number.
     pub has_sizes: bool,
     /// It is part of a documented cache that is still small.
     pub is_small_cache: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Objects {
+    pub verdict: Verdict,
+    /// The most that were open at once, and when they came to that.
+    pub most: u64,
+    pub last_peak: Tick,
+}
+
+impl Evidence<'_> {
+    /// A moment by the clock that the site is timed by.
+    pub(super) fn time(&self, tick: Tick, call: u64) -> f64 {
+        (if self.keeper == Keeper::Application { tick.0 } else { call }) as f64
+    }
 }

@@ -36,6 +36,19 @@ pub struct Judgement {
     pub calls_needed: Option<u64>,
 }
 
+impl Growth {
+    /// Whether its blocks get larger, and not more.
+    pub fn is_table(&self) -> bool {
+        self.blocks_per_call == 0.0
+    }
+
+    /// The calls that it took, with the wait for its first block.
+    pub fn span(&self) -> f64 {
+        let wait = if self.blocks_per_call > 0.0 { 1.0 / self.blocks_per_call } else { 0.0 };
+        self.ended.saturating_sub(self.began) as f64 + wait.max(1.0)
+    }
+}
+
 impl Judgement {
     pub fn verdict(&self) -> Verdict {
         self.reason.verdict()

@@ -1,14 +1,16 @@
 //! From one site's [`Evidence`] to its [`Judgement`]. Plain data in, plain data out.
 //!
 //! It asks which blocks never came back ([`survivors`]), and whether more of those keep coming
-//! ([`trend`]). A block that is replaced by ever larger ones has no survivors, and shows in its
-//! [`peaks`]. [`decide`] is the list of answers, and [`rate`] measures what grows. Every threshold
+//! ([`trend`]). Its [`lows`] can overrule that either way, and its [`ending`] may be no repetition. A block that
+//! is replaced by ever larger ones has no survivors, and shows in its [`peaks`]. [`decide`] is the list of answers, and [`rate`] measures what grows. Every threshold
 //! is in [`thresholds`]. Growth that has no site at all is [`unexplained`]. docs/verdicts.md says the same
 //! for users.
 
 mod decide;
+mod ending;
 mod evidence;
 mod judgement;
+mod lows;
 mod peaks;
 mod rate;
 mod survivors;
@@ -17,13 +19,11 @@ mod trend;
 mod unexplained;
 
 #[cfg(test)]
-mod invariants;
-#[cfg(test)]
 mod play;
 #[cfg(test)]
 mod tests;
 
 pub use decide::{judge, may_be_lost};
-pub use evidence::{Bound, Evidence, Keeper, Teardown};
+pub use evidence::{Bound, Calls, Cycle, Evidence, Keeper, Objects, Teardown, Work};
 pub use judgement::{Growth, Judgement};
 pub use unexplained::steady_rise;

@@ -1,23 +1,18 @@
-//! A level that keeps setting records at an even pace, whether or not any block survives.
+//! A few blocks that are replaced by ever larger ones, so that the level sets records at an even pace.
 
-use super::evidence::{Evidence, Keeper};
+use super::evidence::Evidence;
 use super::judgement::Growth;
 use super::thresholds::{MARGIN, SLOWING};
 use gputrack_ledger::Tick;
 use gputrack_ledger::{Level, PEAKS};
 
-pub struct Climb {
-    pub growth: Growth,
-    /// Whether it is ever more blocks, as in a queue that lags, and not ever larger ones.
-    pub is_more_blocks: bool,
-}
-
 /// `kept` is the level at the end of the work.
-pub fn climb(evidence: &Evidence, kept: u64) -> Option<Climb> {
+pub fn climb(evidence: &Evidence, kept: u64) -> Option<Growth> {
     let (peaks, counters) = (evidence.history?.peaks, evidence.counters);
     let [first, .., before_last, last] = peaks;
-    let time = |tick: u64, call: u64| if evidence.keeper == Keeper::Application { tick } else { call } as f64;
-    let wait = |from: &Level, to: &Level| time(to.tick.0, to.call) - time(from.tick.0, from.call);
+    let wait = |from: &Level, to: &Level| {
+        evidence.time(to.tick, to.call) - evidence.time(from.tick, from.call)
+    };
     let pace =
         |from: &Level, to: &Level| to.level.saturating_sub(from.level) as f64 / wait(from, to);
     let even = SLOWING..=1.0 / SLOWING;
@@ -26,8 +21,9 @@ pub fn climb(evidence: &Evidence, kept: u64) -> Option<Climb> {
         .all(|pair| even.contains(&(pace(&pair[0], &pair[1]) / pace(&first, &last))));
     // The next record is due when the last wait has passed again, lengthened as it was last time.
     let due = wait(&before_last, &last).powi(2) / wait(&peaks[PEAKS - 3], &before_last) / SLOWING;
-    let quiet = time(evidence.end.0, evidence.calls) - time(last.tick.0, last.call);
+    let quiet = evidence.time(evidence.end, evidence.calls) - evidence.time(last.tick, last.call);
     if first.level == 0
+        || last.blocks > first.blocks
         || !is_even
         || quiet > due + 1.0
         || MARGIN * (kept as f64) < counters.peak as f64
@@ -42,7 +38,7 @@ pub fn climb(evidence: &Evidence, kept: u64) -> Option<Climb> {
     let ticks_per_byte =
         last.tick.since(first.tick) as f64 / last.level.saturating_sub(first.level) as f64;
     let since_first = first.level.saturating_sub(counters.first_level) as f64;
-    let growth = Growth {
+    Some(Growth {
         per_call,
         // The figure swings by this much with where between two rises the run ends.
         noise: if rises_every_call { 0.0 } else { per_call / 4.0 },
@@ -53,6 +49,5 @@ pub fn climb(evidence: &Evidence, kept: u64) -> Option<Climb> {
         first_birth: Tick(first.tick.0.saturating_sub((ticks_per_byte * since_first) as u64)),
         last_birth: if rises_every_call { counters.last_birth } else { last.tick },
         ..Growth::default()
-    };
-    Some(Climb { growth, is_more_blocks: last.blocks > first.blocks })
+    })
 }

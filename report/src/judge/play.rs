@@ -1,6 +1,6 @@
 //! Plays a site call by call through the ledger's own arithmetic.
 
-use super::{Bound, Evidence, Growth, Judgement, Keeper, Teardown, judge};
+use super::{Bound, Evidence, Growth, Judgement, Keeper, Teardown, Work, judge};
 use crate::model::Verdict;
 use bytemuck::Zeroable;
 use gputrack_ledger::Counters;
@@ -23,7 +23,9 @@ pub struct Play {
     pub threads: u64,
     pub is_application: bool,
     pub is_unsearched: bool,
+    pub is_for_queued_work: bool,
     pub bound: Bound,
+    pub work: Work,
     pub seed: u64,
 }
 
@@ -62,7 +64,9 @@ impl Play {
 
     pub fn keep(&mut self, size: u64) {
         if self.history.is_none() && self.counters.needs_history(self.now) {
-            self.counters.begin(self.history.insert(History::zeroed()));
+            let history = self.history.insert(History::zeroed());
+            self.counters.begin(history);
+            history.computed_before = self.work.calls.computed;
         }
         self.counters.add(self.history.as_mut(), Amount { size, blocks: 1 }, self.now);
         self.live.push_back((size, self.now.tick));
@@ -120,7 +124,9 @@ impl Play {
             teardown,
             is_one_by_one: true,
             is_unsearched: self.is_unsearched,
+            is_for_queued_work: self.is_for_queued_work,
             bound: self.bound,
+            work: &self.work,
         })
     }
 

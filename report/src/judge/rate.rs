@@ -3,7 +3,7 @@
 use super::evidence::Evidence;
 use super::judgement::Growth;
 use super::survivors::{Series, Survivors};
-use super::thresholds::{MARGIN, OVERDUE};
+use super::thresholds::{MARGIN, OVERDUE, TOLERANCE};
 use super::trend::{self, Window};
 
 /// The growth of the survivors that were born from `from` on, or that lead up to then with no
@@ -78,6 +78,22 @@ pub fn measure(series: &Series, from: f64, evidence: &Evidence) -> Option<Growth
         has_stopped: series.end - window.last > window.patience(),
         freed_by: None,
     })
+}
+
+/// Makes the rate times the span come to the total. What a faster start added beyond that was kept once.
+pub fn reconciled(growth: Growth) -> Growth {
+    let span = growth.span();
+    match growth.per_call * span / growth.total as f64 {
+        share if share < 1.0 - TOLERANCE => {
+            Growth { total: (growth.per_call * span).round() as u64, ..growth }
+        }
+        share if share > 1.0 + TOLERANCE && share.is_finite() => Growth {
+            per_call: growth.per_call / share,
+            blocks_per_call: growth.blocks_per_call / share,
+            ..growth
+        },
+        _ => growth,
+    }
 }
 
 /// Where most steps are of one size, whatever a step has beyond that is a lazy initialisation.

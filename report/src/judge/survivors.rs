@@ -109,6 +109,16 @@ impl Series {
         }
     }
 
+    /// Without those from some time on, which then counts as silence up to `end`.
+    pub fn before(&self, time: f64, end: f64) -> Self {
+        let share = |part: &Survivors| {
+            ((time - part.first) / (part.last - part.first + 1.0)).clamp(0.0, 1.0)
+        };
+        let mut parts = self.keeping(|part| part.steps * share(part)).parts;
+        parts.iter_mut().for_each(|part| part.last = part.last.min(time));
+        Self { parts, end }
+    }
+
     /// Without what calls kept the first time that they did some work.
     pub fn repeated(&self) -> Self {
         self.keeping(|part| part.cohort.calls.saturating_sub(part.cohort.first_times).into())

@@ -37,6 +37,9 @@ pub const OVERDUE: f64 = 4.0;
 /// What rose steadily until then, and is still held, was still growing when the loop ended.
 pub const EPILOGUE: f64 = 0.5;
 
+/// A driver queues about this many launches before it makes the program wait.
+pub const QUEUE_DEPTH: u64 = 1024;
+
 /// A known cache that is still filling is growth from this size on, in bytes. Below it, it is
 /// smaller than what a CUDA process keeps at start-up.
 pub const LARGE_CACHE: u64 = 256 << 20;

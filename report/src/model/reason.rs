@@ -43,38 +43,32 @@ pub enum Reason {
     Steady,
     /// Nothing points to the survivors of many calls.
     Lost,
-    /// A few blocks keep being replaced by larger ones.
-    Enlarged,
+    /// No block stays for good, but the level keeps rising: a queue falls behind, or a few blocks
+    /// are replaced by ever larger ones.
+    Climbing,
 
     TooFew,
-    /// More keep coming, but not surely at a steady rate.
+    /// More keep coming, but they are not surely steady, or not surely there to stay.
     Unsure,
     /// They came steadily, and have not been quiet for as long as they rose.
     JustStopped,
-    /// It is rising, but blocks as old as these have been freed before.
-    MayBeInUse,
-    /// A few are lost, and what points to the others may be stale.
-    SomeLost,
     /// Objects came steadily and stopped, and no search has said whether they are lost.
     Unsearched,
+    /// They may belong to work that is still queued.
+    InFlight,
     SmallCache,
     NewSizes,
-    /// It rose with the application's objects, and stayed when they went.
-    KeptForReuse,
     InContainer,
     /// There are no more than its many threads may keep once, or end with.
     PerThread,
-    /// It rose with objects that are in doubt themselves.
-    WithObjects,
-    /// The ledger had no room for its history.
-    NoHistory,
+
+    /// It is a library's bookkeeping for the application's objects, and has this verdict from them.
+    WithObjects(Verdict),
 
     Stopped,
-    /// Its blocks keep being replaced.
-    TurnsOver,
-    /// It rose with objects that are still open.
-    ForObjects,
     CameBack,
+    /// It came in one go at the end, while the program's usual work stood still.
+    Burst,
     FirstTimes,
     Once,
 }
@@ -83,14 +77,13 @@ impl Reason {
     pub fn verdict(self) -> Verdict {
         use Reason::*;
         match self {
-            Steady | Lost | Enlarged => Verdict::Growing,
-            TooFew | Unsure | JustStopped | MayBeInUse | SomeLost | Unsearched | SmallCache
-            | NewSizes | KeptForReuse | InContainer | PerThread | WithObjects | NoHistory => {
-                Verdict::Inconclusive
-            }
-            Stopped | TurnsOver | ForObjects => Verdict::LevelledOff,
+            Steady | Lost | Climbing => Verdict::Growing,
+            TooFew | Unsure | JustStopped | Unsearched | InFlight | SmallCache | NewSizes
+            | InContainer | PerThread => Verdict::Inconclusive,
+            WithObjects(verdict) => verdict,
+            Stopped => Verdict::LevelledOff,
             CameBack => Verdict::Returned,
-            FirstTimes | Once => Verdict::OneTime,
+            Burst | FirstTimes | Once => Verdict::OneTime,
         }
     }
 }

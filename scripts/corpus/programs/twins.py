@@ -1,4 +1,4 @@
-"""The command line of a Python job, which is healthy or has a leak planted: JOB healthy|leak."""
+"""The command line of a Python job, which is healthy or has a leak planted: JOB healthy|leak [STEPS]."""
 
 import sys
 from typing import Any
@@ -10,6 +10,10 @@ LEAKING = {"healthy": False, "leak": True}[sys.argv[2]]
 LARGE_BYTES = 32 << 20
 
 hoard: list[Any] = []
+
+
+def steps() -> int:
+    return int(sys.argv[3])
 
 
 def keep_if_leaking(thing: Any) -> None:

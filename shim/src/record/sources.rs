@@ -62,9 +62,7 @@ fn add_api(binding: &Binding) -> Option<SourceId> {
     let source =
         find_or_add(&mut keys, Key { name, family, kind: Kind::Call, file: function.file })?;
     first_time::add_source(source, base_name(function.name()));
-    if habits::computes(base_name(function.name())) {
-        ledger::mark_computing(source);
-    }
+    ledger::set_purpose(source, habits::purpose(base_name(function.name())));
     ledger::push(&[Symbol { source: source.0.into(), name: ledger::text(function.name()) }]);
     Some(source)
 }

@@ -8,6 +8,7 @@ use super::sites::regions;
 use super::{ledger, levels, sources};
 use crate::sys::{Lock, PerProcess, heap, nanoseconds, on_side_stack, usage};
 use crate::{python, settings};
+use gputrack_apis::habits::Purpose;
 use gputrack_apis::pools::POOLS;
 use gputrack_ledger::{ClockMarks, MARK_PERIOD, Mark, Point, PoolLevel, place_of, spacing};
 use libc::{CLOCK_MONOTONIC, CLOCK_MONOTONIC_COARSE, CLOCK_REALTIME};
@@ -130,6 +131,8 @@ fn add_if(is_wanted: fn() -> bool, during: During, is_ending: bool) -> Option<()
             own: heap::mapped() as u64,
             inside: levels::sum(sources::of_libraries()),
             outside: levels::sum([outside]),
+            computed: ledger::calls_to(Purpose::Compute),
+            waited: ledger::calls_to(Purpose::Wait),
         }])? as u32;
         for (pool, source) in sources::of_pools() {
             for (device, levels) in (0..).zip(&TIMELINE.pools[pool]) {

@@ -1,5 +1,6 @@
 //! Single histories that lie near the line between two verdicts.
 
+use crate::judge::Objects;
 use crate::judge::play::{Play, RESET};
 use crate::model::Reason;
 use crate::model::Verdict;
@@ -85,11 +86,11 @@ fn without_a_search_objects_that_stopped_coming_are_in_doubt() {
 fn a_librarys_records_of_open_objects_are_no_leak_unless_they_outnumber_them() {
     let reason = |most: u64, verdict: Verdict| {
         let mut play = Play::run(100, 0, 0, |play, _| play.keep(64));
-        play.bound.objects = Some((most, verdict));
+        play.bound.objects = Some(Objects { most, verdict, last_peak: play.now.tick });
         play.judge().unwrap().reason
     };
-    assert_eq!(reason(100, Verdict::LevelledOff), Reason::ForObjects);
-    assert_eq!(reason(100, Verdict::Returned), Reason::KeptForReuse);
+    assert_eq!(reason(100, Verdict::LevelledOff), Reason::WithObjects(Verdict::LevelledOff));
+    assert_eq!(reason(100, Verdict::Returned), Reason::WithObjects(Verdict::Inconclusive));
     assert_eq!(reason(40, Verdict::LevelledOff), Reason::Steady);
 }
 

@@ -1,6 +1,9 @@
 //! The judge's verdicts on played histories.
 
 mod examples;
+mod invariants;
+mod laws;
+mod programs;
 mod shapes;
 mod teardowns;
 mod workers;

@@ -150,14 +150,6 @@ proptest! {
         assert_ne!(play.verdict(), Some(Verdict::Growing));
     }
 
-    #[test]
-    fn a_queue_that_falls_behind_is_not_accused(calls in 50..3000u64) {
-        let play = Play::run(calls, 0, 0, |play, call| {
-            play.keep(100);
-            play.free_down_to((call as usize).div_ceil(3), Releaser::Worker);
-        });
-        assert_eq!(play.verdict(), Some(Verdict::Inconclusive));
-    }
 
     #[test]
     fn scattered_allocations_are_one_time(at in prop::collection::btree_set(2..1000u64, 1..5), base in start_up()) {

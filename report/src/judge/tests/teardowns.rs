@@ -75,7 +75,7 @@ fn short_run_at_a_shared_site(leaks: bool) -> Play {
 
 #[test]
 fn a_rise_that_runs_from_old_survivors_into_young_ones_is_no_rest() {
-    assert_eq!(short_run_at_a_shared_site(true).judge().unwrap().reason, Reason::MayBeInUse);
+    assert_eq!(short_run_at_a_shared_site(true).judge().unwrap().reason, Reason::Unsure);
     assert_eq!(short_run_at_a_shared_site(false).verdict(), Some(Verdict::OneTime));
 }
 

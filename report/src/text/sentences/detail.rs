@@ -1,6 +1,6 @@
 //! The clause that follows a finding's amount, and says why it has its verdict.
 
-use crate::model::{Finding, Kind, Observed, Reason, Until};
+use crate::model::{Finding, Kind, Observed, Reason, Until, Verdict};
 use crate::numbers::{duration, grouped};
 use crate::text::phrases::{quantity, unit};
 
@@ -12,42 +12,39 @@ pub fn of(finding: &Finding, seen: &Observed) -> String {
     let has_halved = seen.peak / 2 > seen.kept && seen.kept > 0;
     let fall = if has_halved { format!(", down from {peak}") } else { String::new() };
     match seen.reason {
-        Reason::Enlarged if finding.noise > 0.0 => format!("amortised, {}", until(finding, seen)),
-        Reason::Steady | Reason::Lost | Reason::Enlarged => {
+        Reason::Climbing if finding.noise > 0.0 => format!("amortised, {}", until(finding, seen)),
+        Reason::Steady | Reason::Lost | Reason::Climbing => {
             let from =
                 seen.began.map(|call| format!("steady from about {unit} {}, ", grouped(call)));
             from.unwrap_or_default() + &until(finding, seen)
         }
         Reason::TooFew => format!("{rose}, too few to tell"),
-        Reason::Unsure => format!("{rose}, too unevenly to tell from a cache that fills"),
-        Reason::JustStopped => format!("{rose}, and stopped too lately to tell"),
-        Reason::MayBeInUse => {
-            "rising, but blocks as old as these were freed before, as in a queue that lags".into()
+        Reason::Unsure => {
+            format!("{rose}, and cannot yet be told from a cache or a queue that fills")
         }
-        Reason::SomeLost => format!("{rose}, and nothing points to some of what they kept"),
+        Reason::JustStopped => format!("{rose}, and stopped too lately to tell"),
         Reason::Unsearched => format!(
             "{rose}, then stopped: a pool if the program still holds them, which was not checked"
         ),
+        Reason::InFlight => {
+            format!("{rose}, with no wait for the GPU, so its work may still be queued")
+        }
         Reason::SmallCache => format!("{rose}, in a known cache that is still filling"),
         Reason::NewSizes => {
             format!("{rose}, each with new sizes or new code; repeat the same work")
-        }
-        Reason::KeptForReuse => {
-            "rose while ever more objects were open, as a pool for them would".into()
         }
         Reason::InContainer => {
             format!("{rose}, which may have added to an object that was used later")
         }
         Reason::PerThread => format!("{rose}, no more than its threads may each keep once"),
-        Reason::WithObjects => format!("{rose}, with objects that are in doubt too"),
-        Reason::NoHistory => "rose often, and the ledger was too full to say more".into(),
-        Reason::Stopped => format!("levelled off by {peak_call}{fall}"),
-        Reason::TurnsOver => {
-            format!("levelled off by {peak_call}, and old blocks make way for new{fall}")
+        Reason::WithObjects(Verdict::Inconclusive) => {
+            format!("{rose}, with the objects that it is for, which may account for it")
         }
-        Reason::ForObjects => {
+        Reason::WithObjects(_) => {
             format!("levelled off by {peak_call}, with the objects that it is for")
         }
+        Reason::Burst => "made in one go at the end, while the usual work stood still".into(),
+        Reason::Stopped => format!("levelled off by {peak_call}{fall}"),
         Reason::CameBack if finding.one_time == 0 => "then came back".into(),
         Reason::CameBack => format!("rose to {peak}, then came back"),
         Reason::FirstTimes => "kept the first time that each kernel or size was used".into(),

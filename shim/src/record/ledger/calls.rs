@@ -5,12 +5,13 @@ use crate::arch::{FastPath, shard};
 use crate::record::calls::context::Context;
 use crate::record::sites::birth::Birth;
 use crate::sys::{PerProcess, local, status};
+use gputrack_apis::habits::Purpose;
 use gputrack_ledger::{KINDS, MAX_SOURCES, RECENT_CALLS, Shard as Counts, Source};
 use gputrack_ledger::{MAX_SHARDS, Moment, SourceId, Tick};
 use std::mem::offset_of;
 use std::num::NonZeroU8;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
 
 /// The first shard is for library loads, and a thread has one of the next to itself. Threads beyond
 /// those are spread over the rest, so that few that run at once share one.
@@ -25,8 +26,8 @@ pub struct Clock {
     /// How many threads have had to share one.
     sharers: AtomicUsize,
     exiting: AtomicBool,
-    /// Which sources set the GPU to compute.
-    computes: [AtomicBool; MAX_SOURCES],
+    /// The [`Purpose`] of each source.
+    purposes: [AtomicU8; MAX_SOURCES],
 }
 
 pub static CLOCK: PerProcess<Clock> = PerProcess::new();
@@ -70,15 +71,16 @@ pub fn shards() -> usize {
     used::<Counts>()
 }
 
-pub fn mark_computing(source: SourceId) {
-    CLOCK.computes[source.index()].store(true, Relaxed);
+pub fn set_purpose(source: SourceId, purpose: Purpose) {
+    CLOCK.purposes[source.index()].store(purpose as u8, Relaxed);
 }
 
-/// The calls so far of the sources that have been marked so.
-pub fn computing_calls() -> u64 {
+/// The calls so far of all sources with this purpose.
+pub fn calls_to(purpose: Purpose) -> u64 {
     let calls =
         |source: usize| (0..shards()).map(move |it| counters(it).calls[source].load(Relaxed));
-    (0..sources()).filter(|&source| CLOCK.computes[source].load(Relaxed)).flat_map(calls).sum()
+    let has_it = |&source: &usize| CLOCK.purposes[source].load(Relaxed) == purpose as u8;
+    (0..sources()).filter(has_it).flat_map(calls).sum()
 }
 
 /// All GPU calls so far.

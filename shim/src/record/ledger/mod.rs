@@ -12,8 +12,8 @@ mod storage;
 mod tables;
 
 pub use calls::{
-    CLOCK, CallCounter, Shard, computing_calls, count_load, is_exiting, mark_computing,
-    mark_exiting, moment, now, process_calls, shards, sources,
+    CLOCK, CallCounter, Shard, calls_to, count_load, is_exiting, mark_exiting, moment, now,
+    process_calls, set_purpose, shards, sources,
 };
 pub use details::{NOTED, add_new_files, create, note, note_warning};
 pub use python_lines::{PYTHON_LINES, python_frames};

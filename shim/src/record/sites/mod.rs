@@ -361,7 +361,7 @@ fn amount_of(allocation: Allocation) -> Amount {
 fn begin_history(site: &mut Site, spare: usize) {
     let index = ledger::push_with(spare, |_, history: &mut History| {
         site.counters.begin(history);
-        history.computed_before = ledger::computing_calls();
+        history.computed_before = ledger::calls_to(gputrack_apis::habits::Purpose::Compute);
     });
     site.history = HistoryId::new(index);
 }

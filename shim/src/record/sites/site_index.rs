@@ -264,7 +264,7 @@ impl SourceSites {
         })?;
         // A total counts the runs of all lines, which are its source's calls.
         self.site(total).flags |= flags & !Site::COUNTS_RUNS;
-        let site = Site { total, flags, ..blank };
+        let site = Site { total, flags, first_birth: ledger::moment(self.source, 0).tick, ..blank };
         if self.push(key, SITES_FOR_TOTALS, |_| Site { frames, ..site }).is_some() {
             return Some(key);
         }

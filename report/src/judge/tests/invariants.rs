@@ -1,6 +1,6 @@
 //! What must never change a leak's verdict, whatever the leak.
 
-use super::play::{Play, RESET};
+use crate::judge::play::{Play, RESET};
 use crate::model::Verdict;
 use gputrack_ledger::Releaser;
 use proptest::prelude::*;

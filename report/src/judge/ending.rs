@@ -1,0 +1,50 @@
+//! What a rise at the end of a run can be, other than a leak: one pass over some objects, such as a
+//! last copy of the weights, or work that the GPU has not got to yet.
+//!
+//! Earlier in a run they need no rule, since the silence after them shows what they were.
+
+use super::evidence::{Calls, Cycle, Evidence};
+use super::thresholds::{FEWEST_REPEATS, MARGIN, QUEUE_DEPTH, TEARDOWN};
+use gputrack_ledger::Tick;
+
+/// Whether births from `first` to `last` came in a short last stretch without the usual work.
+pub fn is_burst(evidence: &Evidence, first: Tick, last: Tick) -> bool {
+    evidence.end.since(first) <= first.0 / TEARDOWN
+        && (computes_no_more(evidence) || is_within_a_few_steps(evidence, first, last))
+}
+
+fn computes_no_more(evidence: &Evidence) -> bool {
+    let before = evidence.history.map_or(0, |history| history.computed_before);
+    before as f64 >= FEWEST_REPEATS && before == evidence.work.calls.computed
+}
+
+/// A step of the work uses all of the objects, so one pass over them takes no longer than a few
+/// steps did. It may need a temporary or two, whereas a new phase of the work has many. If the work
+/// went on, the births must fit within a step or two of it.
+fn is_within_a_few_steps(evidence: &Evidence, first: Tick, last: Tick) -> bool {
+    let periods = |is_it: &dyn Fn(&Cycle) -> bool| {
+        let cycles = evidence.work.cycles.iter().filter(|cycle| is_it(cycle));
+        let mut periods: Vec<f64> = cycles.map(|cycle| cycle.period as f64).collect();
+        periods.sort_by(f64::total_cmp);
+        periods
+    };
+    let going_on = periods(&|it| it.last_birth >= first);
+    let stopped = periods(&|it| (1..=first.0 / TEARDOWN).contains(&first.since(it.last_birth)));
+    let span = last.since(first) as f64;
+    if going_on.len() as f64 > MARGIN {
+        return span <= MARGIN * going_on[going_on.len() / 2];
+    }
+    // Layers repeat within a step, and logging is rarer than one.
+    going_on.len() < stopped.len() && span < FEWEST_REPEATS * stopped[stopped.len() * 3 / 4]
+}
+
+/// Whether so many objects, born from `first` on, may all belong to work that is still queued: the
+/// program has been computing since, and has waited for the GPU only at its end.
+pub fn is_in_flight(evidence: &Evidence, first: Tick, objects: f64) -> bool {
+    let (now, earlier) = (evidence.work.calls, &evidence.work.earlier);
+    let then = earlier.iter().rfind(|it| it.0 <= first).map_or(Calls::default(), |it| it.1);
+    evidence.is_for_queued_work
+        && objects <= QUEUE_DEPTH as f64
+        && now.computed.saturating_sub(then.computed) as f64 >= FEWEST_REPEATS
+        && now.waited.saturating_sub(then.waited) as f64 <= MARGIN
+}
