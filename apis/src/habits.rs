@@ -1,6 +1,6 @@
 //! What the names of functions, objects and files say about how they are used.
 
-use crate::files::Files::{self, Libraries, Library};
+use crate::files::Files::{self, Libraries, Library, Package};
 use crate::files::is_extension_module;
 
 /// Objects that calls of other APIs fill, and that can be used for long after the last of those;
@@ -30,6 +30,33 @@ const GO_BETWEENS: &[Files] = &[
     Libraries("libxla_"), Libraries("libjax"), Libraries("libtensorflow"), Library("libjvm"),
     Library("libjnidispatch"), Libraries("libJCuda"), Libraries("liblwjgl"), Libraries("libsycl"),
 ];
+
+/// A Python package that releases each object when its user drops it, even as Python shuts down.
+#[derive(Debug, PartialEq)]
+pub struct Manager {
+    pub package: &'static str,
+    /// Starts of the names of the APIs whose objects keep the array that they were given.
+    keeps_arrays: &'static [&'static str],
+}
+
+const MANAGERS: &[Manager] = &[
+    Manager { package: "cuda.core", keeps_arrays: &[] },
+    Manager {
+        package: "pyopencl",
+        keeps_arrays: &["clEnqueueRead", "clEnqueueWrite", "clEnqueueSVMMem", "clCreateBuffer"],
+    },
+];
+
+impl Manager {
+    /// The one that has this module, native or not.
+    pub fn of(path: &str) -> Option<&'static Self> {
+        MANAGERS.iter().find(|manager| Package(manager.package).has(path))
+    }
+
+    pub fn keeps_array(&self, api: &str) -> bool {
+        self.keeps_arrays.iter().any(|start| api.starts_with(start))
+    }
+}
 
 /// A mistake that a forgotten handle gives away.
 struct Mistake {

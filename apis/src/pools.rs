@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 pub const NO_POOLS: &str = "GPUTRACK_NO_POOLS";
 
 /// What the blocks of a pool are called, where the shim has a hook that sees them.
+#[derive(PartialEq)]
 pub struct Blocks {
     /// A finding's `api` and `library`. No GPU library's name has a space.
     pub api: &'static str,
@@ -17,6 +18,7 @@ pub struct Blocks {
 }
 
 /// One way to keep a pool's reserve from growing.
+#[derive(PartialEq)]
 pub struct Cure {
     /// Starts of the names of the APIs with which it applies, and is not in use yet.
     apis: &'static [&'static str],
@@ -25,6 +27,7 @@ pub struct Cure {
     text: &'static str,
 }
 
+#[derive(PartialEq)]
 pub struct KnownPool {
     pub name: &'static str,
     pub blocks: Option<Blocks>,

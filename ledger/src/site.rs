@@ -71,6 +71,12 @@ impl Site {
     pub const BETWEEN_CALLS: u8 = 2;
     /// It is measured against the runs of its own line, and not against its source's calls.
     pub const COUNTS_RUNS: u8 = 4;
+    /// One of its blocks was seen among the arguments of a call that makes an object.
+    pub const GIVEN_TO_CALLS: u8 = 128;
+
+    pub fn is_given_to_calls(&self) -> bool {
+        self.flags & Self::GIVEN_TO_CALLS != 0
+    }
 
     pub fn is_between_calls(&self) -> bool {
         self.flags & Self::BETWEEN_CALLS != 0

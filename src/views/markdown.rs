@@ -42,9 +42,9 @@ pub(super) fn problem(draft: &mut Draft, report: &Report, problem: &Problem) {
     draft.heading(2, &format!("Growing: {}", phrases::subject(&finding.key)));
     let mut facts = vec![phrases::observation(finding) + "."];
     facts.extend(phrases::explanation(report, finding));
-    facts.extend(problem.pinned.iter().map(|pinned| {
-        format!("It pins {} under {}.", phrases::amount(pinned), phrases::subject(&pinned.key))
-    }));
+    facts.extend(
+        problem.pinned.iter().map(|pinned| format!("It pins {}.", phrases::pinned(pinned))),
+    );
     draft.list(&facts);
 
     let calls = phrases::process_of(report, finding).map_or(&[][..], |p| &p.recent_calls);

@@ -21,6 +21,7 @@ mod manual;
 mod many_processes;
 mod network_folder;
 mod outside;
+mod packages;
 mod pools;
 mod pytest;
 mod python;

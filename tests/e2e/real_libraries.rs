@@ -202,6 +202,33 @@ fn lavapipe_forgotten_fences_are_not_put_on_the_library() {
 }
 
 #[test]
+fn lavapipe_objects_end_with_their_pool_or_one_by_one() {
+    for cycles in
+        ["open_pools:1 free_each:200", "open_pools:1 reset_sets:200", "pools_for_a_frame:200"]
+    {
+        VULKAN.check_clean(lavapipe(), &format!("start:1 {cycles}"), assert_nothing_lost);
+    }
+}
+
+#[test]
+fn lavapipe_objects_that_pile_up_in_a_pool_are_the_applications() {
+    for (cycle, api) in [
+        ("forget_commands", "vkAllocateCommandBuffers"),
+        ("forget_sets", "vkAllocateDescriptorSets"),
+    ] {
+        VULKAN.check(
+            lavapipe(),
+            &format!("start:1 open_pools:1 {cycle}:200 close_pools:1"),
+            |report| {
+                let objects = report.finding(api, Handle).assert_grows_about(2.0, 0.01);
+                assert_eq!(report.host(api).caused_by.as_ref(), Some(&objects.key));
+                assert_all_the_applications(report);
+            },
+        );
+    }
+}
+
+#[test]
 fn what_running_threads_hold_at_exit_is_not_lost() {
     WORKERS.check_runs(
         5,

@@ -6,6 +6,8 @@ use super::{FindingKey, Frame, Owner, Usage};
 pub enum Blame {
     /// The application did not release objects. With a maker, it may not have asked for them itself.
     Forgotten(Forgotten, Option<Maker>),
+    /// This Python package made objects and lost them, though it is the one that releases them.
+    LostByPackage(Forgotten, &'static str),
     /// The application's own code allocated here, in a callback.
     Callback(Frame),
     /// The application holds so many of a pool's blocks, most of them made at this line.
@@ -67,7 +69,7 @@ impl Blame {
             | Self::Callback(_)
             | Self::Held { .. }
             | Self::ForHeldBlocks { .. } => Owner::Application,
-            Self::Library { .. } => Owner::Library,
+            Self::Library { .. } | Self::LostByPackage(..) => Owner::Library,
             _ => Owner::Unknown,
         }
     }

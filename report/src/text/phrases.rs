@@ -18,6 +18,12 @@ pub fn subject(key: &FindingKey) -> String {
     format!("{start}{}{}", key.api, device.unwrap_or_default())
 }
 
+/// What a finding's objects hold: `+552 B per call under cudaEventCreate`.
+pub fn pinned(finding: &Finding) -> String {
+    let under = if finding.key.kind == Kind::Heap { "" } else { "under " };
+    format!("{} {under}{}", amount(finding), subject(&finding.key))
+}
+
 /// What a rate is measured against.
 pub fn unit(key: &FindingKey) -> &'static str {
     match key.kind {

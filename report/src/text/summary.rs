@@ -83,8 +83,7 @@ fn growth(page: &mut Page, report: &Report, problem: &Problem) {
     let most = if problem.cause.key.kind.is_gpu_library() { 1 } else { ROWS_SHOWN };
     stacks.iter().take(most).for_each(|stack| page.under(Style::Faint, &frames::outline(stack)));
     for pinned in problem.pinned.iter().take(ROWS_SHOWN) {
-        let (amount, subject) = (phrases::amount(pinned), phrases::subject(&pinned.key));
-        page.under(Style::Plain, &format!("pins {amount} under {subject}"));
+        page.under(Style::Plain, &format!("pins {}", phrases::pinned(pinned)));
     }
     left_out(page, problem.pinned.len().saturating_sub(ROWS_SHOWN), "more pinned amount");
     page.gap();

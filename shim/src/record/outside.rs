@@ -2,9 +2,10 @@
 //!
 //! It needs no record of the thread: most that come here never make a GPU call.
 
-use super::heap::survivors::keep;
+use super::heap::survivors::{BLOCKS, keep};
 use super::sites::allocation::Allocation;
 use super::sites::call_path::Path;
+use super::sites::site_index::SourceSites;
 use super::sites::{Deallocator, SourceWriter, What};
 use super::{sources, timeline};
 use crate::arch::Registers;
@@ -37,4 +38,11 @@ pub fn sampled(block: usize, estimate: u64, caller: Registers) -> Option<()> {
 
 pub fn owns(allocation: Allocation) -> bool {
     allocation.site().is_some() && sources::outside() == Some(allocation.source())
+}
+
+/// Marks the site of a block that a call was given as it makes an object, which may then hold it.
+pub fn note_given(word: usize) -> Option<()> {
+    let allocation = BLOCKS.get(word).filter(|&allocation| owns(allocation))?;
+    SourceSites::lock(allocation.source())?.site(allocation.site()?).flags |= Site::GIVEN_TO_CALLS;
+    Some(())
 }

@@ -9,11 +9,11 @@ use super::entry::Entry;
 use super::key::{Hidden, Key};
 use super::parent::ParentId;
 use crate::handles::rule::kind::Form;
-use crate::handles::table::CODE;
+use crate::handles::table::USED_WITHOUT_HANDLE;
 use crate::handles::{Actor, Recorder};
 
 /// No heap is below the first megabyte.
-const LOWEST_POINTER: u64 = 1 << 20;
+pub(crate) const LOWEST_POINTER: u64 = 1 << 20;
 
 /// A release whose call has not returned yet, and may still fail.
 #[derive(Clone, Copy)]
@@ -43,14 +43,16 @@ impl<A: Copy> Entries<A> {
         self.live.get(&key)
     }
 
-    /// Those whose values are pointers: a small number could be found anywhere. Code is left out.
+    /// Those that need a handle, and whose values are pointers: a small number could be found anywhere.
     pub fn held_by_application(&self) -> impl Iterator<Item = (Hidden, [Option<A>; 2])> {
         let covered = self.covered.iter().flat_map(|(key, all)| all.iter().map(move |e| (key, e)));
         let held = self.live.iter().chain(covered).filter(|(key, entry)| {
             entry.holder == Actor::Application
                 && entry.form != Form::Name
                 && key.value.reveal() >= LOWEST_POINTER
-                && CODE.iter().all(|kind| Key::of_pointer(kind, 0).namespace != key.namespace)
+                && USED_WITHOUT_HANDLE
+                    .iter()
+                    .all(|kind| Key::of_pointer(kind, 0).namespace != key.namespace)
         });
         held.map(|(key, entry)| (key.value, entry.allocations))
     }

@@ -7,8 +7,8 @@ pub fn applications_objects<A: Copy>(
     registry: &Registry<A>,
     mut visit: impl FnMut(u64, [Option<A>; 2]),
 ) {
-    registry
-        .entries
-        .held_by_application()
-        .for_each(|(value, allocations)| visit(!value.reveal(), allocations));
+    // A block's handle is no address in it, so its allocation takes the place of a handle's.
+    let blocks = registry.virtual_memory.held_by_handle().map(|(handle, it)| (handle, [it, None]));
+    let all = registry.entries.held_by_application().chain(blocks);
+    all.for_each(|(value, allocations)| visit(!value.reveal(), allocations));
 }

@@ -7,7 +7,7 @@ use crate::handles::objects::key::Key;
 use crate::handles::objects::parent::{ParentId, Platform};
 use crate::handles::rule::arguments::{arg, arg32, field, field32};
 use crate::handles::rule::place;
-use crate::handles::rule::{Create, Life, Place, Quirk};
+use crate::handles::rule::{Create, Life, POOL_OFFSET, Place, Quirk};
 use crate::handles::state::contexts::ThreadScope;
 use crate::handles::{Actor, Call, Recorder};
 
@@ -25,6 +25,9 @@ impl<A: Copy> Registry<A> {
             (Quirk::Array(length), Place::At(array)) => (array, arg32(call, length)),
             (Quirk::ArrayCountedAt(length), Place::At(array)) => {
                 (array, field32(call, length, 0).unwrap_or(0))
+            }
+            (Quirk::FromPool(_, length), Place::At(array)) => {
+                (array, field32(call, 2, length.into()).unwrap_or(0))
             }
             _ => {
                 if let Some(value) = create.place.read(create.kind.form, call, result) {
@@ -69,6 +72,9 @@ impl<A: Copy> Registry<A> {
             (Quirk::Within(kind, position), _) => {
                 self.parent_id(kind, arg(call, position), call).unwrap_or(ParentId::NONE)
             }
+            (Quirk::FromPool(kind, _), _) => (field(call, 2, POOL_OFFSET))
+                .and_then(|pool| self.parent_id(kind, pool, call))
+                .unwrap_or(ParentId::NONE),
             (_, Life::Parent) => self.contexts.new_parent(),
             _ => scope.parent_of(create.kind, holder),
         };

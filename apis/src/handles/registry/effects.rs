@@ -38,6 +38,11 @@ impl<A: Copy> Registry<A> {
                     self.entries.remove(key, recorder);
                 }
             }
+            Op::Empty(kind, position) => {
+                if let Some(parent) = self.parent_id(kind, arg(call, position), call) {
+                    self.empty(parent, Key::new(kind, arg(call, position), call), recorder);
+                }
+            }
             Op::ReleaseAll(kind) => {
                 self.entries.remove_all_in(Key::new(kind, 0, call).namespace, recorder);
             }

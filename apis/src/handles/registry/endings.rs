@@ -47,6 +47,19 @@ impl<A: Copy> Registry<A> {
         }
     }
 
+    /// The same as [`Self::end`], but the object with this key, which is the parent itself, stays.
+    pub(super) fn empty(
+        &mut self,
+        parent: ParentId,
+        key: Key,
+        recorder: &mut impl Recorder<Allocation = A>,
+    ) {
+        if let Some(entry) = self.entries.take(key, recorder) {
+            self.end(parent, recorder);
+            self.entries.insert(key, recorder, |_| entry);
+        }
+    }
+
     /// Releases all that ends with a context or other parent.
     pub(super) fn end(&mut self, parent: ParentId, recorder: &mut impl Recorder<Allocation = A>) {
         recorder.end_young(parent);

@@ -31,7 +31,7 @@ pub struct Registry<A> {
     graphs: Graphs<A>,
     promises: Promises,
     share_groups: ShareGroups,
-    virtual_memory: VirtualMemory<A>,
+    pub(super) virtual_memory: VirtualMemory<A>,
 }
 
 impl<A> Default for Registry<A> {

@@ -43,6 +43,9 @@ impl Success {
     }
 }
 
+/// Where Vulkan's structures for allocating name their pool.
+pub(crate) const POOL_OFFSET: u64 = 16;
+
 /// What sets one creating function apart from the usual.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Quirk {
@@ -57,6 +60,9 @@ pub(crate) enum Quirk {
     CountedIfDefaultQueue(u8),
     /// The object ends with the parent in this argument.
     Within(&'static Kind, u8),
+    /// It fills an array with objects that end with a pool of this kind. Argument 2 points to a
+    /// structure that has the pool at [`POOL_OFFSET`], and their number at this one.
+    FromPool(&'static Kind, u8),
     /// If the object is live already, it does nothing.
     Idempotent,
     /// The new context becomes the thread's current one.
@@ -95,6 +101,8 @@ pub(crate) enum Op {
     Release(&'static Kind, Place),
     /// Releases the objects of an array: its position, then its length's.
     ReleaseArray(&'static Kind, u8, u8),
+    /// Releases all that was made within the parent in this argument, which stays.
+    Empty(&'static Kind, u8),
     /// Releases every object of this kind in one copy of a library.
     ReleaseAll(&'static Kind),
     /// `clEnqueueSVMFree`: frees a list of the first kind, and creates an event.
@@ -239,6 +247,10 @@ impl Rule {
             }
             _ => false,
         }
+    }
+
+    pub fn creates(&self) -> bool {
+        self.creation().is_some()
     }
 
     /// The argument that receives the function's object, if that is all that it hands out.

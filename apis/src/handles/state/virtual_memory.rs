@@ -3,12 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use crate::Resource;
-use crate::handles::objects::entries::has_room;
+use crate::handles::objects::entries::{LOWEST_POINTER, has_room};
 use crate::handles::objects::key::Hidden;
 use crate::handles::objects::parent::ParentId;
 use crate::handles::rule::VirtualOp;
 use crate::handles::rule::arguments::{arg, field, field32};
-use crate::handles::{Call, HandleType, Recorder};
+use crate::handles::{Actor, Call, HandleType, Recorder};
 
 static IMPORTED: HandleType = HandleType { name: "allocation" };
 const LOCATION_TYPE_OFFSET: u64 = 8;
@@ -21,6 +21,7 @@ pub(crate) struct BlockId(u64);
 
 struct Block<A> {
     allocation: Option<A>,
+    holder: Actor,
     /// References by handle, mappings, and releases in flight.
     holds: u32,
 }
@@ -47,6 +48,16 @@ impl<A> Default for VirtualMemory<A> {
 }
 
 impl<A: Copy> VirtualMemory<A> {
+    /// The application's blocks that are not mapped, so that only a handle can lead to them.
+    pub fn held_by_handle(&self) -> impl Iterator<Item = (Hidden, Option<A>)> {
+        self.handles.iter().filter_map(|(&handle, &(block, references))| {
+            let Block { allocation, holder, holds } = *self.blocks.get(&block)?;
+            let is_pointer = handle.reveal() >= LOWEST_POINTER;
+            (holder == Actor::Application && holds == references && is_pointer)
+                .then_some((handle, allocation))
+        })
+    }
+
     /// Gives up one reference by handle, but keeps its hold until `finish_release`.
     pub fn begin_release(&mut self, call: &impl Call) -> Option<BlockId> {
         let handle = Hidden::new(arg(call, 1));
@@ -126,7 +137,7 @@ impl<A: Copy> VirtualMemory<A> {
             let block = BlockId(self.last_block);
             let allocation =
                 recorder.record(resource, handle_type, amount, call.actor(), ParentId::NONE);
-            self.blocks.insert(block, Block { allocation, holds: 0 });
+            self.blocks.insert(block, Block { allocation, holder: call.actor(), holds: 0 });
             self.add_reference(handle, block, recorder);
         }
         Some(())

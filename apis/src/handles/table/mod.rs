@@ -49,8 +49,10 @@ pub(super) fn of(family: &Family) -> Option<&'static Table> {
     })
 }
 
-/// A program that has taken their kernels needs no handle to go on using these.
-pub(super) static CODE: [&Kind; 4] = [&cuda::MODULE, &cuda::LIBRARY, &hip::MODULE, &hip::LIBRARY];
+/// A program can go on using these without their handles, once it has taken their kernels or
+/// recorded them in a command buffer.
+pub(super) static USED_WITHOUT_HANDLE: [&Kind; 5] =
+    [&cuda::MODULE, &cuda::LIBRARY, &hip::MODULE, &hip::LIBRARY, &vulkan::DESCRIPTOR_SET];
 
 /// What an exported function does to handles, if anything.
 pub fn rule(family: &Family, symbol: &str) -> Option<&'static Rule> {

@@ -1,10 +1,10 @@
-//! Vulkan's device memory and plain pairs. Objects that a pool owns, such as command buffers and
-//! descriptor sets, and most extensions' objects have no rules, so the table is not complete.
+//! Vulkan's device memory, its plain pairs and what its pools hand out. Most extensions' objects
+//! have no rules, so the table is not complete.
 
 use super::notation::{Table, create, export, made, release, rule};
 use crate::Resource::Device;
 use crate::handles::rule::size::Size;
-use crate::handles::rule::{Kind, Op, Place, Quirk, Rule, Success};
+use crate::handles::rule::{Kind, Life, Op, Place, Quirk, Rule, Success};
 
 static INSTANCE: Kind = Kind::handle("instance");
 static DEVICE: Kind = Kind::handle("logical device");
@@ -20,8 +20,10 @@ static FENCE: Kind = Kind::handle("fence");
 static SEMAPHORE: Kind = Kind::handle("semaphore");
 static EVENT: Kind = Kind::handle("event");
 static QUERY_POOL: Kind = Kind::handle("query pool");
-static COMMAND_POOL: Kind = Kind::handle("command pool");
-static DESCRIPTOR_POOL: Kind = Kind::handle("descriptor pool");
+static COMMAND_POOL: Kind = Kind::handle("command pool").life(Life::Parent);
+static COMMAND_BUFFER: Kind = Kind::handle("command buffer");
+static DESCRIPTOR_POOL: Kind = Kind::handle("descriptor pool").life(Life::Parent);
+pub(super) static DESCRIPTOR_SET: Kind = Kind::handle("descriptor set");
 static SET_LAYOUT: Kind = Kind::handle("descriptor set layout");
 static TEMPLATE: Kind = Kind::handle("update template");
 static SHADER: Kind = Kind::handle("shader module");
@@ -80,8 +82,14 @@ static RULES: &[Rule] = &[
     destroy(&QUERY_POOL, 2, "vkDestroyQueryPool"),
     make(&COMMAND_POOL, 4, "vkCreateCommandPool"),
     destroy(&COMMAND_POOL, 2, "vkDestroyCommandPool"),
+    // Resetting their pool does not free these.
+    make(&COMMAND_BUFFER, 3, "vkAllocateCommandBuffers").quirk(Quirk::FromPool(&COMMAND_POOL, 28)),
+    rule(Op::ReleaseArray(&COMMAND_BUFFER, 4, 3), "vkFreeCommandBuffers").when(Success::Always),
     make(&DESCRIPTOR_POOL, 4, "vkCreateDescriptorPool"),
     destroy(&DESCRIPTOR_POOL, 2, "vkDestroyDescriptorPool"),
+    make(&DESCRIPTOR_SET, 3, "vkAllocateDescriptorSets").quirk(Quirk::FromPool(&DESCRIPTOR_POOL, 24)),
+    rule(Op::ReleaseArray(&DESCRIPTOR_SET, 4, 3), "vkFreeDescriptorSets"),
+    rule(Op::Empty(&DESCRIPTOR_POOL, 2), "vkResetDescriptorPool"),
     make(&SET_LAYOUT, 4, "vkCreateDescriptorSetLayout"),
     destroy(&SET_LAYOUT, 2, "vkDestroyDescriptorSetLayout"),
     make(&TEMPLATE, 4, "vkCreateDescriptorUpdateTemplate vkCreateDescriptorUpdateTemplateKHR"),

@@ -16,7 +16,6 @@ pub const UNCOUNTED: Reasons = &[
     ("unified-runtime", "WithNativeHandle", "a flag says who owns the object"),
     ("unified-runtime", "LoaderConfig DevicePartition VirtualMem PhysicalMem", "SYCL makes few"),
     ("level-zero", "Ipc BuildLog VirtualMemMap VirtualMemUnmap ReserveCache", "the table is not complete"),
-    ("vulkan", "DescriptorSets CommandBuffers", "resetting its pool frees it"),
     ("vulkan", "KHR EXT NV INTEL", "it is an extension's, and the table is not complete"),
     ("opengl", "glMap glUnmap", "a buffer has one mapping at most, which ends with it"),
     ("opengl", "Lists", "display lists are named by ranges"),

@@ -182,6 +182,7 @@ fn sizes_lengths_and_statuses_are_where_the_rules_say() {
             Op::Graph(_, GraphOp::AddAllocation) => expect(5, "*", "params"),
             Op::Graph(_, GraphOp::AddFree) => expect(5, "", "ptr"),
             Op::Graph(_, GraphOp::AddNode | GraphOp::Update) => expect(2, "", "graph"),
+            Op::Empty(_, parent) => expect(parent, "Pool", "pool"),
             Op::MakeCurrent(_, context) => expect(context, "Context", "ctx"),
             Op::Export(export) => export.only_if.iter().for_each(|&(n, _)| expect(n, "", "type")),
             _ => {}
@@ -199,6 +200,7 @@ fn sizes_lengths_and_statuses_are_where_the_rules_say() {
             Quirk::Array(length) => expect(length, "", "count n"),
             Quirk::ArrayCountedAt(length) => expect(length, "cl_uint*", "num"),
             Quirk::CountedIfDefaultQueue(list) => expect(list, "*", "properties"),
+            Quirk::FromPool(..) => expect(2, "AllocateInfo*", "info"),
             Quirk::Within(_, parent) => expect(parent, "", "comm context coder dpy"),
             _ => {}
         }
@@ -260,6 +262,8 @@ fn the_offsets_and_constants_that_the_registry_reads_are_the_vendors() {
         CL_R == 0x10B0 && CL_DEPTH == 0x10BD && CL_sRGB == 0x10BF && CL_ABGR == 0x10C3
         CL_SNORM_INT8 == 0x10D0 && CL_FLOAT == 0x10DE && CL_UNORM_INT_101010_2 == 0x10E0
         offsetof(VkMemoryAllocateInfo, allocationSize) == 16
+        offsetof(VkCommandBufferAllocateInfo, commandPool) == 16 && offsetof(VkCommandBufferAllocateInfo, commandBufferCount) == 28
+        offsetof(VkDescriptorSetAllocateInfo, descriptorPool) == 16 && offsetof(VkDescriptorSetAllocateInfo, descriptorSetCount) == 24
         offsetof(ze_physical_mem_desc_t, size) == 24";
     if have_headers() {
         // The last two are newer than the header.

@@ -3,6 +3,7 @@
 //! The application is blamed for what its own code asked for, and `makers` says when it didn't. A
 //! library is blamed once the application has met every duty, and `doubts` says when it may not have.
 
+mod arrays;
 mod case;
 mod doubts;
 mod evidence;
@@ -11,7 +12,7 @@ mod pools;
 
 use super::facts::Facts;
 use super::groups::{Group, pins};
-use crate::model::{Blame, Finding, FindingKey, Kind, Pool, Resource};
+use crate::model::{Blame, Finding, FindingKey, Kind, Pool, Reachability, Resource};
 use case::Case;
 use gputrack_apis::Family;
 use gputrack_apis::handles::evidence::launches_graph;
@@ -46,13 +47,15 @@ impl Case<'_> {
         let group = &self.groups[index];
         match group.key.kind {
             Kind::Pool => return (self.held(index), None),
-            Kind::Heap => return (Blame::BetweenCalls, None),
+            Kind::Heap => {
+                let keeper = self.keeper_of_arrays(index);
+                return (keeper.map_or(Blame::BetweenCalls, |it| self.for_objects(it)), keeper);
+            }
             Kind::Call | Kind::Thread | Kind::Load => {}
         }
         if let Some(holder) = self.cause(index) {
-            let (blame, cause) = self.reserve(holder).unwrap_or_else(|| {
-                (Blame::Forgotten(self.forgotten(holder), self.other_maker(holder)), None)
-            });
+            let (blame, cause) =
+                self.reserve(holder).unwrap_or_else(|| (self.for_objects(holder), None));
             return (blame, cause.or(Some(holder)));
         }
         let own_code = self.own_code(index).cloned().map(Blame::Callback);
@@ -66,6 +69,18 @@ impl Case<'_> {
         };
         let cause = self.groups.iter().position(is_own_handle);
         (self.library(index), cause.filter(|_| group.key.resource == Resource::Device))
+    }
+
+    /// For objects that pile up in the application's hands. Those that it keeps are its own fault,
+    /// whichever package made them.
+    fn for_objects(&self, index: usize) -> Blame {
+        let (finding, objects) = (&self.findings[index], self.forgotten(index));
+        let is_lost =
+            finding.reachability == Some(Reachability::Lost) && finding.freed_by.is_none();
+        match finding.manager().filter(|_| is_lost) {
+            Some(manager) => Blame::LostByPackage(objects, manager.package),
+            None => Blame::Forgotten(objects, self.other_maker(index)),
+        }
     }
 
     /// Whether the objects that the application got from a GPU library pile up here.

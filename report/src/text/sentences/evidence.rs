@@ -12,6 +12,10 @@ pub fn of(key: &FindingKey, blame: &Blame) -> String {
         Blame::Forgotten(objects, Some(other)) => {
             format!("{}; {}", forgotten(objects), maker(other))
         }
+        Blame::LostByPackage(objects, package) => format!(
+            "{}; {package} made them and is to release them, but has lost them",
+            forgotten(objects)
+        ),
         Blame::Callback(frame) => format!(
             "allocated by the application's own code at {}, called back from {}",
             place(frame),
@@ -100,6 +104,7 @@ fn verbs(key: &FindingKey) -> (&'static str, &'static str) {
     match (key.resource, key.object_type(), &*key.library) {
         (Resource::Fd, ..) => ("exported", "closed"),
         (Resource::Handle, "node" | "capture", _) => ("added to a graph", "destroyed"),
+        (Resource::Handle, "command buffer" | "descriptor set", "vulkan") => ("allocated", "freed"),
         (Resource::Handle, noun, _) if noun.ends_with("mapping") => ("made", "unmapped"),
         (Resource::Handle, noun, _) if noun.ends_with(" allocation") => ("made", "freed"),
         (Resource::Handle, _, "opencl" | "unified-runtime") => ("created", "released"),

@@ -53,7 +53,8 @@ fn for_mistake(finding: &Finding, called: &[&str]) -> Option<&'static str> {
         Kind::Heap if key.resource == Resource::Mapped => {
             finding.stacks.first().filter(|stack| is_interpreters(stack)).map(|_| ARENAS)
         }
-        _ if finding.owner == Owner::Application => {
+        // A package's user can't make the calls that these speak of.
+        _ if finding.owner == Owner::Application && finding.manager().is_none() => {
             habits::advice(&key.api, key.handle_type.as_ref()?, called)
         }
         _ => None,

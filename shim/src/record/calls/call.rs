@@ -9,7 +9,7 @@ use super::{threads, unheard_jumps};
 use crate::arch::Frame;
 use crate::bind::bindings::{Binding, Plan};
 use crate::bind::lookups;
-use crate::record::{handles, sources, timeline, totals};
+use crate::record::{handles, outside, sources, timeline, totals};
 use crate::regions;
 use crate::sys::foreign_unwinding::CONTINUE_UNWIND;
 use crate::sys::reentry::{self, catching};
@@ -104,6 +104,9 @@ fn begin(thread: &mut Thread, frame: &mut Frame) -> Option<usize> {
             let bytes = readable_arguments(thread, frame.caller().sp, arguments::STACK_BYTES);
             // SAFETY: those bytes are readable.
             unsafe { thread.arguments.note(frame, bytes, totals::recent_tick()) };
+            if plan.rule.is_some_and(|rule| rule.creates()) {
+                frame.args.into_iter().for_each(|word| _ = outside::note_given(word));
+            }
         }
         thread.push(Kind::Call, source, frame.base(), frame.caller(), binding.hook.next());
     } else if plan.rule.is_none() && !plan.hands_out_functions {

@@ -148,6 +148,11 @@ impl Blocks {
         Some(Ok(allocation))
     }
 
+    /// The first share of a block, which stays in the table.
+    pub fn get(&self, block: usize) -> Option<Allocation> {
+        self.may_hold(block).then(|| self.shard_of(block).lock())??.remove_if(block, |_| false)
+    }
+
     pub fn take(&self, block: usize) -> Option<Shares> {
         let mut map = self.may_hold(block).then(|| self.shard_of(block).lock())??;
         let first = map.remove(block)?;
