@@ -24,7 +24,9 @@ from lab import about, assert_nothing_grows
     ],
 )
 def test_clean(lab, workload):
-    assert_nothing_grows(lab.watch_framework(workload))
+    report = lab.watch_framework(workload)
+    assert_nothing_grows(report)
+    assert not report.findings(reachability="lost")
 
 
 def test_clean_through_run(lab):
