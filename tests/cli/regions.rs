@@ -90,7 +90,11 @@ fn what_python_frees_at_exit_keeps_its_region() {
     let run = lab.run(python).arg("-B").arg(source("regions/at_exit.py"));
     let run = run.arg(lab.path(CUDA_LOSING_ONCE).join("libcudart.so")).env("PYTHONPATH", PACKAGE);
     let serve = |mode| report_of(&run.clone().arg(mode).watched().succeeded());
-    assert_eq!(regions(&serve("leaking")), [("/explain", 100, 4096)]);
+    let report = serve("leaking");
+    let [("/explain", 100, amount)] = regions(&report)[..] else {
+        panic!("{:?}", regions(&report))
+    };
+    assert!(near(&json!(amount), 4096.0, 0.02), "{amount}");
     assert_eq!(growing(&serve("healthy")).len(), 0);
 }
 

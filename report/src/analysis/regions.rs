@@ -6,11 +6,10 @@
 use super::facts::Facts;
 use super::groups::Group;
 use super::period::Period;
-use super::site_verdict::SiteVerdict;
 use crate::judge::thresholds::{MARGIN, TOLERANCE};
 use crate::model::Region;
 use gputrack_ledger::{Ages, Cohort, Cohorts, Counters, HistoryId, SiteId, Tick};
-use gputrack_ledger::{RegionName, SiteInRegion};
+use gputrack_ledger::{RegionName, Site, SiteInRegion};
 use std::collections::{BTreeMap, BTreeSet};
 
 const MOST_LISTED: usize = 16;
@@ -116,33 +115,24 @@ impl<'a> Regions<'a> {
 
     /// The parts of the sites that grow, each with its share of the group's growth.
     fn divide(&self, group: &Group) -> Vec<Part<'_>> {
-        let Some((lead, whole)) = group.counted().first().and_then(|it| Some((it, it.growth()?)))
-        else {
-            return Vec::new();
-        };
-        let (mut parts, mut in_none) = (Vec::new(), 0u64);
-        for site in group.culprits() {
-            let (since, end) =
-                (site.growth().unwrap_or(whole).first_birth, site.record.counters.last_birth);
-            let judged = if site.growth().is_some() { site } else { lead };
-            let teardown = (judged.judgement.kept > judged.record.counters.level).then_some(end);
-            let all = self.survivors(
-                &site.record.counters,
-                site.record.history,
-                Ages::default(),
-                teardown,
-            );
+        let (mut parts, mut total, mut in_none) = (Vec::new(), 0u64, 0u64);
+        for judged in group.counted() {
+            let Some(growth) = judged.growth() else { continue };
+            let Site { counters, history, .. } = judged.record;
+            let (since, end) = (growth.first_birth, counters.last_birth);
+            let teardown = (judged.judgement.kept > counters.level).then_some(end);
+            let all = self.survivors(&counters, history, Ages::default(), teardown);
             let mut left = sum(all.since(since).all(), size);
-            for record in self.parts.get(&site.id).into_iter().flatten() {
+            let is_sum = judged.id == judged.record.total;
+            let sites = if is_sum { &group.site_ids[..] } else { std::slice::from_ref(&judged.id) };
+            for record in sites.iter().filter_map(|site| self.parts.get(site)).flatten() {
                 let own = self.survivors(&record.counters, record.history, record.ages, teardown);
                 let part = Part::new(&record.names, &own.since(since), all.dead.longest, end);
                 left = left.saturating_sub(part.kept);
                 parts.push(part);
             }
-            in_none = in_none.saturating_add(left);
+            (total, in_none) = (total.saturating_add(growth.total), in_none.saturating_add(left));
         }
-        let growths = group.counted().iter().filter_map(SiteVerdict::growth);
-        let total = growths.map(|growth| growth.total).fold(0, u64::saturating_add);
         balance(&mut parts, total, in_none);
         parts
     }
