@@ -19,9 +19,14 @@ pub const PARENTS: [&str; 5] = ["event", "queue", "context", "instance", "logica
 /// Words in the names of the APIs that wait for queued work.
 const WAITS: [&str; 4] = ["Finish", "Synchronize", "Wait", "Flush"];
 
+/// These wait for it too.
+const BLOCKING_COPIES: [&str; 4] = ["cudaMemcpy", "cuMemcpyDtoH", "hipMemcpy", "hipMemcpyDtoH"];
+
 /// Words in the names of the APIs that set the GPU to compute, as opposed to moving memory.
-const COMPUTATIONS: [&str; 9] =
-    ["Launch", "NDRange", "Exec", "Dispatch", "Submit", "gemm", "Gemm", "Matmul", "axpy"];
+const COMPUTATIONS: [&str; 10] = [
+    "Launch", "NDRange", "fftExec", "Execute", "Dispatch", "Submit", "gemm", "Gemm", "Matmul",
+    "axpy",
+];
 
 /// Bindings and frameworks, which make objects for the code above them.
 #[rustfmt::skip]
@@ -98,7 +103,7 @@ pub enum Purpose {
 
 pub fn purpose(api: &str) -> Purpose {
     let has = |words: &[&str]| words.iter().any(|word| api.contains(word));
-    match (has(&WAITS), has(&COMPUTATIONS)) {
+    match (has(&WAITS) || BLOCKING_COPIES.contains(&api), has(&COMPUTATIONS)) {
         (true, _) => Purpose::Wait,
         (_, true) => Purpose::Compute,
         _ => Purpose::Other,

@@ -61,7 +61,7 @@ fn observed(
     let all = || group.sites.iter().map(|site| site.record.counters);
     let peak_call = match reason {
         Reason::Once => all().map(|counters| counters.peak_call).max().unwrap_or(1),
-        _ => lead.record.counters.peak_call,
+        _ => lead.judgement.peak_call,
     };
     let is_late = |&began: &u64| began > calls / 10 && began > (calls / repeats).saturating_add(1);
     let until = match (lead.growth(), timing.last_rose.zip(clock)) {

@@ -20,7 +20,7 @@ struct Site<'a> {
     cohorts: Cohorts,
     survivors: Series,
     /// Since when its lowest level has not risen, though blocks were born.
-    plateau: Option<f64>,
+    plateau: Option<Level>,
     kept: u64,
 }
 
@@ -55,6 +55,11 @@ pub fn judge(evidence: &Evidence) -> Option<Judgement> {
         kept,
         steps,
         calls_needed,
+        peak_call: site
+            .plateau
+            .filter(|_| reason == Reason::Stopped)
+            .map_or(u64::MAX, |low| low.call)
+            .min(counters.peak_call),
     })
 }
 
@@ -90,12 +95,16 @@ impl<'a> Site<'a> {
 
     /// Those of some survivors that raised the lowest level.
     fn raising(&self, some: Series) -> Series {
-        match self.plateau {
+        match self.flat_since() {
             Some(since) if since < some.end => some.before(since, self.survivors.end),
             // The young ones were left out with their time, which is silence as far as it was flat.
             Some(since) => Series { end: some.end + (self.last_birth() - since).max(0.0), ..some },
             None => some,
         }
+    }
+
+    fn flat_since(&self) -> Option<f64> {
+        self.plateau.map(|low| self.evidence.time(low.tick, low.call))
     }
 
     fn last_birth(&self) -> f64 {
@@ -188,7 +197,7 @@ impl<'a> Site<'a> {
         let began = self.evidence.time(growth.first_birth, growth.began);
         growth.has_stopped
             && self
-                .plateau
+                .flat_since()
                 .is_some_and(|since| self.last_birth() - since > (since - began) / TEARDOWN as f64)
     }
 
@@ -249,7 +258,8 @@ impl<'a> Site<'a> {
         let time = |tick, call| self.evidence.time(tick, call);
         let (first, last) = (
             history.lows.all().next(),
-            time(history.last_peak(), counters.peak_call).min(self.plateau.unwrap_or(f64::MAX)),
+            time(history.last_peak(), counters.peak_call)
+                .min(self.flat_since().unwrap_or(f64::MAX)),
         );
         let wait =
             |first: &Level| (last - time(first.tick, first.call)) / f64::from(counters.new_peaks);

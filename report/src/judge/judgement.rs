@@ -32,6 +32,8 @@ pub struct Judgement {
     pub kept: u64,
     /// How many calls left something that is still there.
     pub steps: u64,
+    /// The call by which it had reached its level.
+    pub peak_call: u64,
     /// How many calls of its API would tell. Set when inconclusive.
     pub calls_needed: Option<u64>,
 }

@@ -20,16 +20,17 @@ pub fn plateau(
     cohorts: &Cohorts,
     survivors: &Series,
     old: &Series,
-) -> Option<f64> {
+) -> Option<Level> {
     let (lows, size, blocks) =
         (all(evidence), survivors.sum(|it| it.size), survivors.sum(|it| it.blocks));
     // The last blocks that made room for others may be taken for a teardown's.
     let (each, blocks) = (size / blocks, blocks.min(cohorts.most_blocks as f64));
     let is_flat = |lows: &[Level]| {
         let since = evidence.time(lows[0].tick, lows[0].call);
+        // A dip in between says nothing, and blocks that die young may be recorded late or never.
         let range = |of: fn(&Level) -> u64, at_end: f64| {
-            let levels = || lows.iter().map(|low| of(low) as f64);
-            levels().fold(at_end, f64::max) - levels().fold(f64::MAX, f64::min)
+            let highest = lows.iter().map(|low| of(low) as f64).fold(at_end, f64::max);
+            highest - of(&lows[0]).min(of(&lows[lows.len() - 1])) as f64
         };
         let added = old.parts.iter().filter(|part| part.first >= since);
         let (more_blocks, more_size) =
@@ -40,7 +41,7 @@ pub fn plateau(
     };
     let first =
         (0..(lows.len() + 1).saturating_sub(FEWEST_READINGS)).find(|&at| is_flat(&lows[at..]))?;
-    Some(evidence.time(lows[first].tick, lows[first].call))
+    Some(lows[first])
 }
 
 /// The growth of a lowest level that rose steadily from first to last, as that of a queue which
