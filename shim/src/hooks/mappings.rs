@@ -68,7 +68,7 @@ extern "C" fn unmapping(frame: &mut Frame) -> bool {
         guarded(|| mappings::forget(range(frame.args[0], frame.args[1]), frame.caller().ip));
     }
     if python::is_loaded() && ledger::exists() && !local().in_context.get() {
-        guarded(|| Some(python::arenas::keep_contents(frame.args[0], frame.args[1])));
+        guarded(|| python::arenas::keep_contents(frame.args[0], frame.args[1]));
     }
     false
 }

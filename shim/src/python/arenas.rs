@@ -14,18 +14,18 @@ const MOST_BYTES: usize = 256 << 20;
 static KEPT: AtomicUsize = AtomicUsize::new(0);
 
 /// For a range that is about to be unmapped.
-pub fn keep_contents(start: usize, length: usize) {
+pub fn keep_contents(start: usize, length: usize) -> Option<()> {
     let is_wanted = SIZES.contains(&length)
         && super::is_shutting_down()
         && crate::settings::get().is_some_and(|settings| !settings.options.no_scan)
         && sandbox::allows(&[libc::SYS_mremap])
         && KEPT.fetch_add(length, Relaxed) < MOST_BYTES;
-    if is_wanted {
+    is_wanted.then(|| {
         let flags = libc::c_long::from(libc::MREMAP_MAYMOVE | libc::MREMAP_DONTUNMAP);
         // SAFETY: the program has given the pages up. They move to a new address, and their old
         // one stays mapped until the program's own call. A kernel before 5.7 refuses.
         keeping_errno(|| unsafe {
             libc::syscall(libc::SYS_mremap, start, length, length, flags, 0usize)
         });
-    }
+    })
 }
