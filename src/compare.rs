@@ -1,8 +1,8 @@
-//! Compares two reports, finding by finding and per call.
+//! Compares two reports, finding by finding and by their rates.
 
 use gputrack_report::text::overview;
 use gputrack_report::thresholds::{FEWEST_REPEATS, STANDARD_ERRORS, TOLERANCE};
-use gputrack_report::{Api, Finding, FindingKey, Kind, Library, Report, Verdict, names};
+use gputrack_report::{Api, Finding, FindingKey, Kind, Library, Report, Unit, Verdict, names};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -33,11 +33,18 @@ pub struct Side<'a> {
     /// Of all of them: the growth, and what is kept apart from that.
     pub per_call: f64,
     pub kept: u64,
+    /// The growth in the units that healthy calls don't dilute, where it is known.
+    per_step: Option<f64>,
+    per_allocation: Option<f64>,
 }
 
 impl<'a> Side<'a> {
     pub fn growth(&self) -> Option<&'a Finding> {
         self.finding.filter(|finding| finding.verdict == Verdict::Growing)
+    }
+
+    pub fn unit(&self) -> Option<Unit> {
+        self.finding?.unit
     }
 
     fn is_inconclusive(&self) -> bool {
@@ -50,6 +57,8 @@ pub struct Row<'a> {
     pub change: Change,
     pub old: Side<'a>,
     pub new: Side<'a>,
+    /// The two rates that the change is from, where they are not those per call.
+    pub undiluted: Option<(Unit, [f64; 2])>,
 }
 
 impl Row<'_> {
@@ -106,11 +115,13 @@ pub fn compare<'a>(old: &'a Report, new: &'a Report) -> Comparison<'a> {
     let is_same_work = after.repeats_the_work_of(&before);
     let row = |key| {
         let (old, new) = (before.side(key), after.side(key));
-        let change = match change(old, new, is_same_work) {
+        let by_calls = change(old, new, is_same_work);
+        let undiluted = undiluted(old, new, by_calls);
+        let change = match undiluted.map_or(by_calls, |(_, rates)| by_rates(old, new, rates)) {
             Change::Fixed | Change::Better if has_gap => Change::NotMeasured,
             change => change,
         };
-        Row { key, change, old, new }
+        Row { key, change, old, new, undiluted }
     };
     let mut rows: Vec<Row> = keys.into_values().map(row).collect();
     rows.sort_by_key(|row| {
@@ -160,6 +171,17 @@ impl<'a> Index<'a> {
         as_often.len() > less_often.len()
     }
 
+    /// The sum of some findings' rates. Memory that is pinned is measured as its cause is.
+    fn rate(&self, all: &[&Finding], of: fn(&Finding) -> Option<f64>) -> Option<f64> {
+        let by_cause = |finding: &Finding| {
+            let cause =
+                self.report.growing().find(|it| Some(&it.key) == finding.caused_by.as_ref())?;
+            Some(of(cause)? * finding.total() as f64 / cause.total().max(1) as f64)
+        };
+        let growing = all.iter().filter(|it| it.verdict == Verdict::Growing);
+        growing.map(|it| of(it).or_else(|| by_cause(it))).sum()
+    }
+
     fn side(&self, key: &FindingKey) -> Side<'a> {
         let all = self.findings.get(&identity(key, self.by_device)).map_or(&[][..], Vec::as_slice);
         let finding = all.first().copied();
@@ -177,6 +199,8 @@ impl<'a> Index<'a> {
             finding,
             calls: calls.max(finding.is_some().into()),
             per_call: all.iter().fold(0.0, |sum, it| sum + it.per_call),
+            per_step: self.rate(all, |it| it.per_step.filter(|_| !it.key.kind.is_gpu_library())),
+            per_allocation: self.rate(all, |it| it.per_allocation),
             kept: all.iter().fold(0, |sum, it| it.one_time.saturating_add(sum)),
         }
     }
@@ -187,9 +211,8 @@ fn change(old: Side, new: Side, is_same_work: bool) -> Change {
     match (old.growth(), new.growth()) {
         (Some(_), None) if new.calls == 0 && is_same_work => Change::Fixed,
         _ if old.calls == 0 || new.calls == 0 => Change::NotExercised,
-        (Some(was), Some(is)) => {
-            by_amount(old.per_call, new.per_call, STANDARD_ERRORS * was.noise.hypot(is.noise))
-        }
+        (Some(was), Some(is)) if is.key.is_estimated() && is_diluted(was, is) => Change::Same,
+        (Some(_), Some(_)) => by_rates(old, new, [old.per_call, new.per_call]),
         (None, Some(_)) => Change::New,
         _ if new.is_inconclusive() && !(old.is_inconclusive() && is_same_amount) => {
             Change::Inconclusive
@@ -202,6 +225,34 @@ fn change(old: Side, new: Side, is_same_work: bool) -> Change {
             (old, new) => by_amount(old as f64, new as f64, 0.0),
         },
     }
+}
+
+/// Compares two sides' growth, given in any one unit.
+fn by_rates(old: Side, new: Side, [was, is]: [f64; 2]) -> Change {
+    let noise = |side: Side, rate: f64| {
+        side.growth()
+            .filter(|_| side.per_call > 0.0)
+            .map_or(0.0, |it| it.noise * rate / side.per_call)
+    };
+    by_amount(was, is, STANDARD_ERRORS * noise(old, was).hypot(noise(new, is)))
+}
+
+/// Whether two runs lost the same among more or fewer calls.
+fn is_diluted(was: &Finding, is: &Finding) -> bool {
+    let is_same = |one: u64, other: u64| by_amount(one as f64, other as f64, 0.0) == Change::Same;
+    is_same(was.total(), is.total()) && !is_same(was.calls, is.calls)
+}
+
+/// The rates of two growing sides per step or per allocation, where those say something else than
+/// the rates per call. The second is for the same call paths among more or fewer healthy calls.
+fn undiluted(old: Side, new: Side, by_calls: Change) -> Option<(Unit, [f64; 2])> {
+    let (was, is) = old.growth().zip(new.growth())?;
+    let has_other_calls = by_amount(old.calls as f64, new.calls as f64, 0.0) != Change::Same;
+    let is_comparable = has_other_calls && was.stacks.len() == is.stacks.len();
+    let per_step = old.per_step.zip(new.per_step).map(|rates| (Unit::Step, rates.into()));
+    let per_allocation = old.per_allocation.zip(new.per_allocation).filter(|_| is_comparable);
+    let found = per_step.or(per_allocation.map(|rates| (Unit::Allocation, rates.into())));
+    found.filter(|&(_, rates)| is.key.kind == Kind::Heap || by_rates(old, new, rates) != by_calls)
 }
 
 pub fn by_amount(old: f64, new: f64, noise: f64) -> Change {

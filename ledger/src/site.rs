@@ -62,6 +62,11 @@ pub struct Site {
     pub first_caller: SiteId,
     /// Version 2 does not say.
     pub first_birth: Tick,
+    /// For a pool's site, how many of the user's steps have added to it, and the serial of the last.
+    pub steps: u32,
+    pub last_step: u32,
+    /// A bit for each operation of its line that has added to it in that step.
+    pub operations: u64,
 }
 
 impl Site {

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 /// The name and the family of the one source of [`Kind::Heap`]. No library's own name has a space.
 pub const HEAP: &str = "outside GPU calls";
 
+/// Between GPU calls, a block of this size or more is always recorded, and at its own size.
+pub const ALWAYS_SAMPLED: u64 = 384 << 10;
+
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct Source {

@@ -43,20 +43,26 @@ impl Row<'_> {
     /// `1,200 -> 1,152 B per call`, `160 B per call -> no growth in 200 calls`.
     pub(super) fn figures(&self) -> String {
         if self.old.growth().and(self.new.growth()).is_some() {
-            let [old, new] =
-                [self.old, self.new].map(|side| phrases::rate(self.key, side.per_call));
+            let [old, new] = match self.undiluted {
+                Some((unit, rates)) => rates.map(|it| phrases::rate_in(self.key, it, Some(unit))),
+                None => [self.old, self.new]
+                    .map(|it| phrases::rate_in(self.key, it.per_call, it.unit())),
+            };
             let (number, unit) = old.split_once(' ').unwrap_or_default();
             let same_unit = new.split_once(' ').is_some_and(|(_, other)| other == unit);
             return format!("{} -> {new}", if same_unit { number } else { &old });
         }
         let describe = |side: Side| {
-            let calls = numbers::with_noun(&numbers::grouped(side.calls), phrases::unit(self.key));
+            let calls = numbers::with_noun(
+                &numbers::grouped(side.calls),
+                phrases::unit(self.key, side.unit()),
+            );
             match side.finding {
                 _ if side.calls == 0 && self.change == Change::Fixed => {
                     "no longer called".to_owned()
                 }
                 _ if side.calls == 0 => "never called".to_owned(),
-                Some(f) if f.verdict == Verdict::Growing => phrases::rate(self.key, side.per_call),
+                Some(f) if f.verdict == Verdict::Growing => phrases::rate_of(f, side.per_call),
                 Some(f) if f.verdict == Verdict::Inconclusive => {
                     format!("inconclusive after {calls}")
                 }

@@ -52,8 +52,11 @@ fn in_c_the_first_stack_is_the_guilty_callers() {
 fn in_python_the_first_stack_is_the_guilty_callers() {
     let Some(install) = installs().pop() else { return };
     let Framework { lab, pool, .. } = Framework::pytorch("");
+    // Reading the interpreter's source lines would take most of each report's time.
+    lab.run("strip").args("-o python3").arg(install.join("bin/python3")).native().succeeded();
     for (kind, seeds) in [("device", SEEDS), ("heap", SEEDS), ("tensors", SEEDS / 4)] {
-        let run = lab.run(install.join("bin/python3")).arg(source("callers/shared_helper.py"));
+        let run = lab.run(lab.path("python3")).env("PYTHONHOME", &install);
+        let run = run.arg(source("callers/shared_helper.py"));
         let run = run.arg(lab.path(CUDA_LOSING_ONCE).join("libcudart.so"));
         let run = run.args(&format!("{kind} {seeds}")).env("POOL", &pool);
         let reports =

@@ -25,6 +25,7 @@ mod packages;
 mod pools;
 mod pytest;
 mod python;
+mod rates;
 mod regions;
 mod repro;
 mod repro_refusals;

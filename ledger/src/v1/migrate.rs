@@ -78,5 +78,8 @@ fn upgrade_site(site: old::Site, counters: Counters, history: HistoryId) -> Site
         device: 0,
         first_caller: SiteId::default(),
         first_birth: Default::default(),
+        steps: 0,
+        last_step: 0,
+        operations: 0,
     }
 }

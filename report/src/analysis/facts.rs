@@ -1,5 +1,6 @@
 //! What a ledger says of the process, its files and its calls.
 
+use super::steps::Loops;
 use crate::judge::Work;
 use crate::model::names::library_name;
 use crate::model::{Api, Ended, Kind, Process, Totals, Warning};
@@ -32,6 +33,7 @@ pub struct Facts<'a> {
     /// The clock at the end.
     pub end: Tick,
     pub work: Work,
+    pub loops: Loops,
 }
 
 impl<'a> Facts<'a> {
@@ -76,8 +78,9 @@ impl<'a> Facts<'a> {
         };
         let files = ledger.modules.iter().map(file).collect();
         let program = ledger.modules.iter().position(|module| module.flags & Module::PROGRAM != 0);
-        let work = super::work::of(ledger, &sources);
-        Self { work, ledger, sources, files, program, calls, end: Tick(calls.saturating_sub(idle)) }
+        let (work, loops) = (super::work::of(ledger, &sources), Loops::read(ledger));
+        let end = Tick(calls.saturating_sub(idle));
+        Self { work, loops, ledger, sources, files, program, calls, end }
     }
 
     /// The file that a frame is in.
@@ -89,7 +92,11 @@ impl<'a> Facts<'a> {
         let api = |source: &SourceFacts| Api {
             name: source.name.clone(),
             library: source.family.clone(),
-            calls: if matches!(source.kind, Kind::Call | Kind::Pool) { source.calls } else { 0 },
+            calls: match source.kind {
+                Kind::Call => source.calls,
+                Kind::Pool => self.loops.usual_steps().unwrap_or(source.calls),
+                _ => 0,
+            },
             symbols: Vec::new(),
         };
         let mut apis: Vec<Api> = self.sources.iter().map(api).collect();

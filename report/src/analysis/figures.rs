@@ -3,32 +3,35 @@
 use super::clock::Clock;
 use super::facts::Facts;
 use super::groups::Group;
+use super::rates::Rates;
 use super::regions::Regions;
 use super::site_verdict::{self, SiteVerdict};
-use crate::judge::{Growth, Teardown};
+use crate::judge::Teardown;
+use crate::judge::thresholds::TOLERANCE;
 use crate::model::{Finding, Observed, Reachability, Reason, Timing, Until, Verdict};
 use gputrack_ledger::Site;
 use std::collections::BTreeMap;
 
-/// With no stacks and no owner yet. It is measured in the calls of its leading site.
+/// With no stacks and no owner yet. It is measured in the calls or the steps of its leading site.
 pub fn finding(group: &Group, facts: &Facts, clock: Option<&Clock>, regions: &Regions) -> Finding {
     let counted = group.counted();
-    let Some(lead) = counted.first() else { return Finding::default() };
-    let timing = clock.map(|clock| clock.timing(counted)).unwrap_or_default();
-    let sum = |part: fn(&Growth) -> f64| {
-        counted.iter().filter_map(SiteVerdict::growth).map(part).fold(0.0, |sum, x| sum + x)
-    };
+    let Some(rates) = Rates::of(facts, group) else { return Finding::default() };
+    let (lead, timing) =
+        (rates.lead, clock.map(|clock| timing(clock, counted)).unwrap_or_default());
     let amount = |of: fn(&SiteVerdict) -> u64| counted.iter().map(of).fold(0, u64::saturating_add);
     let calls_needed = counted.iter().filter_map(|site| site.judgement.calls_needed).max();
     Finding {
         key: group.key.clone(),
         verdict: lead.verdict(),
-        per_call: sum(|growth| growth.per_call),
-        blocks_per_call: sum(|growth| growth.blocks_per_call),
-        noise: sum(|growth| growth.noise.powi(2)).sqrt(),
+        per_call: rates.per_call(),
+        blocks_per_call: rates.blocks_per_call(),
+        noise: rates.noise(),
+        unit: rates.unit,
+        per_step: rates.per_step(facts),
+        per_allocation: rates.per_allocation(group),
         one_time: amount(|site| site.judgement.one_time()),
-        calls: lead.calls,
-        observed: Some(observed(group, lead, facts, &timing, clock)),
+        calls: rates.calls,
+        observed: Some(observed(group, &rates, facts, &timing, clock)),
         timing,
         regions: regions.of(group),
         freed_by: lead.growth().and_then(|growth| match growth.freed_by? {
@@ -38,24 +41,38 @@ pub fn finding(group: &Group, facts: &Facts, clock: Option<&Clock>, regions: &Re
             Teardown::Application => None,
         }),
         reachability: reachability(group, lead),
-        calls_needed: calls_needed.filter(|_| lead.verdict() == Verdict::Inconclusive),
+        calls_needed: calls_needed
+            .filter(|_| lead.verdict() == Verdict::Inconclusive)
+            .map(|calls| rates.in_unit(calls)),
         curve: curve(
             group,
             facts,
-            lead,
+            &rates,
             group.is_growing().then(|| amount(|site| site.judgement.kept)),
         ),
         ..Finding::default()
     }
 }
 
+/// Sites that rose one after another have their mean rate, unless only some are still rising.
+fn timing(clock: &Clock, sites: &[SiteVerdict]) -> Timing {
+    let (all, growing) = (clock.timing(sites), sites.iter().filter(|site| site.growth().is_some()));
+    let is_alike = |site| clock.timing(std::slice::from_ref(site)).still_rising == all.still_rising;
+    let rise: f64 = growing.clone().filter_map(SiteVerdict::growth).map(|it| it.total as f64).sum();
+    let hours = all.last_rose.zip(all.since).map_or(0.0, |(last, since)| (last - since) / 3600.0);
+    let is_too_fast =
+        all.per_hour * hours > (1.0 + TOLERANCE) * rise && growing.clone().all(is_alike);
+    Timing { per_hour: if is_too_fast { (rise / hours).round() } else { all.per_hour }, ..all }
+}
+
 fn observed(
     group: &Group,
-    lead: &SiteVerdict,
+    rates: &Rates,
     facts: &Facts,
     timing: &Timing,
     clock: Option<&Clock>,
 ) -> Observed {
+    let (lead, (began, latest)) = (rates.lead, rates.stretch().unzip());
     let (total, calls) = (site_verdict::closed(facts, &group.total).0, lead.calls);
     let (reason, repeats) = (lead.judgement.reason, lead.judgement.steps.clamp(1, calls.max(1)));
     let all = || group.sites.iter().map(|site| site.record.counters);
@@ -64,8 +81,8 @@ fn observed(
         _ => lead.judgement.peak_call,
     };
     let is_late = |&began: &u64| began > calls / 10 && began > (calls / repeats).saturating_add(1);
-    let until = match (lead.growth(), timing.last_rose.zip(clock)) {
-        (Some(it), _) if it.has_stopped && it.ended < calls => Until::Call(it.ended),
+    let until = match (latest, timing.last_rose.zip(clock)) {
+        (Some(it), _) if it.has_stopped && it.ended < calls => Until::Call(rates.in_unit(it.ended)),
         (Some(it), _) if it.has_stopped => {
             Until::GpuCall { number: lead.record.counters.process_call, of: facts.calls }
         }
@@ -76,12 +93,12 @@ fn observed(
     };
     Observed {
         reason,
-        repeats,
-        peak_call,
+        repeats: repeats.min(rates.calls.max(1)),
+        peak_call: rates.in_unit(peak_call),
         is_one_call: all().all(|counters| counters.first_call == peak_call),
         peak: total.peak,
         kept: total.kept(),
-        began: lead.growth().map(|growth| growth.began).filter(is_late),
+        began: began.filter(is_late).map(|call| rates.in_unit(call)),
         until,
     }
 }
@@ -103,7 +120,7 @@ fn reachability(group: &Group, lead: &SiteVerdict) -> Option<Reachability> {
 }
 
 /// It ends at `kept`, where that is given: a teardown's fall says nothing about the run.
-fn curve(group: &Group, facts: &Facts, lead: &SiteVerdict, kept: Option<u64>) -> Vec<(u64, u64)> {
+fn curve(group: &Group, facts: &Facts, rates: &Rates, kept: Option<u64>) -> Vec<(u64, u64)> {
     let (counters, history) = site_verdict::closed(facts, &group.total);
     let calls = counters.cycle - 1;
     let mut points = BTreeMap::from([(1, 0)]);
@@ -122,7 +139,7 @@ fn curve(group: &Group, facts: &Facts, lead: &SiteVerdict, kept: Option<u64>) ->
         .extend([(counters.first_call, counters.first_level), (counters.peak_call, counters.peak)]);
     points.insert(calls, kept.unwrap_or(counters.kept()));
     // The total counts the runs of all lines.
-    let scale = if lead.record.counts_runs() { lead.calls as f64 / calls as f64 } else { 1.0 };
+    let scale = if rates.unit.is_some() { rates.calls as f64 / calls as f64 } else { 1.0 };
     let points = points.into_iter().filter(|&(call, _)| (1..=calls).contains(&call));
     let scaled = points.map(|(call, level)| ((call as f64 * scale).ceil() as u64, level));
     Vec::from_iter(scaled.collect::<BTreeMap<_, _>>())

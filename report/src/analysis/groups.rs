@@ -96,8 +96,15 @@ impl Group {
         };
         let (rate, total) = (apart(|it| it.per_call), apart(|it| it.total as f64));
         let is_same_unit = !self.sites.iter().any(|site| site.record.counts_runs());
+        // Otherwise the rest is a start-up that went through many call paths.
+        let middle = all.first_birth.0.midpoint(all.last_birth.0);
+        let others_rise_late =
+            self.sites.iter().any(|it| it.growth().is_none() && it.last_peak.0 > middle);
         rate == 0.0
-            || (is_same_unit && all.noise == 0.0 && all.per_call > rate * (1.0 + 1e-9))
+            || (is_same_unit
+                && others_rise_late
+                && all.noise == 0.0
+                && all.per_call > rate * (1.0 + 1e-9))
             || (self.key.kind == Kind::Heap && total < (1.0 - TOLERANCE) * all.total as f64)
     }
 

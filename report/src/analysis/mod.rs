@@ -3,6 +3,7 @@
 //! [`groups`] gathers the sites by source, resource and device. [`bounds`] says what limits each
 //! site, such as one of the known [`caches`].
 //! [`site_verdict`] puts it before the judge, and [`figures`] makes a finding of each group.
+//! [`rates`] gives it one unit, which may be the user's [`steps`].
 //! [`stacks`] says where it grew, [`clock`] when, [`regions`] in which named work, and [`owner`]
 //! whose growth it is. A report can be of one [`period`].
 //!
@@ -20,10 +21,12 @@ pub mod groups;
 mod owner;
 mod period;
 pub mod pools;
+mod rates;
 mod regions;
 mod resident;
 mod site_verdict;
 pub mod stacks;
+mod steps;
 mod unexplained;
 mod work;
 pub mod workers;

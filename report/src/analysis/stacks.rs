@@ -2,8 +2,8 @@
 
 use super::facts::Facts;
 use super::groups::Group;
+use super::rates::Rates;
 use super::site_verdict::SiteVerdict;
-use crate::judge::Growth;
 use crate::model::stack::{self, Line};
 use crate::model::{FindingKey, Frame, FrameRole, Kind, Stack, Verdict};
 use crate::symbols::{Module, ReturnAddress, Symbols};
@@ -32,7 +32,10 @@ pub fn for_groups(facts: &Facts, groups: &[Group], all: bool) -> Vec<Vec<Stack>>
             if !is_all {
                 // Of many callers that each keep a little, the first ones have no stack.
                 let is_bare = |site: &SiteVerdict| site.record.stack.taken == 0;
-                shown.sort_by_key(|site| site.growth().is_none() && is_bare(site));
+                let lead = Rates::of(facts, group).map(|rates| rates.lead.id);
+                shown.sort_by_key(|site| {
+                    (site.growth().is_none() && is_bare(site), Some(site.id) != lead)
+                });
                 shown.truncate(STACKS_PER_FINDING);
             }
             shown.into_iter().map(|site| (site, Path::of_stayer(facts, site))).collect()
@@ -43,9 +46,10 @@ pub fn for_groups(facts: &Facts, groups: &[Group], all: bool) -> Vec<Vec<Stack>>
     }
     let symbols = resolve(facts, paths.iter().flatten().map(|(_, path)| path));
     let stacks = |(group, paths): (&Group, Vec<(&SiteVerdict, Path)>)| {
+        let rates = Rates::of(facts, group);
         let stack = |(site, path): &(&SiteVerdict, Path)| {
             let api = api_frame(facts, group.source, &group.key);
-            let stack = with_figures(path.stack(facts, api, &symbols), group, site);
+            let stack = with_figures(path.stack(facts, api, &symbols), group, rates.as_ref(), site);
             Stack { shared: group.is_shared(facts, site), ..stack }
         };
         paths.iter().map(stack).collect()
@@ -160,17 +164,10 @@ impl Path {
     }
 }
 
-/// A site that is only growing in sum with others has the finding's verdict, and its part of the rate.
-fn with_figures(stack: Stack, group: &Group, site: &SiteVerdict) -> Stack {
-    let kept = site.judgement.kept;
-    let (verdict, per_call) = match (site.growth(), group.counted()) {
-        (Some(own), _) => (Verdict::Growing, own.per_call),
-        (None, [sum]) if group.culprits().any(|culprit| culprit.id == site.id) => {
-            let share =
-                |all: &Growth| all.per_call * kept as f64 / all.total.max(kept).max(1) as f64;
-            (Verdict::Growing, sum.growth().map_or(0.0, share))
-        }
-        _ => (site.verdict(), 0.0),
-    };
-    Stack { verdict, per_call, kept, ..stack }
+/// A site that is only growing in sum with others has the finding's verdict.
+fn with_figures(stack: Stack, group: &Group, rates: Option<&Rates>, site: &SiteVerdict) -> Stack {
+    let is_culprit = group.culprits().any(|culprit| culprit.id == site.id);
+    let verdict = if is_culprit { Verdict::Growing } else { site.verdict() };
+    let per_call = rates.filter(|_| is_culprit).map_or(0.0, |rates| rates.share_of(site));
+    Stack { verdict, per_call, kept: site.judgement.kept, ..stack }
 }

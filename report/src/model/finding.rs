@@ -75,6 +75,15 @@ pub struct Finding {
     /// What it was judged against: the API's calls, all GPU calls, a library's loads or steps.
     #[serde(default)]
     pub calls: u64,
+    /// For a pool's blocks, what those calls are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
+    /// The rate for each of the user's steps, where those can be told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub per_step: Option<f64>,
+    /// The rate for each allocation of the call paths that grow, which healthy callers don't dilute.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub per_allocation: Option<f64>,
     /// The standard error of `per_call`.
     #[serde(default)]
     pub noise: f64,
@@ -125,6 +134,14 @@ pub struct Finding {
     pub evidence: Option<String>,
     #[serde(default)]
     pub remedy: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Unit {
+    /// A turn of the user's loop, or a trainer's optimiser step.
+    Step,
+    Allocation,
 }
 
 /// Growth by the wall clock. Times are seconds since the program started.

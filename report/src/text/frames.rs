@@ -93,6 +93,9 @@ fn is_own(frame: &Frame) -> bool {
 fn between_calls(stack: &Stack) -> String {
     let native = || stack.frames.iter().filter(|frame| is_own(frame)).take(CALLERS_SHOWN).collect();
     let mut frames: Vec<&Frame> = python_caller(stack).map_or_else(native, |line| vec![line]);
+    // One line can lead to many operations of a package.
+    let innermost = stack.frames.iter().find(|frame| frame.python().is_some());
+    frames.splice(..0, innermost.filter(|it| stack.shared && frames.first() != Some(it)));
     frames.extend(frames.last().copied().into_iter().flat_map(|last| callers_of(last, stack)));
     let line = frames.into_iter().map(short).reduce(|inner, outer| format!("{inner} < {outer}"));
     line.unwrap_or_else(|| stack.frames.first().map_or("?".to_owned(), long))

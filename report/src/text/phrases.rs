@@ -2,7 +2,7 @@
 
 use super::clock;
 use crate::model::{
-    Finding, FindingKey, Kind, Owner, Process, Reachability, Report, Resource, Stack, Verdict,
+    Finding, FindingKey, Kind, Owner, Process, Reachability, Report, Resource, Stack, Unit, Verdict,
 };
 use crate::numbers::{count, decimal, fractional_size, grouped, size, with_noun};
 
@@ -24,13 +24,14 @@ pub fn pinned(finding: &Finding) -> String {
     format!("{} {under}{}", amount(finding), subject(&finding.key))
 }
 
-/// What a rate is measured against.
-pub fn unit(key: &FindingKey) -> &'static str {
-    match key.kind {
-        Kind::Call => "call",
-        Kind::Thread | Kind::Heap => "GPU call",
-        Kind::Load => "load",
-        Kind::Pool => "step",
+/// What a source's calls are. `told` is its finding's [`Finding::unit`].
+pub fn unit(key: &FindingKey, told: Option<Unit>) -> &'static str {
+    match (told, key.kind) {
+        (Some(Unit::Allocation), _) => "allocation",
+        (Some(Unit::Step), _) | (None, Kind::Pool) => "step",
+        (None, Kind::Call) => "call",
+        (None, Kind::Thread | Kind::Heap) => "GPU call",
+        (None, Kind::Load) => "load",
     }
 }
 
@@ -62,7 +63,29 @@ pub fn quantity(key: &FindingKey, amount: u64) -> String {
 
 /// `1,200 B per call`, `1 plan per call`.
 pub fn rate(key: &FindingKey, per_call: f64) -> String {
-    format!("{} per {}", fractional_quantity(key, per_call), unit(key))
+    rate_in(key, per_call, None)
+}
+
+pub fn rate_in(key: &FindingKey, rate: f64, told: Option<Unit>) -> String {
+    format!("{} per {}", fractional_quantity(key, rate), unit(key, told))
+}
+
+/// The unit that a finding's rates are shown in, and how many of its calls make one. GPU calls say
+/// little about the heap between them.
+fn shown_unit(finding: &Finding) -> (Option<Unit>, f64) {
+    let own = finding.per_step.map(|rate| (Unit::Step, rate));
+    match own.or(finding.per_allocation.map(|rate| (Unit::Allocation, rate))) {
+        Some((unit, rate)) if finding.key.kind == Kind::Heap && finding.per_call > 0.0 => {
+            (Some(unit), rate / finding.per_call)
+        }
+        _ => (finding.unit, 1.0),
+    }
+}
+
+/// All or a part of a finding's `per_call`.
+pub fn rate_of(finding: &Finding, per_call: f64) -> String {
+    let (unit, calls) = shown_unit(finding);
+    rate_in(&finding.key, per_call * calls, unit)
 }
 
 pub(super) fn fractional_quantity(key: &FindingKey, amount: f64) -> String {
@@ -81,12 +104,15 @@ pub fn peak(finding: &Finding) -> u64 {
 pub fn amount(finding: &Finding) -> String {
     let key = &finding.key;
     match finding.verdict {
-        Verdict::Growing if key.is_estimated() => format!("about +{}", rate(key, finding.per_call)),
-        Verdict::Growing if key.resource.is_bytes() && finding.blocks_per_call > 0.0 => {
-            let blocks = with_noun(&decimal(finding.blocks_per_call), "block");
-            format!("+{} ({blocks})", rate(key, finding.per_call))
+        Verdict::Growing if key.is_estimated() => {
+            format!("about +{}", rate_of(finding, finding.per_call))
         }
-        Verdict::Growing => format!("+{}", rate(key, finding.per_call)),
+        Verdict::Growing if key.resource.is_bytes() && finding.blocks_per_call > 0.0 => {
+            let blocks =
+                with_noun(&decimal(finding.blocks_per_call * shown_unit(finding).1), "block");
+            format!("+{} ({blocks})", rate_of(finding, finding.per_call))
+        }
+        Verdict::Growing => format!("+{}", rate_of(finding, finding.per_call)),
         _ if key.is_estimated() => format!("about {}", quantity(key, finding.total())),
         _ if finding.one_time == 0 && peak(finding) > 0 => {
             format!("up to {}", quantity(key, peak(finding)))
@@ -101,7 +127,7 @@ pub fn observation(finding: &Finding) -> String {
     let detail =
         if finding.detail.is_empty() { String::new() } else { format!(", {}", finding.detail) };
     let end = match (finding.verdict, finding.calls_needed) {
-        (_, Some(calls)) => format!("; {} {}s would tell", grouped(calls), unit(key)),
+        (_, Some(calls)) => format!("; {} {}s would tell", grouped(calls), unit(key, finding.unit)),
         (Verdict::Growing, _) if !key.resource.is_bytes() && bytes > 0 => {
             format!("; {} in all, pinning {}", grouped(own), size(bytes))
         }
@@ -187,7 +213,7 @@ pub fn explanation(report: &Report, finding: &Finding) -> Vec<String> {
 /// What one call path contributes to its finding.
 pub fn share(finding: &Finding, stack: &Stack) -> String {
     match stack.verdict {
-        Verdict::Growing => format!("+{}", rate(&finding.key, stack.per_call)),
+        Verdict::Growing => format!("+{}", rate_of(finding, stack.per_call)),
         verdict => format!("{verdict}, {}", quantity(&finding.key, stack.kept)),
     }
 }

@@ -81,7 +81,9 @@ fn growth(page: &mut Page, report: &Report, problem: &Problem) {
     stacks.sort_by_key(|stack| stack.verdict);
     // An API's name says much of where it grows. Other sources stand for all lines.
     let most = if problem.cause.key.kind.is_gpu_library() { 1 } else { ROWS_SHOWN };
-    stacks.iter().take(most).for_each(|stack| page.under(Style::Faint, &frames::outline(stack)));
+    let mut outlines: Vec<_> = stacks.into_iter().map(frames::outline).collect();
+    outlines.dedup();
+    outlines.iter().take(most).for_each(|outline| page.under(Style::Faint, outline));
     for pinned in problem.pinned.iter().take(ROWS_SHOWN) {
         page.under(Style::Plain, &format!("pins {}", phrases::pinned(pinned)));
     }

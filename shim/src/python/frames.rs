@@ -89,6 +89,11 @@ impl Frame {
         Some(Self { code, globals: objects.field(at, layout.globals)?, instruction, copy })
     }
 
+    /// A bit that differs for nearby instructions.
+    pub fn instruction_bit(&self) -> u64 {
+        1 << (self.instruction / CODE_UNIT % 64)
+    }
+
     /// How many bytes into its bytecode it is.
     fn offset(&self, objects: Objects) -> Option<usize> {
         let layout = objects.python.layout;

@@ -19,5 +19,5 @@ mod regions;
 
 pub use frames::{Line, stack};
 pub use interpreter::{READERS, find, is_loaded, is_shutting_down, wait_for_readers};
-pub use own_line::{calling_line, own_line};
+pub use own_line::{Position, calling_line, own_line};
 pub use regions::{each_open_region, follow_regions};

@@ -7,21 +7,30 @@ use super::objects::Objects;
 use crate::sys::frame_set::FrameSet;
 use crate::sys::memo::Memo;
 use crate::sys::pages::Reader;
+use gputrack_ledger::Origin;
 use std::hash::{BuildHasher, Hash};
 
 /// The [`Summary`] of each frame seen. It can be that of earlier code at the same address.
 static SUMMARIES: Memo = Memo::new();
 static LINES: Memo = Memo::new();
 
-/// A frame's [`gputrack_ledger::Origin`] in the two lowest bits, and above them a hash of its line.
+/// A frame's [`Origin`] in the two lowest bits, then whether it runs a model, then a
+/// hash of its line.
 #[derive(Clone, Copy)]
 struct Summary(u64);
 
 const NO_LINE: u64 = 3;
+const RUNS_A_MODEL: u64 = 4;
+
+/// The methods that run a model. A loop inside one is over layers, and its turns are no steps.
+const MODEL_METHODS: [&str; 2] = ["forward", "_call_impl"];
 
 impl Summary {
     fn of(line: Option<Line>) -> u64 {
-        line.map_or(NO_LINE, |line| hash(&line) << 2 | line.origin() as u64)
+        line.map_or(NO_LINE, |line| {
+            let model = if MODEL_METHODS.contains(&&*line.function) { RUNS_A_MODEL } else { 0 };
+            hash(&line) << 3 | model | line.origin() as u64
+        })
     }
 
     fn origin(self) -> u64 {
@@ -45,6 +54,18 @@ pub struct OwnLine {
     /// A hash of the innermost frame's instruction, and whether that frame is the line's.
     pub innermost: u64,
     pub is_innermost: bool,
+    pub position: Position,
+}
+
+/// Where the user's own code stands, apart from what runs inside a model. Zero if there is none.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Position {
+    /// A hash of the innermost line.
+    pub line: u64,
+    /// A bit that tells the operations of that line apart.
+    pub operation: u64,
+    /// A hash of the instructions of all its frames.
+    pub instructions: u64,
 }
 
 /// None outside Python. `from` is the code that called the shim.
@@ -65,17 +86,30 @@ fn look_up(from: usize, memory: &Reader) -> Option<OwnLine> {
     with_innermost_frame(from, memory, |python, innermost| {
         let (objects, mut path) = (Objects { python, memory }, FrameSet::new());
         let (mut best, mut leading, mut first) = (NO_LINE, None, None);
+        let mut position = Position::default();
         for (depth, frame) in chain(objects, innermost).enumerate() {
             first.get_or_insert(frame);
             let summary = Summary(SUMMARIES.get_or(frame, || Summary::of(frame.line(objects)))?);
             if summary.origin() < best {
                 (best, leading) = (summary.origin(), Some((depth, frame)));
             }
-            path.insert(summary.0);
+            // The interpreter adds frames with no line to code that has run a few times.
+            if summary.0 != NO_LINE {
+                path.insert(summary.0);
+            }
+            if summary.0 & RUNS_A_MODEL != 0 {
+                position = Position::default();
+            } else if summary.origin() == Origin::Own as u64 {
+                if position.line == 0 {
+                    (position.line, position.operation) = (summary.0, frame.instruction_bit());
+                }
+                position.instructions = hash((position.instructions, frame));
+            }
         }
         let (depth, frame) = leading?;
         let (path, innermost, is_innermost) = (path.hash(), hash(first), depth == 0);
-        Some(OwnLine { hash: hash_of_line(objects, frame)?, path, innermost, is_innermost })
+        let hash = hash_of_line(objects, frame)?;
+        Some(OwnLine { hash, path, innermost, is_innermost, position })
     })
 }
 

@@ -32,6 +32,7 @@ pub fn activate() {
     survivors::BLOCKS.register();
     survivors::YOUNG_BLOCKS.register();
     pools::BLOCKS.register();
+    pools::training::TRAINING.register();
     threads::RECORDS.register();
     timeline::TIMELINE.register();
     totals::SAMPLER.register();

@@ -1,5 +1,6 @@
 //! Curves of what is kept over call number, as inline SVG.
 
+use gputrack_report::Unit;
 use gputrack_report::text::phrases;
 use gputrack_report::{FindingKey, numbers};
 use maud::{Markup, html};
@@ -20,7 +21,7 @@ pub struct Series {
 
 /// A chart of growth leaves out what the first call kept, beside which growth would look flat, and
 /// a fall after the last call, where the clean-up of that start would look like the leak's.
-pub fn draw(key: &FindingKey, mut all: Vec<Series>, of_growth: bool) -> Markup {
+pub fn draw(key: &FindingKey, told: Option<Unit>, mut all: Vec<Series>, of_growth: bool) -> Markup {
     all.retain(|series| !series.points.is_empty());
     let mut is_raised = false;
     for Series { points, .. } in &mut all {
@@ -76,7 +77,7 @@ pub fn draw(key: &FindingKey, mut all: Vec<Series>, of_growth: bool) -> Markup {
                 @for &tick in &across {
                     text x=(x(tick)) y=(BOTTOM + 17.0) text-anchor="middle" { (numbers::decimal(tick)) }
                 }
-                text x=((LEFT + RIGHT) / 2.0) y=(HEIGHT - 3.0) text-anchor="middle" { (phrases::unit(key)) " number" }
+                text x=((LEFT + RIGHT) / 2.0) y=(HEIGHT - 3.0) text-anchor="middle" { (phrases::unit(key, told)) " number" }
                 @for series in all.iter().rev() { polyline.old[series.is_old] points=(line(series)) {} }
             }
         }
@@ -104,7 +105,7 @@ mod tests {
     fn only_a_chart_of_growth_leaves_out_the_clean_up() {
         let chart = |points: &[(u64, u64)], of_growth| {
             let series = Series { name: None, is_old: false, points: points.to_vec() };
-            draw(&FindingKey::default(), vec![series], of_growth).into_string()
+            draw(&FindingKey::default(), None, vec![series], of_growth).into_string()
         };
         let curve = [(1, 3_000_000), (199, 3_118_800), (200, 320_000)];
         assert_eq!(chart(&curve, true), chart(&curve[..2], true));

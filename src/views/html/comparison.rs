@@ -74,5 +74,5 @@ fn curves(comparison: &Comparison, row: &Row) -> Markup {
         series("old", true, comparison.old, row.old),
         series("new", false, comparison.new, row.new),
     ];
-    chart::draw(row.key, both, row.is_growth())
+    chart::draw(row.key, row.new.unit(), both, row.is_growth())
 }

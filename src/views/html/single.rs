@@ -57,7 +57,7 @@ fn regions(lines: &[String]) -> Markup {
 
 fn curve(finding: &Finding) -> Markup {
     let series = Series { name: None, is_old: false, points: finding.curve.clone() };
-    chart::draw(&finding.key, vec![series], finding.verdict == Verdict::Growing)
+    chart::draw(&finding.key, finding.unit, vec![series], finding.verdict == Verdict::Growing)
 }
 
 fn folded(report: &Report, finding: &Finding) -> Markup {

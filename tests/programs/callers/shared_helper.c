@@ -1,4 +1,4 @@
-/* Usage: shared_helper device|events|heap SEED [HEALTHY]
+/* Usage: shared_helper device|events|heap SEED [HEALTHY [SIZE]]
 
    Two callers get their memory through the same helpers. On each of 100 turns guilty() loses what
    it got, and innocent() runs HEALTHY times and frees it. The seed chooses their order, how deep a
@@ -9,18 +9,18 @@
 
 #define APART __attribute__((noinline))
 
-enum { SIZE = 500000, TURNS = 100, MOST_IN_USE = 4 };
+enum { TURNS = 100, MOST_IN_USE = 4 };
 
 static char kind;
-static int in_use;
+static int in_use, size;
 static void *volatile sink;
 
 APART static void *raw(void) {
     void *made = NULL;
     if (kind == 'h')
-        made = malloc(SIZE);
+        made = malloc(size);
     else
-        OK(kind == 'd' ? cudaMalloc(&made, SIZE) : cudaEventCreate((cudaEvent_t *)&made));
+        OK(kind == 'd' ? cudaMalloc(&made, size) : cudaEventCreate((cudaEvent_t *)&made));
     return sink = made;
 }
 
@@ -59,6 +59,7 @@ int main(int argc, char **argv) {
     int healthy = 1 + rand() % 8, deepest = rand() % 3, is_shuffled = rand() % 2, place = rand();
     in_use = 1 + rand() % MOST_IN_USE;
     healthy = argc > 3 ? atoi(argv[3]) : healthy;
+    size = argc > 4 ? atoi(argv[4]) : 500000;
     OK(cudaDeviceSynchronize());
     for (int turn = 0; turn < TURNS; turn++) {
         place = is_shuffled ? rand() : place;

@@ -36,3 +36,12 @@ class Model:
         for _ in range(3):
             tensor = Tensor(tensor.size)
         return tensor
+
+
+def fit(model, steps, passes):
+    """A trainer's loop, which makes several backward passes for each step of its optimiser."""
+    for _ in range(steps):
+        for done in range(passes):
+            model.forward(Tensor(1 << 20))
+            pool.accumulate() if done else pool.backward()
+        pool.zero_grad()

@@ -114,11 +114,18 @@ void turn_off(void) { is_off = 1; }
 enum { LAYERS = 40, GRADIENT = 4096 };
 static sem_t asked, done;
 static void *gradients[LAYERS];
+static int is_accumulating;
 
 static void *run_backward_passes(void *unused) {
     prctl(PR_SET_NAME, "pt_autograd_0");
     for (; !sem_wait(&asked); sem_post(&done))
-        for (int layer = 0; layer < LAYERS; layer++) gradients[layer] = allocate(GRADIENT);
+        for (int layer = 0; layer < LAYERS; layer++) {
+            void *gradient = allocate(GRADIENT);
+            if (is_accumulating)
+                release(gradient, GRADIENT);
+            else
+                gradients[layer] = gradient;
+        }
     return unused;
 }
 
@@ -129,6 +136,13 @@ void backward(void) {
         OK(sem_init(&asked, 0, 0) || sem_init(&done, 0, 0) ||
            pthread_create(&engine, NULL, run_backward_passes, NULL));
     OK(sem_post(&asked) || sem_wait(&done));
+}
+
+/* A pass that adds to the gradients that there are. */
+void accumulate(void) {
+    is_accumulating = 1;
+    backward();
+    is_accumulating = 0;
 }
 
 void zero_grad(void) {

@@ -1,6 +1,7 @@
 //! Whose growth a pool's is. A block in use is always the application's.
 
 use super::case::Case;
+use crate::analysis::rates::Rates;
 use crate::analysis::site_verdict::SiteVerdict;
 use crate::judge::thresholds::FEWEST_REPEATS;
 use crate::model::callers::caller;
@@ -11,7 +12,7 @@ impl Case<'_> {
     /// For a pool's blocks.
     pub fn held(&self, index: usize) -> Blame {
         let group = &self.groups[index];
-        let lead = group.culprits().next().map(SiteVerdict::place);
+        let lead = Rates::of(self.facts, group).map(|rates| rates.lead.place());
         let at_line =
             |site: &&SiteVerdict| group.counted().len() == 1 || Some(site.place()) == lead;
         let growths = group.counted().iter().filter(at_line).filter_map(SiteVerdict::growth);

@@ -5,7 +5,8 @@ use crate::numbers::{duration, grouped};
 use crate::text::phrases::{quantity, unit};
 
 pub fn of(finding: &Finding, seen: &Observed) -> String {
-    let (key, unit, calls) = (&finding.key, unit(&finding.key), grouped(finding.calls));
+    let (key, unit, calls) =
+        (&finding.key, unit(&finding.key, finding.unit), grouped(finding.calls));
     let rose = format!("rose on {} of {calls} {unit}s", grouped(seen.repeats));
     let peak_call = format!("{unit} {} of {calls}", grouped(seen.peak_call));
     let peak = quantity(key, seen.peak);
@@ -61,7 +62,7 @@ pub fn of(finding: &Finding, seen: &Observed) -> String {
 }
 
 fn until(finding: &Finding, seen: &Observed) -> String {
-    let (unit, calls) = (unit(&finding.key), grouped(finding.calls));
+    let (unit, calls) = (unit(&finding.key, finding.unit), grouped(finding.calls));
     match seen.until {
         Until::TheEnd => format!("still growing at {unit} {calls}"),
         Until::Call(call) => format!("until {unit} {} of {calls}", grouped(call)),

@@ -16,7 +16,7 @@ use crate::record::heap::nursery::{MAX_OWNERS, Nursery};
 use crate::record::heap::survivors;
 use crate::record::ledger;
 use crate::record::ledger::CallCounter;
-use crate::record::pools::runs::LineVisit;
+use crate::record::pools::runs::{RecentSites, Visit};
 use crate::record::sites::allocation::Allocation;
 use crate::record::sites::call_path::{Path, hash};
 use crate::record::sites::{Deallocator, SourceWriter, What};
@@ -48,7 +48,7 @@ pub struct Thread {
     pub next_sum: u64,
     pub memory: Reader,
     pub scope: ThreadScope,
-    pub visits: [LineVisit; POOLS.len()],
+    pub visits: [Visit; POOLS.len()],
     /// For a worker, its own entry in the ledger.
     pub own_allocation: Option<Allocation>,
     pub contexts: Contexts,
@@ -56,6 +56,7 @@ pub struct Thread {
     pub tenuring: Tenuring,
     pub nursery: Nursery,
     pub arguments: SampledArguments,
+    pub recent_sites: RecentSites,
 }
 
 static SHARED_STACKS: AtomicBool = AtomicBool::new(false);

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const INTERVAL: u64 = 256 << 10;
 const LONGEST_GAP: u64 = INTERVAL + INTERVAL / 2;
+const _: () = assert!(LONGEST_GAP == gputrack_ledger::ALWAYS_SAMPLED);
 
 /// SplitMix64.
 fn random_below(limit: u64) -> u64 {

@@ -3,7 +3,10 @@
 //! A pool needs an entry in [`POOLS`], and a hook that calls [`changed`].
 
 pub mod runs;
+pub mod training;
 
+use self::runs::{Serials, Start};
+use self::training::TRAINING;
 use super::calls::thread::Thread;
 use super::calls::threads;
 use super::sites::allocation::Allocation;
@@ -12,6 +15,7 @@ use super::sites::{Deallocator, SourceWriter, What};
 use super::timeline::{MAX_DEVICES, TIMELINE};
 use super::{sources, timeline};
 use crate::arch::Registers;
+use crate::python::Position;
 use crate::sys::{Lock, PerProcess, status};
 use crate::{python, regions, unwind};
 use gputrack_apis::handles::Actor;
@@ -19,7 +23,7 @@ use gputrack_apis::pools::POOLS;
 use gputrack_ledger::{Event, Site};
 use gputrack_report::Resource;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 const BLOCK: What = What {
     holder: Actor::Application,
@@ -27,17 +31,19 @@ const BLOCK: What = What {
     ..What::of(Resource::Device)
 };
 
+struct Block {
+    allocation: Allocation,
+    is_from_backward_pass: bool,
+}
+
 #[derive(Default)]
 pub struct Blocks {
     /// By inverted address, so that the search for pointers finds none here.
-    allocations: FxHashMap<usize, Allocation>,
+    allocations: FxHashMap<usize, Block>,
     lines: FxHashSet<u64>,
 }
 
 pub(crate) static BLOCKS: PerProcess<[Lock<Blocks>; POOLS.len()]> = PerProcess::new();
-
-/// The runs that threads other than autograd's have started.
-static FORWARD_RUNS: AtomicU64 = AtomicU64::new(0);
 
 impl Blocks {
     /// Whether it is new.
@@ -69,16 +75,21 @@ pub fn changed(change: Change, caller: Registers) -> Option<()> {
     let gone = if change.size < 0 {
         BLOCKS[change.pool].lock()?.allocations.remove(&!change.block)
     } else {
-        let allocation = threads::with_or_new(|thread| record(thread, &change, caller))?;
+        let block = threads::with_or_new(|thread| record(thread, &change, caller))?;
         let allocations = &mut BLOCKS[change.pool].lock()?.allocations;
         allocations.try_reserve(1).map_err(|_| status::stop(Event::OutOfMemory)).ok()?;
-        allocations.insert(!change.block, allocation)
-    };
-    Deallocator::new(None, 0).free(gone?);
+        allocations.insert(!change.block, block)
+    }?;
+    let is_autograd =
+        |thread: &mut Thread| Some(thread.visits[change.pool].is_on_autograd_thread());
+    if gone.is_from_backward_pass && threads::with(is_autograd) != Some(true) {
+        TRAINING.drop_gradient();
+    }
+    Deallocator::new(None, 0).free(gone.allocation);
     Some(())
 }
 
-fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Allocation> {
+fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Block> {
     let (pool, size, source) = (change.pool, change.size as u64, sources::of_pool(change.pool)?);
     let line = python::calling_line(caller.ip);
     // Without Python, the stack's height stands for the line.
@@ -86,16 +97,19 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<All
     let place = line.map_or(height.unwrap_or(0) as u64, |line| line.hash);
     // An operation that the line calls itself may have a new size each time.
     let maker = line.map_or(0, |line| hash((line.innermost, (!line.is_innermost).then_some(size))));
-    let is_new_line = || BLOCKS[pool].lock().is_some_and(|mut blocks| blocks.note_line(place));
+    let position =
+        line.map_or(Position { line: place, ..Position::default() }, |line| line.position);
+    let is_new_line = || BLOCKS[pool].lock().is_some_and(|mut all| all.note_line(position.line));
     let is_backward = thread.visits[pool].is_on_autograd_thread();
-    let starts_run = if is_backward {
-        thread.visits[pool].starts_backward_pass(FORWARD_RUNS.load(Relaxed))
+    let start = if is_backward {
+        thread.visits[pool].in_backward_pass()
     } else {
-        thread.visits[pool].starts_run(place, maker, is_new_line)
+        thread.visits[pool].at(position, maker, is_new_line)
     };
-    if starts_run {
-        FORWARD_RUNS.fetch_add((!is_backward).into(), Relaxed);
-        thread.visits[pool].serial = thread.next_serial();
+    if let Some(start) = start {
+        let (run, step) = (thread.next_serial(), thread.visits[pool].serials.step);
+        thread.visits[pool].serials =
+            Serials { run, step: if start == Start::Step { run } else { step } };
         thread.counter.count_run(source)?;
     }
     let outer = match line {
@@ -108,6 +122,10 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<All
     let mut path = Path::from_here(hash((source, place, visit.is_first)), outer, caller);
     let mut writer = SourceWriter::outside_calls(source, regions::current(caller.ip))?;
     let site = writer.site(what, &path)?;
-    writer.enter_run(site, visit, starts_run);
-    writer.record(what, size, &mut path)
+    if start.is_some() {
+        visit.began = writer.now.tick;
+    }
+    writer.enter_run(site, visit, thread.recent_sites.replace(site, visit.serials));
+    let allocation = writer.record(what, size, &mut path)?;
+    Some(Block { allocation, is_from_backward_pass: is_backward })
 }

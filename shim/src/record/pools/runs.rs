@@ -1,38 +1,77 @@
-//! Divides a thread's tensors among the runs of the lines that made them.
+//! Divides a thread's blocks among steps and runs.
 //!
-//! A run is to a line what a call is to an API: `model.cuda()` makes hundreds of tensors in one, and
-//! that is no repetition. Python does not say when a line starts again, so it is told from the tensors.
+//! A *step* ends when the user's code moves on, or an optimiser has made one. So a site that is in a
+//! loop has one step for each turn. A *run* is to a site what a call is to an API: `model.cuda()` makes
+//! hundreds of tensors in one, and that is no repetition. A step is one run, unless it looks like a
+//! loop that can't be seen: one with a single operation, or one inside a library.
 
+use super::training::TRAINING;
+use crate::python::Position;
 use crate::sys::sandbox;
-use gputrack_ledger::Tick;
+use gputrack_ledger::{SiteId, Tick};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A line that has been left before is taken for a loop once it has repeated itself this often
 /// without being left again. Until then it may be a model with several equal layers.
 const REPEATS_IN_A_RUN: u32 = 32;
 
-/// A line that goes on for longer is a library's own loop, such as a trainer's.
+/// A step that goes on for longer may be a library's own loop.
 const LONGEST_RUN: u32 = 256;
 
-/// A thread's visit to one line. All zero bytes is a valid one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Start {
+    /// With its first run.
+    Step,
+    Run,
+}
+
+/// The serials of a step and of one of its runs.
+#[derive(Clone, Copy, Default)]
+pub struct Serials {
+    pub step: u32,
+    pub run: u32,
+}
+
+/// A thread's stay at one position. All zero bytes is a valid one.
 #[derive(Default)]
-pub struct LineVisit {
-    line: u64,
-    /// What made its first tensor, and how often that has come again.
+pub struct Visit {
+    pub position: Position,
+    /// The trainer's counts when the last block was made.
+    trainer_steps: u64,
+    passes: u64,
+    forward_runs: u64,
+    forward_steps: u64,
+    /// What made its first block, and how often that has come again.
     first: u64,
     repeats: u32,
     in_run: u32,
     /// Whether no thread has been at the line before. It may never be left, so each repeat is a run.
-    /// That may be too many, so a first visit has a site of its own.
+    /// That may be too many, so a first visit has sites of its own.
     pub is_first: bool,
-    /// The call in the ledger that its latest run is, and when that began.
-    pub serial: u32,
+    pub serials: Serials,
+    /// When its latest run began.
     pub began: Tick,
     /// Whether the thread is one that runs backward passes, once that is known.
     is_known: bool,
     is_autograd: bool,
 }
 
-impl LineVisit {
+/// When a thread was last at some sites, for where threads take turns within their steps.
+pub struct RecentSites([(SiteId, Serials); 256]);
+
+impl RecentSites {
+    /// Gives the serials that it had for the site.
+    pub fn replace(&mut self, site: SiteId, now: Serials) -> Option<Serials> {
+        let cell = &mut self.0[site.index() % self.0.len()];
+        Some(std::mem::replace(cell, (site, now))).filter(|old| old.0 == site).map(|old| old.1)
+    }
+}
+
+fn changes<T: Copy + PartialEq>(old: &mut T, new: T) -> bool {
+    std::mem::replace(old, new) != new
+}
+
+impl Visit {
     pub fn is_on_autograd_thread(&mut self) -> bool {
         if !std::mem::replace(&mut self.is_known, true) && sandbox::allows(&[libc::SYS_prctl]) {
             let name = rustix::thread::name().unwrap_or_default();
@@ -41,31 +80,43 @@ impl LineVisit {
         self.is_autograd
     }
 
-    /// A backward pass is one run, however many layers it has: that of the line which waits for it.
-    /// So it is over once another thread has started a run, and `runs` counts those.
-    pub fn starts_backward_pass(&mut self, runs: u64) -> bool {
-        (self.in_run, self.is_first) = (0, false);
-        std::mem::replace(&mut self.line, !runs) != !runs
+    /// A backward pass is one run, however many layers it has. It is over once another thread has
+    /// started a run, and so is its step once another has started a step.
+    pub fn in_backward_pass(&mut self) -> Option<Start> {
+        changes(&mut self.forward_runs, !TRAINING.forward_runs.load(Relaxed)).then_some(())?;
+        TRAINING.begin_pass();
+        let is_step = changes(&mut self.forward_steps, !TRAINING.forward_steps.load(Relaxed));
+        Some(if is_step { Start::Step } else { Start::Run })
     }
 
-    /// Whether a tensor starts a run. `maker` tells the operations within a line apart.
-    pub fn starts_run(
+    /// What a block starts. `maker` tells the operations at one position apart.
+    pub fn at(
         &mut self,
-        line: u64,
+        position: Position,
         maker: u64,
         is_new_line: impl FnOnce() -> bool,
-    ) -> bool {
-        let starts = if line != self.line || self.in_run == 0 {
-            (self.line, self.first, self.repeats, self.is_first) = (line, maker, 0, is_new_line());
-            true
+    ) -> Option<Start> {
+        let has_stepped = changes(&mut self.trainer_steps, TRAINING.steps.load(Relaxed));
+        let has_passed = changes(&mut self.passes, TRAINING.passes.load(Relaxed));
+        let has_moved = changes(&mut self.position, position) || self.in_run == 0;
+        let start = if has_moved || has_stepped {
+            let is_first = if has_moved {
+                is_new_line()
+            } else {
+                self.is_first && TRAINING.may_be_in_first_step()
+            };
+            (self.first, self.repeats, self.is_first) = (maker, 0, is_first);
+            TRAINING.forward_steps.fetch_add(1, Relaxed);
+            Some(Start::Step)
         } else {
             let is_repeat = maker == self.first;
             self.repeats = self.repeats.saturating_add(is_repeat.into());
             let is_loop = self.is_first || self.repeats > REPEATS_IN_A_RUN;
-            (is_repeat && is_loop) || self.in_run == LONGEST_RUN
+            (has_passed || (is_repeat && is_loop) || self.in_run == LONGEST_RUN)
+                .then_some(Start::Run)
         };
-        self.in_run = if starts { 1 } else { self.in_run + 1 };
-        starts
+        self.in_run = if start.is_some() { 1 } else { self.in_run + 1 };
+        start.inspect(|_| _ = TRAINING.forward_runs.fetch_add(1, Relaxed))
     }
 }
 
@@ -74,28 +125,31 @@ mod tests {
     use super::*;
     use std::collections::HashSet;
 
-    /// The runs of line 1, among tensors given as line and maker.
-    fn runs(tensors: impl IntoIterator<Item = (u64, u64)>) -> usize {
-        let (mut visit, mut seen) = (LineVisit::default(), HashSet::new());
-        let starts = |&(line, maker): &(u64, u64)| {
-            visit.starts_run(line, maker, || seen.insert(line)) && line == 1
+    /// The steps and the runs of line 1, among blocks given as line and maker.
+    fn starts(blocks: impl IntoIterator<Item = (u64, u64)>) -> (usize, usize) {
+        let (mut visit, mut seen) = (Visit::default(), HashSet::new());
+        let start = |(line, maker): (u64, u64)| {
+            let position = Position { line, ..Position::default() };
+            visit.at(position, maker, || seen.insert(line)).filter(|_| line == 1)
         };
-        tensors.into_iter().filter(starts).count()
+        let all: Vec<_> = blocks.into_iter().filter_map(start).collect();
+        (all.iter().filter(|&&start| start == Start::Step).count(), all.len())
     }
 
     #[test]
-    fn a_loop_of_one_line_runs_it_each_time() {
-        assert_eq!(runs([(1, 7), (1, 8), (1, 9)].repeat(50)), 50);
+    fn a_loop_of_one_operation_has_runs_and_no_steps() {
+        assert_eq!(starts([(1, 7), (1, 8), (1, 9)].repeat(50)), (1, 50));
     }
 
     #[test]
-    fn equal_layers_split_only_the_first_run() {
-        assert_eq!(runs([(2, 5), (1, 7), (1, 8), (1, 7)].repeat(50)), 51);
+    fn equal_layers_split_only_the_first_step() {
+        assert_eq!(starts([(2, 5), (1, 7), (1, 8), (1, 7)].repeat(50)), (50, 51));
     }
 
     #[test]
-    fn a_models_parameters_are_one_run_and_a_trainers_loop_is_many() {
-        assert_eq!(runs((0..200).map(|index| (1, if index == 0 { 0 } else { 1 + index % 4 }))), 1);
-        assert_eq!(runs((0..2560).map(|index| (1, index.min(1)))), 10);
+    fn a_models_parameters_are_one_run_and_a_librarys_loop_is_many() {
+        let parameters = (0..200).map(|index| (1, if index == 0 { 0 } else { 1 + index % 4 }));
+        assert_eq!(starts(parameters), (1, 1));
+        assert_eq!(starts((0..2560).map(|index| (1, index.min(1)))), (1, 10));
     }
 }

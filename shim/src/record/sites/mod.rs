@@ -20,7 +20,7 @@ use self::regions::InRegion;
 use self::site_index::{Known, SourceSites};
 use super::calls::context::Context;
 use super::calls::first_time;
-use super::pools::runs::LineVisit;
+use super::pools::runs::{Serials, Visit};
 use super::{ledger, levels};
 use crate::bind;
 use crate::unwind::Stack;
@@ -49,8 +49,9 @@ pub struct SourceWriter {
     pub(super) now: Moment,
     /// The return address of the GPU call.
     caller: usize,
-    /// For a pool's block, the run of its line, which its site counts in place of the source's calls.
-    run: Option<u64>,
+    /// For a pool's block, the number and the serial of the run, which its site counts in place of the
+    /// source's calls.
+    run: Option<(u64, u32)>,
     /// The regions that what is recorded was born in.
     pub(super) region: RegionId,
 }
@@ -133,15 +134,28 @@ impl SourceWriter {
     }
 
     /// What is recorded next belongs to the site's latest run, or to a new one. A run's blocks are
-    /// all born when it begins, as a call's blocks are.
-    pub fn enter_run(&mut self, site: SiteId, visit: &mut LineVisit, is_new: bool) {
-        if is_new {
-            visit.began = self.now.tick;
+    /// all born when it begins, as a call's blocks are. `before` is when the thread was last here.
+    pub fn enter_run(&mut self, site: SiteId, visit: &Visit, before: Option<Serials>) {
+        let Serials { step, run } = visit.serials;
+        (self.now.serial, self.now.tick) = (run, visit.began);
+        let site = self.sites.site(site);
+        let is_in_step = site.last_step == step || before.is_some_and(|it| it.step == step);
+        // A line can come to one site by several of its operations. It runs again when one of them does.
+        let (operation, cycle) = (visit.position.operation, site.counters.cycle);
+        let is_same_turn = !is_in_step && operation & !site.operations != 0 && site.steps > 0;
+        if is_same_turn {
+            site.operations |= operation;
+        } else if !is_in_step {
+            (site.steps, site.operations) = (site.steps.saturating_add(1), operation);
         }
-        (self.now.serial, self.now.tick) = (visit.serial, visit.began);
-        // A backward pass comes to its sites one after another.
-        let counters = &self.sites.site(site).counters;
-        self.run = Some(counters.cycle + u64::from(!counters.was_last_added_in(visit.serial)));
+        site.last_step = step;
+        self.run = Some(match before {
+            _ if site.counters.was_last_added_in(run) => (cycle, run),
+            _ if is_same_turn => (cycle, Moment::NO_CALL),
+            // Another thread has been here since.
+            Some(before) if before.run == run => (cycle, Moment::NO_CALL),
+            _ => (cycle + 1, run),
+        });
     }
 
     pub fn site(&mut self, what: What, path: &Path) -> Option<SiteId> {
@@ -224,7 +238,7 @@ impl SourceWriter {
             let is_first_pass = (is_same_site || is_new) && !is_later_caller;
             Moment { is_first_time: now.is_first_time || is_first_pass, ..now }
         };
-        let now = Moment { call: self.run.unwrap_or(now.call), ..now };
+        let now = self.run.map_or(now, |(call, serial)| Moment { call, serial, ..now });
         for (id, now, spare) in [(site, now, HISTORIES_FOR_TOTALS), (total, for_total, 0)] {
             let site = self.sites.site(id);
             if site.history.index().is_none() && site.counters.needs_history(now) {

@@ -1,0 +1,52 @@
+//! The steps of the user's loops, as the sites of pools have counted them.
+
+use crate::judge::thresholds::FEWEST_REPEATS;
+use gputrack_ledger::{Site, Snapshot, Tick};
+use std::ops::RangeInclusive;
+
+/// One site's count.
+#[derive(Clone)]
+pub struct Loop {
+    pub steps: u64,
+    pub ticks: RangeInclusive<Tick>,
+}
+
+impl Loop {
+    /// None where the site's steps are too few to be the repetition that it has.
+    pub fn of(site: &Site) -> Option<Self> {
+        let ticks = site.first_birth..=site.counters.last_birth;
+        (f64::from(site.steps) >= FEWEST_REPEATS)
+            .then_some(Self { steps: site.steps.into(), ticks })
+    }
+
+    pub fn ticks_per_step(&self) -> f64 {
+        self.ticks.end().since(*self.ticks.start()) as f64 / (self.steps - 1) as f64
+    }
+}
+
+pub struct Loops {
+    /// Those of all sites, fewest steps first.
+    all: Vec<Loop>,
+    /// Version 2 of the ledger has only runs, which it took for steps.
+    pub are_counted: bool,
+}
+
+impl Loops {
+    pub fn read(ledger: &Snapshot) -> Self {
+        let mut all: Vec<_> = ledger.sites.iter().filter_map(|site| Loop::of(&site)).collect();
+        all.sort_by_key(|it| it.steps);
+        Self { all, are_counted: ledger.sites.iter().any(|site| site.steps > 0) }
+    }
+
+    /// The steps of the run's main loop. Most sites are in that, and so the median one is.
+    pub fn usual_steps(&self) -> Option<u64> {
+        Some(self.all.get(self.all.len() / 2)?.steps)
+    }
+
+    /// The main loop among those that ran in the middle of some stretch.
+    pub fn during(&self, first: Tick, last: Tick) -> Option<&Loop> {
+        let middle = Tick(first.0.midpoint(last.0));
+        let running: Vec<_> = self.all.iter().filter(|it| it.ticks.contains(&middle)).collect();
+        running.get(running.len() / 2).copied()
+    }
+}

@@ -1,0 +1,48 @@
+//! Counts a trainer's backward passes and optimiser steps, from what happens to its gradients.
+//!
+//! An optimiser need not allocate anything. But the gradients are dropped once for each of its steps,
+//! however many passes have added to them. Where they are not dropped, each pass is a step.
+
+use crate::sys::PerProcess;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+/// After so many passes with no drop, a trainer is taken to zero its gradients in place.
+const MOST_PASSES_IN_A_STEP: u64 = 256;
+
+#[derive(bytemuck::Zeroable)]
+pub struct Training {
+    /// The runs and the steps that threads other than autograd's have started.
+    pub forward_runs: AtomicU64,
+    pub forward_steps: AtomicU64,
+    pub passes: AtomicU64,
+    pub steps: AtomicU64,
+    /// The passes before the last drop; 0 if there was none.
+    passes_at_drop: AtomicU64,
+    has_new_gradients: AtomicBool,
+}
+
+pub static TRAINING: PerProcess<Training> = PerProcess::new();
+
+impl Training {
+    pub fn begin_pass(&self) {
+        let (passes, at_drop) =
+            (self.passes.fetch_add(1, Relaxed), self.passes_at_drop.load(Relaxed));
+        if at_drop == 0 || passes.saturating_sub(at_drop) > MOST_PASSES_IN_A_STEP {
+            self.steps.fetch_add(1, Relaxed);
+        }
+        self.has_new_gradients.store(true, Relaxed);
+    }
+
+    /// Whether the passes so far may all turn out to be one step's.
+    pub fn may_be_in_first_step(&self) -> bool {
+        self.passes_at_drop.load(Relaxed) == 0 && self.passes.load(Relaxed) <= MOST_PASSES_IN_A_STEP
+    }
+
+    /// Another thread than autograd's has freed a block that a pass made.
+    pub fn drop_gradient(&self) {
+        if self.has_new_gradients.swap(false, Relaxed) {
+            self.passes_at_drop.store(self.passes.load(Relaxed), Relaxed);
+            self.steps.fetch_add(1, Relaxed);
+        }
+    }
+}
