@@ -63,6 +63,9 @@ impl Manager {
     }
 }
 
+/// Frameworks whose NVTX ranges are all their own.
+pub const MARK_THEIR_OWN_WORK: [Files; 1] = [Library("xla_cuda_plugin")];
+
 /// A mistake that a forgotten handle gives away.
 struct Mistake {
     /// The start of the name of the API that made the handle.

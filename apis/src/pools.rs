@@ -3,7 +3,7 @@
 use crate::files::Files::{self, Libraries, Library, Package};
 use std::collections::BTreeMap;
 
-/// Set to 1, it has `gputrack run` turn off the pools that can't be seen into.
+/// Set to 1, it has `gputrack run` turn off the pools other than PyTorch's.
 pub const NO_POOLS: &str = "GPUTRACK_NO_POOLS";
 
 /// What the blocks of a pool are called, where the shim has a hook that sees them.
@@ -37,7 +37,7 @@ pub struct KnownPool {
     files: &'static [Files],
     /// Part of a function's name, where those files also allocate without a pool.
     function: Option<&'static str>,
-    /// The variable that turns it off, and the value that does.
+    /// The variable that turns it off, and the start of the values that do.
     switch: Option<(&'static str, &'static str)>,
     /// What to do when its reserve grows, and what else may help.
     advice: &'static str,
@@ -106,13 +106,24 @@ pub const POOLS: &[KnownPool] = &[
     },
     KnownPool {
         name: "CuPy's pool",
-        blocks: None,
+        blocks: Some(Blocks {
+            api: "cupy.ndarray",
+            library: "CuPy pool",
+            noun: "array",
+            advice: "Keep .get() or .item() in place of an array. A slice is a view, which holds \
+                     the whole array, so keep its .copy().",
+        }),
         apis: DEVICE,
         files: &[Package("cupy_backends")],
         function: None,
         switch: Some((NO_POOLS, "1")),
-        advice: TURN_IT_OFF,
-        cures: &[],
+        advice: "The pool keeps freed blocks that later arrays don't fit, and keeps them apart for \
+                 each stream. Pad arrays to a few sizes and reuse streams",
+        cures: &[Cure {
+            apis: &["cu", "hip"],
+            empties: true,
+            text: "call cupy.get_default_memory_pool().free_all_blocks()",
+        }],
         link: "https://docs.cupy.dev/en/stable/user_guide/memory.html",
     },
     KnownPool {
@@ -128,12 +139,17 @@ pub const POOLS: &[KnownPool] = &[
     },
     KnownPool {
         name: "JAX's pool",
-        blocks: None,
+        blocks: Some(Blocks {
+            api: "jax.Array",
+            library: "JAX pool",
+            noun: "array",
+            advice: "Keep jax.device_get() or .item() in place of an array.",
+        }),
         apis: DEVICE,
         files: &[Library("xla_cuda_plugin"), Library("xla_rocm_plugin")],
         function: None,
         switch: Some(("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")),
-        advice: TURN_IT_OFF,
+        advice: "The pool keeps freed blocks that later arrays don't fit. Pad them to a few sizes",
         cures: &[],
         link: "https://docs.jax.dev/en/latest/gpu_memory_allocation.html",
     },
@@ -166,15 +182,22 @@ pub const POOLS: &[KnownPool] = &[
     },
 ];
 
-/// What `--no-pools` sets. CuPy and RMM have no variable, and PyTorch's pool is seen into.
+/// What `--no-pools` sets. CuPy and RMM have no variable, and PyTorch's pool stays on.
 /// Numba has no pool, but a queue of arrays that wait to be freed.
 pub const SWITCHES: [(&str, &str); 5] = [
     (NO_POOLS, "1"),
     ("XLA_PYTHON_CLIENT_ALLOCATOR", "platform"),
-    ("TF_GPU_ALLOCATOR", "cuda_malloc"),
+    // With `cuda_malloc`, older releases stop at start-up for lack of statistics.
+    ("TF_GPU_ALLOCATOR", "cuda_malloc_async"),
     ("CUDF_PANDAS_RMM_MODE", "cuda"),
     ("NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT", "0"),
 ];
+
+/// The pools of frameworks that compile a function, and then make all of its outputs at once.
+pub const RUN_COMPILED_PROGRAMS: [&str; 1] = ["JAX's pool"];
+
+/// The API whose objects a pool's own code makes for its blocks, and that pool's name.
+pub const MADE_FOR_BLOCKS: [(&str, &str); 1] = [("cuEventCreate", "JAX's pool")];
 
 /// For a hook's constant, so that a wrong name does not compile.
 pub const fn place_of(name: &str) -> usize {
@@ -213,9 +236,19 @@ impl KnownPool {
         let caller = files.find(|file| !RELAYS.iter().any(|relay| relay.has(file)))?;
         POOLS.iter().find(|pool| {
             pool.apis.contains(&api)
-                && pool.files.iter().any(|files| files.has(caller))
+                && pool.is_in(caller)
                 && pool.function.is_none_or(|part| functions.iter().any(|name| name.contains(part)))
         })
+    }
+
+    /// Whether this file has the code that takes its memory.
+    pub fn is_in(&self, path: &str) -> bool {
+        self.files.iter().any(|files| files.has(path))
+    }
+
+    /// For a reserve that grows while its blocks are not seen, though they usually are.
+    pub fn advice_if_unseen(&self) -> Option<&'static str> {
+        self.switch.filter(|switch| SWITCHES.contains(switch)).map(|_| TURN_IT_OFF)
     }
 
     /// For a reserve that grows by calls of `api`.
@@ -228,6 +261,10 @@ impl KnownPool {
     }
 
     pub fn is_on(&self, environment: &BTreeMap<String, String>) -> bool {
-        self.switch.is_none_or(|(name, off)| environment.get(name).is_none_or(|value| value != off))
+        self.is_on_with(|name| environment.get(name).cloned())
+    }
+
+    pub fn is_on_with(&self, variable: impl Fn(&str) -> Option<String>) -> bool {
+        self.switch.is_none_or(|(name, off)| variable(name).is_none_or(|it| !it.starts_with(off)))
     }
 }

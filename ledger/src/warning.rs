@@ -33,6 +33,8 @@ impl Warning {
     pub const UNKNOWN_PYTHON: &str = "unknown-python";
     /// This PyTorch does not report its pool's blocks in a known way, so only the pool is seen.
     pub const UNKNOWN_PYTORCH: &str = "unknown-pytorch";
+    /// The blocks of another framework's pool are not seen.
+    pub const UNKNOWN_POOL: &str = "unknown-pool";
     /// Regions with different names are counted under one.
     pub const REGIONS_MERGED: &str = "regions-merged";
     /// A thread's ends of regions did not match its beginnings.
@@ -46,6 +48,8 @@ impl Warning {
 
     /// Whether part of the run went unmeasured, so that no finding does not mean no growth.
     pub fn leaves_a_gap(&self) -> bool {
-        [Self::HOST_NOT_MEASURED, Self::INCOMPLETE, Self::CALLS_NOT_SEEN].contains(&&*self.code)
+        let pools = [Self::UNKNOWN_PYTORCH, Self::UNKNOWN_POOL];
+        let others = [Self::HOST_NOT_MEASURED, Self::INCOMPLETE, Self::CALLS_NOT_SEEN];
+        pools.contains(&&*self.code) || others.contains(&&*self.code)
     }
 }

@@ -36,9 +36,9 @@ struct Described {
 impl Description {
     /// For a process that has no ledger yet.
     pub fn of_warnings<'a>(warnings: impl Iterator<Item = &'a Warning>) -> Self {
-        let is_gap =
-            |warning: &&Warning| warning.leaves_a_gap() || warning.code == Warning::UNKNOWN_PYTORCH;
-        let gaps = warnings.filter(is_gap).map(|warning| printable(&warning.message).into_owned());
+        let gaps = warnings
+            .filter(|it| it.leaves_a_gap())
+            .map(|warning| printable(&warning.message).into_owned());
         Self { gaps: gaps.collect(), sites: Vec::new() }
     }
 

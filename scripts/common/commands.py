@@ -12,7 +12,13 @@ from pathlib import Path
 from report import Report
 
 # Warnings that no case expects: something went unmeasured, or a stock install was called mixed.
-BAD_WARNINGS = {"host-not-measured", "incomplete", "calls-not-seen", "mixed-install"}
+BAD_WARNINGS = {
+    "host-not-measured",
+    "incomplete",
+    "calls-not-seen",
+    "mixed-install",
+    "unknown-pool",
+}
 
 
 class Failed(Exception):

@@ -97,10 +97,9 @@ JOBS = {
     "asyncio_server": Job(SERVERS, 400, "outside"),
     "cached_answers": Job(SERVERS, 400),
     "best_results": Job(SERVERS, 300),
-    # A pool that is not seen into has no steps.
-    "cupy_uploads": Job(SERVERS, 400, "cudaMalloc", None),
+    "cupy_uploads": Job(SERVERS, 400, "cupy.ndarray"),
     "cupy_streams": Job(SERVERS, 200, "cudaEventCreateWithFlags", None),
-    "jax_scan": Job(SERVERS, 200, "cuEventCreate", None),
+    "jax_scan": Job(SERVERS, 200, "jax.Array"),
     "numba_stencil": Job(SERVERS, 200, "cuMemAlloc"),
     "weights": Job(SOLVERS, 100, "cudaMalloc"),
     "last_copy": Job(SOLVERS, 100, "cudaMalloc"),

@@ -21,6 +21,7 @@ static CALLBACKS: Callbacks = Callbacks {
     activated: record::activate,
     modules_changed: loads::modules_changed,
     scanned: python::find,
+    adopted: hooks::adopt,
     exports: hooks::EXPORTS,
     router: hooks::router,
 };

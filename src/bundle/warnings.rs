@@ -40,6 +40,7 @@ fn reword(warning: &Warning, report: &Report, redactor: &mut Redactor) -> String
         Warning::NO_LEDGER => "no ledger could be kept",
         Warning::BAD_OPTION => "the value of one of gputrack's variables was ignored",
         Warning::UNKNOWN_PYTORCH => "tensors are not seen inside this PyTorch's pool",
+        Warning::UNKNOWN_POOL => "arrays are not seen inside a framework's pool",
         Warning::REGIONS_MERGED => "regions with different names were counted together",
         Warning::REGIONS_UNBALANCED => "the ends of regions did not match their beginnings",
         _ => "the message is left out",

@@ -6,6 +6,7 @@ mod made_up;
 mod releases;
 mod tool;
 
+mod array_pools;
 mod bundle;
 mod bundle_extras;
 mod bundle_privacy;

@@ -27,9 +27,14 @@ def first(findings):
     return findings[0]
 
 
-def blamed_line(finding):
+def only_cause(report):
+    (cause,) = (it for it in report.findings(verdict="growing") if not it["caused_by"])
+    return cause
+
+
+def blamed_line(finding, file="_jobs.py"):
     frames = finding["stacks"][0].get("python", [])
-    own = next((frame for frame in frames if frame["file"].endswith("_jobs.py")), None)
+    own = next((frame for frame in frames if frame["file"].endswith(file)), None)
     return Path(own["file"]).read_text().splitlines()[own["line"] - 1] if own else "no line"
 
 
@@ -59,12 +64,29 @@ def test_reserve(lab):
     assert not report.findings(verdict="growing", owner="application")
 
 
-@pytest.mark.parametrize("framework", ["JAX", "CuPy"])
-def test_arrays_in_a_pool(lab, framework):
-    report, name = run_job(lab, framework.lower(), "arrays"), f"{framework}'s pool"
-    assert name in [pool["name"] for pool in report.fields["pools"]]
-    for finding in report.findings(verdict="growing", resource="device"):
-        assert name in finding["evidence"]
+@pytest.mark.parametrize(("framework", "api"), [("jax", "jax.Array"), ("cupy", "cupy.ndarray")])
+def test_arrays_in_a_pool(lab, framework, api):
+    finding = only_cause(run_job(lab, framework, "arrays"))
+    assert (finding["api"], finding["owner"]) == (api, "application")
+    assert finding["per_call"] == about(MIB, 0.05)
+    assert "keep_if_leaking(" in blamed_line(finding)
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.parametrize("variant", ["healthy", "leak"])
+@pytest.mark.parametrize("job", ["cupy_views", "cupy_private_pool", "jax_results"])
+def test_pools_own_counters(lab, job, variant, threads):
+    needs(job.split("_")[0])
+    command = [sys.executable, PROGRAMS / "pooled_arrays.py", job, variant, threads]
+    report = lab.watch(command, [], XLA_PYTHON_CLIENT_MEM_FRACTION=".03")
+    if variant == "healthy":
+        assert not report.findings(verdict="growing")
+        return
+    in_use, reserved = map(int, lab.output.split())
+    pool, finding = report.fields["pools"][0], only_cause(report)
+    assert (pool["in_use"], pool["reserved"]) == (about(in_use, 0.01), about(reserved, 0.01))
+    assert "made here" in blamed_line(finding, "pooled_arrays.py")
+    assert not finding["regions"]
 
 
 # JAX maps each array by itself, in pages of 2 MiB.

@@ -5,8 +5,8 @@ use super::facts::Facts;
 use super::groups::Group;
 use super::site_verdict;
 use crate::judge::thresholds::MARGIN;
-use crate::model::{FindingKey, Pool, Resource, Usage};
-use gputrack_apis::pools::KnownPool;
+use crate::model::{FindingKey, Pool, Resource, Usage, Warning};
+use gputrack_apis::pools::{KnownPool, POOLS};
 use gputrack_ledger::{Site, seconds};
 use std::collections::BTreeMap;
 
@@ -14,6 +14,22 @@ use std::collections::BTreeMap;
 pub fn all(facts: &Facts, groups: &[Group], clock: &Clock) -> Vec<Pool> {
     let unseen = by_their_calls(facts, groups, clock);
     as_reported(facts, clock).into_iter().chain(unseen).collect()
+}
+
+/// For the device pools that have no hook. One with room hides a leak, so the run can't be called clean.
+pub fn warnings(pools: &[Pool]) -> Vec<Warning> {
+    let has_no_hook = |pool: &&Pool| {
+        pool.resource == Resource::Device
+            && POOLS.iter().any(|known| known.name == pool.name && known.blocks.is_none())
+    };
+    let warning = |pool: &Pool| {
+        let message = format!(
+            "what the program holds inside {} is not seen; `gputrack run --no-pools` turns the pool off",
+            pool.name
+        );
+        Warning::new(Warning::UNKNOWN_POOL, message)
+    };
+    pools.iter().filter(has_no_hook).map(warning).collect()
 }
 
 /// The pool that takes its reserve at this site, if one does and is turned on.

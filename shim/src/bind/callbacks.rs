@@ -31,6 +31,8 @@ pub struct Callbacks {
     pub modules_changed: fn(&Changes),
     /// Is shown all that is loaded, whenever that has changed.
     pub scanned: fn(&[Dynamic]),
+    /// Is shown each new module, and all that is loaded, once a GPU library has turned up.
+    pub adopted: fn(&Dynamic, &[Dynamic]),
     /// The libc functions that the shim exports.
     pub exports: &'static [&'static [&'static Export]],
     /// For a module that is no GPU library, and lies in this span.

@@ -20,6 +20,7 @@ mod rescan;
 mod scan;
 mod slots;
 mod static_runtime;
+pub mod tables;
 mod too_late;
 
 pub use callbacks::{Callbacks, Changes, Route, Router};

@@ -101,6 +101,7 @@ impl Scan<'_> {
         }
         for dynamic in &new {
             let module = self.adopt(dynamic, &mut modules.retired);
+            (callbacks::get().adopted)(dynamic, self.all);
             changes.loaded.push(module.span.clone());
             modules.loaded.push(module);
         }

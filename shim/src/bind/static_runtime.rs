@@ -4,11 +4,10 @@ use super::bindings::{Binding, Function};
 use super::callbacks::Route;
 use super::files::File;
 use crate::arch::detour::{self, REACH, RESUME, STUB_SIZE};
-use crate::elf::{Segments, write_code};
+use crate::elf::{Elf, Segments, with_file, write_code};
 use crate::sys::pages;
 use gputrack_apis::{Family, STATIC_MARKERS, static_function};
-use object::read::elf::{ElfFile64, SectionHeader};
-use object::{LittleEndian, Object, ObjectSymbol, SymbolKind};
+use object::{Object, ObjectSymbol, SymbolKind};
 use rustix::mm::{self, MapFlags, ProtFlags};
 use std::ffi::CString;
 use std::ops::Range;
@@ -23,30 +22,15 @@ pub struct Linked {
 
 /// The runtime's public functions in a file, if it has the build ID that is loaded.
 pub fn find(path: &Path, build_id: Option<&[u8]>) -> Option<Vec<Linked>> {
-    let file = std::fs::File::open(path).ok()?;
-    let length = rustix::fs::fstat(&file).ok()?.st_size as usize;
-    // SAFETY: it is a new, private mapping.
-    let start = unsafe {
-        mm::mmap(std::ptr::null_mut(), length, ProtFlags::READ, MapFlags::PRIVATE, &file, 0)
-    }
-    .ok()?;
-    // SAFETY: the mapping is that long, and the file is no more likely to change than the code
-    // that runs from it.
-    let linked = functions(unsafe { std::slice::from_raw_parts(start.cast(), length) }, build_id);
-    // SAFETY: nothing borrowed from it is left.
-    unsafe { pages::unmap(start.cast(), length) };
-    linked.filter(|linked| !linked.is_empty())
+    with_file(path, build_id, functions).filter(|linked| !linked.is_empty())
 }
 
-fn functions(bytes: &[u8], build_id: Option<&[u8]>) -> Option<Vec<Linked>> {
-    let elf = ElfFile64::<LittleEndian>::parse(bytes).ok()?;
-    let names = elf.elf_section_table().section(elf.elf_symbol_table().string_section()).ok()?;
-    let names = names.data(LittleEndian, bytes).ok()?;
+fn functions(elf: &Elf, names: &[u8]) -> Option<Vec<Linked>> {
     let markers =
         STATIC_MARKERS.iter().filter(|name| memchr::memmem::find(names, name.as_bytes()).is_some());
     let ecosystems =
         Vec::from_iter(markers.filter_map(|name| Some(static_function(name)?.ecosystem)));
-    if ecosystems.is_empty() || elf.build_id().ok()? != build_id {
+    if ecosystems.is_empty() {
         return None;
     }
     let functions =

@@ -2,7 +2,9 @@
 
 use super::LinkMap;
 use crate::sys::pages::{self, Reader};
-use libc::{Elf64_Ehdr, Elf64_Phdr, PF_R, PF_X, PT_DYNAMIC, PT_GNU_EH_FRAME, PT_LOAD, PT_NOTE};
+use libc::{
+    Elf64_Ehdr, Elf64_Phdr, PF_R, PF_W, PF_X, PT_DYNAMIC, PT_GNU_EH_FRAME, PT_LOAD, PT_NOTE,
+};
 use std::ops::Range;
 use std::slice;
 
@@ -74,6 +76,18 @@ impl<'a> Segments<'a> {
         self.of_kind(PT_LOAD)
             .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
             .unwrap_or_default()
+    }
+
+    /// The segments that the loader has relocated.
+    pub fn data(&self) -> impl Iterator<Item = Range<usize>> {
+        let is_data = |header: &&Elf64_Phdr| header.p_type == PT_LOAD && header.p_flags & PF_W != 0;
+        self.headers.iter().filter(is_data).map(|header| self.range(header))
+    }
+
+    /// The word at `address`, if that is in the module.
+    pub fn word(&self, address: usize) -> Option<usize> {
+        let bytes = self.bytes(address..address.checked_add(size_of::<usize>())?)?;
+        bytemuck::try_pod_read_unaligned(bytes).ok()
     }
 
     pub fn is_code(&self, address: usize) -> bool {

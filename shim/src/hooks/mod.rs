@@ -4,6 +4,7 @@
 
 mod allocator;
 mod allocator_extras;
+mod cupy;
 mod descriptors;
 mod exits;
 mod export;
@@ -19,6 +20,8 @@ mod roctx;
 mod seccomp;
 mod shared_memory;
 mod threads;
+mod unknown_pool;
+mod xla;
 
 use crate::bind::Router;
 use crate::elf::Dynamic;
@@ -29,6 +32,12 @@ pub fn router(dynamic: &Dynamic, span: &Range<usize>) -> Option<Router> {
     allocator_extras::allocator_router(dynamic, span)
         .or_else(|| pytorch::router(dynamic))
         .or_else(|| roctx::router(dynamic))
+}
+
+/// Hooks the pools that export no function, and so have no router.
+pub fn adopt(dynamic: &Dynamic, all: &[Dynamic]) {
+    cupy::adopt(dynamic, all);
+    xla::adopt(dynamic);
 }
 
 pub static EXPORTS: &[&[&crate::bind::Export]] = &[

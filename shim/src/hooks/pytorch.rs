@@ -1,12 +1,13 @@
 //! PyTorch's pool tells its profiler of every block, whether or not that is running. The function
 //! gets a thunk in libc10, where it is defined.
 
+use super::unknown_pool;
 use crate::arch::Frame;
 use crate::bind::{Route, Router};
 use crate::elf::Dynamic;
-use crate::notes;
 use crate::record::pools::{self, Change};
-use crate::sys::{guarded, sandbox};
+use crate::sys::guarded;
+use gputrack_apis::pools::POOLS;
 use gputrack_report::Warning;
 
 /// `c10::reportMemoryUsageToProfiler(block, size, in use, reserved, device)`, with unsigned totals
@@ -25,23 +26,9 @@ pub fn router(dynamic: &Dynamic) -> Option<Router> {
     (dynamic.soname()? == c"libc10.so").then_some(())?;
     if !REPORTS.iter().any(|name| dynamic.find(name.as_bytes()).is_some()) {
         let path = dynamic.map.name().to_string_lossy();
-        let message = format!(
-            "tensors are not seen inside PyTorch's pool: {}{path} does not report them in a way \
-             that gputrack knows",
-            version(&path).map(|version| format!("PyTorch {version}'s ")).unwrap_or_default()
-        );
-        notes::add(Warning::UNKNOWN_PYTORCH, message);
+        unknown_pool::warn(Warning::UNKNOWN_PYTORCH, &POOLS[POOL], &path, "../version.py");
     }
     Some(|name| REPORTS.contains(&name).then_some(Route::Surround(reporting, None)))
-}
-
-/// From the package's `version.py`, which is beside the library's folder.
-fn version(library: &str) -> Option<String> {
-    let package =
-        std::path::Path::new(library).ancestors().nth(2).filter(|_| sandbox::allows_files())?;
-    let text = std::fs::read_to_string(package.join("version.py")).ok()?;
-    let line = text.lines().find(|line| line.starts_with("__version__"))?;
-    Some(line.split(['\'', '"']).nth(1)?.to_owned())
 }
 
 extern "C" fn reporting(frame: &mut Frame) -> bool {

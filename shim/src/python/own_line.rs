@@ -51,9 +51,9 @@ pub struct OwnLine {
     pub hash: u64,
     /// A hash of the lines of all the thread's frames, which is never 0.
     pub path: u32,
-    /// A hash of the innermost frame's instruction, and whether that frame is the line's.
+    /// A hash of the innermost frame's instruction, and how many frames lie inside the line's.
     pub innermost: u64,
-    pub is_innermost: bool,
+    pub depth: usize,
     pub position: Position,
 }
 
@@ -107,9 +107,9 @@ fn look_up(from: usize, memory: &Reader) -> Option<OwnLine> {
             }
         }
         let (depth, frame) = leading?;
-        let (path, innermost, is_innermost) = (path.hash(), hash(first), depth == 0);
+        let (path, innermost) = (path.hash(), hash(first));
         let hash = hash_of_line(objects, frame)?;
-        Some(OwnLine { hash, path, innermost, is_innermost, position })
+        Some(OwnLine { hash, path, innermost, depth, position })
     })
 }
 

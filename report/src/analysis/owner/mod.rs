@@ -54,8 +54,8 @@ impl Case<'_> {
             Kind::Call | Kind::Thread | Kind::Load => {}
         }
         if let Some(holder) = self.cause(index) {
-            let (blame, cause) =
-                self.reserve(holder).unwrap_or_else(|| (self.for_objects(holder), None));
+            let for_pool = self.reserve(holder).or_else(|| self.made_for_blocks(holder));
+            let (blame, cause) = for_pool.unwrap_or_else(|| (self.for_objects(holder), None));
             return (blame, cause.or(Some(holder)));
         }
         let own_code = self.own_code(index).cloned().map(Blame::Callback);

@@ -5,7 +5,8 @@ use crate::analysis::rates::Rates;
 use crate::analysis::site_verdict::SiteVerdict;
 use crate::judge::thresholds::FEWEST_REPEATS;
 use crate::model::callers::caller;
-use crate::model::{Blame, Finding, Pool, Usage, Verdict};
+use crate::model::{Blame, Finding, FrameRole, Pool, Stack, Usage, Verdict};
+use gputrack_apis::pools::{MADE_FOR_BLOCKS, POOLS};
 use std::collections::BTreeSet;
 
 impl Case<'_> {
@@ -61,6 +62,27 @@ impl Case<'_> {
         });
         let fullest = sum.map(|sum| (blocks.noun, sum));
         Some((Blame::Reserve { pool, fullest, is_emptied }, None))
+    }
+
+    /// For objects that a pool's own code makes for its blocks, as long as there are about as many of those.
+    pub fn made_for_blocks(&self, index: usize) -> Option<(Blame, Option<usize>)> {
+        let finding = &self.findings[index];
+        let (_, name) = MADE_FOR_BLOCKS.iter().find(|it| it.0 == finding.key.api)?;
+        let pool = POOLS.iter().find(|pool| pool.name == *name)?;
+        let blocks = pool.blocks.as_ref()?;
+        let is_pools = |stack: &Stack| {
+            let first = stack.frames.iter().find(|frame| frame.role == FrameRole::User);
+            first.and_then(|frame| frame.module.as_deref()).is_some_and(|file| pool.is_in(file))
+        };
+        let mut growing = finding.stacks.iter().filter(|it| it.verdict == Verdict::Growing);
+        growing.all(is_pools).then_some(())?;
+        let most = |index| self.reserved_pieces(index).1;
+        let cause = (0..self.findings.len()).find(|&other| {
+            let Finding { key, verdict, .. } = &self.findings[other];
+            (&*key.library, *verdict) == (blocks.library, Verdict::Growing)
+                && most(other) >= most(index) / 2
+        })?;
+        Some((Blame::ForHeldBlocks { pool: pool.name, noun: blocks.noun }, Some(cause)))
     }
 
     /// How many pieces the pool took where it grows, and the most that it had at once.

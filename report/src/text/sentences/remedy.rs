@@ -29,8 +29,10 @@ fn for_pool(finding: &Finding) -> Option<String> {
         Blame::ForGraphs { captures, instantiated, .. } => {
             Some(if instantiated < captures / 2 { FAILED_CAPTURES } else { KEPT_GRAPHS }.to_owned())
         }
-        // Its advice is about blocks that were freed, and those were not seen.
-        Blame::Reserve { fullest: None, .. } if pool.blocks.is_some() => None,
+        // Its usual advice is about blocks that were freed, and those were not seen.
+        Blame::Reserve { fullest: None, .. } if pool.blocks.is_some() => {
+            Some(format!("{}. See {}", pool.advice_if_unseen()?, pool.link))
+        }
         Blame::Reserve { is_emptied, .. } => {
             Some(format!("{}. See {}", pool.advice(&finding.key.api, is_emptied), pool.link))
         }

@@ -9,11 +9,13 @@ mod python_cache;
 use super::export::exports;
 use super::regions::{self, unless_in_call};
 use crate::arch::{Frame, code};
+use crate::bind::modules;
 use crate::regions::names::{Name, NameId};
 use crate::regions::open::{Annotator, Range};
 use crate::sys::pages::Reader;
 use crate::sys::{guarded, on_side_stack};
 use crate::{elf, settings};
+use gputrack_apis::habits::MARK_THEIR_OWN_WORK;
 use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -38,10 +40,18 @@ extern "C" fn answered(frame: &mut Frame) {
     // SAFETY: it is null or a C string.
     let is_empty =
         unsafe { (frame.result as *const c_char).as_ref() }.is_none_or(|&first| first == 0);
-    let is_vacant = || guarded(|| on_side_stack(|| !has_linked_tool(frame.caller().ip)));
-    if is_empty && settings::get().is_some() && is_vacant() == Some(true) {
+    let asker = frame.caller().ip;
+    let is_wanted =
+        || guarded(|| on_side_stack(|| !is_frameworks(asker) && !has_linked_tool(asker)));
+    if is_empty && settings::get().is_some() && is_wanted() == Some(true) {
         frame.result = elf::own_name().map_or(frame.result, |name| name.as_ptr() as usize);
     }
+}
+
+/// XLA names a range for each program and kernel that it runs, and those are no regions of the user's.
+fn is_frameworks(code: usize) -> bool {
+    let file = modules::with(|modules| modules.at(code)?.file);
+    file.is_some_and(|file| MARK_THEIR_OWN_WORK.iter().any(|files| files.has(&file.path)))
 }
 
 /// Where the variable is not set, NVTX's next step is to read `InitializeInjectionNvtx2_fnptr`,

@@ -3,9 +3,10 @@
 //! A pool needs an entry in [`POOLS`], and a hook that calls [`changed`].
 
 pub mod runs;
+pub mod segments;
 pub mod training;
 
-use self::runs::{Serials, Start};
+use self::runs::{Dispatch, Serials, Start};
 use self::training::TRAINING;
 use super::calls::thread::Thread;
 use super::calls::threads;
@@ -13,13 +14,13 @@ use super::sites::allocation::Allocation;
 use super::sites::call_path::{Path, hash};
 use super::sites::{Deallocator, SourceWriter, What};
 use super::timeline::{MAX_DEVICES, TIMELINE};
-use super::{sources, timeline};
+use super::{ledger, sources, timeline};
 use crate::arch::Registers;
 use crate::python::Position;
 use crate::sys::{Lock, PerProcess, status};
 use crate::{python, regions, unwind};
 use gputrack_apis::handles::Actor;
-use gputrack_apis::pools::POOLS;
+use gputrack_apis::pools::{POOLS, RUN_COMPILED_PROGRAMS};
 use gputrack_ledger::{Event, Site};
 use gputrack_report::Resource;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -96,13 +97,16 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Blo
     let height = thread.stack.contains(&caller.sp).then(|| thread.stack.end - caller.sp);
     let place = line.map_or(height.unwrap_or(0) as u64, |line| line.hash);
     // An operation that the line calls itself may have a new size each time.
-    let maker = line.map_or(0, |line| hash((line.innermost, (!line.is_innermost).then_some(size))));
+    let maker = line.map_or(0, |line| hash((line.innermost, (line.depth > 0).then_some(size))));
     let position =
         line.map_or(Position { line: place, ..Position::default() }, |line| line.position);
     let is_new_line = || BLOCKS[pool].lock().is_some_and(|mut all| all.note_line(position.line));
     let is_backward = thread.visits[pool].is_on_autograd_thread();
     let start = if is_backward {
         thread.visits[pool].in_backward_pass()
+    } else if let Some(line) = line.filter(|_| RUN_COMPILED_PROGRAMS.contains(&POOLS[pool].name)) {
+        let call = Dispatch { maker, depth: line.depth, gpu_calls: ledger::process_calls() };
+        thread.visits[pool].in_dispatch(position, call, is_new_line)
     } else {
         thread.visits[pool].at(position, maker, is_new_line)
     };

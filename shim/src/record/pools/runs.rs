@@ -32,6 +32,16 @@ pub struct Serials {
     pub run: u32,
 }
 
+/// What is known of a block of a framework that runs compiled programs.
+#[derive(Clone, Copy)]
+pub struct Dispatch {
+    pub maker: u64,
+    /// How many of the framework's Python frames it was made under.
+    pub depth: usize,
+    /// All GPU calls so far.
+    pub gpu_calls: u64,
+}
+
 /// A thread's stay at one position. All zero bytes is a valid one.
 #[derive(Default)]
 pub struct Visit {
@@ -45,6 +55,9 @@ pub struct Visit {
     first: u64,
     repeats: u32,
     in_run: u32,
+    /// As in a [`Dispatch`]: that of the first block, and that of the last.
+    first_depth: usize,
+    gpu_calls: u64,
     /// Whether no thread has been at the line before. It may never be left, so each repeat is a run.
     /// That may be too many, so a first visit has sites of its own.
     pub is_first: bool,
@@ -87,6 +100,26 @@ impl Visit {
         TRAINING.begin_pass();
         let is_step = changes(&mut self.forward_steps, !TRAINING.forward_steps.load(Relaxed));
         Some(if is_step { Start::Step } else { Start::Run })
+    }
+
+    /// The same as [`Self::at`], with two differences. A program's outputs are all made before it is
+    /// launched, and are no repetition. And a function's first call takes a longer way, through the
+    /// compiler, so it is the first block on a shorter way that may come again.
+    pub fn in_dispatch(
+        &mut self,
+        position: Position,
+        block: Dispatch,
+        is_new_line: impl FnOnce() -> bool,
+    ) -> Option<Start> {
+        let has_launched = changes(&mut self.gpu_calls, block.gpu_calls);
+        if self.position != position || self.in_run == 0 {
+            self.first_depth = block.depth;
+        } else if !has_launched {
+            return None;
+        } else if block.depth < self.first_depth {
+            (self.first, self.first_depth) = (block.maker, block.depth);
+        }
+        self.at(position, block.maker, is_new_line)
     }
 
     /// What a block starts. `maker` tells the operations at one position apart.
@@ -139,6 +172,16 @@ mod tests {
     #[test]
     fn a_loop_of_one_operation_has_runs_and_no_steps() {
         assert_eq!(starts([(1, 7), (1, 8), (1, 9)].repeat(50)), (1, 50));
+    }
+
+    #[test]
+    fn a_compiled_function_has_one_run_for_each_call_whatever_its_outputs() {
+        let (mut visit, position) = (Visit::default(), Position { line: 1, ..Position::default() });
+        let outputs = (0..50).flat_map(|call| {
+            let (maker, depth) = if call == 0 { (7, 6) } else { (8, 0) };
+            [Dispatch { maker, depth, gpu_calls: call }; 300]
+        });
+        assert_eq!(outputs.filter_map(|it| visit.in_dispatch(position, it, || true)).count(), 50);
     }
 
     #[test]

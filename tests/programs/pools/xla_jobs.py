@@ -1,0 +1,14 @@
+"""Usage: xla_jobs.py PLUGIN healthy|leak. Prints the bytes in use at the end."""
+
+import ctypes
+import sys
+
+plugin = ctypes.CDLL(sys.argv[1])
+plugin.execute.restype = ctypes.c_void_p
+plugin.drop.argtypes = [ctypes.c_void_p]
+plugin.start()
+for _ in range(300):
+    array = plugin.execute((1 << 20) - 100)  # made
+    if sys.argv[2] == "healthy":
+        plugin.drop(array)
+print(plugin.bytes_in_use())
