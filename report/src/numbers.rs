@@ -22,7 +22,8 @@ pub fn size(bytes: u64) -> String {
         return format!("{} B", grouped(bytes));
     }
     let units = ["KiB", "MiB", "GiB", "TiB"];
-    let power = (bytes.ilog(1024) as usize).min(units.len());
+    // What would round to 1024.0 has the next unit.
+    let power = (bytes.saturating_add(bytes / 20_000).ilog(1024) as usize).min(units.len());
     format!("{:.1} {}", bytes as f64 / 1024f64.powi(power as i32), units[power - 1])
 }
 

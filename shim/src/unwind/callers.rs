@@ -1,6 +1,6 @@
 //! Tells native call paths apart for the price of a lookup for each frame.
 
-use super::walk;
+use super::walk::{self, OUTER};
 use crate::arch::{Registers, code_address};
 use crate::bind::modules;
 use crate::sys::frame_set::FrameSet;
@@ -46,11 +46,21 @@ impl Step {
         }
     }
 
+    #[inline(always)]
+    fn base(self, from: Registers) -> usize {
+        if self.is_from_fp { from.fp } else { from.sp }
+    }
+
+    /// Where the return address is.
+    #[inline(always)]
+    fn slot(self, from: Registers) -> usize {
+        self.base(from).wrapping_add(WORD * self.to_return_address)
+    }
+
     /// None where it leads to no frame further up the stack.
     #[inline(always)]
     pub fn take(self, from: Registers, memory: &Reader) -> Option<Registers> {
-        let base = if self.is_from_fp { from.fp } else { from.sp };
-        let slot = base.wrapping_add(WORD * self.to_return_address);
+        let (base, slot) = (self.base(from), self.slot(from));
         let sp = Some(base.wrapping_add(WORD * self.to_callers_sp)).filter(|&sp| sp > from.sp)?;
         let fp = match self.to_callers_fp {
             0 => from.fp,
@@ -60,19 +70,63 @@ impl Step {
     }
 }
 
-/// A hash of up to `most` frames from `frame` outwards, which stays the same when a library is
-/// loaded at another address. Never 0.
+/// A hash of the outer frames from `frame` on, which stays the same when a library is loaded at
+/// another address. Never 0.
+pub fn hash_of_callers(frame: Registers, memory: &Reader) -> u32 {
+    hash_by_walking(frame, memory, |_, _| ())
+}
+
+/// `note` hears where each return address is, and what it is.
 #[inline(never)]
-pub fn hash_of_callers(mut frame: Registers, most: usize, memory: &Reader) -> u32 {
+fn hash_by_walking(
+    mut frame: Registers,
+    memory: &Reader,
+    mut note: impl FnMut(usize, usize),
+) -> u32 {
     let (mut frames, unloads) = (FrameSet::new(), modules::unloads());
-    for _ in 0..most {
+    for _ in 0..OUTER {
         let Some(known) = STEPS.get_or((frame.ip, unloads), || learn(frame)) else { break };
         // Libraries are loaded at whole pages.
         frames.insert(known << 12 | frame.ip as u64 & 0xfff);
-        let Some(caller) = Step::unpack(known).take(frame, memory) else { break };
+        let step = Step::unpack(known);
+        let Some(caller) = step.take(frame, memory) else { break };
+        note(step.slot(frame), caller.ip);
         frame = caller;
     }
     frames.hash()
+}
+
+/// A thread's latest walks. To see that one's return addresses are still in their places takes far
+/// less time than to find the places. All zero bytes is a valid one.
+pub struct RecentWalks([Walk; 8]);
+
+struct Walk {
+    /// The first frame's address and stack pointer, and [`modules::unloads`].
+    start: (usize, usize, u32),
+    hash: u32,
+    length: usize,
+    /// The place and the value of each return address.
+    returns: [(usize, usize); OUTER],
+}
+
+impl RecentWalks {
+    /// The same as [`hash_of_callers`].
+    #[inline(always)]
+    pub fn hash_of_callers(&mut self, frame: Registers, memory: &Reader) -> u32 {
+        let start = (frame.ip, frame.sp, modules::unloads());
+        let place = rustc_hash::FxBuildHasher.hash_one((frame.ip, frame.sp)) as usize;
+        let walk = &mut self.0[place % self.0.len()];
+        let is_there =
+            |&(slot, ip): &(usize, usize)| memory.read(slot).map(code_address) == Some(ip);
+        if walk.start != start || !walk.returns.iter().take(walk.length).all(is_there) {
+            (walk.start, walk.length) = (start, 0);
+            walk.hash = hash_by_walking(frame, memory, |slot, ip| {
+                walk.returns[walk.length % OUTER] = (slot, ip);
+                walk.length += 1;
+            });
+        }
+        walk.hash
+    }
 }
 
 #[cold]

@@ -12,7 +12,7 @@ use std::ops::Range;
 
 /// How many frames are kept from below the GPU call and from above it, and how many are walked.
 const INNER: usize = 48;
-pub const OUTER: usize = 24;
+pub(super) const OUTER: usize = 24;
 const DEEPEST: usize = 1024;
 
 pub struct Stack {

@@ -57,6 +57,7 @@ pub struct Thread {
     pub nursery: Nursery,
     pub arguments: SampledArguments,
     pub recent_sites: RecentSites,
+    pub recent_walks: unwind::RecentWalks,
 }
 
 static SHARED_STACKS: AtomicBool = AtomicBool::new(false);

@@ -60,7 +60,7 @@ impl Recorder for CallRecorder<'_> {
         let mut path = match self.nested {
             Some(caller) => Path::trace(memory, context, caller),
             None => {
-                let look_up = || Caller::of_call(handle_type, memory, context);
+                let look_up = || Caller::of_call(handle_type, memory, context, None);
                 Path::of_call(memory, context, resource, *self.caller.get_or_insert_with(look_up))
             }
         };

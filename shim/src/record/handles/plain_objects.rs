@@ -33,7 +33,8 @@ pub fn create(rule: &Rule, actor: Actor, thread: &mut Thread, frame: &mut CallFr
     let (caller, path) = match nested {
         Some(caller) => (None, call_path::identify(context, caller).0),
         None => {
-            let caller = Caller::of_call(object.handle_type, &thread.memory, context);
+            let walks = Some(&mut thread.recent_walks);
+            let caller = Caller::of_call(object.handle_type, &thread.memory, context, walks);
             (Some(caller), hash((caller, context.caller.ip)))
         }
     };

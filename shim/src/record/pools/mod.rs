@@ -120,7 +120,7 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Blo
         Some(line) => line.path,
         // Those of a backward pass are all the framework's.
         None if is_backward => 0,
-        None => unwind::hash_of_callers(caller, unwind::OUTER, &thread.memory.afresh()),
+        None => unwind::hash_of_callers(caller, &thread.memory.afresh()),
     };
     let (what, visit) = (What { device: Some(change.device), ..BLOCK }, &mut thread.visits[pool]);
     let mut path = Path::from_here(hash((source, place, visit.is_first)), outer, caller);

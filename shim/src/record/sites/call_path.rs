@@ -10,7 +10,7 @@ use crate::record::calls::context::Context;
 use crate::record::ledger;
 use crate::sys::pages::Reader;
 use crate::sys::{PerProcess, local, on_side_stack};
-use crate::unwind::{self, Stack, known_second_caller, second_caller};
+use crate::unwind::{self, RecentWalks, Stack, known_second_caller, second_caller};
 use gputrack_apis::handles::HandleType;
 use gputrack_ledger::SourceId;
 use gputrack_report::{Kind, Resource};
@@ -39,33 +39,31 @@ pub struct Caller {
     pub outer: u32,
 }
 
-/// Objects that take as little time to make as a few frames take to walk are told by this many.
-const FRAMES_OF_CHEAP_OBJECTS: usize = 8;
-
 impl Caller {
     /// The caller of a GPU call that hands out an object of this type, or memory.
     #[inline(always)]
-    pub fn of_call(made: Option<&HandleType>, memory: &Reader, context: &Context) -> Self {
+    pub fn of_call(
+        made: Option<&HandleType>,
+        memory: &Reader,
+        context: &Context,
+        walks: Option<&mut RecentWalks>,
+    ) -> Self {
         // Frameworks make several of these for each operation, in less time than a line takes to find.
-        let is_cheap = made.is_some_and(|of| matches!(of.name, "event" | "descriptor"));
-        match is_cheap {
-            true if python::is_loaded() => Self::default(),
-            true => Self::native(context.caller, FRAMES_OF_CHEAP_OBJECTS, memory),
-            false => Self::at(context.caller, memory),
+        let is_cheap = || made.is_some_and(|of| matches!(of.name, "event" | "descriptor"));
+        if python::is_loaded() && is_cheap() {
+            Self::default()
+        } else {
+            Self::at(context.caller, memory, walks)
         }
     }
 
     #[inline(always)]
-    fn at(code: Registers, memory: &Reader) -> Self {
-        match python::own_line(code.ip, memory) {
-            Some(line) => Self { line: Some(line.hash), outer: line.path },
-            None => Self::native(code, unwind::OUTER, memory),
+    fn at(code: Registers, memory: &Reader, walks: Option<&mut RecentWalks>) -> Self {
+        match (python::own_line(code.ip, memory), walks) {
+            (Some(line), _) => Self { line: Some(line.hash), outer: line.path },
+            (None, Some(walks)) => Self { line: None, outer: walks.hash_of_callers(code, memory) },
+            (None, None) => Self { line: None, outer: unwind::hash_of_callers(code, memory) },
         }
-    }
-
-    #[inline(always)]
-    fn native(code: Registers, frames: usize, memory: &Reader) -> Self {
-        Self { line: None, outer: unwind::hash_of_callers(code, frames, memory) }
     }
 }
 
@@ -234,7 +232,7 @@ impl Path {
     /// few samples of one line say little when they are spread over its native paths.
     pub fn outside_calls(source: SourceId, resource: Resource, caller: Registers) -> Self {
         let callers = [caller.ip, unwind::second_caller_on_any_stack(caller)];
-        let Caller { line, outer } = Caller::at(caller, &Reader::default());
+        let Caller { line, outer } = Caller::at(caller, &Reader::default(), None);
         let key = match line {
             None => key_of(callers, (source, resource, stack_height(caller.sp))),
             // An arena of Python's own is told by who maps it.
