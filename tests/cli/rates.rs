@@ -99,7 +99,7 @@ fn diff_is_not_misled_by_healthy_calls() {
         for sides in [["few", "many"], ["many", "few"]] {
             let diff = lab.gputrack(&format!("diff {kind}-{} {kind}-{}", sides[0], sides[1]));
             diff.exits(0).prints("same ").prints("per allocation");
-            assert_lacks(&diff.stdout.split("Not growing").next().unwrap(), "better");
+            assert_lacks(diff.stdout.split("Not growing").next().unwrap(), "better");
         }
         lab.gputrack(&format!("check {kind}-few --baseline {kind}-many")).exits(0);
         // Twice the size among twice the calls is the same per call.

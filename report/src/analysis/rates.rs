@@ -209,7 +209,9 @@ impl<'a> Rates<'a> {
     /// have healthy callers' allocations too, or only samples.
     pub fn per_allocation(&self, group: &Group) -> Option<f64> {
         let is_sampled = self.per_call() < ALWAYS_SAMPLED as f64 * self.blocks_per_call();
-        (!self.parts.is_empty() && !(group.key.is_estimated() && is_sampled)).then_some(())?;
+        if self.parts.is_empty() || (group.key.is_estimated() && is_sampled) {
+            return None;
+        }
         if self.unit == Some(Unit::Allocation) {
             return Some(self.per_call());
         }
