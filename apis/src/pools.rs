@@ -197,7 +197,7 @@ pub const SWITCHES: [(&str, &str); 5] = [
 pub const RUN_COMPILED_PROGRAMS: [&str; 1] = ["JAX's pool"];
 
 /// The API whose objects a pool's own code makes for its blocks, and that pool's name.
-pub const MADE_FOR_BLOCKS: [(&str, &str); 1] = [("cuEventCreate", "JAX's pool")];
+const MADE_FOR_BLOCKS: [(&str, &str); 1] = [("cuEventCreate", "JAX's pool")];
 
 /// For a hook's constant, so that a wrong name does not compile.
 pub const fn place_of(name: &str) -> usize {
@@ -239,6 +239,12 @@ impl KnownPool {
                 && pool.is_in(caller)
                 && pool.function.is_none_or(|part| functions.iter().any(|name| name.contains(part)))
         })
+    }
+
+    /// The pool whose own code makes this API's objects for its blocks.
+    pub fn making(api: &str) -> Option<&'static Self> {
+        let (_, name) = MADE_FOR_BLOCKS.iter().find(|it| it.0 == api)?;
+        POOLS.iter().find(|pool| pool.name == *name)
     }
 
     /// Whether this file has the code that takes its memory.

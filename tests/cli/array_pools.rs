@@ -59,7 +59,9 @@ fn jaxs_arrays_grow_at_their_line_and_bring_their_events() {
     let [pool] = &report["pools"].as_array().unwrap()[..] else { panic!("{}", report["pools"]) };
     assert_eq!(pool["in_use"].to_string(), outcome.stdout.trim());
     assert_eq!(pool["reserved"], 384 * MIB);
-    run(&lab, &python, script, &plugin, "healthy").0.says("nothing grows");
+    for variant in ["healthy", "parameters"] {
+        run(&lab, &python, script, &plugin, variant).0.says("nothing grows");
+    }
 }
 
 #[test]

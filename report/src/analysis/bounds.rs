@@ -12,6 +12,7 @@ use crate::judge::{Bound, Objects};
 use crate::model::{FindingKey, Kind, Resource, Verdict};
 use gputrack_apis::Work;
 use gputrack_apis::habits::{self, PARENTS};
+use gputrack_apis::pools::KnownPool;
 
 use gputrack_ledger::Site;
 
@@ -64,12 +65,13 @@ fn is_in_cache(facts: &Facts, key: &FindingKey, site: &Site) -> bool {
 fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) {
     let made = groups.iter().filter(|group| group.total.is_applications());
     let containers: Vec<FindingKey> = made.map(|group| group.key.clone()).collect();
-    let mut pools = Vec::new();
+    let (mut pools, mut all_pools) = (Vec::new(), Vec::new());
     for group in groups.iter_mut().filter(|group| group.key.kind == Kind::Pool) {
         group.judge(facts, |_| Bound::default());
+        all_pools.extend(Holder::of(group));
         pools.extend(Holder::of(group).filter(|_| pools::is_well_used(facts, group)));
     }
-    let pools = &pools;
+    let (pools, all_pools) = (&pools, &all_pools);
     let bound_of = |key: FindingKey, holders: &[Holder]| {
         let is_cache = small_caches.contains(&key);
         let is_pinned = small_caches
@@ -79,7 +81,8 @@ fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) 
             if is_pinned { SMALL_CACHE } else { library_bound(&key, holders, &containers) };
         move |site: &Site| match site.is_applications() {
             _ if is_cache && is_in_cache(facts, &key, site) => SMALL_CACHE,
-            true => reserve_bound(facts, &key, site, pools),
+            true => made_for_blocks(facts, &key, site, all_pools)
+                .unwrap_or_else(|| reserve_bound(facts, &key, site, pools)),
             false => for_library,
         }
     };
@@ -109,6 +112,22 @@ fn reserve_bound(facts: &Facts, key: &FindingKey, site: &Site, pools: &[Holder])
         ..it
     });
     Bound { objects, ..Bound::default() }
+}
+
+/// So have the objects that its own code makes for them, while there are about as many.
+fn made_for_blocks(
+    facts: &Facts,
+    key: &FindingKey,
+    site: &Site,
+    pools: &[Holder],
+) -> Option<Bound> {
+    let pool = KnownPool::making(&key.api)?;
+    facts.path_of(site.frames[2]).filter(|caller| pool.is_in(caller))?;
+    let library = pool.blocks.as_ref()?.library;
+    let blocks = pools.iter().filter(|it| it.key.library == library).map(|it| it.objects);
+    let blocks = blocks.reduce(together).filter(|it| it.verdict != Verdict::Growing)?;
+    let objects = Objects { verdict: blocks.verdict.min(Verdict::LevelledOff), ..blocks };
+    Some(Bound { objects: Some(objects), ..Bound::default() })
 }
 
 fn together(some: Objects, others: Objects) -> Objects {

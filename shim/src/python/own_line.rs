@@ -22,8 +22,9 @@ struct Summary(u64);
 const NO_LINE: u64 = 3;
 const RUNS_A_MODEL: u64 = 4;
 
-/// The methods that run a model. A loop inside one is over layers, and its turns are no steps.
-const MODEL_METHODS: [&str; 2] = ["forward", "_call_impl"];
+/// The functions that run a model, or go through its parameters as JAX and Flax do. A loop inside one
+/// is over layers, and its turns are no steps.
+const MODEL_METHODS: [&str; 4] = ["forward", "_call_impl", "tree_map", "init_with_output"];
 
 impl Summary {
     fn of(line: Option<Line>) -> u64 {
@@ -54,6 +55,7 @@ pub struct OwnLine {
     /// A hash of the innermost frame's instruction, and how many frames lie inside the line's.
     pub innermost: u64,
     pub depth: usize,
+    pub is_in_model: bool,
     pub position: Position,
 }
 
@@ -86,7 +88,7 @@ fn look_up(from: usize, memory: &Reader) -> Option<OwnLine> {
     with_innermost_frame(from, memory, |python, innermost| {
         let (objects, mut path) = (Objects { python, memory }, FrameSet::new());
         let (mut best, mut leading, mut first) = (NO_LINE, None, None);
-        let mut position = Position::default();
+        let (mut position, mut is_in_model) = (Position::default(), false);
         for (depth, frame) in chain(objects, innermost).enumerate() {
             first.get_or_insert(frame);
             let summary = Summary(SUMMARIES.get_or(frame, || Summary::of(frame.line(objects)))?);
@@ -98,7 +100,7 @@ fn look_up(from: usize, memory: &Reader) -> Option<OwnLine> {
                 path.insert(summary.0);
             }
             if summary.0 & RUNS_A_MODEL != 0 {
-                position = Position::default();
+                (position, is_in_model) = (Position::default(), true);
             } else if summary.origin() == Origin::Own as u64 {
                 if position.line == 0 {
                     (position.line, position.operation) = (summary.0, frame.instruction_bit());
@@ -109,7 +111,7 @@ fn look_up(from: usize, memory: &Reader) -> Option<OwnLine> {
         let (depth, frame) = leading?;
         let (path, innermost) = (path.hash(), hash(first));
         let hash = hash_of_line(objects, frame)?;
-        Some(OwnLine { hash, path, innermost, depth, position })
+        Some(OwnLine { hash, path, innermost, depth, is_in_model, position })
     })
 }
 

@@ -6,7 +6,7 @@ use crate::analysis::site_verdict::SiteVerdict;
 use crate::judge::thresholds::FEWEST_REPEATS;
 use crate::model::callers::caller;
 use crate::model::{Blame, Finding, FrameRole, Pool, Stack, Usage, Verdict};
-use gputrack_apis::pools::{MADE_FOR_BLOCKS, POOLS};
+use gputrack_apis::pools::KnownPool;
 use std::collections::BTreeSet;
 
 impl Case<'_> {
@@ -67,8 +67,7 @@ impl Case<'_> {
     /// For objects that a pool's own code makes for its blocks, as long as there are about as many of those.
     pub fn made_for_blocks(&self, index: usize) -> Option<(Blame, Option<usize>)> {
         let finding = &self.findings[index];
-        let (_, name) = MADE_FOR_BLOCKS.iter().find(|it| it.0 == finding.key.api)?;
-        let pool = POOLS.iter().find(|pool| pool.name == *name)?;
+        let pool = KnownPool::making(&finding.key.api)?;
         let blocks = pool.blocks.as_ref()?;
         let is_pools = |stack: &Stack| {
             let first = stack.frames.iter().find(|frame| frame.role == FrameRole::User);

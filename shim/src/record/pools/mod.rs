@@ -105,7 +105,10 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Blo
     let start = if is_backward {
         thread.visits[pool].in_backward_pass()
     } else if let Some(line) = line.filter(|_| RUN_COMPILED_PROGRAMS.contains(&POOLS[pool].name)) {
-        let call = Dispatch { maker, depth: line.depth, gpu_calls: ledger::process_calls() };
+        let gpu_calls = ledger::process_calls();
+        // Equal layers are no repetition, so each gets a maker of its own.
+        let maker = if line.is_in_model { hash(gpu_calls) } else { maker };
+        let call = Dispatch { maker, depth: line.depth, gpu_calls };
         thread.visits[pool].in_dispatch(position, call, is_new_line)
     } else {
         thread.visits[pool].at(position, maker, is_new_line)
