@@ -68,7 +68,7 @@ def test_reserve(lab):
 def test_arrays_in_a_pool(lab, framework, api):
     finding = only_cause(run_job(lab, framework, "arrays"))
     assert (finding["api"], finding["owner"]) == (api, "application")
-    assert finding["per_call"] == about(MIB, 0.05)
+    assert finding["total_bytes"] == about(300 * MIB, 0.05)
     assert "keep_if_leaking(" in blamed_line(finding)
 
 

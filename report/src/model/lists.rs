@@ -33,12 +33,12 @@ pub fn serialize<S: Serializer>(all: &[Finding], serializer: S) -> Result<S::Ok,
 
 pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Finding>, D::Error> {
     let Lists { mut findings, outside } = Lists::<Finding, _>::deserialize(deserializer)?;
+    for entry in outside {
+        findings.push(heap_finding(entry).map_err(D::Error::custom)?);
+    }
     let keys = findings.iter_mut().flat_map(|it| it.caused_by.iter_mut().chain([&mut it.key]));
     for key in keys.filter(|key| KnownPool::with_blocks(&key.library).is_some()) {
         key.kind = Kind::Pool;
-    }
-    for entry in outside {
-        findings.push(heap_finding(entry).map_err(D::Error::custom)?);
     }
     Ok(findings)
 }

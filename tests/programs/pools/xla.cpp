@@ -52,6 +52,7 @@ static tsl::BFCAllocator *volatile device, *volatile host;
 struct Array {
     void *block;
     CUevent ready;
+    char shape[24000];
 };
 
 extern "C" {
@@ -64,7 +65,7 @@ void start() {
 
 Array *execute(size_t size) {
     host->AllocateRaw(256, 256, {});
-    auto *array = new Array{device->AllocateRaw(256, size, {}), nullptr};
+    auto *array = new Array{device->AllocateRaw(256, size, {}), nullptr, {}};
     OK(cuEventCreate(&array->ready, 0) || cuCtxSynchronize());
     return array;
 }

@@ -14,7 +14,7 @@ def tree_map(leaves):
 
 
 if sys.argv[2] == "parameters":
-    tree_map(100)
+    tree_map(48)
     sys.exit()
 for _ in range(300):
     array = plugin.execute((1 << 20) - 100)  # made

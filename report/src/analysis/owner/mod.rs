@@ -49,7 +49,9 @@ impl Case<'_> {
             Kind::Pool => return (self.held(index), None),
             Kind::Heap => {
                 let keeper = self.keeper_of_arrays(index);
-                return (keeper.map_or(Blame::BetweenCalls, |it| self.for_objects(it)), keeper);
+                let kept = keeper.map(|it| (self.for_objects(it), keeper));
+                let known = kept.or_else(|| self.records_of_blocks(index));
+                return known.unwrap_or((Blame::BetweenCalls, None));
             }
             Kind::Call | Kind::Thread | Kind::Load => {}
         }

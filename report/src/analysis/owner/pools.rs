@@ -6,7 +6,7 @@ use crate::analysis::site_verdict::SiteVerdict;
 use crate::judge::thresholds::FEWEST_REPEATS;
 use crate::model::callers::caller;
 use crate::model::{Blame, Finding, FrameRole, Pool, Stack, Usage, Verdict};
-use gputrack_apis::pools::KnownPool;
+use gputrack_apis::pools::{KnownPool, RUN_COMPILED_PROGRAMS};
 use std::collections::BTreeSet;
 
 impl Case<'_> {
@@ -82,6 +82,25 @@ impl Case<'_> {
                 && most(other) >= most(index) / 2
         })?;
         Some((Blame::ForHeldBlocks { pool: pool.name, noun: blocks.noun }, Some(cause)))
+    }
+
+    /// For the records that a compiled program's outputs have on the heap. All of that growth is at the
+    /// line that makes them, and there is less of it than of the blocks themselves.
+    pub fn records_of_blocks(&self, index: usize) -> Option<(Blame, Option<usize>)> {
+        let lines = |index: usize| -> Option<BTreeSet<_>> {
+            let stacks = self.findings[index].stacks.iter();
+            let growing = stacks.filter(|it| it.verdict == Verdict::Growing);
+            growing.map(|it| caller(it).and_then(|at| at.file.clone().zip(at.line))).collect()
+        };
+        let own = lines(index).filter(|lines| !lines.is_empty())?;
+        self.findings.iter().enumerate().find_map(|(other, finding)| {
+            let (pool, blocks) = KnownPool::with_blocks(&finding.key.library)?;
+            let blame = Blame::ForHeldBlocks { pool: pool.name, noun: blocks.noun };
+            (RUN_COMPILED_PROGRAMS.contains(&pool.name)
+                && finding.total() > self.findings[index].total()
+                && own.is_subset(&lines(other)?))
+            .then_some((blame, Some(other)))
+        })
     }
 
     /// How many pieces the pool took where it grows, and the most that it had at once.
