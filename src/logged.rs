@@ -24,7 +24,7 @@ pub fn run(command: &mut Command, log: &Path, patience: Duration) -> Result<Endi
     // Launchers put their workers in sessions of their own, beyond a signal to the program's group.
     // As their parents die, they now become this process's children.
     process::set_child_subreaper(Some(process::getpid()))?;
-    let bystanders = host::children(std::process::id());
+    let bystanders = host::Children::now().of(std::process::id());
     let program = Pid::from_child(&command.spawn().context(cannot_run)?);
     let started = Instant::now();
     let status = loop {
@@ -60,7 +60,7 @@ fn kill_with_descendants(program: Pid, bystanders: &[u32]) {
             return;
         }
         killed.iter().for_each(|&pid| _ = process::waitpid(Some(pid), WaitOptions::empty()));
-        let orphans = host::children(std::process::id()).into_iter();
+        let orphans = host::Children::now().of(std::process::id()).into_iter();
         let orphans = orphans.filter(|pid| !bystanders.contains(pid));
         killed = orphans.filter_map(|pid| Pid::from_raw(pid as i32)).collect();
     }

@@ -64,6 +64,7 @@ PAIRS = {
 
 TRAINERS = python_program("trainers.py", "torch")
 SERVERS = python_program("servers.py", "torch", "cupy", "jax", "numba")
+PIPELINES = python_program("pipelines.py", "torch", "cupy", "jax", "numba")
 SOLVERS = cuda_program(Build(source=CORPUS_PROGRAMS / "solvers.cu"))
 
 
@@ -104,6 +105,17 @@ JOBS = {
     "weights": Job(SOLVERS, 100, "cudaMalloc"),
     "last_copy": Job(SOLVERS, 100, "cudaMalloc"),
     "sorting": Job(SOLVERS, 100, "cudaMalloc", None),
+    # These were written after the judge.
+    "accumulation": Job(PIPELINES, 60),
+    "graphed": Job(PIPELINES, 200),
+    "adversarial": Job(PIPELINES, 100),
+    "chat": Job(PIPELINES, 60),
+    "recurrent": Job(PIPELINES, 100),
+    "prefetching": Job(PIPELINES, 300),
+    "conjugate_gradients": Job(PIPELINES, 100, "cupy.ndarray"),
+    "jax_with_checkpoints": Job(PIPELINES, 200, "jax.Array"),
+    "numba_streams": Job(PIPELINES, 200, "cuMemAlloc"),
+    "stream_ordered": Job(SOLVERS, 200, "cudaMallocAsync"),
 }
 
 

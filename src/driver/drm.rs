@@ -16,11 +16,14 @@ pub fn is_there() -> bool {
 
 /// Of `program` and its descendants.
 pub fn read(program: u32) -> Reading {
-    let (mut reading, mut waiting) =
-        (Reading::default(), Vec::from_iter(is_there().then_some(program)));
+    if !is_there() {
+        return Reading::default();
+    }
+    let (mut reading, mut waiting, children) =
+        (Reading::default(), vec![program], crate::host::Children::now());
     while let Some(pid) = waiting.pop() {
         let process = Path::new("/proc").join(pid.to_string());
-        waiting.extend(crate::host::children(pid));
+        waiting.extend(children.of(pid));
         reading.processes.extend(of_process(&process).map(|used| (pid, used)));
     }
     reading

@@ -73,8 +73,9 @@ impl Workers {
     fn read(&mut self, program: u32) -> bool {
         let date = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
         let (mut forks, mut waiting, mut has_new) = (Vec::new(), vec![program], false);
+        let children = host::Children::now();
         while let Some(parent) = waiting.pop() {
-            for child in host::children(parent) {
+            for child in children.of(parent) {
                 let is_new = self.parents.insert(child, parent).is_none();
                 if let Some(memory) = private::of_fork(child) {
                     forks.push((child, memory));

@@ -1,5 +1,6 @@
 //! What the kernel says of a forked process's own memory.
 
+use crate::host;
 use gputrack_report::WorkerMemory;
 use std::fs;
 
@@ -8,15 +9,12 @@ const PF_FORKNOEXEC: u64 = 0x40;
 
 /// None for a process that runs a program of its own, or has ended.
 pub fn of_fork(pid: u32) -> Option<WorkerMemory> {
-    let read = |name| fs::read(format!("/proc/{pid}/{name}")).ok();
-    is_fork(&String::from_utf8_lossy(&read("stat")?)).then_some(())?;
-    parse(&String::from_utf8_lossy(&read("smaps_rollup")?))
+    is_fork(&host::stat(pid)?).then_some(())?;
+    parse(&fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?)
 }
 
 fn is_fork(stat: &str) -> bool {
-    // The name comes before the fields, and may have any character.
-    let flags = stat.rsplit_once(')').and_then(|(_, fields)| fields.split_whitespace().nth(6));
-    flags.and_then(|flags| flags.parse::<u64>().ok()).is_some_and(|it| it & PF_FORKNOEXEC != 0)
+    host::field(stat, 9).is_some_and(|flags| flags & PF_FORKNOEXEC != 0)
 }
 
 fn parse(rollup: &str) -> Option<WorkerMemory> {

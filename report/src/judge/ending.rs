@@ -15,7 +15,8 @@ pub fn is_burst(evidence: &Evidence, first: Tick, last: Tick) -> bool {
 
 fn computes_no_more(evidence: &Evidence) -> bool {
     let before = evidence.history.map_or(0, |history| history.computed_before);
-    before as f64 >= FEWEST_REPEATS && before == evidence.work.calls.computed
+    let since = evidence.work.calls.computed.saturating_sub(before);
+    before as f64 >= FEWEST_REPEATS && (since as f64) < FEWEST_REPEATS
 }
 
 /// A step of the work uses all of the objects, so one pass over them takes no longer than a few

@@ -1,4 +1,4 @@
-// Usage: solvers weights|last_copy|sorting healthy|leak STEPS. A leak keeps 1 MiB on each step.
+// Usage: solvers JOB healthy|leak STEPS. A leak keeps 1 MiB on each step.
 #include "../../../tests/programs/gpu/cycle.h"
 
 #include <memory>
@@ -56,6 +56,41 @@ CYCLE(sorting) {
             results.clear();
         results.push_back(std::move(keys));
     }
+}
+
+// Three steps are in flight at once, in stream order, and their graph is built again now and then.
+CYCLE(stream_ordered) {
+    cudaStream_t streams[3];
+    for (cudaStream_t &stream : streams)
+        CHECK(cudaStreamCreate(&stream));
+    Layer state;
+    cudaGraphExec_t relaxing = nullptr;
+    for (int step = 0; step < steps; step++) {
+        cudaStream_t stream = streams[step % 3];
+        CHECK(cudaStreamSynchronize(stream));
+        if (step % 10 == 0) {
+            cudaGraph_t graph;
+            CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+            for (int sweep = 0; sweep < 20; sweep++)
+                relax<<<1, 256, 0, stream>>>(state.weights);
+            CHECK(cudaStreamEndCapture(stream, &graph));
+            if (relaxing)
+                CHECK(cudaGraphExecDestroy(relaxing));
+            CHECK(cudaGraphInstantiate(&relaxing, graph));
+            CHECK(cudaGraphDestroy(graph));
+        }
+        float *result;
+        CHECK(cudaMallocAsync(&result, MIB, stream));
+        CHECK(cudaGraphLaunch(relaxing, stream));
+        relax<<<1, 256, 0, stream>>>(result);
+        if (!leaking)
+            CHECK(cudaFreeAsync(result, stream));
+    }
+    CHECK(cudaDeviceSynchronize());
+    CHECK(cudaGraphExecDestroy(relaxing));
+    CHECK(cudaFree(state.weights));
+    for (cudaStream_t stream : streams)
+        CHECK(cudaStreamDestroy(stream));
 }
 
 int main(int argc, char **argv) {

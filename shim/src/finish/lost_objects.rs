@@ -79,6 +79,21 @@ impl Objects {
         found().any(|one| found().any(|other| one != other && site(one) == site(other)))
     }
 
+    /// A list that was freed at teardown still has its entries, but for the first few, where
+    /// malloc has put its links. So a site's oldest objects are not lost if all its others are found.
+    pub fn hold_heads_of_freed_lists(&mut self) {
+        const LINKS: usize = 4;
+        let mut objects: Vec<_> =
+            self.all().filter_map(|it| Some((self.origin(it)?, it))).collect();
+        objects.sort_unstable();
+        for of_site in objects.chunk_by(|one, other| one.0.0 == other.0.0) {
+            let (head, rest) = of_site.split_at(LINKS.min(of_site.len()));
+            if rest.len() >= LINKS && rest.iter().all(|it| self.is_referenced[it.1]) {
+                head.iter().for_each(|it| _ = self.hold(it.1));
+            }
+        }
+    }
+
     /// How many have not been met yet.
     pub fn unreferenced(&self) -> usize {
         self.unreferenced

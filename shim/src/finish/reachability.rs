@@ -75,6 +75,7 @@ pub unsafe fn record(sites: &[SiteId], threads: LastState) -> Option<()> {
         }
         return None;
     }
+    search.objects.hold_heads_of_freed_lists();
     let mut results: Vec<_> = search.blocks.results().chain(search.objects.results()).collect();
     in_flight::excuse(&mut results, &threads.running, end, |id| {
         (*site(id), history(id).map(|history| history.cohorts.dead).unwrap_or_default())

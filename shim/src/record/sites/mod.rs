@@ -145,6 +145,7 @@ impl SourceWriter {
         let is_same_turn = !is_in_step && operation & !site.operations != 0 && site.steps > 0;
         if is_same_turn {
             site.operations |= operation;
+            self.now.tick = site.counters.last_birth;
         } else if !is_in_step {
             (site.steps, site.operations) = (site.steps.saturating_add(1), operation);
         }
