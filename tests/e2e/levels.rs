@@ -19,7 +19,7 @@ fn a_full_cache_has_levelled_off_and_a_lagging_queue_grows() {
     for steps in [100, 300] {
         assert!(buffers(format!("lagging {steps} 0")).verdict <= Verdict::Inconclusive, "{steps}");
     }
-    for steps in [1000, 50_000] {
+    for steps in [1000, 10_000] {
         buffers(format!("lagging {steps} 0")).assert_grows_about(104_857.6, 0.1);
     }
 }

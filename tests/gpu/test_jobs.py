@@ -38,6 +38,5 @@ def test_leaking(lab, name):
     first = max((it for it in growing if not it["caused_by"]), key=lambda it: it["total_bytes"])
     assert first["api"].startswith(job.api)
     if job.leaked:
-        # Steps are told only in PyTorch's programs. The others allocate once on each.
-        rate = "per_allocation" if job.api.startswith("cu") else "per_step"
-        assert first[rate] == about(job.leaked * MIB, 0.1)
+        # Where steps can't be told, the job allocates once on each.
+        assert first.get("per_step", first.get("per_allocation")) == about(job.leaked * MIB, 0.1)

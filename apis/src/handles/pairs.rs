@@ -72,7 +72,8 @@ fn describe(rule: &Rule) -> Option<(usize, Role, Place, Option<u8>)> {
         (_, Some(create)) if create.kind.handle.is_some() || create.bytes.is_some() => {
             let numbers_at = match (create.quirk, create.bytes) {
                 (Quirk::ArrayCountedAt(n), _) | (_, Some((_, Size::Field(n, _)))) => Some(n),
-                (_, Some((_, Size::Pitch | Size::Pitch32 | Size::Pitch3D))) => Some(2),
+                (Quirk::FromPool(..), _)
+                | (_, Some((_, Size::Pitch | Size::Pitch32 | Size::Pitch3D))) => Some(2),
                 (_, Some((_, Size::Step))) => Some(3),
                 _ => None,
             };

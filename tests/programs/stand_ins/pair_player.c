@@ -24,6 +24,7 @@ static void make(const struct call *call, word object) {
         a[i] = 1;
     for (int i = 0; i < FIELDS; i++)
         objects[i] = object, numbers[i] = 1;
+    numbers[3] |= 1ul << 32; /* Vulkan counts command buffers in the upper half of this word. */
     a[call->numbers_at] = (word)numbers;
     a[call->object_at] = (word)objects;
     a[call->object] = object;
