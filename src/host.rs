@@ -8,21 +8,29 @@ pub fn name() -> String {
 }
 
 /// Each process's children. Not every kernel lists them, so this asks every process for its parent.
-pub struct Children(BTreeMap<u32, Vec<u32>>);
+#[derive(Default)]
+pub struct Children {
+    parents: BTreeMap<u32, u32>,
+}
 
 impl Children {
     pub fn now() -> Self {
-        let mut children: BTreeMap<u32, Vec<u32>> = BTreeMap::new();
+        let mut children = Self::default();
+        children.refresh();
+        children
+    }
+
+    /// Only new processes are asked, so an orphan stays with the parent that it had.
+    pub fn refresh(&mut self) {
         let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-        for pid in entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
-            let parent = stat(pid).and_then(|stat| field(&stat, 4));
-            parent.inspect(|&parent| children.entry(parent as u32).or_default().push(pid));
-        }
-        Self(children)
+        let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        let parent =
+            |pid| self.parents.get(&pid).copied().or_else(|| Some(field(&stat(pid)?, 4)? as u32));
+        self.parents = pids.filter_map(|pid| Some((pid, parent(pid)?))).collect();
     }
 
     pub fn of(&self, pid: u32) -> Vec<u32> {
-        self.0.get(&pid).cloned().unwrap_or_default()
+        self.parents.iter().filter(|it| *it.1 == pid).map(|it| *it.0).collect()
     }
 }
 

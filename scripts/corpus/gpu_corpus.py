@@ -113,7 +113,8 @@ JOBS = {
     "recurrent": Job(PIPELINES, 100),
     "prefetching": Job(PIPELINES, 300),
     "conjugate_gradients": Job(PIPELINES, 100, "cupy.ndarray"),
-    "jax_with_checkpoints": Job(PIPELINES, 200, "jax.Array"),
+    # Its loop has one operation, so the rate is for each of that one's arrays.
+    "jax_with_checkpoints": Job(PIPELINES, 200, "jax.Array", None),
     "numba_streams": Job(PIPELINES, 200, "cuMemAlloc"),
     "stream_ordered": Job(SOLVERS, 200, "cudaMallocAsync"),
 }

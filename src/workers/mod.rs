@@ -13,10 +13,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 const SHORTEST_WAIT: Duration = Duration::from_millis(20);
 
-/// The kernel walks a process's page tables for each answer. That may keep a processor busy this
-/// long, plus this share of the run.
-const ALLOWANCE: Duration = Duration::from_secs(1);
-const SHARE: u32 = 100;
+/// The kernel walks a process's page tables for each answer, so a wait is some times as long as the
+/// round before it took: once more for each quarter of a second used so far, up to a hundred.
+const ALLOWANCE: Duration = Duration::from_millis(250);
+const MOST_TIMES: f64 = 100.0;
 
 /// Beyond this many, they are thinned to half.
 const MOST_ROUNDS: usize = 2048;
@@ -27,6 +27,7 @@ pub struct Workers {
     rounds: Vec<(f64, Vec<(u32, WorkerMemory)>)>,
     /// Of each descendant that was seen.
     parents: BTreeMap<u32, u32>,
+    children: host::Children,
 }
 
 pub struct Watcher {
@@ -39,14 +40,15 @@ impl Watcher {
     pub fn start(program: u32) -> Option<Self> {
         let (stop, stopped) = mpsc::channel();
         let watch = move || {
-            let (mut workers, began) = (Workers::default(), Instant::now());
-            let (mut last_fork, mut wait) = (began, SHORTEST_WAIT);
+            let mut workers = Workers::default();
+            let (mut last_fork, mut wait) = (Instant::now(), SHORTEST_WAIT);
             while stopped.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
+                let before = processor_time();
                 if workers.read(program) {
                     last_fork = Instant::now();
                 }
-                let paid_off_at = processor_time().saturating_sub(ALLOWANCE) * SHARE;
-                let least = paid_off_at.saturating_sub(began.elapsed()).max(SHORTEST_WAIT);
+                let times = (1.0 + before.div_duration_f64(ALLOWANCE)).min(MOST_TIMES);
+                let least = (processor_time() - before).mul_f64(times).max(SHORTEST_WAIT);
                 wait = spacing(last_fork.elapsed()).max(least);
             }
             workers
@@ -73,9 +75,9 @@ impl Workers {
     fn read(&mut self, program: u32) -> bool {
         let date = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
         let (mut forks, mut waiting, mut has_new) = (Vec::new(), vec![program], false);
-        let children = host::Children::now();
+        self.children.refresh();
         while let Some(parent) = waiting.pop() {
-            for child in children.of(parent) {
+            for child in self.children.of(parent) {
                 let is_new = self.parents.insert(child, parent).is_none();
                 if let Some(memory) = private::of_fork(child) {
                     forks.push((child, memory));
