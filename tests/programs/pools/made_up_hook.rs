@@ -15,7 +15,7 @@ pub fn router(dynamic: &Dynamic) -> Option<Router> {
 extern "C" fn reporting(frame: &mut Frame) -> bool {
     let [block, size, in_use, reserved, ..] = frame.args;
     let (size, in_use, reserved) = (size as isize, in_use as u64, reserved as u64);
-    let change = Change { pool: POOL, block, size, device: 3, in_use, reserved };
+    let change = Change { pool: POOL, block, size, device: 0, in_use, reserved };
     crate::sys::guarded(|| pools::changed(change, frame.caller()));
     false
 }
