@@ -7,9 +7,11 @@ use super::evidence::{Calls, Cycle, Evidence};
 use super::thresholds::{FEWEST_REPEATS, MARGIN, QUEUE_DEPTH, TEARDOWN};
 use gputrack_ledger::Tick;
 
-/// Whether births from `first` to `last` came in a short last stretch without the usual work.
+/// Whether births from `first` to `last` came in a short last stretch without the usual work. A
+/// program that never computed has no such work.
 pub fn is_burst(evidence: &Evidence, first: Tick, last: Tick) -> bool {
     evidence.end.since(first) <= first.0 / TEARDOWN
+        && evidence.work.calls.computed as f64 >= FEWEST_REPEATS
         && (computes_no_more(evidence) || is_within_a_few_steps(evidence, first, last))
 }
 

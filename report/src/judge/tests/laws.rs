@@ -91,6 +91,17 @@ proptest! {
     }
 
     #[test]
+    fn a_last_loop_is_no_copy_where_nothing_was_computed(objects in 20..150u64, calls in 2..20u64, steps in 40..400u64) {
+        let mut play = worked(objects, calls, steps, true);
+        play.work.calls.computed = 0;
+        for _ in 0..objects {
+            play.call();
+            play.leak(1000);
+        }
+        prop_assert_eq!(play.verdict(), GROWING);
+    }
+
+    #[test]
     fn a_short_last_phase_with_work_of_its_own_can_leak(calls in 2..200u64, steps in 400..4000u64, last in 20..60u64, has_temporaries: bool) {
         let mut play = worked(1, calls, steps, has_temporaries);
         for _ in 0..last {
