@@ -35,8 +35,6 @@ pub struct KnownPool {
     apis: &'static [&'static str],
     /// The code that calls them.
     files: &'static [Files],
-    /// Part of a function's name, where those files also allocate without a pool.
-    function: Option<&'static str>,
     /// The variable that turns it off, and the start of the values that do.
     switch: Option<(&'static str, &'static str)>,
     /// What to do when its reserve grows, and what else may help.
@@ -79,7 +77,6 @@ pub const POOLS: &[KnownPool] = &[
         }),
         apis: DEVICE,
         files: &[Library("libc10_cuda"), Library("libc10_hip"), Library("libc10_xpu")],
-        function: None,
         switch: Some(("PYTORCH_NO_CUDA_MEMORY_CACHING", "1")),
         advice: "The pool keeps freed blocks that later tensors don't fit. Pad them to a few sizes",
         cures: &[
@@ -97,7 +94,6 @@ pub const POOLS: &[KnownPool] = &[
         blocks: None,
         apis: PINNED,
         files: &[Library("libtorch_cuda"), Library("libtorch_hip")],
-        function: None,
         switch: None,
         advice: "Look for pinned tensors that are kept; the pool also keeps a block for each power \
                  of two that it has been asked for",
@@ -115,7 +111,6 @@ pub const POOLS: &[KnownPool] = &[
         }),
         apis: DEVICE,
         files: &[Package("cupy_backends")],
-        function: None,
         switch: Some((NO_POOLS, "1")),
         advice: "The pool keeps freed blocks that later arrays don't fit, and keeps them apart for \
                  each stream. Pad arrays to a few sizes and reuse streams",
@@ -131,7 +126,6 @@ pub const POOLS: &[KnownPool] = &[
         blocks: None,
         apis: PINNED,
         files: &[Package("cupy_backends")],
-        function: None,
         switch: Some((NO_POOLS, "1")),
         advice: TURN_IT_OFF,
         cures: &[],
@@ -147,7 +141,6 @@ pub const POOLS: &[KnownPool] = &[
         }),
         apis: DEVICE,
         files: &[Library("xla_cuda_plugin"), Library("xla_rocm_plugin")],
-        function: None,
         switch: Some(("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")),
         advice: "The pool keeps freed blocks that later arrays don't fit. Pad them to a few sizes",
         cures: &[],
@@ -155,7 +148,12 @@ pub const POOLS: &[KnownPool] = &[
     },
     KnownPool {
         name: "TensorFlow's pool",
-        blocks: None,
+        blocks: Some(Blocks {
+            api: "tf.Tensor",
+            library: "TensorFlow pool",
+            noun: "tensor",
+            advice: "Keep .numpy() in place of a tensor.",
+        }),
         apis: DEVICE,
         files: &[
             Library("libtensorflow"),
@@ -163,20 +161,50 @@ pub const POOLS: &[KnownPool] = &[
             Library("libtensorflow_framework"),
             Library("_pywrap_tensorflow_internal"),
         ],
-        function: None,
         switch: Some(("TF_GPU_ALLOCATOR", "cuda_malloc")),
-        advice: TURN_IT_OFF,
+        advice: "The pool keeps freed blocks that later tensors don't fit. Pad them to a few sizes",
         cures: &[],
         link: "https://www.tensorflow.org/guide/gpu#limiting_gpu_memory_growth",
     },
     KnownPool {
+        name: "ONNX Runtime's pool",
+        blocks: Some(Blocks {
+            api: "onnxruntime.OrtValue",
+            library: "ONNX Runtime pool",
+            noun: "tensor",
+            advice: "Keep .numpy() in place of an OrtValue. An IOBinding holds its outputs and a \
+                     session its weights, so reuse those.",
+        }),
+        apis: DEVICE,
+        files: &[
+            Library("libonnxruntime_providers_cuda"),
+            Library("libonnxruntime_providers_tensorrt"),
+            Library("libonnxruntime_providers_rocm"),
+            Library("libonnxruntime_providers_migraphx"),
+        ],
+        switch: None,
+        advice: "The pool keeps freed blocks that later tensors don't fit. Pad inputs to a few sizes",
+        cures: &[Cure {
+            apis: &["cu", "hip"],
+            empties: true,
+            text: "give runs the option memory.enable_memory_arena_shrinkage",
+        }],
+        link: "https://onnxruntime.ai/docs/get-started/with-c.html",
+    },
+    KnownPool {
         name: "RMM's pool",
-        blocks: None,
+        blocks: Some(Blocks {
+            api: "rmm.DeviceBuffer",
+            library: "RMM pool",
+            noun: "buffer",
+            advice: "Keep a copy on the host in place of a frame or an array. A slice is a view, \
+                     which holds the whole buffer.",
+        }),
         apis: DEVICE,
         files: &[Library("librmm"), Package("rmm")],
-        function: Some("pool_memory_resource"),
-        switch: None,
-        advice: TURN_IT_OFF,
+        switch: Some((NO_POOLS, "1")),
+        advice: "The pool keeps freed blocks that later buffers don't fit. Give it a larger initial \
+                 size, or use CudaAsyncMemoryResource",
         cures: &[],
         link: "https://docs.rapids.ai/api/rmm/stable/",
     },
@@ -194,7 +222,11 @@ pub const SWITCHES: [(&str, &str); 5] = [
 ];
 
 /// The pools of frameworks that compile a function, and then make all of its outputs at once.
-pub const RUN_COMPILED_PROGRAMS: [&str; 1] = ["JAX's pool"];
+pub const RUN_COMPILED_PROGRAMS: [&str; 3] =
+    ["JAX's pool", "TensorFlow's pool", "ONNX Runtime's pool"];
+
+/// The pools whose code also allocates for the program with no pool in between.
+pub const CAN_BE_BYPASSED: [&str; 2] = ["ONNX Runtime's pool", "RMM's pool"];
 
 /// The API whose objects a pool's own code makes for its blocks, and that pool's name.
 const MADE_FOR_BLOCKS: [(&str, &str); 1] = [("cuEventCreate", "JAX's pool")];
@@ -227,18 +259,13 @@ impl KnownPool {
             .find_map(|pool| Some((pool, pool.blocks.as_ref().filter(|it| it.library == library)?)))
     }
 
-    /// The pool that calls `api` by way of these files and functions, innermost first.
+    /// The pool that calls `api` by way of these files, innermost first.
     pub fn behind<'a>(
         api: &str,
         mut files: impl Iterator<Item = &'a str>,
-        functions: &[&str],
     ) -> Option<&'static Self> {
         let caller = files.find(|file| !RELAYS.iter().any(|relay| relay.has(file)))?;
-        POOLS.iter().find(|pool| {
-            pool.apis.contains(&api)
-                && pool.is_in(caller)
-                && pool.function.is_none_or(|part| functions.iter().any(|name| name.contains(part)))
-        })
+        POOLS.iter().find(|pool| pool.apis.contains(&api) && pool.is_in(caller))
     }
 
     /// The pool whose own code makes this API's objects for its blocks.

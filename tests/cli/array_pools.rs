@@ -29,7 +29,7 @@ fn python(install: &str) -> Option<PathBuf> {
 }
 
 fn xla_plugin(lab: &Lab, flags: &str) -> PathBuf {
-    lab.write("version.py", "_version = \"9.1.0\"\n");
+    lab.write("jax_cuda12_pjrt-9.1.0.dist-info/RECORD", "xla_cuda_plugin.so");
     let flags = format!("{flags} -L{DRIVER} -lcuda");
     lab.library("xla_cuda_plugin.so", "pools/xla.cpp", &flags)
 }
@@ -43,6 +43,7 @@ fn cupys_arrays_grow_at_their_line() {
     outcome.says(&format!("arrays made at cupy_blocks.py:{}", line_marked(script, "made")));
     assert_eq!(facts(growing(&report)[0]), json!(["cupy.ndarray", 1, "application", MIB as f64]));
     assert_eq!(report["pools"][0]["in_use"], 300 * MIB);
+    assert_eq!(report["pools"][0]["reserved"], 384 * MIB);
     run(&lab, &python, script, &runtime, "healthy").0.says("nothing grows");
 }
 
@@ -70,9 +71,15 @@ fn a_pool_that_is_not_seen_into_is_named_and_fails_the_check() {
     let Some(python) = python("python-newest") else { return };
     let lab = Lab::new();
     let unknown = xla_plugin(&lab, "-DRENAMED");
-    let without_hook = lab.path("libtensorflow_framework.so");
-    std::fs::copy(&unknown, &without_hook).unwrap();
-    for (library, name) in [(unknown, "JAX 9.1.0"), (without_hook, "TensorFlow's pool")] {
+    lab.write("site-packages/rmm/__init__.py", "");
+    for (file, name, has_switch) in [
+        ("xla_cuda_plugin.so", "JAX 9.1.0", true),
+        ("libtensorflow_framework.so", "TensorFlow's pool", true),
+        ("site-packages/rmm/memory_resource.abi3.so", "RMM's pool", true),
+        ("libonnxruntime_providers_cuda.so", "ONNX Runtime's pool", false),
+    ] {
+        lab.write(file, std::fs::read(&unknown).unwrap());
+        let library = lab.path(file);
         let (outcome, _) = run(&lab, &python, "pools/xla_jobs.py", &library, "healthy");
         outcome.says("not fully measured").says("unknown-pool").says(name);
         lab.command("check").arg(&outcome.files()[0]).native().exits(2);
@@ -82,6 +89,6 @@ fn a_pool_that_is_not_seen_into_is_named_and_fails_the_check() {
             .arg(&library)
             .arg("healthy")
             .native()
-            .exits(0);
+            .exits(if has_switch { 0 } else { 2 });
     }
 }

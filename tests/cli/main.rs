@@ -27,6 +27,7 @@ mod pools;
 mod pytest;
 mod python;
 mod rates;
+mod real_pools;
 mod regions;
 mod repro;
 mod repro_refusals;

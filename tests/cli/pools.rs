@@ -31,7 +31,7 @@ impl Framework {
 
     /// Its pool is in the file `pool`, which links `libraries`.
     fn pytorch_in(lab: Lab, pool: &str, flags: &str, libraries: &str) -> Self {
-        lab.write("torch/version.py", "__version__ = '9.1.0'\n");
+        lab.write("torch-9.1.0.dist-info/RECORD", "torch/lib/libc10.so");
         lab.write("torch/lib/libc10.so", "");
         lab.library(
             "torch/lib/libc10.so",

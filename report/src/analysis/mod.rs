@@ -83,7 +83,6 @@ fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>) -> Report {
     let mut judged = groups.iter();
     findings.retain(|_| judged.next().is_some_and(is_listed));
 
-    let unseen_pools = pools::warnings(&pools);
     // The whole run's totals don't add up to one period's findings.
     let whole = clock.filter(|_| period.is_none());
     let breakdown = whole.map(|clock| breakdown::of(&facts, &groups, clock, &mut pools));
@@ -94,7 +93,6 @@ fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>) -> Report {
 
     let libraries = platform::libraries(&facts.files);
     let mut warnings = ledger.warnings();
-    warnings.extend(unseen_pools);
     warnings.extend(platform::install_warnings(&facts.files, &libraries, &process));
     warnings.extend(facts.unnamed_runtime().or_else(|| facts.unnamed_sycl()));
     let totals = if period.is_none() { &process.totals[..] } else { &[] };

@@ -6,8 +6,8 @@ use super::groups::Group;
 use super::site_verdict;
 use crate::judge::thresholds::MARGIN;
 use crate::model::{FindingKey, Pool, Resource, Usage, Warning};
-use gputrack_apis::pools::{KnownPool, POOLS};
-use gputrack_ledger::{Site, seconds};
+use gputrack_apis::pools::{CAN_BE_BYPASSED, KnownPool};
+use gputrack_ledger::{PoolLevel, Site, seconds};
 use std::collections::BTreeMap;
 
 /// With all of their points.
@@ -16,29 +16,27 @@ pub fn all(facts: &Facts, groups: &[Group], clock: &Clock) -> Vec<Pool> {
     as_reported(facts, clock).into_iter().chain(unseen).collect()
 }
 
-/// For the device pools that have no hook. One with room hides a leak, so the run can't be called clean.
-pub fn warnings(pools: &[Pool]) -> Vec<Warning> {
-    let has_no_hook = |pool: &&Pool| {
-        pool.resource == Resource::Device
-            && POOLS.iter().any(|known| known.name == pool.name && known.blocks.is_none())
-    };
-    let warning = |pool: &Pool| {
-        let message = format!(
-            "what the program holds inside {} is not seen; `gputrack run --no-pools` turns the pool off",
-            pool.name
-        );
-        Warning::new(Warning::UNKNOWN_POOL, message)
-    };
-    pools.iter().filter(has_no_hook).map(warning).collect()
-}
-
 /// The pool that takes its reserve at this site, if one does and is turned on.
 pub fn behind(facts: &Facts, key: &FindingKey, site: &Site) -> Option<&'static KnownPool> {
     let first = site.stack.first as usize + usize::from(site.stack.inner);
     let callers = std::iter::once(site.frames[2])
         .chain(facts.ledger.frames.range(first, site.stack.outer.into()));
-    let pool = KnownPool::behind(&key.api, callers.filter_map(|frame| facts.path_of(frame)), &[])?;
-    Some(pool).filter(|pool| pool.is_on(&facts.ledger.description.process.environment))
+    let pool = KnownPool::behind(&key.api, callers.filter_map(|frame| facts.path_of(frame)))?;
+    Some(pool).filter(|pool| can_have_taken(facts, pool, site.counters.peak))
+}
+
+/// Whether so much of what a pool's code asked for can have been for the pool.
+pub fn can_have_taken(facts: &Facts, pool: &KnownPool, amount: u64) -> bool {
+    let is_its = |level: &PoolLevel| {
+        let source = facts.sources.get(level.source.index());
+        source.and_then(|it| KnownPool::with_blocks(&it.family)).is_some_and(|it| it.0 == pool)
+    };
+    let mut levels = facts.ledger.pool_levels.iter().filter(is_its);
+    let is_unknown = || facts.ledger.warnings().iter().any(|it| it.code == Warning::UNKNOWN_POOL);
+    pool.is_on(&facts.ledger.description.process.environment)
+        && (!CAN_BE_BYPASSED.contains(&pool.name)
+            || levels.any(|level| level.reserved > amount / 2)
+            || is_unknown())
 }
 
 /// Whether a pool's blocks, at their most, explain what it reserved on their device.

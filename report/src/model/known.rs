@@ -17,11 +17,16 @@ impl Finding {
         self.same_in_all(manager_of)
     }
 
+    /// Those that grow, or else those that may.
+    pub fn suspect_stacks(&self) -> impl Iterator<Item = &Stack> {
+        self.stacks.iter().filter(|it| it.verdict <= self.verdict.min(Verdict::Inconclusive))
+    }
+
     fn same_in_all<T: PartialEq>(
         &self,
         of: impl Fn(&Stack) -> Option<&'static T>,
     ) -> Option<&'static T> {
-        let mut all = self.stacks.iter().filter(|it| it.verdict == Verdict::Growing).map(of);
+        let mut all = self.suspect_stacks().map(of);
         let first = all.next()??;
         all.all(|other| other == Some(first)).then_some(first)
     }
@@ -30,9 +35,8 @@ impl Finding {
     pub fn pool(&self) -> Option<&'static KnownPool> {
         let pool_of = |stack: &Stack| {
             let above = stack.frames.iter().filter(|frame| frame.role == FrameRole::User);
-            let functions = Vec::from_iter(above.clone().filter_map(|it| it.function.as_deref()));
             let files = above.filter_map(|frame| frame.module.as_deref());
-            KnownPool::behind(&self.key.api, files, &functions)
+            KnownPool::behind(&self.key.api, files)
         };
         self.same_in_all(pool_of)
     }

@@ -27,6 +27,7 @@ impl Finding {
     pub fn with_pinned<'a>(&'a self, findings: &'a [Self]) -> impl Iterator<Item = &'a Self> {
         let is_pinned = |other: &&Self| {
             other.key != self.key
+                && other.verdict == Verdict::Growing
                 && other.key.resource != Resource::Mapped
                 && other.caused_by.as_ref() == Some(&self.key)
                 && !other.is_reserve()

@@ -51,8 +51,10 @@ pub(super) fn largest_first(findings: &mut [&Finding]) {
     findings.sort_by_key(|finding| (interest(finding), std::cmp::Reverse(finding.one_time)));
 }
 
+/// Without the inconclusive ones that a growing finding explains.
 pub fn with_verdict(report: &Report, verdict: Verdict) -> impl Iterator<Item = &Finding> {
-    report.findings.iter().filter(move |finding| finding.verdict == verdict)
+    let is_explained = |it: &Finding| it.verdict == Verdict::Inconclusive && it.caused_by.is_some();
+    report.findings.iter().filter(move |it| it.verdict == verdict && !is_explained(it))
 }
 
 /// The findings that neither grow nor might, largest first.
@@ -65,7 +67,8 @@ pub fn settled(report: &Report) -> Vec<&Finding> {
 
 /// The inconclusive findings, then the settled ones.
 pub fn not_growing(report: &Report) -> Vec<&Finding> {
-    with_verdict(report, Verdict::Inconclusive).chain(settled(report)).collect()
+    let doubts = report.findings.iter().filter(|it| it.verdict == Verdict::Inconclusive);
+    doubts.chain(settled(report)).collect()
 }
 
 /// `./fft_loop (pid 4711)`, `./solver (4 processes), last 10 min`.

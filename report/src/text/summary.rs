@@ -88,6 +88,11 @@ fn growth(page: &mut Page, report: &Report, problem: &Problem) {
         page.under(Style::Plain, &format!("pins {}", phrases::pinned(pinned)));
     }
     left_out(page, problem.pinned.len().saturating_sub(ROWS_SHOWN), "more pinned amount");
+    let is_behind = |it: &&Finding| it.caused_by.as_ref() == Some(&problem.cause.key);
+    let doubts = report.findings.iter().filter(|it| it.verdict == Verdict::Inconclusive);
+    for doubt in doubts.filter(is_behind) {
+        page.under(Style::Plain, &format!("pins {}", phrases::pinned(doubt)));
+    }
     page.gap();
 }
 

@@ -1,7 +1,7 @@
 //! What binding is handed by the layers above it, of which it knows nothing else.
 
 use super::exports::Export;
-use crate::arch::{After, Before, Enter};
+use crate::arch::{After, Before, Enter, Frame};
 use crate::elf::Dynamic;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -12,6 +12,16 @@ pub enum Route {
     Api,
     Observe(After),
     Surround(Before, Option<After>),
+}
+
+impl Route {
+    /// For a function whose result is wanted.
+    pub fn after(after: After) -> Self {
+        extern "C" fn wait_for_result(_: &mut Frame) -> bool {
+            true
+        }
+        Self::Surround(wait_for_result, Some(after))
+    }
 }
 
 /// Picks the route for a function of this name, if it needs one.

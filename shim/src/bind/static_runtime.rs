@@ -4,7 +4,7 @@ use super::bindings::{Binding, Function};
 use super::callbacks::Route;
 use super::files::File;
 use crate::arch::detour::{self, REACH, RESUME, STUB_SIZE};
-use crate::elf::{Elf, Segments, with_file, write_code};
+use crate::elf::{Elf, Segments, strings_of, with_file, write_code};
 use crate::sys::pages;
 use gputrack_apis::{Family, STATIC_MARKERS, static_function};
 use object::{Object, ObjectSymbol, SymbolKind};
@@ -25,7 +25,8 @@ pub fn find(path: &Path, build_id: Option<&[u8]>) -> Option<Vec<Linked>> {
     with_file(path, build_id, functions).filter(|linked| !linked.is_empty())
 }
 
-fn functions(elf: &Elf, names: &[u8]) -> Option<Vec<Linked>> {
+fn functions(elf: &Elf) -> Option<Vec<Linked>> {
+    let names = strings_of(elf, elf.elf_symbol_table())?;
     let markers =
         STATIC_MARKERS.iter().filter(|name| memchr::memmem::find(names, name.as_bytes()).is_some());
     let ecosystems =

@@ -3,7 +3,7 @@
 use super::bindings::{Binding, Function};
 use super::callbacks::Route;
 use super::library::path_of;
-use crate::elf::{Dynamic, Elf, Segments, Writer, with_file};
+use crate::elf::{Dynamic, Elf, Segments, Writer, strings_of, with_file};
 use crate::sys::sandbox;
 use object::LittleEndian;
 use object::elf::{STT_FUNC, STT_OBJECT, Sym64};
@@ -42,8 +42,12 @@ pub fn virtual_functions(
     class_ending: &str,
 ) -> Option<Vec<(String, TableSlot)>> {
     sandbox::allows_files().then_some(())?;
-    with_file(&path_of(dynamic), segments.build_id(), |elf: &Elf, names| {
-        let of_kind = |kind| elf.elf_symbol_table().iter().filter(move |it| it.st_type() == kind);
+    with_file(&path_of(dynamic), segments.build_id(), |elf: &Elf| {
+        // A stripped library may export all that is needed.
+        let all = [elf.elf_symbol_table(), elf.elf_dynamic_symbol_table()];
+        let symbols = all.into_iter().find(|table| !table.is_empty())?;
+        let names = strings_of(elf, symbols)?;
+        let of_kind = |kind| symbols.iter().filter(move |it| it.st_type() == kind);
         let onwards =
             |symbol: &Sym64<LittleEndian>| names.get(symbol.st_name.get(LittleEndian) as usize..);
         let name = |symbol| CStr::from_bytes_until_nul(onwards(symbol)?).ok()?.to_str().ok();
@@ -69,4 +73,18 @@ pub fn virtual_functions(
         }
         Some(found)
     })
+}
+
+/// The first slot of a class's one vtable, found without symbols by the name in its type information.
+pub fn vtable(module: Segments, class: &str) -> Option<usize> {
+    let name = format!("{class}\0");
+    let is_name =
+        |at: usize| module.bytes(at..at.saturating_add(name.len())) == Some(name.as_bytes());
+    let word = size_of::<usize>();
+    let information = module.data_words().find(|at| module.word(at + word).is_some_and(is_name))?;
+    // A vtable starts with an offset of 0 and that information.
+    let is_start =
+        |&at: &usize| module.word(at + word) == Some(information) && module.word(at) == Some(0);
+    let mut starts = module.data_words().filter(is_start);
+    Some(starts.next().filter(|_| starts.next().is_none())? + 2 * word)
 }

@@ -8,7 +8,7 @@ mod segments;
 mod write;
 
 pub use dynamic::{Dynamic, FUNCTION, Slot, Symbol, tag};
-pub use file::{Elf, with_file};
+pub use file::{Elf, strings_of, with_file};
 pub use identity::{
     MARK, in_libc, is_glibc, is_second_copy, is_shim, is_this_shim, next_function, own_name,
     this_shim,

@@ -84,6 +84,11 @@ impl<'a> Segments<'a> {
         self.headers.iter().filter(is_data).map(|header| self.range(header))
     }
 
+    /// The addresses of their aligned words.
+    pub fn data_words(&self) -> impl Iterator<Item = usize> {
+        self.data().flat_map(|it| (it.start.next_multiple_of(8)..it.end).step_by(8))
+    }
+
     /// The word at `address`, if that is in the module.
     pub fn word(&self, address: usize) -> Option<usize> {
         let bytes = self.bytes(address..address.checked_add(size_of::<usize>())?)?;

@@ -1,5 +1,4 @@
-//! CuPy has a Python object for each block and each segment. Their types get thunks for `tp_alloc` and
-//! `tp_dealloc`.
+//! CuPy has a Python object for each block. Its type gets thunks for `tp_alloc` and `tp_dealloc`.
 //!
 //! An object is still empty when it is allocated. CuPy fills it in and then makes a `MemoryPointer`
 //! to it, so that is when it is read. All of this happens under the GIL.
@@ -12,7 +11,7 @@ use crate::elf::{Dynamic, Segments};
 use crate::record::pools::segments::{self, Block};
 use crate::sys::guarded;
 use gputrack_apis::files::Files;
-use gputrack_apis::pools::{POOLS, place_of};
+use gputrack_apis::pools::place_of;
 use gputrack_report::Warning;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -27,7 +26,7 @@ const TP_ALLOC: usize = 304;
 const TP_FINALIZE: usize = 392;
 const GETSET_SIZE: usize = 40;
 
-/// What blocks and segments both start with.
+/// What a block starts with.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct BaseMemory {
@@ -37,16 +36,14 @@ struct BaseMemory {
     device_id: u32,
 }
 
-/// The objects that have not been read yet, or 0. Each is taken out before it is freed. Other threads
-/// run while one waits for a segment, so there can be many of those.
+/// The block that has not been read yet, or 0. It is taken out before it is freed.
 static NEW_BLOCK: AtomicUsize = AtomicUsize::new(0);
-static NEW_SEGMENTS: [AtomicUsize; 64] = [const { AtomicUsize::new(0) }; 64];
 
 pub fn adopt(dynamic: &Dynamic, all: &[Dynamic]) {
     let path = dynamic.map.name().to_string_lossy();
     let is_it = path.contains("/cuda/memory.") && Files::Package("cupy.cuda").has(&path);
     if is_it && hook(dynamic, all).is_none() {
-        unknown_pool::warn(Warning::UNKNOWN_POOL, &POOLS[POOL], &path, "../_version.py");
+        unknown_pool::warn(Warning::UNKNOWN_POOL, POOL, &path);
     }
 }
 
@@ -68,13 +65,10 @@ fn hook(dynamic: &Dynamic, all: &[Dynamic]) -> Option<()> {
     // What is given back is hooked first, so that no freed object is ever read.
     let routes = [
         (dealloc("PooledMemory")?, Route::Surround(freeing_block, None)),
-        (dealloc("Memory")?, Route::Surround(freeing_segment, None)),
-        (dealloc("ManagedMemory")?, Route::Surround(freeing_segment, None)),
         (alloc("MemoryPointer")?, Route::Surround(making_pointer, None)),
-        (alloc("PooledMemory")?, Route::Surround(wait_for_result, Some(made_block))),
-        (alloc("Memory")?, Route::Surround(wait_for_result, Some(made_segment))),
-        (alloc("ManagedMemory")?, Route::Surround(wait_for_result, Some(made_segment))),
+        (alloc("PooledMemory")?, Route::after(made_block)),
     ];
+    segments::start_following_calls();
     // SAFETY: they are slots of types, whose functions take two integers at most.
     unsafe { tables::route(module, routes) }
 }
@@ -88,8 +82,7 @@ fn points_to(module: Segments, address: usize, text: &str) -> bool {
 /// The module's one type of this name.
 fn static_type(module: Segments, name: &str) -> Option<usize> {
     let name = format!("cupy.cuda.memory.{name}");
-    let words = module.data().flat_map(|it| (it.start.next_multiple_of(8)..it.end).step_by(8));
-    let mut types = words.filter(|start| {
+    let mut types = module.data_words().filter(|start| {
         points_to(module, start + TP_NAME, &name)
             && module.word(start + TP_DEALLOC).is_some_and(|it| module.is_code(it))
     });
@@ -107,69 +100,33 @@ fn has_known_fields(module: Segments, base: usize) -> Option<bool> {
 }
 
 /// # Safety
-/// `object` must be 0, or a block or a segment that has not been freed.
+/// `object` must be 0, or a block that has not been freed.
 unsafe fn read(object: usize) -> Option<BaseMemory> {
     // SAFETY: the caller's promise.
     unsafe { (object as *const BaseMemory).as_ref() }.copied()
-}
-
-extern "C" fn wait_for_result(_: &mut Frame) -> bool {
-    true
 }
 
 extern "C" fn made_block(frame: &mut Frame) {
     NEW_BLOCK.store(frame.result, Relaxed);
 }
 
-extern "C" fn made_segment(frame: &mut Frame) {
-    if let Some(place) = NEW_SEGMENTS.iter().find(|place| place.load(Relaxed) == 0) {
-        place.store(frame.result, Relaxed);
-    }
-}
-
-/// Takes the object out of its place, once it has been filled in.
-fn take(place: &AtomicUsize, is_filled: fn(&BaseMemory) -> bool) -> Option<(usize, BaseMemory)> {
-    let object = place.load(Relaxed);
-    // SAFETY: an object leaves its place before it is freed.
-    let memory = unsafe { read(object) }.filter(is_filled)?;
-    place.store(0, Relaxed);
-    Some((object, memory))
-}
-
 extern "C" fn making_pointer(frame: &mut Frame) -> bool {
-    if let Some((object, block)) = take(&NEW_BLOCK, |it| it.ptr != 0) {
+    let object = NEW_BLOCK.load(Relaxed);
+    // SAFETY: a block leaves that place before it is freed.
+    if let Some(block) = unsafe { read(object) }.filter(|it| it.ptr != 0) {
+        NEW_BLOCK.store(0, Relaxed);
         changed(frame, object, block, 1);
-        return false;
-    }
-    // An empty array has a `Memory` too, which never gets an address.
-    let filled =
-        NEW_SEGMENTS.iter().filter_map(|place| take(place, |it| it.ptr != 0 || it.size == 0));
-    for (_, segment) in filled.filter(|it| it.1.size > 0) {
-        guarded(|| segments::reserved(POOL, segment.ptr, segment.size as usize));
     }
     false
-}
-
-/// Whether the object was in this place.
-fn forget(place: &AtomicUsize, object: usize) -> bool {
-    (place.load(Relaxed) == object).then(|| place.store(0, Relaxed)).is_some()
 }
 
 extern "C" fn freeing_block(frame: &mut Frame) -> bool {
     let object = frame.args[0];
+    if NEW_BLOCK.load(Relaxed) == object {
+        NEW_BLOCK.store(0, Relaxed);
     // SAFETY: it is only about to be freed.
-    if let Some(block) = unsafe { read(object) }.filter(|_| !forget(&NEW_BLOCK, object)) {
+    } else if let Some(block) = unsafe { read(object) } {
         changed(frame, object, block, -1);
-    }
-    false
-}
-
-extern "C" fn freeing_segment(frame: &mut Frame) -> bool {
-    let object = frame.args[0];
-    let is_new = NEW_SEGMENTS.iter().any(|place| forget(place, object));
-    // SAFETY: it is only about to be freed.
-    if let Some(segment) = unsafe { read(object) }.filter(|_| !is_new) {
-        guarded(|| segments::released(POOL, segment.ptr));
     }
     false
 }
@@ -177,6 +134,6 @@ extern "C" fn freeing_segment(frame: &mut Frame) -> bool {
 fn changed(frame: &Frame, id: usize, memory: BaseMemory, sign: isize) {
     let block = Block { pool: POOL, id, address: memory.ptr, size: sign * memory.size };
     if block.size != 0 {
-        guarded(|| segments::changed(block, || Some(memory.device_id), frame.caller()));
+        guarded(|| segments::changed(block, |_| Some(memory.device_id), frame.caller()));
     }
 }

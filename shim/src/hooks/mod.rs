@@ -13,12 +13,15 @@ mod jumps;
 mod loader;
 mod mappings;
 mod nvtx;
+mod onnx_runtime;
 mod pytorch;
 mod queries;
 mod regions;
+mod rmm;
 mod roctx;
 mod seccomp;
 mod shared_memory;
+mod tensorflow;
 mod threads;
 mod unknown_pool;
 mod xla;
@@ -31,12 +34,15 @@ use std::ops::Range;
 pub fn router(dynamic: &Dynamic, span: &Range<usize>) -> Option<Router> {
     allocator_extras::allocator_router(dynamic, span)
         .or_else(|| pytorch::router(dynamic))
+        .or_else(|| rmm::router(dynamic))
+        .or_else(|| tensorflow::router(dynamic))
         .or_else(|| roctx::router(dynamic))
 }
 
 /// Hooks the pools that export no function, and so have no router.
 pub fn adopt(dynamic: &Dynamic, all: &[Dynamic]) {
     cupy::adopt(dynamic, all);
+    onnx_runtime::adopt(dynamic, all);
     xla::adopt(dynamic);
 }
 

@@ -7,7 +7,6 @@ use crate::bind::{Route, Router};
 use crate::elf::Dynamic;
 use crate::record::pools::{self, Change};
 use crate::sys::guarded;
-use gputrack_apis::pools::POOLS;
 use gputrack_report::Warning;
 
 /// `c10::reportMemoryUsageToProfiler(block, size, in use, reserved, device)`, with unsigned totals
@@ -26,7 +25,7 @@ pub fn router(dynamic: &Dynamic) -> Option<Router> {
     (dynamic.soname()? == c"libc10.so").then_some(())?;
     if !REPORTS.iter().any(|name| dynamic.find(name.as_bytes()).is_some()) {
         let path = dynamic.map.name().to_string_lossy();
-        unknown_pool::warn(Warning::UNKNOWN_PYTORCH, &POOLS[POOL], &path, "../version.py");
+        unknown_pool::warn(Warning::UNKNOWN_PYTORCH, POOL, &path);
     }
     Some(|name| REPORTS.contains(&name).then_some(Route::Surround(reporting, None)))
 }

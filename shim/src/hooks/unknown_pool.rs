@@ -2,14 +2,15 @@
 
 use crate::notes;
 use crate::sys::sandbox;
-use gputrack_apis::pools::KnownPool;
+use gputrack_apis::pools::POOLS;
 use std::path::Path;
 
-/// `version_file` is the package's, as a path from the library's folder.
-pub fn warn(code: &str, pool: &KnownPool, library: &str, version_file: &str) -> Option<()> {
+/// `pool` is its place in [`POOLS`].
+pub fn warn(code: &str, pool: usize, library: &str) -> Option<()> {
+    let pool = &POOLS[pool];
     pool.is_on_with(|name| std::env::var(name).ok()).then_some(())?;
     let (framework, noun) = (pool.name.split('\'').next()?, pool.blocks.as_ref()?.noun);
-    let version = version(&Path::new(library).with_file_name(version_file));
+    let version = sandbox::allows_files().then(|| version(Path::new(library))).flatten();
     let message = format!(
         "{noun}s are not seen inside {}: {}{library} does not hand them out in a way that gputrack \
          knows",
@@ -20,8 +21,16 @@ pub fn warn(code: &str, pool: &KnownPool, library: &str, version_file: &str) -> 
     Some(())
 }
 
-fn version(file: &Path) -> Option<String> {
-    let text = sandbox::allows_files().then(|| std::fs::read_to_string(file).ok())??;
-    let line = text.lines().find(|line| line.trim_start_matches('_').starts_with("version"))?;
-    Some(line.split(['\'', '"']).nth(1)?.to_owned())
+/// That of the Python distribution which lists the file.
+fn version(library: &Path) -> Option<String> {
+    let library = library.canonicalize().ok()?;
+    library.ancestors().skip(1).take(4).find_map(|root| {
+        let file = library.strip_prefix(root).ok()?.to_str()?;
+        root.read_dir().ok()?.flatten().find_map(|entry| {
+            let name = entry.file_name().into_string().ok()?;
+            let (_, version) = name.strip_suffix(".dist-info")?.rsplit_once('-')?;
+            let files = std::fs::read_to_string(entry.path().join("RECORD")).ok()?;
+            files.contains(file).then(|| version.to_owned())
+        })
+    })
 }

@@ -1,5 +1,6 @@
-//! JAX's pool is XLA's `BFCAllocator`, which takes its segments from a sub-allocator. Both get thunks
-//! in their vtables. The mangled names vouch for the signatures, and no object's layout is relied on.
+//! JAX's and TensorFlow's pools are XLA's `BFCAllocator`, which takes its segments from a sub-allocator.
+//! Both get thunks in their vtables. The mangled names vouch for the signatures, and no object's layout
+//! is relied on.
 
 use super::unknown_pool;
 use crate::arch::Frame;
@@ -8,11 +9,14 @@ use crate::bind::tables::{self, TableSlot};
 use crate::elf::{Dynamic, Segments};
 use crate::record::pools::segments::{self, Block};
 use crate::sys::{guarded, keeping_errno};
+use gputrack_apis::files::Files;
+use gputrack_apis::handles::objects::memory::Memory;
 use gputrack_apis::pools::{POOLS, place_of};
 use gputrack_report::Warning;
 use std::sync::OnceLock;
 
-const POOL: usize = place_of("JAX's pool");
+const JAX: usize = place_of("JAX's pool");
+const TENSORFLOW: usize = place_of("TensorFlow's pool");
 
 const ALLOCATE: &str = "_ZN3tsl12BFCAllocator11AllocateRawEmmRKNS_20AllocationAttributesE";
 const DEALLOCATE: &str = "_ZN3tsl12BFCAllocator13DeallocateRawEPv";
@@ -35,17 +39,22 @@ struct Methods {
     name: unsafe extern "C" fn(usize) -> CxxString,
 }
 
-/// Those of the one plugin that is hooked. JAX never unloads it.
-static METHODS: OnceLock<Methods> = OnceLock::new();
+/// Those of the one library that is hooked for each pool, which is never unloaded.
+static METHODS: [OnceLock<Methods>; POOLS.len()] = [const { OnceLock::new() }; POOLS.len()];
 
 pub fn adopt(dynamic: &Dynamic) {
     let path = dynamic.map.name().to_string_lossy();
-    if POOLS[POOL].is_in(&path) && hook(dynamic).is_none() {
-        unknown_pool::warn(Warning::UNKNOWN_POOL, &POOLS[POOL], &path, "version.py");
-    }
+    let (pool, hooked) = if POOLS[JAX].is_in(&path) {
+        (JAX, hook::<JAX>(dynamic))
+    } else if Files::Library("libtensorflow_framework").has(&path) {
+        (TENSORFLOW, hook::<TENSORFLOW>(dynamic))
+    } else {
+        return;
+    };
+    hooked.or_else(|| unknown_pool::warn(Warning::UNKNOWN_POOL, pool, &path));
 }
 
-fn hook(dynamic: &Dynamic) -> Option<()> {
+fn hook<const POOL: usize>(dynamic: &Dynamic) -> Option<()> {
     let segments = Segments::of(dynamic.map)?;
     let functions = tables::virtual_functions(dynamic, segments, "AllocatorE")?;
     let slots = |ending: &str| {
@@ -55,9 +64,9 @@ fn hook(dynamic: &Dynamic) -> Option<()> {
     // What is given back is hooked first, so that nothing is seen to come and not to go.
     let routes = [
         (slots(RELEASE)?, Route::Surround(releasing, None)),
-        (slots(DEALLOCATE)?, Route::Surround(deallocating, None)),
-        (slots(RESERVE)?, Route::Surround(wait_for_result, Some(reserved))),
-        (slots(ALLOCATE)?, Route::Surround(wait_for_result, Some(allocated))),
+        (slots(DEALLOCATE)?, Route::Surround(deallocating::<POOL>, None)),
+        (slots(RESERVE)?, Route::after(reserved)),
+        (slots(ALLOCATE)?, Route::after(allocated::<POOL>)),
     ];
     let first = |name| slots(name)?.first().map(|slot: &TableSlot| slot.function);
     let (allocated_size, name) = (first(ALLOCATED_SIZE)?, first(NAME)?);
@@ -68,44 +77,40 @@ fn hook(dynamic: &Dynamic) -> Option<()> {
             name: std::mem::transmute_copy(&name),
         }
     };
-    METHODS.set(methods).ok()?;
+    METHODS[POOL].set(methods).ok()?;
     let routes = routes.iter().flat_map(|(slots, route)| slots.iter().map(|&slot| (slot, *route)));
     // SAFETY: they are words of vtables, and their functions take four integers at most.
     unsafe { tables::route(segments, routes) }
-}
-
-extern "C" fn wait_for_result(_: &mut Frame) -> bool {
-    true
 }
 
 extern "C" fn reserved(frame: &mut Frame) {
     if frame.result != 0 {
         // SAFETY: the sub-allocator has just written there how much it got.
         let size = unsafe { *(frame.args[3] as *const usize) };
-        guarded(|| segments::reserved(POOL, frame.result, size));
+        guarded(|| segments::reserved(Memory { start: frame.result, size, device: None }));
     }
 }
 
 extern "C" fn releasing(frame: &mut Frame) -> bool {
-    guarded(|| segments::released(POOL, frame.args[1]));
+    guarded(|| segments::released(frame.args[1]));
     false
 }
 
-extern "C" fn allocated(frame: &mut Frame) {
-    changed(frame, frame.result, 1);
+extern "C" fn allocated<const POOL: usize>(frame: &mut Frame) {
+    changed(POOL, frame, frame.result, 1);
 }
 
-extern "C" fn deallocating(frame: &mut Frame) -> bool {
-    changed(frame, frame.args[1], -1);
+extern "C" fn deallocating<const POOL: usize>(frame: &mut Frame) -> bool {
+    changed(POOL, frame, frame.args[1], -1);
     false
 }
 
-fn changed(frame: &Frame, address: usize, sign: isize) -> Option<()> {
-    let (allocator, methods) = (frame.args[0], METHODS.get().filter(|_| address != 0)?);
+fn changed(pool: usize, frame: &Frame, address: usize, sign: isize) -> Option<()> {
+    let (allocator, methods) = (frame.args[0], METHODS[pool].get().filter(|_| address != 0)?);
     // SAFETY: the block is this allocator's and in use, and the thread does not hold its lock.
     let size = keeping_errno(|| unsafe { (methods.allocated_size)(allocator, address) });
-    let block = Block { pool: POOL, id: address, address, size: sign * size as isize };
-    guarded(|| segments::changed(block, || device_of(allocator, methods), frame.caller()))
+    let block = Block { pool, id: address, address, size: sign * size as isize };
+    guarded(|| segments::changed(block, |_| device_of(allocator, methods), frame.caller()))
 }
 
 /// The names are like `GPU_0_bfc`, `GPU_collectivememory_0_bfc` and `xla_gpu_host_bfc`.

@@ -10,7 +10,9 @@ runtime = ctypes.CDLL(sys.argv[1])
 from cupy.cuda import memory
 
 MIB = 1 << 20
-segment, kept = memory.UnownedMemory(1 << 40, 1 << 30, None, 1), []
+start = ctypes.c_void_p()
+runtime.cudaMalloc(ctypes.byref(start), 384 * MIB)
+segment, kept = memory.UnownedMemory(start.value, 384 * MIB, None, 1), []
 for step in range(300):
     chunk = memory._Chunk(segment, step * MIB, MIB, None)
     pointer = memory.MemoryPointer(memory.PooledMemory(chunk, lambda: None), 0)  # made

@@ -7,6 +7,7 @@ pub(super) mod entries;
 pub(super) mod entry;
 pub(super) mod key;
 pub(super) mod live;
+pub mod memory;
 pub(super) mod parent;
 mod plain;
 

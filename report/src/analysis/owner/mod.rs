@@ -12,7 +12,7 @@ mod pools;
 
 use super::facts::Facts;
 use super::groups::{Group, pins};
-use crate::model::{Blame, Finding, FindingKey, Kind, Pool, Reachability, Resource};
+use crate::model::{Blame, Finding, FindingKey, Kind, Pool, Reachability, Resource, Verdict};
 use case::Case;
 use gputrack_apis::Family;
 use gputrack_apis::handles::evidence::launches_graph;
@@ -22,6 +22,12 @@ pub fn assign(facts: &Facts, groups: &[Group], pools: &[Pool], findings: &mut [F
     let case = Case { facts, groups, pools, findings: &*findings };
     let growing = (0..groups.len()).filter(|&index| groups[index].is_growing());
     let blames: Vec<_> = growing.map(|index| (index, case.blame(index))).collect();
+    let doubts =
+        (0..groups.len()).filter(|&index| findings[index].verdict == Verdict::Inconclusive);
+    let causes: Vec<_> = doubts.map(|index| (index, case.blocks_behind(index))).collect();
+    for (index, cause) in causes {
+        findings[index].caused_by = cause.map(|it| groups[it].key.clone());
+    }
     for (index, (blame, cause)) in blames {
         let finding = &mut findings[index];
         finding.caused_by = cause.filter(|&it| it != index).map(|it| groups[it].key.clone());

@@ -1,11 +1,12 @@
 //! Whose growth a pool's is. A block in use is always the application's.
 
 use super::case::Case;
+use crate::analysis::pools::can_have_taken;
 use crate::analysis::rates::Rates;
 use crate::analysis::site_verdict::SiteVerdict;
 use crate::judge::thresholds::FEWEST_REPEATS;
 use crate::model::callers::caller;
-use crate::model::{Blame, Finding, FrameRole, Pool, Stack, Usage, Verdict};
+use crate::model::{Blame, Finding, FrameRole, Kind, Pool, Stack, Usage, Verdict};
 use gputrack_apis::pools::{KnownPool, RUN_COMPILED_PROGRAMS};
 use std::collections::BTreeSet;
 
@@ -31,8 +32,9 @@ impl Case<'_> {
     /// For memory that a pool asked for. It is the application's only as far as the pool's blocks
     /// grow too, and then those are its cause.
     pub fn reserve(&self, index: usize) -> Option<(Blame, Option<usize>)> {
-        let (finding, process) = (&self.findings[index], &self.facts.ledger.description.process);
-        let known = finding.pool().filter(|pool| pool.is_on(&process.environment))?;
+        let finding = &self.findings[index];
+        let known =
+            finding.pool().filter(|pool| can_have_taken(self.facts, pool, finding.total()))?;
         let (pool, key) = (known.name, &finding.key);
         let (made, held) = self.reserved_pieces(index);
         let is_emptied = made.saturating_sub(held) as f64 >= FEWEST_REPEATS;
@@ -88,19 +90,27 @@ impl Case<'_> {
     /// line that makes them, and there is less of it than of the blocks themselves.
     pub fn records_of_blocks(&self, index: usize) -> Option<(Blame, Option<usize>)> {
         let lines = |index: usize| -> Option<BTreeSet<_>> {
-            let stacks = self.findings[index].stacks.iter();
-            let growing = stacks.filter(|it| it.verdict == Verdict::Growing);
-            growing.map(|it| caller(it).and_then(|at| at.file.clone().zip(at.line))).collect()
+            let stacks = self.findings[index].suspect_stacks();
+            stacks.map(|it| caller(it).and_then(|at| at.file.clone().zip(at.line))).collect()
         };
         let own = lines(index).filter(|lines| !lines.is_empty())?;
         self.findings.iter().enumerate().find_map(|(other, finding)| {
             let (pool, blocks) = KnownPool::with_blocks(&finding.key.library)?;
             let blame = Blame::ForHeldBlocks { pool: pool.name, noun: blocks.noun };
             (RUN_COMPILED_PROGRAMS.contains(&pool.name)
+                && finding.verdict == Verdict::Growing
                 && finding.total() > self.findings[index].total()
                 && own.is_subset(&lines(other)?))
             .then_some((blame, Some(other)))
         })
+    }
+
+    /// The growing blocks that explain why a finding rises, though it shows too little to be judged.
+    pub fn blocks_behind(&self, index: usize) -> Option<usize> {
+        match self.findings[index].key.kind {
+            Kind::Heap => self.records_of_blocks(index)?.1,
+            _ => self.reserve(index)?.1,
+        }
     }
 
     /// How many pieces the pool took where it grows, and the most that it had at once.

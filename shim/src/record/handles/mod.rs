@@ -16,9 +16,9 @@ use super::calls::callers;
 use super::calls::in_flight::{Begun, CallFrame, InFlight};
 use super::calls::thread::Thread;
 use super::sites::allocation::Allocation;
-use super::timeline;
+use super::{pools::segments, timeline};
 use gputrack_apis::handles::{Actor, Pending, Rule};
-use gputrack_apis::handles::{Concerns, objects::Plain};
+use gputrack_apis::handles::{Concerns, objects::Plain, objects::memory};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// A copy of the registry's. A program must itself order the calls on one capture or graph.
@@ -54,6 +54,9 @@ pub fn before(
         _ if callers::is_vendors(caller, 0) => Actor::Library,
         _ => Actor::Application,
     };
+    if segments::follow_calls() {
+        memory::freed(rule, &thread.view(frame, actor)).and_then(segments::released);
+    }
     let begun = match plain.filter(|_| concerns.allow_plain(rule)) {
         Some(Plain::Create) => frame.in_flight().begin(Begun::Creation),
         Some(Plain::Retain) => frame.in_flight().begin(Begun::Retention),
@@ -90,6 +93,10 @@ pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut CallFrame) -> Option<
         thread.locate(frame.caller())?;
     }
     let (actor, result) = (actor?, frame.result as u64);
+    if segments::follow_calls() {
+        let view = thread.view(frame, actor);
+        memory::allocated(rule, &view, result, &thread.scope).and_then(segments::reserved);
+    }
     match &frame.in_flight().begun {
         Begun::Nothing => Some(()),
         Begun::Creation => plain_objects::create(rule, actor, thread, frame),

@@ -2,6 +2,7 @@
 //!
 //! A pool needs an entry in [`POOLS`], and a hook that calls [`changed`].
 
+pub mod callers;
 pub mod runs;
 pub mod segments;
 pub mod training;
@@ -34,6 +35,7 @@ const BLOCK: What = What {
 
 struct Block {
     allocation: Allocation,
+    has_line: bool,
     is_from_backward_pass: bool,
 }
 
@@ -42,6 +44,7 @@ pub struct Blocks {
     /// By inverted address, so that the search for pointers finds none here.
     allocations: FxHashMap<usize, Block>,
     lines: FxHashSet<u64>,
+    callers: callers::Callers,
 }
 
 pub(crate) static BLOCKS: PerProcess<[Lock<Blocks>; POOLS.len()]> = PerProcess::new();
@@ -54,6 +57,7 @@ impl Blocks {
 }
 
 /// What a pool says as it hands out a block, or takes one back.
+#[derive(Default)]
 pub struct Change {
     /// Its place in [`POOLS`].
     pub pool: usize,
@@ -74,10 +78,15 @@ pub fn changed(change: Change, caller: Registers) -> Option<()> {
     in_use.store(change.in_use, Relaxed);
     reserved.store(change.reserved, Relaxed);
     let gone = if change.size < 0 {
-        BLOCKS[change.pool].lock()?.allocations.remove(&!change.block)
+        let mut blocks = BLOCKS[change.pool].lock()?;
+        blocks.callers.forget(change.block);
+        blocks.allocations.remove(&!change.block)
     } else {
         let block = threads::with_or_new(|thread| record(thread, &change, caller))?;
-        let allocations = &mut BLOCKS[change.pool].lock()?.allocations;
+        let Blocks { allocations, callers, .. } = &mut *BLOCKS[change.pool].lock()?;
+        if !block.has_line {
+            callers.note(change.block, change.device);
+        }
         allocations.try_reserve(1).map_err(|_| status::stop(Event::OutOfMemory)).ok()?;
         allocations.insert(!change.block, block)
     }?;
@@ -88,6 +97,11 @@ pub fn changed(change: Change, caller: Registers) -> Option<()> {
     }
     Deallocator::new(None, 0).free(gone.allocation);
     Some(())
+}
+
+/// For a pool that takes a block back without saying its size.
+pub fn size_of(pool: usize, block: usize) -> Option<usize> {
+    Some(BLOCKS[pool].lock()?.allocations.get(&!block)?.allocation.size() as usize)
 }
 
 fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Block> {
@@ -134,5 +148,5 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Blo
     }
     writer.enter_run(site, visit, thread.recent_sites.replace(site, visit.serials));
     let allocation = writer.record(what, size, &mut path)?;
-    Some(Block { allocation, is_from_backward_pass: is_backward })
+    Some(Block { allocation, has_line: line.is_some(), is_from_backward_pass: is_backward })
 }

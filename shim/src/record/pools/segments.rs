@@ -1,27 +1,29 @@
 //! Adds up the bytes in use and reserved, for pools that don't tell their totals.
 //!
-//! A *segment* is a piece that a pool has reserved. It counts from its first block on, which says
-//! what device it is on.
+//! A *segment* is a piece of memory that a GPU call has allocated, or that a pool says it has reserved.
+//! It counts for a pool from that pool's first block in it.
 
 use super::Change;
 use crate::arch::Registers;
 use crate::record::timeline::{MAX_DEVICES, TIMELINE};
 use crate::sys::{Lock, PerProcess};
-use gputrack_apis::pools::POOLS;
+use gputrack_apis::handles::objects::memory::Memory;
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 struct Segment {
     size: usize,
-    /// None until its first block, and then none inside if it is on the host.
-    device: Option<Option<u32>>,
+    /// None if it is on the host.
+    device: Option<u32>,
+    pool: Option<usize>,
 }
 
 #[derive(Default)]
 pub struct Segments {
     /// By inverted address, so that the search for pointers finds none here.
     all: BTreeMap<usize, Segment>,
-    totals: BTreeMap<u32, Totals>,
+    /// By pool and device.
+    totals: BTreeMap<(usize, u32), Totals>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -37,18 +39,31 @@ impl Totals {
     }
 }
 
-pub(crate) static SEGMENTS: PerProcess<[Lock<Segments>; POOLS.len()]> = PerProcess::new();
+pub(crate) static SEGMENTS: PerProcess<Lock<Segments>> = PerProcess::new();
 
-pub fn reserved(pool: usize, start: usize, size: usize) -> Option<()> {
-    SEGMENTS[pool].lock()?.all.insert(!start, Segment { size, device: None });
+static FOLLOW_CALLS: AtomicBool = AtomicBool::new(false);
+
+/// For a hook that does not see its pool reserve.
+pub fn start_following_calls() {
+    FOLLOW_CALLS.store(true, Relaxed);
+}
+
+#[inline(always)]
+pub fn follow_calls() -> bool {
+    FOLLOW_CALLS.load(Relaxed)
+}
+
+pub fn reserved(Memory { start, size, device }: Memory) -> Option<()> {
+    released(start);
+    SEGMENTS.lock()?.all.insert(!start, Segment { size, device, pool: None });
     Some(())
 }
 
-pub fn released(pool: usize, start: usize) -> Option<()> {
-    let mut segments = SEGMENTS[pool].lock()?;
+pub fn released(start: usize) -> Option<()> {
+    let mut segments = SEGMENTS.lock()?;
     let segment = segments.all.remove(&!start)?;
-    let device = segment.device??;
-    let totals = segments.totals.get_mut(&device)?;
+    let (pool, device) = segment.pool.zip(segment.device)?;
+    let totals = segments.totals.get_mut(&(pool, device))?;
     totals.in_segments -= segment.size as u64;
     TIMELINE.pools[pool][device as usize % MAX_DEVICES][1].store(totals.reserved(), Relaxed);
     Some(())
@@ -62,21 +77,25 @@ pub struct Block {
     pub size: isize,
 }
 
-/// `device` is none for the host's memory. It is asked once for each segment.
+/// `device` is shown the one that the GPU call had, and gives none for a block that is not to be
+/// counted. It is asked once for each segment.
 pub fn changed(
     block: Block,
-    device: impl FnOnce() -> Option<u32>,
+    device: impl FnOnce(Option<u32>) -> Option<u32>,
     caller: Registers,
 ) -> Option<()> {
     let Block { pool, id, address, size } = block;
-    let mut segments = SEGMENTS[pool].lock()?;
+    let mut segments = SEGMENTS.lock()?;
     let below = segments.all.range_mut(!address..).next();
     let (device, added) = match below.filter(|(start, it)| address - !**start < it.size) {
-        Some((_, Segment { device: Some(known), .. })) => ((*known)?, 0),
-        Some((_, segment)) => ((*segment.device.insert(device()))?, segment.size),
-        None => (device()?, 0),
+        Some((_, Segment { pool: Some(_), device, .. })) => ((*device)?, 0),
+        Some((_, segment)) => {
+            (segment.pool, segment.device) = (Some(pool), device(segment.device));
+            (segment.device?, segment.size)
+        }
+        None => (device(None)?, 0),
     };
-    let totals = segments.totals.entry(device).or_default();
+    let totals = segments.totals.entry((pool, device)).or_default();
     totals.in_segments += added as u64;
     totals.in_use = totals.in_use.saturating_add_signed(size as i64);
     let (in_use, reserved) = (totals.in_use, totals.reserved());

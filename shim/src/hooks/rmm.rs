@@ -1,0 +1,66 @@
+//! RMM's pool has two exported functions that see each block, and they get thunks. They were once a
+//! template's, in the Python module, and are now in librmm. The mangled names vouch for the signatures.
+
+use super::unknown_pool;
+use crate::arch::Frame;
+use crate::bind::{Route, Router};
+use crate::elf::Dynamic;
+use crate::record::pools::segments::{self, Block};
+use crate::sys::guarded;
+use gputrack_apis::pools::{POOLS, place_of};
+use gputrack_report::Warning;
+
+const POOL: usize = place_of("RMM's pool");
+
+/// The place of `this`, in a method that returns a large object. On x86-64 room for that comes first.
+const THIS: usize = cfg!(target_arch = "x86_64") as usize;
+
+pub fn router(dynamic: &Dynamic) -> Option<Router> {
+    let path = dynamic.map.name().to_string_lossy();
+    POOLS[POOL].is_in(&path).then_some(())?;
+    let names = dynamic.symbols().filter_map(|symbol| symbol.name().to_str().ok());
+    if names.filter_map(route).count() >= 2 {
+        segments::start_following_calls();
+        return Some(route);
+    }
+    if path.rsplit('/').next()?.contains("memory_resource.") {
+        unknown_pool::warn(Warning::UNKNOWN_POOL, POOL, &path);
+    }
+    None
+}
+
+fn route(name: &str) -> Option<Route> {
+    let (_, rest) = name.strip_prefix("_ZN3rmm")?.split_once("pool_memory_resource")?;
+    let before = match rest {
+        "_impl19allocate_from_blockERKNS2_5blockEm" => splitting,
+        "_impl10free_blockEPvm" => freeing::<THIS>,
+        _ if rest.ends_with("13do_deallocateEPvmNS_16cuda_stream_viewE") => freeing::<0>,
+        _ if rest.ends_with("11do_allocateEmNS_16cuda_stream_viewE") => {
+            return Some(Route::after(allocated));
+        }
+        _ => return None,
+    };
+    Some(Route::Surround(before, None))
+}
+
+extern "C" fn splitting(frame: &mut Frame) -> bool {
+    // SAFETY: it is a reference to a free block, which starts with its address.
+    let address = unsafe { *(frame.args[THIS + 1] as *const usize) };
+    changed(frame, address, frame.args[THIS + 2], 1);
+    false
+}
+
+extern "C" fn allocated(frame: &mut Frame) {
+    changed(frame, frame.result, frame.args[1], 1);
+}
+
+extern "C" fn freeing<const THIS: usize>(frame: &mut Frame) -> bool {
+    changed(frame, frame.args[THIS + 1], frame.args[THIS + 2], -1);
+    false
+}
+
+fn changed(frame: &Frame, address: usize, size: usize, sign: isize) {
+    let size = sign * (size.wrapping_add(255) & !255) as isize;
+    let block = Block { pool: POOL, id: address, address, size };
+    guarded(|| segments::changed(block, |device| device, frame.caller()));
+}

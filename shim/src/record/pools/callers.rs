@@ -1,0 +1,70 @@
+//! A framework may do the work of a call on threads of its own, which have no Python line. The blocks
+//! that they leave are recorded again when the call returns, as its caller's.
+//!
+//! While calls from different call paths overlap, it is not known whose a block is, and it stays as it is.
+
+use super::{BLOCKS, Change, record};
+use crate::arch::Registers;
+use crate::python;
+use crate::record::calls::threads;
+use crate::record::sites::Deallocator;
+use rustc_hash::FxHashMap;
+
+#[derive(Default)]
+pub struct Callers {
+    /// The Python call path of each call in flight.
+    paths: Vec<u32>,
+    /// The path and the device of each block that has been made for one, by its inverted address.
+    made: FxHashMap<usize, (u32, u32)>,
+}
+
+impl Callers {
+    /// For a block with no line.
+    pub fn note(&mut self, block: usize, device: u32) -> Option<()> {
+        let (&path, others) = self.paths.split_first()?;
+        others.iter().all(|&other| other == path).then_some(())?;
+        self.made.try_reserve(1).ok()?;
+        self.made.insert(!block, (path, device));
+        Some(())
+    }
+
+    pub fn forget(&mut self, block: usize) {
+        if !self.made.is_empty() {
+            self.made.remove(&!block);
+        }
+    }
+}
+
+/// Gives the path for [`end`].
+pub fn begin(pool: usize, caller: Registers) -> Option<u32> {
+    let path = python::calling_line(caller.ip)?.path;
+    BLOCKS[pool].lock()?.callers.paths.push(path);
+    Some(path)
+}
+
+pub fn end(pool: usize, path: u32, caller: Registers) -> Option<()> {
+    let mut blocks = BLOCKS[pool].lock()?;
+    let Callers { paths, made } = &mut blocks.callers;
+    paths.swap_remove(paths.iter().position(|&it| it == path)?);
+    // Those of one path share its blocks, so that each counts as a step.
+    let others = paths.iter().filter(|&&it| it == path).count();
+    let share = made.values().filter(|it| it.0 == path).count().div_ceil(others + 1);
+    let left = Vec::from_iter(made.extract_if(|_, it| it.0 == path).take(share));
+    drop(blocks);
+    for (key, (_, device)) in left {
+        let Some(old) = BLOCKS[pool].lock()?.allocations.get(&key).map(|it| it.allocation) else {
+            continue;
+        };
+        let size = old.size() as isize;
+        let change = Change { pool, block: !key, size, device, ..Change::default() };
+        let mut block = threads::with_or_new(|thread| record(thread, &change, caller))?;
+        // Another thread may have freed it meanwhile.
+        let mut blocks = BLOCKS[pool].lock()?;
+        if let Some(known) = blocks.allocations.get_mut(&key).filter(|it| it.allocation == old) {
+            std::mem::swap(known, &mut block);
+        }
+        drop(blocks);
+        Deallocator::new(None, 0).free(block.allocation);
+    }
+    Some(())
+}

@@ -1,0 +1,106 @@
+/* Two GPUs that run nothing, as a runtime or with DRIVER as a driver: enough for a framework's real
+ * allocators. idle_gpu.py adds all the other functions, which only succeed. */
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#define GIVES(function, type, value, ...)                                                          \
+    int function(type *out, ##__VA_ARGS__) { return *out = (value), 0; }
+#define MAKES(function) GIVES(function, uintptr_t, take(1))
+
+enum { DEVICES = 2, MAJOR = 8 };
+static const size_t MEMORY = 4ul << 30;
+static _Thread_local int current;
+
+/* Addresses that are never mapped, and never used twice. */
+static uintptr_t take(size_t size) {
+    static atomic_uintptr_t used;
+    uintptr_t start = atomic_fetch_add(&used, (size + 0x1fffff) & ~0x1ffffful);
+#ifdef DRIVER
+    return start + (1ul << 44);
+#else
+    return start + (1ul << 45);
+#endif
+}
+
+static int attribute(int which) {
+    switch (which) {
+    case 1 ... 7: return 1024; /* the limits of blocks and grids */
+    case 10: return 32;        /* the size of a warp */
+    case 39: return 2048;      /* a multiprocessor's threads */
+    case 75: return MAJOR;
+    case 20: case 76: case 110: case 128: return 0;
+    default: return 64;
+    }
+}
+
+#ifdef DRIVER
+static uintptr_t context_of(int device) { return 0x1000 + device; }
+GIVES(cuDriverGetVersion, int, 13000)
+GIVES(cuDeviceGetCount, int, DEVICES)
+GIVES(cuDeviceGet, int, device, int device)
+GIVES(cuDeviceGetAttribute, int, attribute(which), int which)
+GIVES(cuDeviceGetName, char, 0)
+GIVES(cuDeviceGetPCIBusId, char, 0)
+GIVES(cuDeviceCanAccessPeer, int, 0)
+GIVES(cuDeviceTotalMem_v2, size_t, MEMORY)
+GIVES(cuMemGetInfo_v2, size_t, *total = MEMORY, size_t *total)
+GIVES(cuMemGetAllocationGranularity, size_t, 2 << 20)
+GIVES(cuDevicePrimaryCtxRetain, uintptr_t, context_of(device), int device)
+GIVES(cuCtxGetCurrent, uintptr_t, context_of(current))
+GIVES(cuCtxGetDevice, int, current)
+GIVES(cuMemAlloc_v2, uintptr_t, take(size), size_t size)
+GIVES(cuMemAddressReserve, uintptr_t, take(size), size_t size)
+GIVES(cuMemAllocFromPoolAsync, uintptr_t, take(size), size_t size)
+GIVES(cuMemHostAlloc, void *, aligned_alloc(4096, size), size_t size)
+MAKES(cuMemCreate)
+MAKES(cuEventCreate)
+MAKES(cuStreamCreate)
+MAKES(cuStreamCreateWithPriority)
+MAKES(cuModuleLoadData)
+MAKES(cuModuleLoadFatBinary)
+MAKES(cuModuleGetFunction)
+MAKES(cuDeviceGetDefaultMemPool)
+int cuDevicePrimaryCtxGetState(int device, int *flags, int *on) { return *flags = 0, *on = 1, 0; }
+int cuCtxSetCurrent(uintptr_t context) { return current = context & 0xff, 0; }
+int cuMemFreeHost(void *start) { return free(start), 0; }
+int cuStreamIsCapturing(void *stream, int *status) { return *status = 0; }
+int cuStreamAddCallback(void *stream, void call(void *, int, void *), void *with) {
+    return call(stream, 0, with), 0;
+}
+int cuLaunchHostFunc(void *stream, void call(void *), void *with) { return call(with), 0; }
+#else
+GIVES(cudaDriverGetVersion, int, 13000)
+GIVES(cudaRuntimeGetVersion, int, 13000)
+GIVES(cudaGetDeviceCount, int, DEVICES)
+GIVES(cudaGetDevice, int, current)
+GIVES(cudaDeviceGetAttribute, int, attribute(which), int which)
+GIVES(cudaDeviceGetStreamPriorityRange, int, 0)
+GIVES(cudaMemGetInfo, size_t, *total = MEMORY, size_t *total)
+GIVES(cudaMalloc, uintptr_t, take(size), size_t size)
+GIVES(cudaMallocHost, void *, aligned_alloc(4096, size), size_t size)
+GIVES(cudaHostAlloc, void *, aligned_alloc(4096, size), size_t size)
+GIVES(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, int, 1)
+MAKES(cudaEventCreate)
+MAKES(cudaEventCreateWithFlags)
+MAKES(cudaStreamCreate)
+MAKES(cudaStreamCreateWithFlags)
+MAKES(cudaStreamCreateWithPriority)
+int cudaSetDevice(int device) { return current = device, 0; }
+int cudaFreeHost(void *start) { return free(start), 0; }
+int cudaStreamIsCapturing(void *stream, int *status) { return *status = 0; }
+int cudaPointerGetAttributes(int *attributes) { return *attributes = 0; }
+
+/* These fields of cudaDeviceProp are at the same places in CUDA 12 and 13. */
+int cudaGetDeviceProperties(int *words) {
+    memset(words, 0, 288);
+    for (int word = 72; word < 180; word++)
+        words[word] = 1024;
+    memcpy(&words[72], &MEMORY, sizeof MEMORY);
+    words[77] = attribute(10), words[90] = MAJOR, words[91] = 0;
+    return 0;
+}
+int cudaGetDeviceProperties_v2(int *words) __attribute__((alias("cudaGetDeviceProperties")));
+#endif
