@@ -34,6 +34,7 @@ const GO_BETWEENS: &[Files] = &[
     Library("libffi"), Libraries("libc10"), Libraries("libtorch"), Libraries("xla_"),
     Libraries("libxla_"), Libraries("libjax"), Libraries("libtensorflow"), Library("libjvm"),
     Library("libjnidispatch"), Libraries("libJCuda"), Libraries("liblwjgl"), Libraries("libsycl"),
+    Library("cuda_utils"), Library("hip_utils"),
 ];
 
 /// A Python package that releases each object when its user drops it, even as Python shuts down.
@@ -65,6 +66,11 @@ impl Manager {
 
 /// Frameworks whose NVTX ranges are all their own.
 pub const MARK_THEIR_OWN_WORK: [Files; 1] = [Library("xla_cuda_plugin")];
+
+/// The NVTX domains in which libraries mark their own work. Thrust and CUB have the first, in whichever
+/// file uses their templates, and TensorFlow has the second.
+pub const LIBRARIES_DOMAINS: [&str; 8] =
+    ["CCCL", "TSL", "NCCL", "DALI", "libcudf", "cudf_python", "librmm", "libkvikio"];
 
 /// A mistake that a forgotten handle gives away.
 struct Mistake {

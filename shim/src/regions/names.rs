@@ -110,7 +110,7 @@ impl Name {
         }
     }
 
-    fn bytes(&self) -> &[u8] {
+    pub fn bytes(&self) -> &[u8] {
         &self.bytes[..self.length.min(LONGEST)]
     }
 

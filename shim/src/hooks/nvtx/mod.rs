@@ -15,7 +15,7 @@ use crate::regions::open::{Annotator, Range};
 use crate::sys::pages::Reader;
 use crate::sys::{guarded, on_side_stack};
 use crate::{elf, settings};
-use gputrack_apis::habits::MARK_THEIR_OWN_WORK;
+use gputrack_apis::habits::{LIBRARIES_DOMAINS, MARK_THEIR_OWN_WORK};
 use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -161,8 +161,9 @@ impl Message for Attributes {
 }
 
 /// A string's handle is its number plus 1, so it takes no memory.
-extern "C" fn register<M: Message>(_domain: usize, text: usize) -> usize {
-    1 + guarded(|| Some(unless_in_call(|| M::name(text)).index())).unwrap_or(0)
+extern "C" fn register<M: Message>(domain: usize, text: usize) -> usize {
+    let name = || (domain != IGNORED).then(|| unless_in_call(|| M::name(text)).index());
+    1 + guarded(name).unwrap_or(0)
 }
 
 extern "C-unwind" fn register_from_python(domain: usize, text: usize) -> usize {
@@ -172,8 +173,14 @@ extern "C-unwind" fn register_from_python(domain: usize, text: usize) -> usize {
     handle
 }
 
-/// A domain only pairs pushes with pops. Its handle is made from its name, and null is the default.
+/// The handle of all the domains in which libraries mark their own work.
+const IGNORED: usize = usize::MAX;
+
+/// Any other only pairs pushes with pops. Its handle is made from its name, and null is the default.
 fn domain(name: Name) -> usize {
+    if LIBRARIES_DOMAINS.iter().any(|domain| name.bytes() == domain.as_bytes()) {
+        return IGNORED;
+    }
     1 + name.hash() as usize % usize::from(u16::MAX - Annotator::NVTX.0)
 }
 
@@ -195,7 +202,9 @@ extern "C" fn push<M: Message>(message: usize) -> i32 {
 }
 
 extern "C" fn push_in(domain: usize, attributes: usize) -> i32 {
-    regions::push(annotator(domain), || Attributes::name(attributes));
+    if domain != IGNORED {
+        regions::push(annotator(domain), || Attributes::name(attributes));
+    }
     NO_DEPTH
 }
 
@@ -204,7 +213,9 @@ extern "C" fn pop() -> i32 {
 }
 
 extern "C" fn pop_in(domain: usize) -> i32 {
-    regions::pop(annotator(domain));
+    if domain != IGNORED {
+        regions::pop(annotator(domain));
+    }
     NO_DEPTH
 }
 
@@ -215,8 +226,8 @@ extern "C" fn start<M: Message>(message: usize) -> u64 {
     number
 }
 
-extern "C" fn start_in(_domain: usize, attributes: usize) -> u64 {
-    start::<Attributes>(attributes)
+extern "C" fn start_in(domain: usize, attributes: usize) -> u64 {
+    if domain == IGNORED { 0 } else { start::<Attributes>(attributes) }
 }
 
 extern "C" fn end(number: u64) {
