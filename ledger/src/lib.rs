@@ -48,7 +48,7 @@ pub use losses::Event;
 pub use marks::*;
 pub use moment::*;
 pub use process::*;
-pub use python::Origin;
+pub use python::{Origin, is_generated};
 pub use python_line::PythonLine;
 pub use read::{has_writer, is_ledger, parse};
 pub use records::*;

@@ -6,7 +6,7 @@ use gputrack_apis::files::PACKAGE_FOLDERS;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     Own,
-    /// An installed package, its launcher, or code that was compiled from a string.
+    /// An installed package, its launcher, or generated code.
     Package,
     StandardLibrary,
 }
@@ -18,12 +18,14 @@ impl Origin {
     pub fn of(file: &str, function: &str) -> Self {
         let (folders, name) = file.rsplit_once('/').unwrap_or(("", file));
         let folders = || folders.split('/');
-        let is_generated = file.starts_with('<') && !TYPED_IN.iter().any(|s| file.starts_with(s));
         let is_launcher =
             folders().next_back() == Some("bin") && !name.contains('.') && function == "<module>";
         if file.starts_with("<frozen ") {
             Self::StandardLibrary
-        } else if is_generated || is_launcher || folders().any(|f| PACKAGE_FOLDERS.contains(&f)) {
+        } else if is_generated(file)
+            || is_launcher
+            || folders().any(|f| PACKAGE_FOLDERS.contains(&f))
+        {
             Self::Package
         } else if folders().zip(folders().skip(1)).any(is_standard_library) {
             Self::StandardLibrary
@@ -31,6 +33,20 @@ impl Origin {
             Self::Own
         }
     }
+}
+
+/// How the files that torch.fx and TensorFlow's AutoGraph write begin their names.
+const WRITTEN: [&str; 2] = ["fx_generated_", "__autograph_generated_file"];
+
+/// Whether code was compiled from a string, or written by a compiler.
+pub fn is_generated(file: &str) -> bool {
+    let name = file.rsplit('/').next().unwrap_or(file);
+    // Inductor's cache can be in any folder, and names each file by a hash in base 32.
+    let hash = name.strip_prefix('c').and_then(|name| name.strip_suffix(".py"));
+    let is_digit = |letter| matches!(letter, b'a'..=b'z' | b'2'..=b'7');
+    (file.starts_with('<') && !TYPED_IN.iter().any(|start| file.starts_with(start)))
+        || WRITTEN.iter().any(|start| name.starts_with(start))
+        || hash.is_some_and(|hash| hash.len() == 51 && hash.bytes().all(is_digit))
 }
 
 /// `lib/python3.12`, `lib64/python3.13t` or `lib/python312.zip`.
@@ -57,6 +73,10 @@ mod tests {
             ("/venv/lib/python3.12/site-packages/torch/nn/linear.py", "forward", Package),
             ("/usr/lib/python3/dist-packages/pyopencl/__init__.py", "build", Package),
             ("<string>", "__init__", Package),
+            ("<eval_with_key>.3 from /home/ann/model.py:12 in forward", "forward", Package),
+            ("/cache/5g/c5gq2mzdxkwl7hb3vy4tnc6rjfoaeu2ispw7dk3xm5lqzh4bn6ty.py", "call", Package),
+            ("/home/ann/torchinductor_bench/compare_the_kernels.py", "call", Own),
+            ("/tmp/__autograph_generated_filek2x9.py", "tf__step", Package),
             ("/usr/lib64/python3.13t/asyncio/events.py", "_run", StandardLibrary),
             ("/opt/lib/python312.zip/threading.py", "run", StandardLibrary),
             ("<frozen runpy>", "_run_code", StandardLibrary),

@@ -7,7 +7,7 @@ use super::objects::Objects;
 use crate::sys::frame_set::FrameSet;
 use crate::sys::memo::Memo;
 use crate::sys::pages::Reader;
-use gputrack_ledger::Origin;
+use gputrack_ledger::{Origin, is_generated};
 use std::hash::{BuildHasher, Hash};
 
 /// The [`Summary`] of each frame seen. It can be that of earlier code at the same address.
@@ -29,8 +29,10 @@ const MODEL_METHODS: [&str; 4] = ["forward", "_call_impl", "tree_map", "init_wit
 impl Summary {
     fn of(line: Option<Line>) -> u64 {
         line.map_or(NO_LINE, |line| {
+            // Each compilation gives its code a new name, which must not make a new call path.
+            let file = Some(&line.file).filter(|file| !is_generated(file));
             let model = if MODEL_METHODS.contains(&&*line.function) { RUNS_A_MODEL } else { 0 };
-            hash(&line) << 3 | model | line.origin() as u64
+            hash((file, &line.function, line.number)) << 3 | model | line.origin() as u64
         })
     }
 
