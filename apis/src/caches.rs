@@ -133,7 +133,8 @@ pub const CACHES: &[Cache] = &[
         holds_handles: true,
         capacity: Capacity::Unbounded,
         bound: "one for each operation and set of types",
-        setting: "cupy.clear_memo() empties it",
+        setting: "cupy.clear_memo() empties it, and a value that changes belongs in a kernel's \
+                  arguments and not in its source",
         link: "https://docs.cupy.dev/en/stable/reference/generated/cupy.memoize.html",
     },
 ];

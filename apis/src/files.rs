@@ -11,6 +11,8 @@ pub enum Files {
     Libraries(&'static str),
     /// The modules of a Python package, and of the packages inside it.
     Package(&'static str),
+    /// One Python module of a package.
+    Module(&'static str, &'static str),
 }
 
 impl Files {
@@ -22,6 +24,9 @@ impl Files {
             Self::Libraries(start) => name.starts_with(start),
             Self::Package(package) => {
                 (is_extension_module(name) || name.ends_with(".py")) && is_in(folders, package)
+            }
+            Self::Module(package, module) => {
+                name.strip_suffix(".py") == Some(module) && is_in(folders, package)
             }
         }
     }

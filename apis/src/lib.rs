@@ -3,12 +3,13 @@
 //! The [`FAMILIES`] say which functions are GPU calls, and [`handles`] says what each of those
 //! creates or releases. The shim asks both while the program runs.
 //!
-//! [`pools`], [`caches`] and [`habits`] are what libraries and frameworks are known to do with memory,
-//! and [`files`] tells which of them a file belongs to.
+//! [`pools`], [`caches`], [`compilers`] and [`habits`] are what libraries and frameworks are known to do
+//! with memory, and [`files`] tells which of them a file belongs to.
 
 #![forbid(unsafe_code)]
 
 pub mod caches;
+pub mod compilers;
 mod families;
 pub mod files;
 pub mod habits;

@@ -152,6 +152,10 @@ impl Cohorts {
         self
     }
 
+    pub fn forget_first_times(&mut self) {
+        self.all_mut().iter_mut().for_each(|cohort| cohort.first_times = 0);
+    }
+
     /// It must be later than the others.
     #[inline]
     pub fn push(&mut self, cohort: Cohort) {

@@ -45,7 +45,7 @@ pub fn duration(seconds: f64) -> String {
 pub fn with_noun(number: &str, noun: &str) -> String {
     if number == "1" {
         format!("1 {noun}")
-    } else if noun.ends_with('s') {
+    } else if noun.ends_with('s') || noun.ends_with("ch") {
         format!("{number} {noun}es")
     } else if let Some(stem) = noun.strip_suffix("ry") {
         format!("{number} {stem}ries")

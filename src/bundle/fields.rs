@@ -114,6 +114,7 @@ fn finding(finding: &Finding, redactor: &mut Redactor) -> Finding {
         one_time: finding.one_time,
         stacks: finding.stacks.iter().map(|each| stack(each, redactor)).collect(),
         caused_by: finding.caused_by.as_ref().map(|cause| key(cause, redactor)),
+        compiler: finding.compiler.clone(),
         calls: finding.calls,
         unit: finding.unit,
         per_step: finding.per_step,

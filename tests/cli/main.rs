@@ -13,6 +13,7 @@ mod bundle_privacy;
 mod callers;
 mod check;
 mod check_formats;
+mod compilations;
 mod containers;
 mod devices;
 mod diff;

@@ -98,7 +98,7 @@ fn what_python_frees_at_exit_keeps_its_region() {
     assert_eq!(growing(&serve("healthy")).len(), 0);
 }
 
-fn packages_of(environment: &Path) -> PathBuf {
+pub fn packages_of(environment: &Path) -> PathBuf {
     environment
         .join("lib")
         .read_dir()

@@ -89,6 +89,23 @@ def test_pools_own_counters(lab, job, variant, threads):
     assert not finding["regions"]
 
 
+@pytest.mark.parametrize(
+    ("job", "compiler"),
+    [("jax_shapes", "JAX"), ("numba_closures", "Numba"), ("torch_static_shapes", "torch.compile")],
+)
+@pytest.mark.parametrize("variant", ["healthy", "leak"])
+def test_compiling_again_and_again(lab, job, compiler, variant):
+    needs(job.split("_")[0])
+    command = [sys.executable, PROGRAMS / "recompiling.py", job, variant]
+    report = lab.watch(command, [], XLA_PYTHON_CLIENT_MEM_FRACTION=".03")
+    if variant == "healthy":
+        assert not report.findings(verdict="growing") + report.outside("growing")
+        return
+    finding = only_cause(report)
+    assert finding["compiler"] == compiler
+    assert "compiles here" in blamed_line(finding, "recompiling.py")
+
+
 # JAX maps each array by itself, in pages of 2 MiB.
 @pytest.mark.parametrize(("framework", "mib"), [("jax", 600), ("cupy", 300)])
 def test_arrays_without_pool(lab, framework, mib):

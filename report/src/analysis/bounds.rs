@@ -16,8 +16,13 @@ use gputrack_apis::pools::KnownPool;
 
 use gputrack_ledger::Site;
 
-const SMALL_CACHE: Bound =
-    Bound { objects: None, is_in_container: false, has_sizes: false, is_small_cache: true };
+const SMALL_CACHE: Bound = Bound {
+    objects: None,
+    is_in_container: false,
+    has_sizes: false,
+    is_for_new_code: false,
+    is_small_cache: true,
+};
 
 /// The application's objects of one group.
 struct Holder {
@@ -81,6 +86,7 @@ fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) 
             if is_pinned { SMALL_CACHE } else { library_bound(&key, holders, &containers) };
         move |site: &Site| match site.is_applications() {
             _ if is_cache && is_in_cache(facts, &key, site) => SMALL_CACHE,
+            true if key.is_code() => Bound { is_for_new_code: true, ..Bound::default() },
             true => made_for_blocks(facts, &key, site, all_pools)
                 .unwrap_or_else(|| reserve_bound(facts, &key, site, pools)),
             false => for_library,
@@ -159,6 +165,11 @@ fn library_bound(key: &FindingKey, holders: &[Holder], containers: &[FindingKey]
         objects: steady.map(|holder| holder.objects).reduce(together),
         is_in_container: containers.iter().any(|container| fills(key, container)),
         has_sizes: Work::of(&key.api).is_some_and(Work::is_unbounded),
+        is_for_new_code: holders.iter().any(|holder| {
+            holder.key.is_code()
+                && holder.objects.verdict == Verdict::Growing
+                && pins(&holder.key, key)
+        }),
         is_small_cache: false,
     }
 }

@@ -83,9 +83,10 @@ impl Group {
         };
         self.sites.sort_by_key(|site| (site.verdict(), std::cmp::Reverse(weight(site))));
 
-        // The sum has the bound of its weightiest site.
+        // The sum has the bound of its weightiest site. New code from many call paths is start-up.
         let lead = self.sites.first().map_or(self.total, |site| site.record);
-        let summed = SiteVerdict::judge(facts, self.id, self.total, bound(&lead));
+        let bound = Bound { is_for_new_code: false, ..bound(&lead) };
+        let summed = SiteVerdict::judge(facts, self.id, self.total, bound);
         self.summed = summed.filter(|sum| sum.growth().is_some_and(|all| self.is_more(all)));
     }
 

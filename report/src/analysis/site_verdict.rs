@@ -99,7 +99,10 @@ impl SiteVerdict {
     /// None for a site that kept nothing.
     pub fn judge(facts: &Facts, id: SiteId, site: Site, bound: Bound) -> Option<Self> {
         let (counters, history) = closed(facts, &site);
-        let evidence = Evidence { bound, ..evidence(facts, &site, &counters, history.as_ref())? };
+        let mut evidence =
+            Evidence { bound, ..evidence(facts, &site, &counters, history.as_ref())? };
+        // Modules are never searched for, and a warm-up that has stopped compiling is no doubt.
+        evidence.is_unsearched &= !bound.is_for_new_code;
         let last_peak = history.as_ref().map(History::last_peak).filter(|tick| tick.0 > 0);
         Some(Self {
             id,

@@ -78,6 +78,8 @@ pub struct Bound {
     pub is_in_container: bool,
     /// Its first times are new sizes, of which a program can have any number.
     pub has_sizes: bool,
+    /// Its first times are those of code that keeps being compiled, and so are no start-up.
+    pub is_for_new_code: bool,
     /// It is part of a documented cache that is still small.
     pub is_small_cache: bool,
 }

@@ -17,7 +17,10 @@ pub struct Site<'a> {
 
 impl<'a> Site<'a> {
     pub(super) fn of(evidence: &'a Evidence) -> Self {
-        let cohorts = survivors::at_end_of_work(evidence).unwrap_or_else(Cohorts::zeroed);
+        let mut cohorts = survivors::at_end_of_work(evidence).unwrap_or_else(Cohorts::zeroed);
+        if evidence.bound.is_for_new_code {
+            cohorts.forget_first_times();
+        }
         let released =
             cohorts.all().iter().fold(0, |sum, part| part.released_size.saturating_add(sum));
         let kept = evidence.counters.kept().max(evidence.counters.level.saturating_add(released));

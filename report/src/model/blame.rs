@@ -18,6 +18,8 @@ pub enum Blame {
     Reserve { pool: &'static str, fullest: Option<(&'static str, Usage)>, is_emptied: bool },
     /// A pool took the memory while graphs were captured, of which so many were instantiated.
     ForGraphs { pool: &'static str, captures: u64, instantiated: u64 },
+    /// It is kept with the code that the application has compiled.
+    Compiled,
     /// It was allocated between GPU calls, by the application or by any library.
     BetweenCalls,
     /// It is the private memory of so many forked workers, and may be mostly copies of their parent's pages.
@@ -67,6 +69,7 @@ impl Blame {
         match self {
             Self::Forgotten(_, None)
             | Self::Callback(_)
+            | Self::Compiled
             | Self::Held { .. }
             | Self::ForHeldBlocks { .. } => Owner::Application,
             Self::Library { .. } | Self::LostByPackage(..) => Owner::Library,

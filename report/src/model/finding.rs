@@ -3,6 +3,7 @@
 use super::{Blame, Observed, Stack};
 use gputrack_apis::Resource;
 use gputrack_apis::caches::Cache;
+use gputrack_apis::compilers::CODE;
 use gputrack_ledger::{HEAP, Kind};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -52,6 +53,11 @@ impl FindingKey {
         }
     }
 
+    /// Whether it counts objects that hold compiled code.
+    pub fn is_code(&self) -> bool {
+        CODE.contains(&self.object_type())
+    }
+
     /// Whether nothing says that the two are on different devices.
     pub fn may_share_device(&self, other: &Self) -> bool {
         self.device.zip(other.device).is_none_or(|(one, other)| one == other)
@@ -72,6 +78,9 @@ pub struct Finding {
     pub stacks: Vec<Stack>,
     /// The finding whose objects pin this memory.
     pub caused_by: Option<FindingKey>,
+    /// The compiler that runs again and again, if that is why it grows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compiler: Option<String>,
     /// What it was judged against: the API's calls, all GPU calls, a library's loads or steps.
     #[serde(default)]
     pub calls: u64,

@@ -5,6 +5,7 @@
 
 mod breakdown;
 mod clock;
+mod compilations;
 mod footer;
 pub mod frames;
 mod full;

@@ -1,6 +1,6 @@
 //! One finding in words.
 
-use super::clock;
+use super::{clock, compilations};
 use crate::model::{
     Finding, FindingKey, Kind, Owner, Process, Reachability, Report, Resource, Stack, Unit, Verdict,
 };
@@ -35,7 +35,7 @@ pub fn unit(key: &FindingKey, told: Option<Unit>) -> &'static str {
     }
 }
 
-fn noun(key: &FindingKey) -> &str {
+pub(super) fn noun(key: &FindingKey) -> &str {
     match key.resource {
         Resource::Fd => "file descriptor",
         Resource::Thread => "thread",
@@ -200,6 +200,7 @@ pub fn explanation(report: &Report, finding: &Finding) -> Vec<String> {
     let is_pools = finding.owner == Owner::Unknown && finding.pool().is_some();
     [
         spread(report, finding),
+        compilations::line(report, finding),
         Some(ownership(finding)),
         fate(finding).filter(|_| !is_pools),
         finding.remedy.clone(),

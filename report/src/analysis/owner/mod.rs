@@ -5,6 +5,7 @@
 
 mod arrays;
 mod case;
+mod compilations;
 mod doubts;
 mod evidence;
 mod makers;
@@ -33,6 +34,7 @@ pub fn assign(facts: &Facts, groups: &[Group], pools: &[Pool], findings: &mut [F
         finding.caused_by = cause.filter(|&it| it != index).map(|it| groups[it].key.clone());
         (finding.owner, finding.blame) = (blame.owner(), Some(blame));
     }
+    compilations::gather(facts, findings);
 }
 
 /// Memory that a graph's launch allocated keeps alive all that the graph did.

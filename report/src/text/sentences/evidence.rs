@@ -53,6 +53,7 @@ pub fn of(key: &FindingKey, blame: &Blame) -> String {
                 many => format!("{} graphs were", grouped(*many)),
             }
         ),
+        Blame::Compiled => "it grows with the code that is compiled".into(),
         Blame::BetweenCalls => "the program or a library allocated it between GPU calls".into(),
         Blame::Workers { count: workers, are_copies } => format!(
             "it is the private memory of {} with no GPU call, most of it {}",

@@ -1,7 +1,8 @@
-//! What to do, where the evidence shows a known pool, cache or mistake.
+//! What to do, where the evidence shows a known compiler, pool, cache or mistake.
 
 use crate::model::{Blame, Finding, Kind, Owner, Reachability, Resource, Stack, Verdict};
 use gputrack_apis::caches::Cache;
+use gputrack_apis::compilers::Compiler;
 use gputrack_apis::habits;
 use gputrack_apis::pools::KnownPool;
 
@@ -18,6 +19,9 @@ const COPIES: &str = "A forked process copies each page that it writes to, and P
 pub fn of(finding: &Finding, called: &[&str]) -> Option<String> {
     if finding.verdict > Verdict::Inconclusive {
         return None;
+    }
+    if let Some(compiler) = finding.compiler.as_deref().and_then(Compiler::by_name) {
+        return Some(format!("{}. See {}", compiler.advice, compiler.link));
     }
     let known = || for_pool(finding).or_else(|| for_cache(finding));
     known().or_else(|| for_mistake(finding, called).map(str::to_owned))
