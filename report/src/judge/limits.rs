@@ -24,6 +24,7 @@ impl Site<'_> {
         };
         // A table has few blocks whatever it holds, so it is told by when it last grew.
         let is_table = reason == Reason::Climbing && growth.is_some_and(|it| it.is_table());
+        let is_in_blocks = matches!(reason, Reason::Steady | Reason::Climbing) && !is_table;
         let last_peak = self.evidence.history.map(|history| history.last_peak());
         let follows = |objects: Objects| match is_table {
             true => objects.most as f64 >= FEWEST_REPEATS && last_peak <= Some(objects.last_peak),
@@ -49,7 +50,7 @@ impl Site<'_> {
             {
                 Reason::InContainer
             }
-            _ if reason == Reason::Steady && growth.is_some_and(|it| self.is_per_thread(it)) => {
+            _ if is_in_blocks && growth.is_some_and(|it| self.is_per_thread(it)) => {
                 Reason::PerThread
             }
             _ => reason,
