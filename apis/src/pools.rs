@@ -1,12 +1,13 @@
 //! Frameworks' memory pools. A pool takes memory from a GPU API in large pieces, and hands out blocks.
 
+use crate::Resource;
 use crate::files::Files::{self, Libraries, Library, Package};
 use std::collections::BTreeMap;
 
-/// Set to 1, it has `gputrack run` turn off the pools other than PyTorch's.
+/// Set to 1, it has `gputrack run` turn off the pools that programs can do without.
 pub const NO_POOLS: &str = "GPUTRACK_NO_POOLS";
 
-/// What the blocks of a pool are called, where the shim has a hook that sees them.
+/// What the blocks of a pool are called.
 #[derive(PartialEq)]
 pub struct Blocks {
     /// A finding's `api` and `library`. No GPU library's name has a space.
@@ -30,7 +31,7 @@ pub struct Cure {
 #[derive(PartialEq)]
 pub struct KnownPool {
     pub name: &'static str,
-    pub blocks: Option<Blocks>,
+    pub blocks: Blocks,
     /// The APIs that it takes its memory from.
     apis: &'static [&'static str],
     /// The code that calls them.
@@ -62,19 +63,21 @@ const DEVICE: &[&str] = &[
 const PINNED: &[&str] = &["cudaHostAlloc", "cudaHostRegister", "hipHostMalloc"];
 /// SYCL's layers, which lie between a pool and the API.
 const RELAYS: [Files; 3] = [Libraries("libsycl"), Libraries("libur_"), Library("libumf")];
+const ONE_FOR_EACH_SIZE: &str = "The pool keeps each freed block for a later one of its size, once its \
+    copies are done. Use fewer sizes, and queue fewer copies at a time";
 const TURN_IT_OFF: &str =
     "Run again with `gputrack run --no-pools`: what the program keeps then shows, with its line";
 
 pub const POOLS: &[KnownPool] = &[
     KnownPool {
         name: "PyTorch's pool",
-        blocks: Some(Blocks {
+        blocks: Blocks {
             api: "torch.Tensor",
             library: "PyTorch pool",
             noun: "tensor",
             advice: "Keep .item() or .detach().cpu() in place of a tensor, which also holds all \
                      that its gradient needs.",
-        }),
+        },
         apis: DEVICE,
         files: &[Library("libc10_cuda"), Library("libc10_hip"), Library("libc10_xpu")],
         switch: Some(("PYTORCH_NO_CUDA_MEMORY_CACHING", "1")),
@@ -91,24 +94,29 @@ pub const POOLS: &[KnownPool] = &[
     },
     KnownPool {
         name: "PyTorch's pinned pool",
-        blocks: None,
+        blocks: Blocks {
+            api: "torch.Tensor",
+            library: "PyTorch pinned pool",
+            noun: "pinned tensor",
+            advice: "Pinned tensors come from pin_memory() and from non-blocking copies to the host. \
+                     Reuse them, or keep copies that are not pinned.",
+        },
         apis: PINNED,
         files: &[Library("libtorch_cuda"), Library("libtorch_hip")],
         switch: None,
-        advice: "Look for pinned tensors that are kept; the pool also keeps a block for each power \
-                 of two that it has been asked for",
+        advice: ONE_FOR_EACH_SIZE,
         cures: &[],
         link: "https://docs.pytorch.org/docs/stable/notes/cuda.html#memory-management",
     },
     KnownPool {
         name: "CuPy's pool",
-        blocks: Some(Blocks {
+        blocks: Blocks {
             api: "cupy.ndarray",
             library: "CuPy pool",
             noun: "array",
             advice: "Keep .get() or .item() in place of an array. A slice is a view, which holds \
                      the whole array, so keep its .copy().",
-        }),
+        },
         apis: DEVICE,
         files: &[Package("cupy_backends")],
         switch: Some((NO_POOLS, "1")),
@@ -123,22 +131,27 @@ pub const POOLS: &[KnownPool] = &[
     },
     KnownPool {
         name: "CuPy's pinned pool",
-        blocks: None,
+        blocks: Blocks {
+            api: "cupy.ndarray",
+            library: "CuPy pinned pool",
+            noun: "pinned array",
+            advice: "Reuse pinned arrays, or keep their .copy(), which is not pinned.",
+        },
         apis: PINNED,
         files: &[Package("cupy_backends")],
         switch: Some((NO_POOLS, "1")),
-        advice: TURN_IT_OFF,
+        advice: ONE_FOR_EACH_SIZE,
         cures: &[],
         link: "https://docs.cupy.dev/en/stable/user_guide/memory.html",
     },
     KnownPool {
         name: "JAX's pool",
-        blocks: Some(Blocks {
+        blocks: Blocks {
             api: "jax.Array",
             library: "JAX pool",
             noun: "array",
             advice: "Keep jax.device_get() or .item() in place of an array.",
-        }),
+        },
         apis: DEVICE,
         files: &[Library("xla_cuda_plugin"), Library("xla_rocm_plugin")],
         switch: Some(("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")),
@@ -148,12 +161,12 @@ pub const POOLS: &[KnownPool] = &[
     },
     KnownPool {
         name: "TensorFlow's pool",
-        blocks: Some(Blocks {
+        blocks: Blocks {
             api: "tf.Tensor",
             library: "TensorFlow pool",
             noun: "tensor",
             advice: "Keep .numpy() in place of a tensor.",
-        }),
+        },
         apis: DEVICE,
         files: &[
             Library("libtensorflow"),
@@ -168,13 +181,13 @@ pub const POOLS: &[KnownPool] = &[
     },
     KnownPool {
         name: "ONNX Runtime's pool",
-        blocks: Some(Blocks {
+        blocks: Blocks {
             api: "onnxruntime.OrtValue",
             library: "ONNX Runtime pool",
             noun: "tensor",
             advice: "Keep .numpy() in place of an OrtValue. An IOBinding holds its outputs and a \
                      session its weights, so reuse those.",
-        }),
+        },
         apis: DEVICE,
         files: &[
             Library("libonnxruntime_providers_cuda"),
@@ -193,16 +206,16 @@ pub const POOLS: &[KnownPool] = &[
     },
     KnownPool {
         name: "RMM's pool",
-        blocks: Some(Blocks {
+        blocks: Blocks {
             api: "rmm.DeviceBuffer",
             library: "RMM pool",
             noun: "buffer",
             advice: "Keep a copy on the host in place of a frame or an array. A slice is a view, \
                      which holds the whole buffer.",
-        }),
+        },
         apis: DEVICE,
         files: &[Library("librmm"), Package("rmm")],
-        switch: Some((NO_POOLS, "1")),
+        switch: None,
         advice: "The pool keeps freed blocks that later buffers don't fit. Give it a larger initial \
                  size, or use CudaAsyncMemoryResource",
         cures: &[],
@@ -210,14 +223,12 @@ pub const POOLS: &[KnownPool] = &[
     },
 ];
 
-/// What `--no-pools` sets. CuPy and RMM have no variable, and PyTorch's pool stays on.
+/// What `--no-pools` sets. CuPy has no variable. PyTorch's pool stays on, and so does TensorFlow's,
+/// since each of its other allocators stops some programs.
 /// Numba has no pool, but a queue of arrays that wait to be freed.
-pub const SWITCHES: [(&str, &str); 5] = [
+pub const SWITCHES: [(&str, &str); 3] = [
     (NO_POOLS, "1"),
     ("XLA_PYTHON_CLIENT_ALLOCATOR", "platform"),
-    // With `cuda_malloc`, older releases stop at start-up for lack of statistics.
-    ("TF_GPU_ALLOCATOR", "cuda_malloc_async"),
-    ("CUDF_PANDAS_RMM_MODE", "cuda"),
     ("NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT", "0"),
 ];
 
@@ -254,9 +265,7 @@ pub fn is_pool_switch(name: &str) -> bool {
 impl KnownPool {
     /// The pool whose blocks are reported under this library's name.
     pub fn with_blocks(library: &str) -> Option<(&'static Self, &'static Blocks)> {
-        POOLS
-            .iter()
-            .find_map(|pool| Some((pool, pool.blocks.as_ref().filter(|it| it.library == library)?)))
+        POOLS.iter().map(|pool| (pool, &pool.blocks)).find(|it| it.1.library == library)
     }
 
     /// The pool that calls `api` by way of these files, innermost first.
@@ -272,6 +281,10 @@ impl KnownPool {
     pub fn making(api: &str) -> Option<&'static Self> {
         let (_, name) = MADE_FOR_BLOCKS.iter().find(|it| it.0 == api)?;
         POOLS.iter().find(|pool| pool.name == *name)
+    }
+
+    pub fn resource(&self) -> Resource {
+        if self.apis == PINNED { Resource::Pinned } else { Resource::Device }
     }
 
     /// Whether this file has the code that takes its memory.

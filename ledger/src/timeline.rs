@@ -43,6 +43,10 @@ pub struct PoolLevel {
     /// The source of its blocks.
     pub source: SourceId,
     pub unused: [u16; 3],
+    /// The part of `in_use` that was not asked for.
+    pub rounding: u64,
+    /// The part of `reserved` that graphs' private pools have.
+    pub for_graphs: u64,
 }
 
 pub fn seconds(nanoseconds: u64) -> f64 {

@@ -190,7 +190,13 @@ fn timing(Timing { since, per_hour, last_rose, still_rising }: Timing) -> Timing
 }
 
 fn pool(pool: &Pool, redactor: &Redactor) -> Pool {
-    let usage = |&Usage { time, in_use, reserved }: &Usage| Usage { time, in_use, reserved };
+    let usage = |&Usage { time, in_use, reserved, rounding, for_graphs }: &Usage| Usage {
+        time,
+        in_use,
+        reserved,
+        rounding,
+        for_graphs,
+    };
     Pool {
         name: redactor.name(&pool.name),
         process: pool.process,

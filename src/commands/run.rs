@@ -34,7 +34,7 @@ pub struct Args {
     /// Skip the search for lost blocks and objects at exit [env: GPUTRACK_NO_SCAN]
     #[arg(long)]
     no_scan: bool,
-    /// Turn off CuPy's, JAX's, TensorFlow's, RMM's and Numba's pools, so that each array shows with its line [env: GPUTRACK_NO_POOLS]
+    /// Turn off CuPy's, JAX's, RMM's and Numba's pools, so that each array shows with its line [env: GPUTRACK_NO_POOLS]
     #[arg(long)]
     no_pools: bool,
     /// Keep each ledger beside its report [env: GPUTRACK_KEEP_LEDGER]

@@ -10,7 +10,15 @@ from typing import Any
 
 
 def without_cupy_pools(cupy: Any) -> None:
-    cupy.cuda.set_allocator(None)
+    pool, direct = cupy.get_default_memory_pool(), cupy.cuda.memory._malloc
+
+    def allocate(size: int) -> Any:
+        # A graph goes on using what was freed during its capture, which only a pool keeps mapped.
+        stream = cupy.cuda.get_current_stream()
+        is_capturing = stream.ptr and not cupy.cuda.runtime.is_hip and stream.is_capturing()
+        return pool.malloc(size) if is_capturing else direct(size)
+
+    cupy.cuda.set_allocator(allocate)
     cupy.cuda.set_pinned_memory_allocator(None)
 
 

@@ -74,8 +74,8 @@ fn a_pool_that_is_not_seen_into_is_named_and_fails_the_check() {
     lab.write("site-packages/rmm/__init__.py", "");
     for (file, name, has_switch) in [
         ("xla_cuda_plugin.so", "JAX 9.1.0", true),
-        ("libtensorflow_framework.so", "TensorFlow's pool", true),
-        ("site-packages/rmm/memory_resource.abi3.so", "RMM's pool", true),
+        ("libtensorflow_framework.so", "TensorFlow's pool", false),
+        ("site-packages/rmm/memory_resource.abi3.so", "RMM's pool", false),
         ("libonnxruntime_providers_cuda.so", "ONNX Runtime's pool", false),
     ] {
         lab.write(file, std::fs::read(&unknown).unwrap());

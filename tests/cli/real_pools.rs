@@ -7,6 +7,8 @@ use std::path::PathBuf;
 
 const MIB: u64 = 1 << 20;
 const SCRIPT: &str = "pools/frameworks.py";
+const TORCH: &str = "pools/real_torch.py";
+const CUPY: &str = "pools/real_cupy.py";
 
 struct Framework {
     lab: Lab,
@@ -23,9 +25,15 @@ impl Framework {
         Some(Self { lab, python })
     }
 
-    fn run(&self, options: &str, words: &str) -> (Outcome, Value) {
-        let run = self.lab.command(&format!("run {options} --")).arg(&self.python);
-        let run = run.arg(source(SCRIPT)).args(words).env("LD_LIBRARY_PATH", self.lab.path(""));
+    /// A real runtime that is linked in would take the stand-in for a real driver.
+    fn remove_driver(&self) {
+        std::fs::remove_file(self.lab.path("libcuda.so.1")).unwrap();
+    }
+
+    /// `launcher` has gputrack's options, or a command that starts Python.
+    fn run(&self, launcher: &str, script: &str, words: &str) -> (Outcome, Value) {
+        let run = self.lab.command(&format!("run {launcher}")).arg(&self.python);
+        let run = run.arg(source(script)).args(words).env("LD_LIBRARY_PATH", self.lab.path(""));
         let outcome = run.env("TF_CPP_MIN_LOG_LEVEL", "3").native().succeeded();
         let report = json_of(&outcome.files()[0]);
         (outcome, report)
@@ -34,12 +42,9 @@ impl Framework {
     /// The job keeps 1 MiB a step at its line, and its twin is clean.
     fn tells_the_leak(&self, job: &str, threads: u32, api: &str) {
         for (variant, answer) in [("keep", ": 1 leak"), ("drop", "nothing grows")] {
-            let (outcome, report) = self.run("", &format!("{job} {threads} {variant}"));
+            let (outcome, report) = self.run("", SCRIPT, &format!("{job} {threads} {variant}"));
             assert_lacks(&outcome.says(answer).stderr, "inconclusive");
-            let counted: u64 = outcome.stdout.trim().parse().unwrap();
-            let pool = report["pools"].as_array().unwrap().iter().find(|it| it["device"] == 1);
-            let seen = pool.unwrap()["in_use"].as_u64().unwrap();
-            assert!(seen.abs_diff(counted) <= counted / 100, "{seen}, and not {counted}");
+            assert_as_counted(&outcome, pool(&report, "device", 1));
             if variant == "keep" {
                 outcome.says(&format!("made at frameworks.py:{}", line_marked(SCRIPT, job)));
                 let facts = ["api", "device", "owner"].map(|field| &report["findings"][0][field]);
@@ -49,6 +54,20 @@ impl Framework {
             }
         }
     }
+}
+
+fn pool<'a>(report: &'a Value, field: &str, value: impl Into<Value> + Copy) -> &'a Value {
+    report["pools"].as_array().unwrap().iter().find(|it| it[field] == value.into()).unwrap()
+}
+
+fn printed(outcome: &Outcome) -> u64 {
+    outcome.stdout.trim().parse().unwrap()
+}
+
+#[track_caller]
+fn assert_as_counted(outcome: &Outcome, pool: &Value) {
+    let (seen, counted) = (pool["in_use"].as_u64().unwrap(), printed(outcome));
+    assert!(seen.abs_diff(counted) <= counted / 100, "{seen}, and not {counted}");
 }
 
 #[test]
@@ -70,10 +89,92 @@ fn onnx_runtimes_tensors_grow_at_their_line() {
 fn rmms_buffers_grow_at_their_line() {
     for install in ["rmm-25.10.0", "rmm-26.10.0"] {
         let Some(rmm) = Framework::new(install, "") else { return };
-        // Its own runtime would take the stand-in for a real driver.
-        std::fs::remove_file(rmm.lab.path("libcuda.so.1")).unwrap();
+        rmm.remove_driver();
         for threads in [1, 4] {
             rmm.tells_the_leak("rmm", threads, "rmm.DeviceBuffer");
         }
     }
+}
+
+#[test]
+fn jaxs_arrays_grow_at_their_line_and_are_counted_under_asynchronous_dispatch() {
+    for install in ["jax-0.10.2", "jax-0.12.1"] {
+        let Some(jax) = Framework::new(install, "") else { return };
+        jax.tells_the_leak("jax", 4, "jax.Array");
+        for variant in ["keep", "drop"] {
+            let launcher = "env PJRT_GPU_ENABLE_ASYNC_DISPATCH=1";
+            let (outcome, report) = jax.run(launcher, SCRIPT, &format!("jax 1 {variant}"));
+            assert_as_counted(&outcome, pool(&report, "device", 1));
+            assert_eq!(outcome.stderr.contains("GROWING       jax.Array"), variant == "keep");
+        }
+    }
+}
+
+#[test]
+fn an_old_cupy_is_seen_into_and_keeps_its_pool_for_captures_when_that_is_off() {
+    let Some(cupy) = Framework::new("cupy-oldest", "cupy*/**/*.so") else { return };
+    cupy.tells_the_leak("cupy", 4, "cupy.ndarray");
+    assert_eq!(cupy.run("--no-pools", CUPY, "capture good").0.stdout, format!("0\n{MIB}\n"));
+}
+
+#[test]
+fn cupys_pinned_arrays_grow_at_their_line_with_their_rounding() {
+    for (install, binaries) in [("cupy", ""), ("cupy-oldest", "cupy*/**/*.so")] {
+        let Some(cupy) = Framework::new(install, binaries) else { return };
+        if binaries.is_empty() {
+            cupy.remove_driver();
+        }
+        let (outcome, report) = cupy.run("", CUPY, "pinned bad");
+        let line = line_marked(CUPY, "pinned");
+        outcome.says(&format!("pinned arrays made at real_cupy.py:{line}"));
+        let pinned = pool(&report, "resource", "pinned");
+        assert_eq!(json!([pinned["in_use"], pinned["rounding"]]), json!([100 * MIB, 25 * MIB]));
+        cupy.run("", CUPY, "pinned good").0.says("nothing grows");
+    }
+}
+
+fn pytorch() -> Option<Framework> {
+    Framework::new("torch", "torch/lib/lib*.so")
+}
+
+#[test]
+fn pytorchs_pinned_tensors_grow_at_their_line_and_their_rounding_is_told() {
+    let Some(torch) = pytorch() else { return };
+    let (outcome, report) = torch.run("", TORCH, "pinned bad");
+    let line = line_marked(TORCH, "pinned");
+    outcome.says(": 1 leak").says(&format!("pinned tensors made at real_torch.py:{line}"));
+    assert_as_counted(&outcome, pool(&report, "resource", "pinned"));
+    torch.run("", TORCH, "pinned good").0.says("nothing grows");
+    for (variant, rounding) in [("bad", 12 * 7 * MIB), ("good", 0)] {
+        let (outcome, report) = torch.run("", TORCH, &format!("rounding {variant}"));
+        let pinned = pool(&report, "resource", "pinned");
+        assert_as_counted(outcome.says("nothing grows"), pinned);
+        assert_eq!(pinned["rounding"], rounding);
+        assert_eq!(outcome.stderr.contains("84.0 MiB from rounding"), rounding > 0);
+    }
+}
+
+#[test]
+fn a_loaders_pinned_batches_are_no_leak_and_no_steps() {
+    let Some(torch) = pytorch() else { return };
+    torch
+        .run("", TORCH, "training bad")
+        .0
+        .says(": 1 leak")
+        .says("+1.0 MiB of device memory per step");
+    torch.run("", TORCH, "training good").0.says("nothing grows");
+}
+
+#[test]
+fn graphs_private_pools_are_told_from_the_main_one() {
+    let Some(torch) = pytorch() else { return };
+    let (outcome, report) = torch.run("", TORCH, "captures bad");
+    outcome.says("by graphs' private pools").says("private pool is never released");
+    let [reserved, for_graphs] =
+        ["reserved", "for_graphs"].map(|it| pool(&report, "device", 0)[it].as_u64().unwrap());
+    // The end of the work may be put before the last capture.
+    assert!(printed(&outcome) - for_graphs <= 16 * MIB && reserved - for_graphs == 18 * MIB);
+    let (outcome, report) = torch.run("", TORCH, "captures good");
+    assert_lacks(&outcome.stderr, "GROWING");
+    assert!(pool(&report, "device", 0)["for_graphs"].as_u64() <= Some(16 * MIB));
 }

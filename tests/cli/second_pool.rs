@@ -10,7 +10,7 @@ use std::process::Command;
 
 const ROW: &str = r#"KnownPool {
     name: "Acme's pool",
-    blocks: Some(Blocks { api: "acme.Grid", library: "Acme pool", noun: "grid", advice: "Drop grids." }),
+    blocks: Blocks { api: "acme.Grid", library: "Acme pool", noun: "grid", advice: "Drop grids." },
     apis: DEVICE, files: &[Library("libacme_pool")], switch: None,
     advice: "Trim the pool", cures: &[], link: "https://example.org",
 },"#;

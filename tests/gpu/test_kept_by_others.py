@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from lab import needs
+from lab import MIB, about, needs
 from toolkit import PROGRAMS
 
 
@@ -27,3 +27,12 @@ def test_failed_captures_leave_their_private_pools(lab):
     remedy = device_growth(lab, "failed_captures")["remedy"]
     assert "private pool is never released" in remedy
     assert "empty_cache" not in remedy
+
+
+@pytest.mark.parametrize("job", ["pinned", "rounding"])
+def test_pinned_pool(lab, job):
+    needs("torch")
+    report = lab.watch([sys.executable, PROGRAMS.parent / "pools" / "real_torch.py", job, "bad"])
+    (pool,) = (it for it in report.fields["pools"] if it["resource"] == "pinned")
+    assert pool["in_use"] == about(int(lab.output), 0.01)
+    assert pool["rounding"] == (84 * MIB if job == "rounding" else 0)

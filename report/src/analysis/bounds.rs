@@ -104,8 +104,7 @@ fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) 
 
 /// What a pool takes for its blocks has their verdict. It keeps that when they have gone.
 fn reserve_bound(facts: &Facts, key: &FindingKey, site: &Site, pools: &[Holder]) -> Bound {
-    let library =
-        pools::behind(facts, key, site).and_then(|pool| Some(pool.blocks.as_ref()?.library));
+    let library = pools::behind(facts, key, site).map(|pool| pool.blocks.library);
     let its_own =
         pools.iter().filter(|it| Some(&*it.key.library) == library && it.key.may_share_device(key));
     let blocks = its_own
@@ -129,7 +128,7 @@ fn made_for_blocks(
 ) -> Option<Bound> {
     let pool = KnownPool::making(&key.api)?;
     facts.path_of(site.frames[2]).filter(|caller| pool.is_in(caller))?;
-    let library = pool.blocks.as_ref()?.library;
+    let library = pool.blocks.library;
     let blocks = pools.iter().filter(|it| it.key.library == library).map(|it| it.objects);
     let blocks = blocks.reduce(together).filter(|it| it.verdict != Verdict::Growing)?;
     let objects = Objects { verdict: blocks.verdict.min(Verdict::LevelledOff), ..blocks };

@@ -33,7 +33,7 @@ pub fn can_have_taken(facts: &Facts, pool: &KnownPool, amount: u64) -> bool {
     };
     let mut levels = facts.ledger.pool_levels.iter().filter(is_its);
     let is_unknown = || facts.ledger.warnings().iter().any(|it| it.code == Warning::UNKNOWN_POOL);
-    pool.is_on(&facts.ledger.description.process.environment)
+    (pool.is_on(&facts.ledger.description.process.environment) || are_blocks_seen(facts, pool))
         && (!CAN_BE_BYPASSED.contains(&pool.name)
             || levels.any(|level| level.reserved > amount / 2)
             || is_unknown())
@@ -51,8 +51,7 @@ pub fn is_well_used(facts: &Facts, blocks: &Group) -> bool {
 }
 
 fn are_blocks_seen(facts: &Facts, pool: &KnownPool) -> bool {
-    let library = pool.blocks.as_ref().map(|blocks| blocks.library);
-    facts.sources.iter().any(|source| Some(&*source.family) == library)
+    facts.sources.iter().any(|source| source.family == pool.blocks.library)
 }
 
 /// Whether it is the reserve of a pool whose blocks are sites of their own.
@@ -72,12 +71,14 @@ fn as_reported(facts: &Facts, clock: &Clock) -> Vec<Pool> {
         if let Some(point) = clock.points[..clock.in_work].get(level.point as usize)
             && let Some((pool, _)) = source.and_then(|it| KnownPool::with_blocks(&it.family))
         {
-            let (in_use, reserved) = (Some(level.in_use), level.reserved);
-            let usage = Usage { time: seconds(point.time), in_use, reserved };
-            timelines.entry((pool.name, level.device)).or_default().push(usage);
+            let PoolLevel { in_use, reserved, rounding, for_graphs, .. } = level;
+            let (time, in_use) = (seconds(point.time), Some(in_use));
+            let usage = Usage { time, in_use, reserved, rounding, for_graphs };
+            let device = (pool.resource() == Resource::Device).then_some(level.device);
+            timelines.entry((pool.resource(), pool.name, device)).or_default().push(usage);
         }
     }
-    let of_device = |((name, device), usage)| pool(name, Some(device), Resource::Device, usage);
+    let of_device = |((resource, name, device), usage)| pool(name, device, resource, usage);
     timelines.into_iter().map(of_device).collect()
 }
 
@@ -102,7 +103,7 @@ fn by_their_calls(facts: &Facts, groups: &[Group], clock: &Clock) -> impl Iterat
         let mut reserved = 0u64;
         let usage = |(time, size)| {
             reserved = reserved.saturating_add(size);
-            Usage { time, in_use: None, reserved }
+            Usage { time, reserved, ..Usage::default() }
         };
         pool(name, None, resource, births.into_iter().map(usage).collect())
     })

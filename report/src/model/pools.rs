@@ -26,4 +26,8 @@ pub struct Usage {
     /// None for a pool that can't be seen into.
     pub in_use: Option<u64>,
     pub reserved: u64,
+    /// The part of `in_use` that a pinned pool has added to what was asked for.
+    pub rounding: u64,
+    /// The part of `reserved` that graphs' private pools have.
+    pub for_graphs: u64,
 }

@@ -2,7 +2,7 @@
 
 use crate::model::Pool;
 use crate::model::Report;
-use crate::model::{Breakdown, Meter, Parts};
+use crate::model::{Breakdown, Meter, Parts, Usage};
 use crate::numbers::duration;
 use crate::numbers::size;
 use std::cmp::Reverse;
@@ -40,11 +40,21 @@ fn parts(breakdown: &Breakdown, rise: &Parts, is_device: bool) -> String {
 
 pub fn pool_line(pool: &Pool) -> String {
     let device = pool.device.map(|device| format!(" on device {device}")).unwrap_or_default();
+    let Usage { reserved, rounding, for_graphs, .. } = pool.usage;
+    let part = |bytes, words| match bytes {
+        LEAST_RISE.. => format!(" ({} {words})", size(bytes)),
+        _ => String::new(),
+    };
+    let private = part(for_graphs, "by graphs' private pools");
     let inside = match pool.usage.in_use {
-        Some(in_use) => format!(", {} in use", size(in_use)),
+        Some(in_use) => format!(
+            ", {} in use{}",
+            size(in_use),
+            part(rounding, "from rounding up to powers of two")
+        ),
         None => "; what the program holds in it is not seen".to_owned(),
     };
-    format!("{}{device}: {} reserved{inside}", pool.name, size(pool.usage.reserved))
+    format!("{}{device}: {} reserved{private}{inside}", pool.name, size(reserved))
 }
 
 /// Each with its label, which is empty where it continues the line before.

@@ -68,7 +68,7 @@ pub struct Frame {
     /// A register that is no argument but must reach the real function.
     extra: usize,
     pub result: usize,
-    second_result: MaybeUninit<usize>,
+    pub second_result: usize,
     /// For a GPU call: how many bytes of stack arguments are there to be read.
     pub stack_bytes: usize,
     scratch: MaybeUninit<[usize; 15]>,

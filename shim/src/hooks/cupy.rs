@@ -61,27 +61,28 @@ fn hook(dynamic: &Dynamic, all: &[Dynamic]) -> Option<()> {
             static_type(module, name).filter(|it| module.word(it + TP_FINALIZE) == Some(0))?;
         Some(TableSlot { address: start + TP_DEALLOC, function: module.word(start + TP_DEALLOC)? })
     };
-    has_known_fields(module, static_type(module, "BaseMemory")?)?.then_some(())?;
+    let base = static_type(module, "memory.BaseMemory")?;
+    has_fields::<BaseMemory>(module, base, &["ptr", "size", "device_id"])?.then_some(())?;
     // What is given back is hooked first, so that no freed object is ever read.
     let routes = [
-        (dealloc("PooledMemory")?, Route::Surround(freeing_block, None)),
-        (alloc("MemoryPointer")?, Route::Surround(making_pointer, None)),
-        (alloc("PooledMemory")?, Route::after(made_block)),
+        (dealloc("memory.PooledMemory")?, Route::Surround(freeing_block, None)),
+        (alloc("memory.MemoryPointer")?, Route::Surround(making_pointer, None)),
+        (alloc("memory.PooledMemory")?, Route::after(made_block)),
     ];
     segments::start_following_calls();
     // SAFETY: they are slots of types, whose functions take two integers at most.
     unsafe { tables::route(module, routes) }
 }
 
-fn points_to(module: Segments, address: usize, text: &str) -> bool {
+pub(super) fn points_to(module: Segments, address: usize, text: &str) -> bool {
     let bytes = |start: usize| module.bytes(start..start.checked_add(text.len() + 1)?);
     let found = module.word(address).and_then(bytes);
     found.and_then(|it| it.strip_suffix(b"\0")) == Some(text.as_bytes())
 }
 
 /// The module's one type of this name.
-fn static_type(module: Segments, name: &str) -> Option<usize> {
-    let name = format!("cupy.cuda.memory.{name}");
+pub(super) fn static_type(module: Segments, name: &str) -> Option<usize> {
+    let name = format!("cupy.cuda.{name}");
     let mut types = module.data_words().filter(|start| {
         points_to(module, start + TP_NAME, &name)
             && module.word(start + TP_DEALLOC).is_some_and(|it| module.is_code(it))
@@ -91,12 +92,12 @@ fn static_type(module: Segments, name: &str) -> Option<usize> {
 
 /// Cython lists the fields in their order, among the properties. A Python without the GIL has a longer
 /// header.
-fn has_known_fields(module: Segments, base: usize) -> Option<bool> {
+pub(super) fn has_fields<Object>(module: Segments, base: usize, names: &[&str]) -> Option<bool> {
     let entries = (module.word(base + TP_GETSET)?..).step_by(GETSET_SIZE);
     let mut entries = entries.take_while(|&entry| module.word(entry).is_some_and(|name| name != 0));
     let is_next = |name| entries.any(|entry| points_to(module, entry, name));
-    let has_size = module.word(base + TP_BASICSIZE)? == size_of::<BaseMemory>();
-    Some(has_size && ["ptr", "size", "device_id"].into_iter().all(is_next))
+    let has_size = module.word(base + TP_BASICSIZE)? == size_of::<Object>();
+    Some(has_size && names.iter().copied().all(is_next))
 }
 
 /// # Safety

@@ -5,6 +5,7 @@
 mod allocator;
 mod allocator_extras;
 mod cupy;
+mod cupy_pinned;
 mod descriptors;
 mod exits;
 mod export;
@@ -15,6 +16,7 @@ mod mappings;
 mod nvtx;
 mod onnx_runtime;
 mod pytorch;
+mod pytorch_pinned;
 mod queries;
 mod regions;
 mod rmm;
@@ -42,7 +44,9 @@ pub fn router(dynamic: &Dynamic, span: &Range<usize>) -> Option<Router> {
 /// Hooks the pools that export no function, and so have no router.
 pub fn adopt(dynamic: &Dynamic, all: &[Dynamic]) {
     cupy::adopt(dynamic, all);
+    cupy_pinned::adopt(dynamic, all);
     onnx_runtime::adopt(dynamic, all);
+    pytorch_pinned::adopt(dynamic);
     xla::adopt(dynamic);
 }
 

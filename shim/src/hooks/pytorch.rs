@@ -5,7 +5,8 @@ use super::unknown_pool;
 use crate::arch::Frame;
 use crate::bind::{Route, Router};
 use crate::elf::Dynamic;
-use crate::record::pools::{self, Change};
+use crate::record::handles;
+use crate::record::pools::{self, Change, segments};
 use crate::sys::guarded;
 use gputrack_report::Warning;
 
@@ -27,6 +28,7 @@ pub fn router(dynamic: &Dynamic) -> Option<Router> {
         let path = dynamic.map.name().to_string_lossy();
         unknown_pool::warn(Warning::UNKNOWN_PYTORCH, POOL, &path);
     }
+    segments::start_following_calls();
     Some(|name| REPORTS.contains(&name).then_some(Route::Surround(reporting, None)))
 }
 
@@ -44,6 +46,9 @@ extern "C" fn reporting(frame: &mut Frame) -> bool {
             reserved,
         };
         guarded(|| pools::changed(change, frame.caller()));
+        if handles::is_capturing() {
+            guarded(|| segments::note_if_private(POOL, index.into(), block));
+        }
     }
     false
 }

@@ -32,7 +32,8 @@ pub fn router(dynamic: &Dynamic) -> Option<Router> {
 fn route(name: &str) -> Option<Route> {
     let (_, rest) = name.strip_prefix("_ZN3rmm")?.split_once("pool_memory_resource")?;
     let before = match rest {
-        "_impl19allocate_from_blockERKNS2_5blockEm" => splitting,
+        "_impl19allocate_from_blockERKNS1_5blockEm"
+        | "_impl19allocate_from_blockERKNS2_5blockEm" => splitting,
         "_impl10free_blockEPvm" => freeing::<THIS>,
         _ if rest.ends_with("13do_deallocateEPvmNS_16cuda_stream_viewE") => freeing::<0>,
         _ if rest.ends_with("11do_allocateEmNS_16cuda_stream_viewE") => {

@@ -9,7 +9,7 @@ use std::path::Path;
 pub fn warn(code: &str, pool: usize, library: &str) -> Option<()> {
     let pool = &POOLS[pool];
     pool.is_on_with(|name| std::env::var(name).ok()).then_some(())?;
-    let (framework, noun) = (pool.name.split('\'').next()?, pool.blocks.as_ref()?.noun);
+    let (framework, noun) = (pool.name.split('\'').next()?, pool.blocks.noun);
     let version = sandbox::allows_files().then(|| version(Path::new(library))).flatten();
     let message = format!(
         "{noun}s are not seen inside {}: {}{library} does not hand them out in a way that gputrack \

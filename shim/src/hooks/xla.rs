@@ -13,6 +13,7 @@ use gputrack_apis::files::Files;
 use gputrack_apis::handles::objects::memory::Memory;
 use gputrack_apis::pools::{POOLS, place_of};
 use gputrack_report::Warning;
+use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 
 const JAX: usize = place_of("JAX's pool");
@@ -21,22 +22,20 @@ const TENSORFLOW: usize = place_of("TensorFlow's pool");
 const ALLOCATE: &str = "_ZN3tsl12BFCAllocator11AllocateRawEmmRKNS_20AllocationAttributesE";
 const DEALLOCATE: &str = "_ZN3tsl12BFCAllocator13DeallocateRawEPv";
 const ALLOCATED_SIZE: &str = "_ZNK3tsl12BFCAllocator13AllocatedSizeEPKv";
-const NAME: &str = "_ZN3tsl12BFCAllocator4NameB5cxx11Ev";
+/// With libstdc++, and with libc++.
+const NAMES: [&str; 2] = ["_ZN3tsl12BFCAllocator4NameB5cxx11Ev", "_ZN3tsl12BFCAllocator4NameEv"];
 /// The ends of any sub-allocator's `Alloc(alignment, size, &received)` and `Free(start, size)`.
 const RESERVE: &str = "Allocator5AllocEmmPm";
 const RELEASE: &str = "Allocator4FreeEPvm";
 
-/// libstdc++'s `std::string`. A short text is in the object itself.
+/// Room for the `std::string` of either C++ library.
 #[repr(C)]
-struct CxxString {
-    text: *mut u8,
-    length: usize,
-    short: [u8; 16],
-}
+struct CxxString(MaybeUninit<[usize; 4]>);
 
 struct Methods {
     allocated_size: unsafe extern "C" fn(usize, usize) -> usize,
     name: unsafe extern "C" fn(usize) -> CxxString,
+    is_libcxx: bool,
 }
 
 /// Those of the one library that is hooked for each pool, which is never unloaded.
@@ -69,12 +68,15 @@ fn hook<const POOL: usize>(dynamic: &Dynamic) -> Option<()> {
         (slots(ALLOCATE)?, Route::after(allocated::<POOL>)),
     ];
     let first = |name| slots(name)?.first().map(|slot: &TableSlot| slot.function);
-    let (allocated_size, name) = (first(ALLOCATED_SIZE)?, first(NAME)?);
+    let is_libcxx = !dynamic.needed().any(|name| name.to_bytes().starts_with(b"libstdc++"))
+        && first(NAMES[0]).is_none();
+    let (allocated_size, name) = (first(ALLOCATED_SIZE)?, first(NAMES[usize::from(is_libcxx)])?);
     // SAFETY: those are the signatures that the names stand for.
     let methods = unsafe {
         Methods {
             allocated_size: std::mem::transmute_copy(&allocated_size),
             name: std::mem::transmute_copy(&name),
+            is_libcxx,
         }
     };
     METHODS[POOL].set(methods).ok()?;
@@ -87,7 +89,7 @@ extern "C" fn reserved(frame: &mut Frame) {
     if frame.result != 0 {
         // SAFETY: the sub-allocator has just written there how much it got.
         let size = unsafe { *(frame.args[3] as *const usize) };
-        guarded(|| segments::reserved(Memory { start: frame.result, size, device: None }));
+        guarded(|| segments::reserved(Memory { start: frame.result, size, device: None }, false));
     }
 }
 
@@ -117,11 +119,23 @@ fn changed(pool: usize, frame: &Frame, address: usize, sign: isize) -> Option<()
 fn device_of(allocator: usize, methods: &Methods) -> Option<u32> {
     // SAFETY: the allocator is alive, since one of its methods is being called.
     let string = unsafe { (methods.name)(allocator) };
-    // SAFETY: a longer text is on the heap. Its few bytes stay there, since it is not known whose
-    // `operator delete` would be right.
-    let long = || unsafe { std::slice::from_raw_parts(string.text, string.length) };
-    let is_short = string.length < string.short.len();
-    let name =
-        str::from_utf8(if is_short { &string.short[..string.length] } else { long() }).ok()?;
+    let name = text_of(&string, methods.is_libcxx)?;
     (!name.contains("host")).then(|| name.split('_').find_map(|word| word.parse().ok()))?
+}
+
+/// A short text is in the object itself. A longer one stays on the heap, since it is not known whose
+/// `operator delete` would be right.
+fn text_of(string: &CxxString, is_libcxx: bool) -> Option<&str> {
+    let (words, bytes) = (string.0.as_ptr().cast::<usize>(), string.0.as_ptr().cast::<u8>());
+    // SAFETY: these are the two libraries' layouts, and each reads only what has been written.
+    let text = unsafe {
+        let (start, length) = match is_libcxx {
+            true if *bytes & 1 == 0 => (bytes.add(1), usize::from(*bytes >> 1)),
+            true => (*words.add(2) as *const u8, *words.add(1)),
+            false if *words.add(1) < 16 => (bytes.add(16), *words.add(1)),
+            false => (*words as *const u8, *words.add(1)),
+        };
+        std::slice::from_raw_parts(start, length)
+    };
+    str::from_utf8(text).ok()
 }

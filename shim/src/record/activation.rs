@@ -33,6 +33,7 @@ pub fn activate() {
     survivors::YOUNG_BLOCKS.register();
     pools::BLOCKS.register();
     pools::training::TRAINING.register();
+    pools::pinned::PINNED.register();
     pools::segments::SEGMENTS.register();
     threads::RECORDS.register();
     timeline::TIMELINE.register();

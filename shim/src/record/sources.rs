@@ -101,7 +101,7 @@ pub fn outside() -> Option<SourceId> {
 /// The source of the blocks of the pool at this place in [`POOLS`].
 #[inline(always)]
 pub fn of_pool(pool: usize) -> Option<SourceId> {
-    let (source, blocks) = (&SOURCES.pools[pool], POOLS[pool].blocks.as_ref()?);
+    let (source, blocks) = (&SOURCES.pools[pool], &POOLS[pool].blocks);
     let add =
         || add_own(&mut *SOURCES.keys.lock()?, source, blocks.api, blocks.library, Kind::Pool);
     read(source).or_else(|| on_side_stack(add)?)

@@ -15,7 +15,7 @@ use libc::{CLOCK_MONOTONIC, CLOCK_MONOTONIC_COARSE, CLOCK_REALTIME};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-pub const MAX_DEVICES: usize = 64;
+const MAX_DEVICES: usize = 64;
 
 /// The rest of the ledger's points are left to the clock.
 const MOST_RISES: u64 = 2048;
@@ -31,8 +31,20 @@ pub struct Timeline {
     first: Lock<Option<Duration>>,
     has_ended: AtomicBool,
     rises: AtomicU64,
-    /// The bytes in use and reserved in each pool, by device.
-    pub pools: [[[AtomicU64; 2]; MAX_DEVICES]; POOLS.len()],
+    pools: [[PoolLevels; MAX_DEVICES]; POOLS.len()],
+}
+
+/// As in a [`PoolLevel`].
+#[derive(bytemuck::Zeroable)]
+pub struct PoolLevels {
+    pub in_use: AtomicU64,
+    pub reserved: AtomicU64,
+    pub rounding: AtomicU64,
+    pub for_graphs: AtomicU64,
+}
+
+pub fn of_pool(pool: usize, device: u32) -> &'static PoolLevels {
+    &TIMELINE.pools[pool][device as usize % MAX_DEVICES]
 }
 
 pub static TIMELINE: PerProcess<Timeline> = PerProcess::new();
@@ -136,7 +148,8 @@ fn add_if(is_wanted: fn() -> bool, during: During, is_ending: bool) -> Option<()
         }])? as u32;
         for (pool, source) in sources::of_pools() {
             for (device, levels) in (0..).zip(&TIMELINE.pools[pool]) {
-                let [in_use, reserved] = levels.each_ref().map(|level| level.load(Relaxed));
+                let (in_use, reserved) =
+                    (levels.in_use.load(Relaxed), levels.reserved.load(Relaxed));
                 if reserved > 0 {
                     ledger::push(&[PoolLevel {
                         point,
@@ -145,6 +158,8 @@ fn add_if(is_wanted: fn() -> bool, during: During, is_ending: bool) -> Option<()
                         reserved,
                         source,
                         unused: [0; 3],
+                        rounding: levels.rounding.load(Relaxed),
+                        for_graphs: levels.for_graphs.load(Relaxed),
                     }]);
                 }
             }

@@ -13,9 +13,14 @@ pool.memory_allocated.restype = ctypes.c_long
 
 cuda = types.SimpleNamespace(
     memory_allocated=pool.memory_allocated,
+    memory=types.SimpleNamespace(_malloc=None),
     set_allocator=lambda _: pool.turn_off(),
     set_pinned_memory_allocator=lambda _: None,
 )
+
+
+def get_default_memory_pool():
+    return pool
 
 
 class Tensor:

@@ -2,8 +2,10 @@
  * allocators. idle_gpu.py adds all the other functions, which only succeed. */
 #include <stdatomic.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #define GIVES(function, type, value, ...)                                                          \
@@ -23,6 +25,12 @@ static uintptr_t take(size_t size) {
 #else
     return start + (1ul << 45);
 #endif
+}
+
+/* As with a real driver, libc knows nothing of it. */
+static void *pin(size_t size) {
+    return (void *)syscall(SYS_mmap, 0l, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+                           -1l, 0l);
 }
 
 static int attribute(int which) {
@@ -54,7 +62,7 @@ GIVES(cuCtxGetDevice, int, current)
 GIVES(cuMemAlloc_v2, uintptr_t, take(size), size_t size)
 GIVES(cuMemAddressReserve, uintptr_t, take(size), size_t size)
 GIVES(cuMemAllocFromPoolAsync, uintptr_t, take(size), size_t size)
-GIVES(cuMemHostAlloc, void *, aligned_alloc(4096, size), size_t size)
+GIVES(cuMemHostAlloc, void *, pin(size), size_t size)
 MAKES(cuMemCreate)
 MAKES(cuEventCreate)
 MAKES(cuStreamCreate)
@@ -65,7 +73,6 @@ MAKES(cuModuleGetFunction)
 MAKES(cuDeviceGetDefaultMemPool)
 int cuDevicePrimaryCtxGetState(int device, int *flags, int *on) { return *flags = 0, *on = 1, 0; }
 int cuCtxSetCurrent(uintptr_t context) { return current = context & 0xff, 0; }
-int cuMemFreeHost(void *start) { return free(start), 0; }
 int cuStreamIsCapturing(void *stream, int *status) { return *status = 0; }
 int cuStreamAddCallback(void *stream, void call(void *, int, void *), void *with) {
     return call(stream, 0, with), 0;
@@ -80,8 +87,8 @@ GIVES(cudaDeviceGetAttribute, int, attribute(which), int which)
 GIVES(cudaDeviceGetStreamPriorityRange, int, 0)
 GIVES(cudaMemGetInfo, size_t, *total = MEMORY, size_t *total)
 GIVES(cudaMalloc, uintptr_t, take(size), size_t size)
-GIVES(cudaMallocHost, void *, aligned_alloc(4096, size), size_t size)
-GIVES(cudaHostAlloc, void *, aligned_alloc(4096, size), size_t size)
+GIVES(cudaMallocHost, void *, pin(size), size_t size)
+GIVES(cudaHostAlloc, void *, pin(size), size_t size)
 GIVES(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, int, 1)
 MAKES(cudaEventCreate)
 MAKES(cudaEventCreateWithFlags)
@@ -89,9 +96,32 @@ MAKES(cudaStreamCreate)
 MAKES(cudaStreamCreateWithFlags)
 MAKES(cudaStreamCreateWithPriority)
 int cudaSetDevice(int device) { return current = device, 0; }
-int cudaFreeHost(void *start) { return free(start), 0; }
-int cudaStreamIsCapturing(void *stream, int *status) { return *status = 0; }
 int cudaPointerGetAttributes(int *attributes) { return *attributes = 0; }
+GIVES(cudaGraphInstantiateWithFlags, uintptr_t, take(1))
+GIVES(cudaGraphInstantiate, uintptr_t, take(1))
+
+/* One stream at a time can be captured, and waiting for it makes that fail. */
+enum { NONE, ACTIVE, INVALIDATED, NOT_WHILE_CAPTURING = 900, CAPTURE_FAILED };
+static void *captured;
+static int status;
+static uint64_t captures;
+int cudaStreamIsCapturing(void *stream, int *out) { return *out = stream == captured ? status : NONE, 0; }
+int cudaStreamGetCaptureInfo(void *stream, int *out, uint64_t *id) {
+    if (id)
+        *id = captures;
+    return cudaStreamIsCapturing(stream, out);
+}
+int cudaStreamGetCaptureInfo_v2() __attribute__((alias("cudaStreamGetCaptureInfo")));
+int cudaStreamBeginCapture(void *stream) { return captured = stream, captures++, status = ACTIVE, 0; }
+int cudaStreamSynchronize(void *stream) {
+    return stream == captured && status ? status = INVALIDATED, NOT_WHILE_CAPTURING : 0;
+}
+int cudaStreamEndCapture(void *stream, uintptr_t *graph) {
+    *graph = status == ACTIVE ? take(1) : 0;
+    return status = NONE, *graph ? 0 : CAPTURE_FAILED;
+}
+const char *cudaGetErrorName(int error) { return "cudaErrorUnknown"; }
+const char *cudaGetErrorString(int error) { return "refused by the stand-in"; }
 
 /* These fields of cudaDeviceProp are at the same places in CUDA 12 and 13. */
 int cudaGetDeviceProperties(int *words) {

@@ -15,6 +15,8 @@ from pathlib import Path
 # TensorFlow and JAX open these themselves.
 OPENED = "cuda.so.1 cudart.so.12 cublas.so.12 cublasLt.so.12 cufft.so.11 cusolver.so.11 \
     cusparse.so.12 cudnn.so.9 cudnn.so.8 curand.so.10"
+# The others name their version after themselves.
+VERSIONS = {"NVSHMEM": "libnvshmem_host.so.3"}
 
 
 def matches(pattern, *command):
@@ -25,12 +27,13 @@ wheel, packages = Path(sys.argv[1]), Path(sysconfig.get_path("platlib"))
 binaries = [binary for pattern in sys.argv[2:] for binary in packages.glob(pattern)]
 libraries = {f"lib{name}": set() for name in OPENED.split()}
 libraries["libnvidia-ml.so.1"] = {"nvmlInit_v2", "nvmlShutdown"}
-libraries["libcudnn.so.9"] = {"cudnnCreate", "cudnnSetStream", "cudnnDestroy"}
 for binary in binaries:
     for name in matches(r"\[(lib(?:cu|nv|nccl).*)\]", "readelf", "-d", binary):
         libraries.setdefault(name, set())
     for symbol, version in matches(r"U (_*(?:cu|nv|nccl)\w+)@?(\S*)", "nm", "-Du", binary):
-        libraries.get(version, libraries["libcuda.so.1"]).add(symbol)
+        alike = [it for it in libraries if symbol.lower().startswith(it[3 : it.index(".")].lower())]
+        library = VERSIONS.get(version, version) or max(alike, key=len, default="libcuda.so.1")
+        libraries.get(library, set()).add(symbol)
 runtime = matches(r" T (\w+)", "nm", "-D", next(wheel.rglob("libcudart.so.*")))
 driver = set(re.findall(r"\bcu[A-Z]\w+", next(wheel.rglob("cuda.h")).read_text()))
 
@@ -41,6 +44,12 @@ for name, symbols in libraries.items():
         symbols, rest = symbols | runtime, [core]
     elif name.startswith("libcuda."):
         symbols, rest = symbols | driver, [core, "-DDRIVER"]
+    elif name == "libcudnn.so.9":
+        symbols |= {"cudnnCreate", "cudnnSetStream", "cudnnDestroy"}
+        rest = [core.with_name("idle_cudnn.c")]
     text = "".join(f"__attribute__((weak)) int {it}(void) {{ return 0; }}\n" for it in symbols)
-    flags = f"-Wall -Wextra -Werror -shared -fPIC -Wl,-soname,{name},--default-symver -o {name}"
-    subprocess.run(["cc", *flags.split(), *rest, "-xc", "-"], input=text, text=True, check=True)
+    version = next((it for it in VERSIONS if VERSIONS[it] == name), name)
+    Path("version").write_text(f"{version.replace('-', '_')} {{ global: *; }};")
+    flags = f"-Wall -Wextra -Werror -shared -fPIC -Wl,-soname,{name},--version-script=version"
+    command = ["cc", *flags.split(), "-o", name, *rest, "-xc", "-"]
+    subprocess.run(command, input=text, text=True, check=True)

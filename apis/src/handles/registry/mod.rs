@@ -58,6 +58,10 @@ impl Concerns {
         Self(capture * Self::CAPTURE + contents * Self::CONTENTS)
     }
 
+    pub fn has_capture(self) -> bool {
+        self.0 & Self::CAPTURE != 0
+    }
+
     /// Whether the registry need not hear of such a call at all.
     #[inline(always)]
     pub fn leave_out(self, rule: &Rule) -> bool {

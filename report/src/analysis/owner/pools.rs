@@ -10,6 +10,9 @@ use crate::model::{Blame, Finding, FrameRole, Kind, Pool, Stack, Usage, Verdict}
 use gputrack_apis::pools::{KnownPool, RUN_COMPILED_PROGRAMS};
 use std::collections::BTreeSet;
 
+/// An array has an event for its making, and one for each stream that has read it.
+const MOST_FOR_A_BLOCK: u64 = 4;
+
 impl Case<'_> {
     /// For a pool's blocks.
     pub fn held(&self, index: usize) -> Blame {
@@ -38,9 +41,7 @@ impl Case<'_> {
         let (pool, key) = (known.name, &finding.key);
         let (made, held) = self.reserved_pieces(index);
         let is_emptied = made.saturating_sub(held) as f64 >= FEWEST_REPEATS;
-        let Some(blocks) = &known.blocks else {
-            return Some((Blame::Reserve { pool, fullest: None, is_emptied }, None));
-        };
+        let blocks = &known.blocks;
         let explains = |other: &Finding| {
             (&*other.key.library, other.verdict) == (blocks.library, Verdict::Growing)
                 && other.key.may_share_device(key)
@@ -66,11 +67,11 @@ impl Case<'_> {
         Some((Blame::Reserve { pool, fullest, is_emptied }, None))
     }
 
-    /// For objects that a pool's own code makes for its blocks, as long as there are about as many of those.
+    /// For objects that a pool's own code makes for its blocks, as long as there are enough of those.
     pub fn made_for_blocks(&self, index: usize) -> Option<(Blame, Option<usize>)> {
         let finding = &self.findings[index];
         let pool = KnownPool::making(&finding.key.api)?;
-        let blocks = pool.blocks.as_ref()?;
+        let blocks = &pool.blocks;
         let is_pools = |stack: &Stack| {
             let first = stack.frames.iter().find(|frame| frame.role == FrameRole::User);
             first.and_then(|frame| frame.module.as_deref()).is_some_and(|file| pool.is_in(file))
@@ -81,7 +82,7 @@ impl Case<'_> {
         let cause = (0..self.findings.len()).find(|&other| {
             let Finding { key, verdict, .. } = &self.findings[other];
             (&*key.library, *verdict) == (blocks.library, Verdict::Growing)
-                && most(other) >= most(index) / 2
+                && most(other) >= most(index) / MOST_FOR_A_BLOCK
         })?;
         Some((Blame::ForHeldBlocks { pool: pool.name, noun: blocks.noun }, Some(cause)))
     }

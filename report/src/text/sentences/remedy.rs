@@ -34,7 +34,7 @@ fn for_pool(finding: &Finding) -> Option<String> {
             Some(if instantiated < captures / 2 { FAILED_CAPTURES } else { KEPT_GRAPHS }.to_owned())
         }
         // Its usual advice is about blocks that were freed, and those were not seen.
-        Blame::Reserve { fullest: None, .. } if pool.blocks.is_some() => {
+        Blame::Reserve { fullest: None, .. } => {
             Some(format!("{}. See {}", pool.advice_if_unseen()?, pool.link))
         }
         Blame::Reserve { is_emptied, .. } => {

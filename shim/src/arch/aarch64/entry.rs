@@ -58,12 +58,12 @@ macro_rules! call_then_after {
     () => {
         concat!(
             "blr x16
-            stur x0, [x29, -{frame} + {result}]
+            stp x0, x1, [x29, -{frame} + {result}]
             ldur x17, [x29, -{frame} + {hook}]
             ldr x16, [x17, {after}]
             sub x0, x29, {frame}
             blr x16
-            ldur x0, [x29, -{frame} + {result}]\n",
+            ldp x0, x1, [x29, -{frame} + {result}]\n",
             close_frame!("ret")
         )
     };

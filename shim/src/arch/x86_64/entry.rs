@@ -57,9 +57,11 @@ macro_rules! call_then_after {
         concat!(
             "call [r11]
             mov [rbp - {frame} + {result}], rax
+            mov [rbp - {frame} + {result} + 8], rdx
             mov r11, [rbp - {frame} + {hook}]
             lea rdi, [rbp - {frame}]
             call [r11 + {after}]
+            mov rdx, [rbp - {frame} + {result} + 8]
             mov rax, [rbp - {frame} + {result}]\n",
             close_frame!("ret")
         )

@@ -24,6 +24,11 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 /// A copy of the registry's. A program must itself order the calls on one capture or graph.
 static CONCERNS: AtomicU8 = AtomicU8::new(0);
 
+/// Whether any stream is.
+pub fn is_capturing() -> bool {
+    Concerns(CONCERNS.load(Relaxed)).has_capture()
+}
+
 #[inline(always)]
 fn recorder<'a>(thread: &'a Thread, frame: &mut CallFrame) -> CallRecorder<'a> {
     let nested = (!frame.in_flight().outermost).then(|| frame.caller());
@@ -95,7 +100,8 @@ pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut CallFrame) -> Option<
     let (actor, result) = (actor?, frame.result as u64);
     if segments::follow_calls() {
         let view = thread.view(frame, actor);
-        memory::allocated(rule, &view, result, &thread.scope).and_then(segments::reserved);
+        let new = memory::allocated(rule, &view, result, &thread.scope);
+        new.and_then(|memory| segments::reserved(memory, is_capturing()));
     }
     match &frame.in_flight().begun {
         Begun::Nothing => Some(()),

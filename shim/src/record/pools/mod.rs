@@ -3,6 +3,7 @@
 //! A pool needs an entry in [`POOLS`], and a hook that calls [`changed`].
 
 pub mod callers;
+pub mod pinned;
 pub mod runs;
 pub mod segments;
 pub mod training;
@@ -14,7 +15,6 @@ use super::calls::threads;
 use super::sites::allocation::Allocation;
 use super::sites::call_path::{Path, hash};
 use super::sites::{Deallocator, SourceWriter, What};
-use super::timeline::{MAX_DEVICES, TIMELINE};
 use super::{ledger, sources, timeline};
 use crate::arch::Registers;
 use crate::python::Position;
@@ -74,9 +74,9 @@ pub fn changed(change: Change, caller: Registers) -> Option<()> {
     sources::outside()?;
     timeline::notice_shutdown();
     timeline::keep_up(timeline::During::OtherWork);
-    let [in_use, reserved] = &TIMELINE.pools[change.pool][change.device as usize % MAX_DEVICES];
-    in_use.store(change.in_use, Relaxed);
-    reserved.store(change.reserved, Relaxed);
+    let levels = timeline::of_pool(change.pool, change.device);
+    levels.in_use.store(change.in_use, Relaxed);
+    levels.reserved.store(change.reserved, Relaxed);
     let gone = if change.size < 0 {
         let mut blocks = BLOCKS[change.pool].lock()?;
         blocks.callers.forget(change.block);
@@ -115,7 +115,10 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Blo
     let position =
         line.map_or(Position { line: place, ..Position::default() }, |line| line.position);
     let is_new_line = || BLOCKS[pool].lock().is_some_and(|mut all| all.note_line(position.line));
-    let is_backward = thread.visits[pool].is_on_autograd_thread();
+    let resource = POOLS[pool].resource();
+    let is_on_device = resource == Resource::Device;
+    thread.visits[pool].is_on_host = !is_on_device;
+    let is_backward = is_on_device && thread.visits[pool].is_on_autograd_thread();
     let start = if is_backward {
         thread.visits[pool].in_backward_pass()
     } else if let Some(line) = line.filter(|_| RUN_COMPILED_PROGRAMS.contains(&POOLS[pool].name)) {
@@ -139,7 +142,8 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Blo
         None if is_backward => 0,
         None => unwind::hash_of_callers(caller, &thread.memory.afresh()),
     };
-    let (what, visit) = (What { device: Some(change.device), ..BLOCK }, &mut thread.visits[pool]);
+    let what = What { resource, device: is_on_device.then_some(change.device), ..BLOCK };
+    let visit = &mut thread.visits[pool];
     let mut path = Path::from_here(hash((source, place, visit.is_first)), outer, caller);
     let mut writer = SourceWriter::outside_calls(source, regions::current(caller.ip))?;
     let site = writer.site(what, &path)?;

@@ -61,6 +61,8 @@ pub struct Visit {
     /// Whether no thread has been at the line before. It may never be left, so each repeat is a run.
     /// That may be too many, so a first visit has sites of its own.
     pub is_first: bool,
+    /// Whether the blocks are pinned. A loader makes those at any time, so they end no backward pass.
+    pub is_on_host: bool,
     pub serials: Serials,
     /// When its latest run began.
     pub began: Tick,
@@ -139,7 +141,7 @@ impl Visit {
                 self.is_first && TRAINING.may_be_in_first_step()
             };
             (self.first, self.repeats, self.is_first) = (maker, 0, is_first);
-            TRAINING.forward_steps.fetch_add(1, Relaxed);
+            TRAINING.forward_steps.fetch_add((!self.is_on_host).into(), Relaxed);
             Some(Start::Step)
         } else {
             let is_repeat = maker == self.first;
@@ -149,7 +151,7 @@ impl Visit {
                 .then_some(Start::Run)
         };
         self.in_run = if start.is_some() { 1 } else { self.in_run + 1 };
-        start.inspect(|_| _ = TRAINING.forward_runs.fetch_add(1, Relaxed))
+        start.inspect(|_| _ = TRAINING.forward_runs.fetch_add((!self.is_on_host).into(), Relaxed))
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::Change;
 use crate::arch::Registers;
-use crate::record::timeline::{MAX_DEVICES, TIMELINE};
+use crate::record::timeline;
 use crate::sys::{Lock, PerProcess};
 use gputrack_apis::handles::objects::memory::Memory;
 use std::collections::BTreeMap;
@@ -16,6 +16,7 @@ struct Segment {
     /// None if it is on the host.
     device: Option<u32>,
     pool: Option<usize>,
+    is_from_capture: bool,
 }
 
 #[derive(Default)]
@@ -24,6 +25,8 @@ pub struct Segments {
     all: BTreeMap<usize, Segment>,
     /// By pool and device.
     totals: BTreeMap<(usize, u32), Totals>,
+    /// The pool and the device of each segment that is a graph's, by inverted address too.
+    private: BTreeMap<usize, (usize, u32)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -53,19 +56,36 @@ pub fn follow_calls() -> bool {
     FOLLOW_CALLS.load(Relaxed)
 }
 
-pub fn reserved(Memory { start, size, device }: Memory) -> Option<()> {
+pub fn reserved(Memory { start, size, device }: Memory, is_from_capture: bool) -> Option<()> {
     released(start);
-    SEGMENTS.lock()?.all.insert(!start, Segment { size, device, pool: None });
+    SEGMENTS.lock()?.all.insert(!start, Segment { size, device, pool: None, is_from_capture });
     Some(())
 }
 
 pub fn released(start: usize) -> Option<()> {
     let mut segments = SEGMENTS.lock()?;
     let segment = segments.all.remove(&!start)?;
+    if let Some((pool, device)) = segments.private.remove(&!start) {
+        timeline::of_pool(pool, device).for_graphs.fetch_sub(segment.size as u64, Relaxed);
+    }
     let (pool, device) = segment.pool.zip(segment.device)?;
     let totals = segments.totals.get_mut(&(pool, device))?;
     totals.in_segments -= segment.size as u64;
-    TIMELINE.pools[pool][device as usize % MAX_DEVICES][1].store(totals.reserved(), Relaxed);
+    timeline::of_pool(pool, device).reserved.store(totals.reserved(), Relaxed);
+    Some(())
+}
+
+pub fn size_at(start: usize) -> Option<usize> {
+    Some(SEGMENTS.lock()?.all.get(&!start)?.size)
+}
+
+/// For the first block of a segment, in a pool that gives each graph a private one. What it reserves
+/// during a capture is that graph's.
+pub fn note_if_private(pool: usize, device: u32, start: usize) -> Option<()> {
+    let mut segments = SEGMENTS.lock()?;
+    let size = segments.all.get(&!start).filter(|it| it.is_from_capture)?.size;
+    segments.private.insert(!start, (pool, device)).is_none().then_some(())?;
+    timeline::of_pool(pool, device).for_graphs.fetch_add(size as u64, Relaxed);
     Some(())
 }
 

@@ -1,0 +1,45 @@
+"""Runs the real CuPy over the stand-ins of idle_gpu.py.
+
+Usage: real_cupy.py JOB bad|good
+"""
+
+import ctypes
+import sys
+
+import cupy
+
+MIB = 1 << 20
+is_bad, kept = sys.argv[2] == "bad", []
+
+
+def pinned():
+    """The pool is given the stand-in's memory, since a newer CuPy has its own runtime linked in."""
+    runtime = ctypes.CDLL("libcudart.so.12")
+
+    def reserve(size):
+        start = ctypes.c_void_p()
+        runtime.cudaHostAlloc(ctypes.byref(start), ctypes.c_size_t(size), 0)
+        memory = type("Memory", (), {"ptr": start.value, "size": size})()
+        return cupy.cuda.PinnedMemoryPointer(memory, 0)
+
+    pool = cupy.cuda.PinnedMemoryPool(reserve)
+    cupy.cuda.set_pinned_memory_allocator(pool.malloc)
+    for _ in range(100):
+        batch = cupy.cuda.alloc_pinned_memory(3 * MIB // 4)  # pinned
+        runtime.cudaDeviceSynchronize()
+        if is_bad:
+            kept.append(batch)
+
+
+def capture():
+    """Prints the bytes that the pool has reserved before a capture, and after it."""
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        cupy.empty(MIB, "b")
+        print(cupy.get_default_memory_pool().total_bytes())
+        stream.begin_capture()
+        cupy.empty(MIB, "b")
+        stream.end_capture()
+    print(cupy.get_default_memory_pool().total_bytes())
+
+
+globals()[sys.argv[1]]()

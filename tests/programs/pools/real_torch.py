@@ -1,0 +1,65 @@
+"""Runs the real PyTorch's pinned and private pools, over the stand-ins of idle_gpu.py.
+
+Usage: real_torch.py JOB bad|good. It prints the job's figure, as PyTorch counts it.
+"""
+
+import contextlib
+import sys
+
+import torch
+
+MIB = 1 << 20
+is_bad, kept = sys.argv[2] == "bad", []
+
+
+def pinned_in_use():
+    return torch.cuda.host_memory_stats()["active_bytes.current"]
+
+
+def pinned():
+    for _ in range(100):
+        batch = torch.ones(MIB // 4).pin_memory()  # pinned
+        batch.cuda()
+        if is_bad:
+            kept.append(batch)
+    return pinned_in_use()
+
+
+def rounding():
+    for _ in range(12):
+        kept.append(torch.empty((9 if is_bad else 16) * MIB, dtype=torch.uint8, pin_memory=True))
+    for weights in kept * 20:
+        weights.cuda()
+    return pinned_in_use()
+
+
+def training():
+    """A loader's thread pins batches all through the backward passes."""
+    layers = [torch.nn.LayerNorm(MIB // 64) for _ in range(8)]
+    model, data = torch.nn.Sequential(*layers).cuda(), torch.zeros(1, MIB // 64).expand(1600, -1)
+    for batch in torch.utils.data.DataLoader(data, 16, num_workers=1, pin_memory=True):
+        output = model(batch.cuda(non_blocking=True))
+        output.sum().backward()
+        model.zero_grad()
+        kept.append(output.detach() if is_bad else output[0, 0].item())
+
+
+def captures():
+    values = torch.zeros(4 * MIB, device="cuda")
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for _ in range(30):
+            graph = torch.cuda.CUDAGraph()
+            graph.capture_begin()
+            result = values + 1
+            with contextlib.suppress(RuntimeError):
+                if is_bad:
+                    torch.cuda.current_stream().synchronize()
+            with contextlib.suppress(RuntimeError):
+                graph.capture_end()
+            del graph, result
+            torch.cuda.empty_cache()
+    segments = torch.cuda.memory_snapshot()
+    return sum(it["total_size"] for it in segments if it["segment_pool_id"] != (0, 0))
+
+
+print(globals()[sys.argv[1]]())
