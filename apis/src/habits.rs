@@ -28,6 +28,9 @@ const COMPUTATIONS: [&str; 10] = [
     "axpy",
 ];
 
+/// Ends of the names of the APIs that wrappers call around any other, a release included.
+const GUARDS: [&str; 4] = ["Current", "SetDevice", "GetDevice", "GetLastError"];
+
 /// Bindings and frameworks, which make objects for the code above them.
 #[rustfmt::skip]
 const GO_BETWEENS: &[Files] = &[
@@ -108,6 +111,8 @@ pub enum Purpose {
     Other,
     Compute,
     Wait,
+    /// It only chooses or asks for the current device, context or error.
+    Guard,
 }
 
 pub fn purpose(api: &str) -> Purpose {
@@ -115,6 +120,7 @@ pub fn purpose(api: &str) -> Purpose {
     match (has(&WAITS) || BLOCKING_COPIES.contains(&api), has(&COMPUTATIONS)) {
         (true, _) => Purpose::Wait,
         (_, true) => Purpose::Compute,
+        _ if GUARDS.iter().any(|end| api.ends_with(end)) => Purpose::Guard,
         _ => Purpose::Other,
     }
 }

@@ -14,8 +14,6 @@ pub struct Blocks {
     pub api: &'static str,
     pub library: &'static str,
     pub noun: &'static str,
-    /// What to do when the program holds ever more of them.
-    pub advice: &'static str,
 }
 
 /// One way to keep a pool's reserve from growing.
@@ -71,13 +69,7 @@ const TURN_IT_OFF: &str =
 pub const POOLS: &[KnownPool] = &[
     KnownPool {
         name: "PyTorch's pool",
-        blocks: Blocks {
-            api: "torch.Tensor",
-            library: "PyTorch pool",
-            noun: "tensor",
-            advice: "Keep .item() or .detach().cpu() in place of a tensor, which also holds all \
-                     that its gradient needs.",
-        },
+        blocks: Blocks { api: "torch.Tensor", library: "PyTorch pool", noun: "tensor" },
         apis: DEVICE,
         files: &[Library("libc10_cuda"), Library("libc10_hip"), Library("libc10_xpu")],
         switch: Some(("PYTORCH_NO_CUDA_MEMORY_CACHING", "1")),
@@ -98,8 +90,6 @@ pub const POOLS: &[KnownPool] = &[
             api: "torch.Tensor",
             library: "PyTorch pinned pool",
             noun: "pinned tensor",
-            advice: "Pinned tensors come from pin_memory() and from non-blocking copies to the host. \
-                     Reuse them, or keep copies that are not pinned.",
         },
         apis: PINNED,
         files: &[Library("libtorch_cuda"), Library("libtorch_hip")],
@@ -110,13 +100,7 @@ pub const POOLS: &[KnownPool] = &[
     },
     KnownPool {
         name: "CuPy's pool",
-        blocks: Blocks {
-            api: "cupy.ndarray",
-            library: "CuPy pool",
-            noun: "array",
-            advice: "Keep .get() or .item() in place of an array. A slice is a view, which holds \
-                     the whole array, so keep its .copy().",
-        },
+        blocks: Blocks { api: "cupy.ndarray", library: "CuPy pool", noun: "array" },
         apis: DEVICE,
         files: &[Package("cupy_backends")],
         switch: Some((NO_POOLS, "1")),
@@ -131,12 +115,7 @@ pub const POOLS: &[KnownPool] = &[
     },
     KnownPool {
         name: "CuPy's pinned pool",
-        blocks: Blocks {
-            api: "cupy.ndarray",
-            library: "CuPy pinned pool",
-            noun: "pinned array",
-            advice: "Reuse pinned arrays, or keep their .copy(), which is not pinned.",
-        },
+        blocks: Blocks { api: "cupy.ndarray", library: "CuPy pinned pool", noun: "pinned array" },
         apis: PINNED,
         files: &[Package("cupy_backends")],
         switch: Some((NO_POOLS, "1")),
@@ -146,12 +125,7 @@ pub const POOLS: &[KnownPool] = &[
     },
     KnownPool {
         name: "JAX's pool",
-        blocks: Blocks {
-            api: "jax.Array",
-            library: "JAX pool",
-            noun: "array",
-            advice: "Keep jax.device_get() or .item() in place of an array.",
-        },
+        blocks: Blocks { api: "jax.Array", library: "JAX pool", noun: "array" },
         apis: DEVICE,
         files: &[Library("xla_cuda_plugin"), Library("xla_rocm_plugin")],
         switch: Some(("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")),
@@ -161,12 +135,7 @@ pub const POOLS: &[KnownPool] = &[
     },
     KnownPool {
         name: "TensorFlow's pool",
-        blocks: Blocks {
-            api: "tf.Tensor",
-            library: "TensorFlow pool",
-            noun: "tensor",
-            advice: "Keep .numpy() in place of a tensor.",
-        },
+        blocks: Blocks { api: "tf.Tensor", library: "TensorFlow pool", noun: "tensor" },
         apis: DEVICE,
         files: &[
             Library("libtensorflow"),
@@ -185,8 +154,6 @@ pub const POOLS: &[KnownPool] = &[
             api: "onnxruntime.OrtValue",
             library: "ONNX Runtime pool",
             noun: "tensor",
-            advice: "Keep .numpy() in place of an OrtValue. An IOBinding holds its outputs and a \
-                     session its weights, so reuse those.",
         },
         apis: DEVICE,
         files: &[
@@ -206,13 +173,7 @@ pub const POOLS: &[KnownPool] = &[
     },
     KnownPool {
         name: "RMM's pool",
-        blocks: Blocks {
-            api: "rmm.DeviceBuffer",
-            library: "RMM pool",
-            noun: "buffer",
-            advice: "Keep a copy on the host in place of a frame or an array. A slice is a view, \
-                     which holds the whole buffer.",
-        },
+        blocks: Blocks { api: "rmm.DeviceBuffer", library: "RMM pool", noun: "buffer" },
         apis: DEVICE,
         files: &[Library("librmm"), Package("rmm")],
         switch: None,

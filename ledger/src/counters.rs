@@ -37,7 +37,8 @@ pub struct Counters {
     pub blocks: u32,
     pub new_peaks: u32,
     pub(super) last_serial: u32,
-    pub(super) reserved: u32,
+    /// From how many new peaks on the shim next asks what holds the blocks.
+    pub peaks_at_next_search: u32,
 }
 
 impl Counters {

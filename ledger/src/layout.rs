@@ -6,6 +6,7 @@
 //! whenever the writer is killed.
 
 use super::history::History;
+use super::holder::Holder;
 use super::marks::ClockMarks;
 use super::python_line::PythonLine;
 use super::records::{Address, MAGIC, MAX_SOURCES, Module, Note, Sample, Shard, Symbol, Text};
@@ -95,6 +96,7 @@ tables! {
     13 b"MARK" ClockMarks, 1, 1;
     14 b"REGN" RegionName, 1, MAX_REGION_NAMES;
     15 b"SREG" SiteInRegion, 16, 100_000;
+    16 b"HOLD" Holder, 16, 1_000_000;
 }
 
 impl Plan {

@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-/// The process's clock: its GPU calls so far, less those that only released an object. So it stands
-/// still during a teardown, as it does once the process exits.
+/// The process's clock: its GPU calls so far, less those that only released an object or chose the
+/// device for that. So it stands still during a teardown, as it does once the process exits.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 pub struct Tick(pub u64);

@@ -9,6 +9,7 @@ pub const LIBRARY: &str = "GPUTRACK_LIBRARY";
 pub const ALL_STACKS: &str = "GPUTRACK_ALL_STACKS";
 pub const NO_PATCH: &str = "GPUTRACK_NO_PATCH";
 pub const NO_SCAN: &str = "GPUTRACK_NO_SCAN";
+pub const NO_HOLDERS: &str = "GPUTRACK_NO_HOLDERS";
 pub const KEEP_LEDGER: &str = "GPUTRACK_KEEP_LEDGER";
 pub const QUIET: &str = "GPUTRACK_QUIET";
 pub const RUN_ID: &str = "GPUTRACK_RUN_ID";
@@ -29,6 +30,8 @@ pub struct Options {
     pub no_patch: bool,
     /// Skip the search for pointers to growing blocks at exit.
     pub no_scan: bool,
+    /// Never search for what holds growing memory.
+    pub no_holders: bool,
     pub keep_ledger: bool,
     /// Print no summary.
     pub quiet: bool,
@@ -61,6 +64,7 @@ impl Options {
             all_stacks: switch(ALL_STACKS),
             no_patch: switch(NO_PATCH),
             no_scan: switch(NO_SCAN),
+            no_holders: switch(NO_HOLDERS),
             keep_ledger: switch(KEEP_LEDGER),
             quiet: switch(QUIET),
             run_id: text(RUN_ID),

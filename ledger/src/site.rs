@@ -76,6 +76,11 @@ impl Site {
     pub const BETWEEN_CALLS: u8 = 2;
     /// It is measured against the runs of its own line, and not against its source's calls.
     pub const COUNTS_RUNS: u8 = 4;
+    /// It has risen since the interpreter was last paused, and it had before an earlier pause.
+    pub const HAS_RISEN: u8 = 8;
+    pub const ROSE_BEFORE: u8 = 16;
+    /// The holders of its blocks have been searched for.
+    pub const WAS_SEARCHED: u8 = 32;
     /// One of its blocks was seen among the arguments of a call that makes an object.
     pub const GIVEN_TO_CALLS: u8 = 128;
 

@@ -2,6 +2,7 @@
 
 use super::error::Error;
 use super::history::History;
+use super::holder::Holder;
 use super::layout::{Directory, Header, PLANS, Stored};
 use super::losses::{self, Event};
 use super::marks::ClockMarks;
@@ -37,6 +38,7 @@ pub struct Snapshot<'a> {
     pub clock_marks: Records<'a, ClockMarks>,
     pub region_names: Records<'a, RegionName>,
     pub sites_in_regions: Records<'a, SiteInRegion>,
+    pub holders: Records<'a, Holder>,
 }
 
 /// The table of text.
@@ -98,6 +100,7 @@ impl<'a> Snapshot<'a> {
             clock_marks: reader.table()?,
             region_names: reader.table()?,
             sites_in_regions: reader.table()?,
+            holders: reader.table()?,
             losses: losses::warnings(header, reader.unsaved),
         })
     }

@@ -3,11 +3,12 @@
 use crate::analysis::caches::cache_of;
 use crate::analysis::facts::Facts;
 use crate::analysis::groups::{key_of, pins};
+use crate::analysis::holders::Holders;
 use crate::analysis::{pools, stacks};
 use crate::model::callers::source_line;
 use crate::model::{FindingKey, Kind, Resource, Warning};
-use crate::text::{frames, phrases, printable};
-use gputrack_ledger::{Site, SiteId, Snapshot};
+use crate::text::{frames, holders, phrases, printable};
+use gputrack_ledger::{Site, SiteId, Snapshot, Tick};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -29,6 +30,8 @@ struct Described {
     /// The known cache that holds it, or whose objects pin it.
     cache: Option<&'static str>,
     outline: Option<String>,
+    /// The sentences on what holds it, and on what to change.
+    holders: Vec<String>,
     file: Option<String>,
     line: Option<u32>,
 }
@@ -58,10 +61,14 @@ impl Description {
         let wanted = found.iter().filter(|_| with_stacks).map(|(_, key, site)| (key, site));
         let mut stacks = stacks::of_sites(&facts, wanted).into_iter();
 
+        let held = Holders::read(&facts);
         let describe = |(id, key, site): &(SiteId, FindingKey, Site)| {
             let pinning = || caches.iter().find(|(holder, _)| pins(holder, key)).map(|at| at.1);
             let pinning = || pinning().filter(|_| !site.is_applications());
-            let stack = stacks.next();
+            let (stack, found) =
+                (stacks.next(), held.of(&facts, key, [(*id, Tick(0))].into_iter()));
+            let lines =
+                holders::lines(&found).into_iter().chain(holders::advice(&found).map(Into::into));
             let place = stack.as_ref().and_then(source_line);
             Described {
                 id: id.0,
@@ -71,6 +78,7 @@ impl Description {
                 is_applications: site.is_applications(),
                 cache: cache_of(&facts, key, site).or_else(pinning).map(|cache| cache.name),
                 outline: stack.as_ref().map(|stack| printable(&frames::outline(stack)).into()),
+                holders: lines.map(|line| printable(&line).into()).collect(),
                 file: place.map(|(file, _)| file.to_owned()),
                 line: place.map(|(_, line)| line),
             }

@@ -7,7 +7,7 @@ from statistics import median
 
 from toolkit import Missing
 from watchers import NATIVE, Process, Run, Watcher
-from workloads import BENCH_LIBRARY, calls, cuda, only, opencl, training
+from workloads import BENCH_LIBRARY, calls, cuda, only, opencl, python, training
 
 CALLS = 10_000_000
 LIMIT = 120
@@ -97,6 +97,16 @@ class Costs:
             f"to a PyTorch process of {native:.1f} s."
         )
 
+    def holders(self) -> str:
+        def row(count: int) -> list[str]:
+            rounds = self.both([*python("objects.py", "pyopencl"), count])
+            pause = median(watched.loop - bare.loop for bare, watched in rounds)
+            added = median(watched.peak_bytes - bare.peak_bytes for bare, watched in rounds)
+            return [f"{count:,}", f"{1000 * pause:,.0f} ms", f"{added / 1e6:.0f} MB"]
+
+        head = ["Python objects", "Pause of a search through all", "Memory added"]
+        return table(head, [row(count) for count in (100_000, 1_000_000, 10_000_000)])
+
     def scaling(self) -> str:
         """Whole processes, so that the report at exit counts."""
 
@@ -127,5 +137,6 @@ class Costs:
         return table(head, [row(*kind) for kind in kinds])
 
     def __iter__(self) -> Iterator[tuple[str, Callable[[], str]]]:
-        for cost in (self.call, self.threads, self.start, self.gpu_start, self.scaling):
+        costs = (self.call, self.threads, self.start, self.gpu_start, self.holders, self.scaling)
+        for cost in costs:
             yield f"cost_{cost.__name__}", cost

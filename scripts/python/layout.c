@@ -37,6 +37,7 @@ static void frame(void) {
     FIELD(PyFrameObject, f_globals);
     FIELD(PyFrameObject, f_code);
     FIELD(PyFrameObject, f_lasti);
+    FIELD(PyFrameObject, f_localsplus);
 #endif
 #if PY_MINOR_VERSION >= 13
     FIELD(_PyInterpreterFrame, f_executable);

@@ -10,6 +10,7 @@
 //! hooks, finish      the functions that are exported; the report at exit
 //! trace              the arguments of calls, in the run that `gputrack repro` makes
 //! record             calls, heap blocks, handles, pools, their sites, and the ledger
+//! holders            what holds a block, among a paused interpreter's objects
 //! unwind             the program's stacks
 //! regions            the named stretches of work that a thread is in
 //! python             a thread's Python frames
@@ -37,6 +38,7 @@ mod arch;
 mod bind;
 mod elf;
 mod finish;
+mod holders;
 mod hooks;
 mod notes;
 mod python;

@@ -130,6 +130,7 @@ fn finding(finding: &Finding, redactor: &mut Redactor) -> Finding {
         seen_in: finding.seen_in.clone(),
         timing: timing(finding.timing),
         regions: Vec::new(),
+        holders: Vec::new(),
         total_bytes: finding.total_bytes,
         full_in: finding.full_in,
         observed: None,

@@ -34,7 +34,10 @@ pub struct Args {
     /// Skip the search for lost blocks and objects at exit [env: GPUTRACK_NO_SCAN]
     #[arg(long)]
     no_scan: bool,
-    /// Turn off CuPy's, JAX's, RMM's and Numba's pools, so that each array shows with its line [env: GPUTRACK_NO_POOLS]
+    /// Never pause the program to find what holds growing memory [env: GPUTRACK_NO_HOLDERS]
+    #[arg(long)]
+    no_holders: bool,
+    /// Turn off CuPy's and JAX's pools and Numba's queue, so that each array is a GPU call [env: GPUTRACK_NO_POOLS]
     #[arg(long)]
     no_pools: bool,
     /// Keep each ledger beside its report [env: GPUTRACK_KEEP_LEDGER]
@@ -64,6 +67,7 @@ impl Args {
             (options::ALL_STACKS, self.all_stacks),
             (options::NO_PATCH, self.no_patch),
             (options::NO_SCAN, self.no_scan),
+            (options::NO_HOLDERS, self.no_holders),
             (options::KEEP_LEDGER, self.keep_ledger),
         ];
         let on = switches.into_iter().filter(|(_, on)| *on).map(|(name, _)| (name, "1".to_owned()));

@@ -33,3 +33,13 @@ fn each_device_has_a_finding_of_its_own() {
     lab.save("whole", &whole);
     lab.gputrack("check both --baseline whole").exits(0);
 }
+
+#[test]
+fn a_teardown_that_chooses_the_device_for_each_release_hides_no_growth() {
+    let lab = Lab::new();
+    lab.program("pools/guarded_teardown.c", &format!("-L{CUDA_LOSING_ONCE} -lcudart"));
+    for (way, expected) in [("keep", &[(Some(0), 200 * 4096)][..]), ("drop", &[])] {
+        lab.gputrack(&format!("run -o {way} ./guarded_teardown {way}")).exits(0);
+        assert_eq!(growth(&lab.load(way)), expected);
+    }
+}

@@ -17,6 +17,7 @@ mod compilations;
 mod containers;
 mod devices;
 mod diff;
+mod holders;
 mod input;
 mod last;
 mod manual;

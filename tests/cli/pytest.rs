@@ -89,6 +89,7 @@ fn on_pocl_only_the_test_that_forgets_a_buffer_fails() {
         failed["test_forgets"],
         &format!("1.0 MiB of device memory on each of 40 repeats {place}"),
     );
+    outcome.prints("Held by suite.forgotten[*] (a list that had reached");
 }
 
 #[test]

@@ -10,14 +10,14 @@ const SCRIPT: &str = "pools/frameworks.py";
 const TORCH: &str = "pools/real_torch.py";
 const CUPY: &str = "pools/real_cupy.py";
 
-struct Framework {
+pub struct Framework {
     lab: Lab,
     python: PathBuf,
 }
 
 impl Framework {
     /// `binaries` is a pattern for those that link NVIDIA's libraries.
-    fn new(install: &str, binaries: &str) -> Option<Self> {
+    pub fn new(install: &str, binaries: &str) -> Option<Self> {
         let (lab, python) = (Lab::new(), wheels(install).join("bin/python3"));
         (available(&python) && available(wheels("cudart"))).then_some(())?;
         let build = lab.run(&python).arg(source("pools/idle_gpu.py")).arg(wheels("cudart"));
@@ -31,10 +31,11 @@ impl Framework {
     }
 
     /// `launcher` has gputrack's options, or a command that starts Python.
-    fn run(&self, launcher: &str, script: &str, words: &str) -> (Outcome, Value) {
+    pub fn run(&self, launcher: &str, script: &str, words: &str) -> (Outcome, Value) {
         let run = self.lab.command(&format!("run {launcher}")).arg(&self.python);
         let run = run.arg(source(script)).args(words).env("LD_LIBRARY_PATH", self.lab.path(""));
-        let outcome = run.env("TF_CPP_MIN_LOG_LEVEL", "3").native().succeeded();
+        let run = run.env("TF_CPP_MIN_LOG_LEVEL", "3").env("JAX_SKIP_CUDA_CONSTRAINTS_CHECK", "1");
+        let outcome = run.native().succeeded();
         let report = json_of(&outcome.files()[0]);
         (outcome, report)
     }
@@ -133,7 +134,7 @@ fn cupys_pinned_arrays_grow_at_their_line_with_their_rounding() {
     }
 }
 
-fn pytorch() -> Option<Framework> {
+pub fn pytorch() -> Option<Framework> {
     Framework::new("torch", "torch/lib/lib*.so")
 }
 

@@ -40,6 +40,8 @@ fn real_reports_follow_the_schema_and_have_no_field_that_it_omits() {
     lab.gputrack("run -o many ./forked_workers copies").exits(0);
     lab.program("regions/phases.c", &format!("{HEADER} -L{CUDA_LOSING_1200} -lcudart"));
     lab.gputrack("run -o many ./phases leaking").exits(0);
+    lab.program("holders/globals.cpp", &format!("-L{CUDA_LOSING_1200} -lcudart"));
+    lab.gputrack("run -o many ./globals vector").says("Held by");
     lab.gputrack("report many --last 1h --format json -o merged").exits(0);
     let validate = || lab.run("/usr/bin/jsonschema").arg("schema");
     validate().args("-i sample -i merged -i").arg(&alone.files()[0]).native().exits(0);

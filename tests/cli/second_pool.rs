@@ -10,7 +10,7 @@ use std::process::Command;
 
 const ROW: &str = r#"KnownPool {
     name: "Acme's pool",
-    blocks: Blocks { api: "acme.Grid", library: "Acme pool", noun: "grid", advice: "Drop grids." },
+    blocks: Blocks { api: "acme.Grid", library: "Acme pool", noun: "grid" },
     apis: DEVICE, files: &[Library("libacme_pool")], switch: None,
     advice: "Trim the pool", cures: &[], link: "https://example.org",
 },"#;
@@ -105,9 +105,7 @@ fn a_second_pools_leak_is_right_in_every_command() {
     }
     for format in ["text", "markdown", "html"] {
         let page = gputrack(&format!("report leaking --format {format}"));
-        page.prints("1 leak")
-            .prints(&format!("grids made at jobs.py:{line}"))
-            .prints("Drop grids.");
+        page.prints("1 leak").prints(&format!("grids made at jobs.py:{line}"));
     }
     for format in ["text", "json", "junit", "sarif", "github"] {
         gputrack(&format!("check leaking --format {format}")).exits(1).prints("acme.Grid");

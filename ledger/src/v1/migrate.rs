@@ -57,6 +57,7 @@ pub fn upgrade(ledger: Sections<'_>) -> Snapshot<'_> {
         clock_marks: Records::owned(&[]),
         region_names: Records::owned(&[]),
         sites_in_regions: Records::owned(&[]),
+        holders: Records::owned(&[]),
     }
 }
 

@@ -121,6 +121,7 @@ class Checker:
         sure, gaps = [it for it in found if it.is_sure], self._shim.gaps()
         notes = sorted({f"fills {it.site.cache}" for it in sure if it.site.cache})
         if leaks := allowance.excess(sure):
+            self._shim.find_holders(wording.sites_shown(leaks))
             sites = self._shim.sites(wording.sites_shown(leaks), with_stacks=True)
             text, place = wording.failure(leaks, sites, len(changes), allowance.limit, runs.item)
             fail(runs.item, report, text, *place)

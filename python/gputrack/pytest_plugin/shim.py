@@ -7,7 +7,7 @@ import json
 from array import array
 from collections.abc import Callable, Collection
 from ctypes import c_bool, c_size_t, c_ssize_t, c_uint32, c_uint64, c_void_p
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 COUNTED = {"handle", "fd", "thread"}
 
@@ -32,6 +32,7 @@ class Site:
     is_applications: bool
     cache: str | None
     outline: str | None
+    holders: list[str] = field(compare=False)
     file: str | None
     line: int | None
 
@@ -99,3 +100,8 @@ class Shim:
 
     def renew_stacks(self, sites: Collection[int]) -> None:
         self._process.gputrack_renew_stacks(*numbers(sites))
+
+    def find_holders(self, sites: Collection[int]) -> None:
+        """The search needs the GIL, which only a PyDLL keeps."""
+        listed, count = numbers(sites)
+        ctypes.PyDLL("").gputrack_find_holders(listed, c_size_t(count))

@@ -66,6 +66,7 @@ def failure(
     for leak in leaks[:FINDINGS_SHOWN]:
         holder = "held by the application" if leak.site.is_applications else "inside the library"
         lines.append(f"{leak.site.subject}  +{kept(leak, repeats)}, {holder}")
+        lines += [f"    {line}" for line in stacks[leak.site.id].holders]
         for site, share in leak.shares[:SITES_SHOWN]:
             amount = f"{quantity(site, share)}: " if len(leak.shares) > 1 else ""
             lines += [f"    {amount}{outline}" for outline in [stacks[site.id].outline] if outline]

@@ -5,7 +5,8 @@
 //! [`site_verdict`] puts it before the judge, and [`figures`] makes a finding of each group.
 //! [`rates`] gives it one unit, which may be the user's [`steps`].
 //! [`stacks`] says where it grew, [`clock`] when, [`regions`] in which named work, and [`owner`]
-//! whose growth it is. A report can be of one [`period`].
+//! whose growth it is. [`holders`] says what keeps it, and [`filling`] where that is added to.
+//! A report can be of one [`period`].
 //!
 //! For the whole process, [`pools`] reads what pools reserve, [`breakdown`] adds everything up, and
 //! [`unexplained`] notices growth that no finding accounts for. [`workers`] adds the processes that
@@ -17,7 +18,9 @@ pub mod caches;
 mod clock;
 pub mod facts;
 mod figures;
+mod filling;
 pub mod groups;
+pub mod holders;
 mod owner;
 mod period;
 pub mod pools;
@@ -31,7 +34,7 @@ mod unexplained;
 mod work;
 pub mod workers;
 
-use crate::model::{Ended, Finding, Kind, Report, Resource, SCHEMA, Verdict};
+use crate::model::{Blame, Ended, Finding, Kind, Report, Resource, SCHEMA, Verdict};
 use crate::platform;
 use clock::Clock;
 use facts::Facts;
@@ -70,16 +73,21 @@ fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>) -> Report {
     let (process, groups) = (facts.process(ended), bounds::judge_all(&facts));
     let mut pools = clock.map(|clock| pools::all(&facts, &groups, clock)).unwrap_or_default();
 
-    let regions = Regions::read(&facts, period);
+    let (regions, holders) = (Regions::read(&facts, period), holders::Holders::read(&facts));
     let stacks = stacks::for_groups(&facts, &groups, process.all_stacks);
     let mut findings: Vec<Finding> = (groups.iter().zip(stacks))
         .map(|(group, stacks)| Finding {
             stacks,
+            holders: holders.of_group(&facts, group),
             cache: caches::of_group(&facts, group),
             ..figures::finding(group, &facts, clock, &regions)
         })
         .collect();
     owner::assign(&facts, &groups, &pools, &mut findings);
+    // The array that begins a piece of a pool's reserve says nothing of the rest, if that is seen.
+    let is_seen = |it: &Finding| !matches!(it.blame, Some(Blame::Reserve { fullest: None, .. }));
+    let reserves = findings.iter_mut().filter(|it| it.pool().is_some() && is_seen(it));
+    reserves.for_each(|finding| finding.holders.clear());
     let mut judged = groups.iter();
     findings.retain(|_| judged.next().is_some_and(is_listed));
 

@@ -1,6 +1,6 @@
 //! What one source kept of one resource.
 
-use super::{Blame, Observed, Stack};
+use super::{Blame, Holder, Observed, Stack};
 use gputrack_apis::Resource;
 use gputrack_apis::caches::Cache;
 use gputrack_apis::compilers::CODE;
@@ -76,6 +76,9 @@ pub struct Finding {
     /// What is still kept at the end, apart from that growth.
     pub one_time: u64,
     pub stacks: Vec<Stack>,
+    /// Largest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holders: Vec<Holder>,
     /// The finding whose objects pin this memory.
     pub caused_by: Option<FindingKey>,
     /// The compiler that runs again and again, if that is why it grows.

@@ -84,6 +84,14 @@ impl<'a> Symbols<'a> {
     }
 }
 
+/// The global variable that lies at an address of a module's file.
+pub fn variable(module: Module, offset: u64) -> Option<String> {
+    let elf =
+        Elf::open(module.path.as_ref()).filter(|it| it.build_id.as_deref() == module.build_id)?;
+    let (_, symbol) = symbol_table::names(&elf, &elf, &[offset].into()).next()?;
+    named(&symbol).function
+}
+
 fn named(symbol: &str) -> Frame {
     let function = addr2line::demangle_auto(symbol.into(), None);
     Frame {
@@ -109,7 +117,7 @@ fn look_up(module: Module, returns: &BTreeSet<u64>, system: &Path) -> Option<Fra
     let files = Files { module: &elf, debug, supplement: supplement.as_ref() };
     // The byte before a return address is part of the call.
     let calls = returns.iter().filter_map(|offset| offset.checked_sub(1)).collect();
-    let mut found: Frames = symbol_table::functions(&elf, debug, &calls)
+    let mut found: Frames = symbol_table::names(&elf, debug, &calls)
         .map(|(call, symbol)| (call + 1, vec![named(&symbol)]))
         .collect();
     for (call, source) in dwarf::source_frames(files, &calls) {

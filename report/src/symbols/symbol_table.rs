@@ -1,4 +1,4 @@
-//! The functions that `.dynsym` and `.symtab` name.
+//! The functions and variables that `.dynsym` and `.symtab` name.
 
 use super::elf::Elf;
 use gimli::Reader as _;
@@ -7,7 +7,7 @@ use object::elf::{self, Sym64};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Only a symbol that spans the address counts: the nearest export of a stripped library is a lie.
-pub fn functions(
+pub fn names(
     module: &Elf,
     debug: &Elf,
     addresses: &BTreeSet<u64>,
@@ -17,7 +17,7 @@ pub fn functions(
     for (mut symbols, names) in module.symbol_table(elf::SHT_DYNSYM).into_iter().chain(all) {
         let mut symbol = Sym64::<LE>::default();
         while symbols.read_slice(object::bytes_of_mut(&mut symbol)).is_ok() {
-            if !matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC) {
+            if !matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC | elf::STT_OBJECT) {
                 continue;
             }
             let start = symbol.st_value.get(LE);

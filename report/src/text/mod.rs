@@ -9,6 +9,7 @@ mod compilations;
 mod footer;
 pub mod frames;
 mod full;
+pub mod holders;
 pub mod overview;
 mod page;
 pub mod phrases;

@@ -198,17 +198,17 @@ pub fn names<'a>(mut processes: impl Iterator<Item = &'a Process>) -> String {
 pub fn explanation(report: &Report, finding: &Finding) -> Vec<String> {
     // A pool's blocks are always referenced, and go when it does.
     let is_pools = finding.owner == Owner::Unknown && finding.pool().is_some();
-    [
-        spread(report, finding),
+    let rest = [
         compilations::line(report, finding),
-        Some(ownership(finding)),
-        fate(finding).filter(|_| !is_pools),
+        Some(ownership(finding))
+            .filter(|_| finding.owner != Owner::Unknown || is_pools || finding.holders.is_empty()),
+        fate(finding)
+            .filter(|_| !is_pools && (finding.holders.is_empty() || finding.freed_by.is_some())),
         finding.remedy.clone(),
         clock::timing(report, finding),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    ];
+    let holders = super::holders::lines(&finding.holders);
+    spread(report, finding).into_iter().chain(holders).chain(rest.into_iter().flatten()).collect()
 }
 
 /// What one call path contributes to its finding.

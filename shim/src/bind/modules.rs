@@ -23,6 +23,8 @@ pub struct Loaded {
     pub(super) identity: u64,
     pub bias: usize,
     pub span: Range<usize>,
+    /// Its writable segments, unless it is the shim or an allocator, which know of all blocks.
+    pub(super) data: Vec<Range<usize>>,
     pub unwind_tables: Option<[Range<usize>; 2]>,
     pub file: Option<&'static File>,
     pub(super) wrapping: Option<Arc<Wrapping>>,
@@ -82,6 +84,12 @@ impl Modules {
     pub fn vendors_spans(&self) -> impl Iterator<Item = Range<usize>> {
         let vendors = self.loaded.iter().filter(|module| module.file.is_some_and(File::is_vendors));
         vendors.map(|module| module.span.clone())
+    }
+
+    /// The data of the vendors' modules, or of the others.
+    pub fn data(&self, of_vendors: bool) -> Vec<Range<usize>> {
+        let is_wanted = |module: &&Loaded| module.file.is_some_and(File::is_vendors) == of_vendors;
+        self.loaded.iter().filter(is_wanted).flat_map(|module| module.data.clone()).collect()
     }
 
     /// The bindings of the function that starts at `address`; it can have several names.

@@ -202,6 +202,7 @@ impl Scan<'_> {
             identity,
             bias,
             span: segments.span(),
+            data: segments.data().filter(|_| dynamic.find(b"malloc").is_none()).collect(),
             unwind_tables: segments.unwind_tables(),
             file,
             wrapping,

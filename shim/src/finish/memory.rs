@@ -1,6 +1,6 @@
 //! Reads the process's own memory through the kernel, so that it cannot fault.
 
-use crate::sys::{pid, proc_file, sandbox};
+use crate::sys::{pages, proc_file, sandbox};
 use std::fs::File;
 use std::io::ErrorKind::PermissionDenied;
 use std::os::unix::fs::FileExt;
@@ -26,9 +26,6 @@ impl Memory {
         if let Some(file) = &self.0 {
             return file.read_at(buffer, address as u64).unwrap_or(0);
         }
-        let [to, from] = [buffer.as_mut_ptr() as usize, address]
-            .map(|start| libc::iovec { iov_base: start as *mut _, iov_len: buffer.len() });
-        // SAFETY: the kernel writes only to the buffer.
-        unsafe { libc::process_vm_readv(pid() as i32, &to, 1, &from, 1, 0) }.max(0) as usize
+        pages::copy(address, buffer)
     }
 }

@@ -16,7 +16,7 @@ use crate::bind;
 use crate::record::calls::threads;
 use crate::record::ledger::ledger_file;
 use crate::record::ledger::ledger_file::Names;
-use crate::record::{ledger, outside, sites, timeline, totals};
+use crate::record::{holders, ledger, outside, sites, timeline, totals};
 use crate::settings::{self, Settings};
 use crate::sys::{guarded, local, on_side_stack, sandbox, signals, status, stderr};
 use gputrack_ledger::Event;
@@ -34,6 +34,7 @@ pub extern "C" fn exit_begins(_: *mut c_void) {
         ledger_file::is_own().then_some(())?;
         ledger::exists().then(totals::sample_at_end);
         timeline::at_exit();
+        ledger::exists().then(|| on_side_stack(holders::search_globals));
         bind::landmarks().map(|_| ledger::mark_exiting())
     });
 }

@@ -4,9 +4,9 @@
 //! being recorded.
 
 use crate::record::sites::deferral;
-use crate::record::{ledger, live};
-use crate::settings;
+use crate::record::{holders, ledger, live};
 use crate::sys::{guarded, on_side_stack};
+use crate::{python, settings};
 use gputrack_ledger::SiteId;
 use std::slice;
 
@@ -62,4 +62,14 @@ unsafe extern "C" fn gputrack_renew_stacks(sites: *const SiteId, count: usize) {
     // SAFETY: the plugin passes an array and its length.
     let sites = unsafe { slice::from_raw_parts(sites, count) };
     guarded(|| on_side_stack(|| live::renew_stacks(sites))?);
+}
+
+/// It must be called with the GIL held.
+#[cfg_attr(not(test), unsafe(no_mangle))]
+unsafe extern "C" fn gputrack_find_holders(sites: *const SiteId, count: usize) {
+    // SAFETY: the plugin passes an array and its length, and keeps the GIL.
+    unsafe {
+        let sites = slice::from_raw_parts(sites, count);
+        python::pause_now(&mut |paused| holders::search_sites(paused, sites));
+    }
 }

@@ -9,16 +9,16 @@ use gputrack_ledger::Origin;
 
 /// How many frames are kept, and how many are walked in search of the user's own.
 const KEPT: usize = 64;
-const DEEPEST: usize = 2048;
+pub(super) const DEEPEST: usize = 2048;
 
 /// In characters. The first fits the ledger's longest text even at four bytes each.
-const LONGEST_FILE: usize = 1024;
-const LONGEST_FUNCTION: usize = 200;
+pub(super) const LONGEST_FILE: usize = 1024;
+pub(super) const LONGEST_FUNCTION: usize = 200;
 
 /// From this owner on, a frame only marks where C code entered the interpreter.
 const OWNED_BY_INTERPRETER: u8 = 3;
 /// The low bits of a reference on the interpreter's stack say how it is counted.
-const REFERENCE_TAGS: usize = 3;
+pub(super) const REFERENCE_TAGS: usize = 3;
 
 #[derive(Hash)]
 pub struct Line {
@@ -72,21 +72,27 @@ impl Frame {
     /// None for one that runs no Python code.
     fn read(objects: Objects, at: usize) -> Option<Self> {
         let layout = &objects.python.layout.frame;
-        let pointer = |owner| {
-            objects.field::<u8>(at, owner).filter(|&owner| owner < OWNED_BY_INTERPRETER)?;
-            objects.field(at, layout.instruction)
-        };
+        let (code, pointer) =
+            (Self::code_of(objects, at)?, || objects.field(at, layout.instruction));
         let (instruction, copy) = match layout.position {
             Position::Index { .. } => {
                 (objects.field::<i32>(at, layout.instruction)?.try_into().ok()?, 0)
             }
-            Position::Pointer { owner } => (pointer(owner)?, 0),
-            Position::PointerIntoCopy { owner, index, .. } => {
-                (pointer(owner)?, objects.field(at, index)?)
-            }
+            Position::Pointer { .. } => (pointer()?, 0),
+            Position::PointerIntoCopy { index, .. } => (pointer()?, objects.field(at, index)?),
         };
-        let code = objects.field::<usize>(at, layout.code)? & !REFERENCE_TAGS;
         Some(Self { code, globals: objects.field(at, layout.globals)?, instruction, copy })
+    }
+
+    #[inline(always)]
+    pub fn code_of(objects: Objects, at: usize) -> Option<usize> {
+        let layout = &objects.python.layout.frame;
+        if let Position::Pointer { owner } | Position::PointerIntoCopy { owner, .. } =
+            layout.position
+        {
+            objects.field::<u8>(at, owner).filter(|&owner| owner < OWNED_BY_INTERPRETER)?;
+        }
+        Some(objects.field::<usize>(at, layout.code)? & !REFERENCE_TAGS)
     }
 
     /// A bit that differs for nearby instructions.
@@ -98,7 +104,7 @@ impl Frame {
     fn offset(&self, objects: Objects) -> Option<usize> {
         let layout = objects.python.layout;
         let bytecode = match layout.frame.position {
-            Position::Index { unit } => return Some(self.instruction * unit),
+            Position::Index { unit, .. } => return Some(self.instruction * unit),
             Position::Pointer { .. } => self.code + layout.code.size,
             // Another thread may replace the array meanwhile, but not the copy. The array starts
             // with its length.

@@ -1,5 +1,6 @@
 //! Finds CPython among the loaded modules, checks its layout, and asks it for a thread's state.
 
+use super::api::Api;
 use super::layout::{LAYOUTS, Layout, Position};
 use crate::bind::CLOSING;
 use crate::elf::{Dynamic, Segments};
@@ -17,7 +18,8 @@ const THIS_THREAD: &[u8] = b"PyGILState_GetThisThreadState";
 /// `_Py_DebugOffsets` has its frames' and code objects' figures within so many words.
 const PUBLISHED_WORDS: usize = 128;
 
-pub(super) struct Interpreter {
+pub struct Interpreter {
+    pub api: Option<Api>,
     pub layout: &'static Layout,
     pub code_type: usize,
     pub string_type: usize,
@@ -62,6 +64,12 @@ pub fn wait_for_readers() -> Option<()> {
 #[inline(always)]
 pub fn is_loaded() -> bool {
     !CURRENT.load(Relaxed).is_null()
+}
+
+/// The interpreter, unless it is shutting down. Nothing keeps it from being unloaded afterwards.
+pub(super) fn running() -> Option<&'static Interpreter> {
+    // SAFETY: it is null or a leaked box.
+    unsafe { CURRENT.load(SeqCst).as_ref() }.filter(|_| !is_shutting_down())
 }
 
 pub fn is_shutting_down() -> bool {
@@ -162,6 +170,7 @@ fn examine(module: &Dynamic, all: &[Dynamic], version: &str) -> Option<Interpret
     let loader = all.iter().find(|module| module.find(b"_rtld_global").is_some());
     let loader = loader.filter(|_| is_library && layout.uses_thread_local());
     Some(Interpreter {
+        api: Api::of(module, minor, layout.has_gil()),
         layout,
         code_type,
         string_type: variable(b"PyUnicode_Type")?,

@@ -33,8 +33,8 @@ pub struct Frame {
 /// How a frame says which instruction it is at.
 #[derive(Clone, Copy)]
 pub enum Position {
-    /// By a 32-bit count of so many bytes.
-    Index { unit: usize },
+    /// By a 32-bit count of so many bytes. The frame's variables begin at `locals`.
+    Index { unit: usize, locals: usize },
     /// By a pointer into the bytecode that ends the code object.
     Pointer { owner: usize },
     /// By a pointer into one of several copies of it: the frame has the index, the code the array.
@@ -63,7 +63,23 @@ pub struct Objects {
     pub non_ascii: usize,
 }
 
+impl Frame {
+    /// Where its variables begin.
+    pub fn locals(&self) -> usize {
+        match self.position {
+            Position::Index { locals, .. } => locals,
+            Position::Pointer { owner } | Position::PointerIntoCopy { owner, .. } => {
+                owner.next_multiple_of(8)
+            }
+        }
+    }
+}
+
 impl Layout {
+    pub fn has_gil(&self) -> bool {
+        self.objects.header == 16
+    }
+
     /// Whether the runtime starts with `_Py_DebugOffsets`.
     pub fn is_published(&self) -> bool {
         self.minor >= 13
@@ -96,14 +112,14 @@ pub static LAYOUTS: &[Layout] = &[
     Layout {
         minor: 9,
         thread: thread(176, &[24]),
-        frame: frame([24, 32, 48, 104], Position::Index { unit: 1 }),
+        frame: frame([24, 32, 48, 104], Position::Index { unit: 1, locals: 360 }),
         code: code([104, 112, 40, 120, 176], Format::Starts),
         objects: objects(16, 2, [48, 72]),
     },
     Layout {
         minor: 10,
         thread: thread(176, &[24]),
-        frame: frame([24, 32, 48, 96], Position::Index { unit: 2 }),
+        frame: frame([24, 32, 48, 96], Position::Index { unit: 2, locals: 352 }),
         code: code([104, 112, 40, 120, 176], Format::Ranges),
         objects: objects(16, 2, [48, 72]),
     },

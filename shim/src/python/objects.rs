@@ -2,12 +2,13 @@
 
 use super::interpreter::Interpreter;
 use crate::sys::pages::{Reader, SMALL_PAGE};
+use std::ops::Range;
 
 /// No line table is this long.
 const LONGEST_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy)]
-pub(super) struct Objects<'a> {
+pub struct Objects<'a> {
     pub python: &'a Interpreter,
     pub memory: &'a Reader,
 }
@@ -40,6 +41,22 @@ impl Objects<'_> {
     /// The last `most` characters of a `str`. A byte of a file's name that is not UTF-8 is a lone
     /// surrogate there, and U+FFFD here.
     pub fn string(&self, object: usize, most: usize) -> Option<String> {
+        self.characters(object, |length| length.saturating_sub(most)..length)
+    }
+
+    pub fn start_of_string(&self, object: usize, most: usize) -> Option<String> {
+        self.characters(object, |length| 0..length.min(most))
+    }
+
+    /// The items of what must be a tuple. From 3.14 on, they follow a hash.
+    pub fn tuple(self, object: usize) -> impl Iterator<Item = usize> {
+        let layout = self.python.layout;
+        let first = layout.objects.header + if layout.minor < 14 { 8 } else { 16 };
+        let length = self.length(object).unwrap_or(0);
+        (0..length).map_while(move |index| self.field(object, first + 8 * index))
+    }
+
+    fn characters(&self, object: usize, part: impl Fn(usize) -> Range<usize>) -> Option<String> {
         let layout = &self.python.layout.objects;
         let is_string = self.has_type(object, self.python.string_type);
         let length = self.length(object).filter(|_| is_string)?;
@@ -57,6 +74,6 @@ impl Objects<'_> {
             };
             Some(char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER))
         };
-        (length.saturating_sub(most)..length).map(character).collect()
+        part(length).map(character).collect()
     }
 }

@@ -18,6 +18,7 @@ pub fn activate() {
     call_path::HINTS.register();
     descriptors::DESCRIPTORS.register();
     first_time::SEEN.register();
+    super::holders::SCHEDULE.register();
     ledger::CLOCK.register();
     ledger::NOTED.register();
     ledger::PYTHON_LINES.register();

@@ -5,7 +5,8 @@
 //! [`sites`] of one of the [`sources`], which are records in the [`ledger`].
 //!
 //! [`outside`] is the source for what is kept between GPU calls. The [`timeline`] sets the sources'
-//! [`levels`] against the wall clock, and [`totals`] samples the whole process.
+//! [`levels`] against the wall clock, and [`totals`] samples the whole process. What rises has its
+//! [`holders`] searched for.
 //!
 //! Locks are taken in this order: a resource's table, a source's sites, any one of the rest, and last
 //! the ledger's own.
@@ -14,6 +15,7 @@ mod activation;
 pub mod calls;
 pub mod handles;
 pub mod heap;
+pub mod holders;
 pub mod ledger;
 mod levels;
 pub mod live;

@@ -65,6 +65,9 @@ pub enum During {
 /// No `SourceWriter` may be open.
 #[inline(always)]
 pub fn keep_up(during: During) {
+    if during == During::Call {
+        super::holders::keep_up();
+    }
     if mark_if_due(during) >= TIMELINE.due.load(Relaxed) {
         notice_shutdown();
         add_if(is_due, during, python::is_shutting_down());

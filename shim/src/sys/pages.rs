@@ -77,6 +77,14 @@ pub fn is_writable(address: usize) -> bool {
     })
 }
 
+/// Has the kernel copy the program's memory, and gives how much it could.
+pub fn copy(address: usize, buffer: &mut [u8]) -> usize {
+    let [to, from] = [buffer.as_mut_ptr() as usize, address]
+        .map(|start| libc::iovec { iov_base: start as *mut _, iov_len: buffer.len() });
+    // SAFETY: the kernel writes only to the buffer.
+    unsafe { libc::process_vm_readv(super::pid() as i32, &to, 1, &from, 1, 0) }.max(0) as usize
+}
+
 /// Reads the program's memory, and remembers the last page that proved readable.
 #[derive(Default)]
 pub struct Reader {
@@ -100,6 +108,15 @@ impl Reader {
     /// # Safety
     /// It must follow only pointers that are in use, so that none leads to memory that has been unmapped.
     pub unsafe fn of_live_objects() -> Self {
+        Self { believes_others: true, ..Self::default() }
+    }
+
+    /// The same, from now on.
+    ///
+    /// # Safety
+    /// No page that it reads may be unmapped while it is in use.
+    pub unsafe fn of_memory_that_stays() -> Self {
+        PROVEN.iter().for_each(|page| page.store(0, Relaxed));
         Self { believes_others: true, ..Self::default() }
     }
 

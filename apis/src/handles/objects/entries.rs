@@ -49,7 +49,7 @@ impl<A: Copy> Entries<A> {
         let held = self.live.iter().chain(covered).filter(|(key, entry)| {
             entry.holder == Actor::Application
                 && entry.form != Form::Name
-                && key.value.reveal() >= LOWEST_POINTER
+                && key.pointer().is_some()
                 && USED_WITHOUT_HANDLE
                     .iter()
                     .all(|kind| Key::of_pointer(kind, 0).namespace != key.namespace)

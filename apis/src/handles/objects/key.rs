@@ -1,5 +1,6 @@
 //! What an object is filed under.
 
+use super::entries::LOWEST_POINTER;
 use super::parent::ParentId;
 use crate::handles::Call;
 use crate::handles::rule::kind::{Form, Kind};
@@ -25,6 +26,11 @@ pub struct Key {
 }
 
 impl Key {
+    /// Its value, unless that is a small number, which could be found anywhere.
+    pub fn pointer(self) -> Option<u64> {
+        Some(self.value.reveal()).filter(|&value| value >= LOWEST_POINTER)
+    }
+
     /// For a table to choose a cell by. Neighbouring objects get neighbouring numbers.
     #[inline(always)]
     pub fn cell(self) -> usize {

@@ -1,10 +1,10 @@
 //! What to do, where the evidence shows a known compiler, pool, cache or mistake.
 
 use crate::model::{Blame, Finding, Kind, Owner, Reachability, Resource, Stack, Verdict};
+use crate::text::holders;
 use gputrack_apis::caches::Cache;
 use gputrack_apis::compilers::Compiler;
 use gputrack_apis::habits;
-use gputrack_apis::pools::KnownPool;
 
 const ARENAS: &str = "These are the arenas of Python's small objects, and the line is whichever \
     filled the last one. Run with PYTHONMALLOC=malloc to get the line that keeps them.";
@@ -24,7 +24,8 @@ pub fn of(finding: &Finding, called: &[&str]) -> Option<String> {
         return Some(format!("{}. See {}", compiler.advice, compiler.link));
     }
     let known = || for_pool(finding).or_else(|| for_cache(finding));
-    known().or_else(|| for_mistake(finding, called).map(str::to_owned))
+    let held = || holders::advice(&finding.holders).filter(|_| finding.verdict == Verdict::Growing);
+    known().or_else(|| held().or_else(|| for_mistake(finding, called)).map(str::to_owned))
 }
 
 fn for_pool(finding: &Finding) -> Option<String> {
@@ -53,8 +54,7 @@ fn for_cache(finding: &Finding) -> Option<String> {
 fn for_mistake(finding: &Finding, called: &[&str]) -> Option<&'static str> {
     let key = &finding.key;
     match key.kind {
-        Kind::Pool => (KnownPool::with_blocks(&key.library).map(|pool| pool.1.advice))
-            .filter(|_| finding.verdict == Verdict::Growing),
+        Kind::Pool => None,
         _ if matches!(finding.blame, Some(Blame::Workers { are_copies: true, .. })) => Some(COPIES),
         Kind::Heap if key.resource == Resource::Mapped => {
             finding.stacks.first().filter(|stack| is_interpreters(stack)).map(|_| ARENAS)

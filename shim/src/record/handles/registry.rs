@@ -24,6 +24,22 @@ pub fn take_applications_objects() -> Vec<(usize, [Option<Allocation>; 2])> {
     objects
 }
 
+/// Visits the allocations of the application's objects, each with its object's value.
+pub fn each_of_application(mut visit: impl FnMut(usize, Allocation)) -> Option<()> {
+    let mut visit = |value: u64, allocations: [Option<Allocation>; 2]| {
+        allocations.into_iter().flatten().for_each(|allocation| visit(value as usize, allocation))
+    };
+    // No young object moves to the registry while that is locked.
+    let registry = REGISTRY.lock()?;
+    gputrack_apis::handles::applications_objects(&registry, |value, all| visit(!value, all));
+    for YoungObject { key, entry, .. } in YOUNG_OBJECTS.all() {
+        key.pointer()
+            .filter(|_| entry.holder() == Actor::Application)
+            .inspect(|&it| visit(it, entry.allocations));
+    }
+    Some(())
+}
+
 /// Records what becomes of objects after the calls that made them.
 pub struct LateRecorder {
     by: Deallocator,

@@ -92,6 +92,10 @@ impl YoungObjects {
         slot.take_if(|young| young.key == key).inspect(|_| self.count_registered(key, 1))
     }
 
+    pub fn all(&self) -> impl Iterator<Item = YoungObject> {
+        (0..SLOTS).filter_map(|slot| *self.lock(slot)?)
+    }
+
     pub fn take_children(&self, parent: ParentId) -> impl Iterator<Item = YoungObject> {
         let words = self.had_child.iter().map(|word| word.load(Relaxed)).enumerate();
         let slots = words.filter(|&(_, word)| word != 0).flat_map(|(index, word)| {

@@ -75,6 +75,12 @@ impl AddressMap {
         Some(allocation)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (usize, Allocation)> {
+        self.lists.iter().flat_map(|(stretch, list)| {
+            list.iter().map(move |slot| (!stretch + usize::from(slot.offset), slot.allocation))
+        })
+    }
+
     pub fn len(&self) -> usize {
         self.lists.values().map(Vec::len).sum()
     }

@@ -160,6 +160,14 @@ impl Blocks {
         Some(remove_all(&mut map, block, first))
     }
 
+    /// Visits every share with its block's address. Nothing can be freed in its shard meanwhile.
+    pub fn each(&self, mut visit: impl FnMut(usize, Allocation)) {
+        for map in self.shards.iter().filter_map(Lock::lock) {
+            map.iter()
+                .for_each(|(address, allocation)| visit(address & !(MAX_SHARES - 1), allocation));
+        }
+    }
+
     pub fn shares(&self) -> usize {
         self.shards.iter().filter_map(Lock::lock).map(|map| map.len()).sum()
     }

@@ -18,6 +18,8 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU32, AtomicU64, A
 const LOADS_SHARD: usize = 0;
 const OWN_SHARDS: usize = u32::BITS as usize;
 const SHARED_SHARDS: usize = MAX_SHARDS - OWN_SHARDS;
+/// Around one release. A longer row of them is the program's own loop.
+const MOST_GUARDS: usize = 6;
 
 #[derive(bytemuck::Zeroable)]
 pub struct Clock {
@@ -225,10 +227,20 @@ impl CallCounter {
         Some(self.add_one(&counters.calls[source.index() % MAX_SOURCES]))
     }
 
-    /// Takes the call in flight off the clock, since it has only released an object.
+    /// Takes the call in flight off the clock, since it has only released an object. So it does with
+    /// the guards that led up to it, where the shard has no other thread's calls.
     #[inline(always)]
     pub fn count_release(&self) {
-        self.shard.0.filter(|_| !is_exiting()).map(|counters| self.add_one(&counters.idle));
+        let Some(counters) = self.shard.0.filter(|_| !is_exiting()) else { return };
+        self.add_one(&counters.idle);
+        let is_guard = |&call: &u64| {
+            let source = counters.recent[call as usize % RECENT_CALLS].load(Relaxed);
+            CLOCK.purposes[usize::from(source) % MAX_SOURCES].load(Relaxed) == Purpose::Guard as u8
+        };
+        let earlier = self.own.map_or(0, |_| counters.total.load(Relaxed).saturating_sub(1));
+        for _ in (0..earlier).rev().take(MOST_GUARDS).take_while(is_guard) {
+            self.add_one(&counters.idle);
+        }
     }
 
     #[inline(always)]

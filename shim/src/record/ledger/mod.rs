@@ -16,7 +16,7 @@ pub use calls::{
     process_calls, set_purpose, shards, sources,
 };
 pub use details::{NOTED, add_new_files, create, note, note_warning};
-pub use python_lines::{PYTHON_LINES, python_frames};
+pub use python_lines::{PYTHON_LINES, python_frames, shared_text};
 pub use snapshot::{copy, snapshot};
 pub use tables::{
     TABLES, exists, move_into, push, push_with, record, set_description, site_of, text, used,

@@ -36,6 +36,11 @@ pub fn python_frames(lines: Vec<Line>) -> Vec<Address> {
     frames
 }
 
+/// None if there is no room for it.
+pub fn shared_text(text: &str) -> Option<Text> {
+    PYTHON_LINES.lock()?.name(text.to_owned())
+}
+
 impl Written {
     fn line(&mut self, line: Line) -> Option<Address> {
         let (file, function) = (self.name(line.file)?, self.name(line.function)?);

@@ -56,6 +56,13 @@ impl Blocks {
     }
 }
 
+/// Visits each block that is in use, by what its pool's hook calls it.
+pub fn each_block(mut visit: impl FnMut(usize, Allocation)) {
+    for blocks in BLOCKS.iter().filter_map(Lock::lock) {
+        blocks.allocations.iter().for_each(|(id, block)| visit(!id, block.allocation));
+    }
+}
+
 /// What a pool says as it hands out a block, or takes one back.
 #[derive(Default)]
 pub struct Change {
@@ -74,6 +81,7 @@ pub fn changed(change: Change, caller: Registers) -> Option<()> {
     sources::outside()?;
     timeline::notice_shutdown();
     timeline::keep_up(timeline::During::OtherWork);
+    super::holders::keep_up();
     let levels = timeline::of_pool(change.pool, change.device);
     levels.in_use.store(change.in_use, Relaxed);
     levels.reserved.store(change.reserved, Relaxed);

@@ -21,7 +21,7 @@ use self::site_index::{Known, SourceSites};
 use super::calls::context::Context;
 use super::calls::first_time;
 use super::pools::runs::{Serials, Visit};
-use super::{ledger, levels};
+use super::{holders, ledger, levels};
 use crate::bind;
 use crate::unwind::Stack;
 use gputrack_apis::handles::Actor;
@@ -247,6 +247,9 @@ impl SourceWriter {
             }
             let (counters, history) = self.figures(id);
             counters.add(history, amount, now);
+            if counters.new_peaks >= counters.peaks_at_next_search {
+                holders::note_peaks(self.sites.site(id), id == total);
+            }
         }
         if let Some(figures) = self.in_region(allocation) {
             figures.add(amount, now);

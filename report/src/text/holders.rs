@@ -1,0 +1,90 @@
+//! Says what holds a finding's memory, and what to change about that.
+
+use crate::model::{Hold, Holder};
+use crate::numbers::grouped;
+
+const SHOWN: usize = 3;
+/// A holder of less than one part in so many is left out: a loop's variables hold its latest blocks.
+const SMALLEST: u64 = 5;
+
+/// A line for each of the main ones.
+pub fn lines(holders: &[Holder]) -> Vec<String> {
+    let all = holders.iter().fold(0, |sum, holder| holder.size().saturating_add(sum));
+    let is_main = |it: &&Holder| it.size() >= all / SMALLEST || it.size() == holders[0].size();
+    let main: Vec<_> = holders.iter().filter(is_main).take(SHOWN).collect();
+    let line = |holder: &&Holder| match main.len() {
+        1 => format!("Held by {}.", describe(holder)),
+        _ => {
+            let share = 100.0 * holder.size() as f64 / all as f64;
+            format!("{share:.0} % is held by {}.", describe(holder))
+        }
+    };
+    main.iter().map(line).collect()
+}
+
+fn describe(holder: &Holder) -> String {
+    let Holder { path, function, container, length, dtype, shape, file, line, .. } = holder;
+    let mut text = match holder.kind {
+        _ if let Some(module) = &holder.module => match path.is_empty() {
+            true => format!("the data of {module}"),
+            false => format!("the global {path} of {module}"),
+        },
+        Hold::Native if path.is_empty() => "no Python object".to_owned(),
+        Hold::Native => format!("native code, through {path}"),
+        Hold::Cycle => format!("garbage, through {path}"),
+        _ => path.clone(),
+    };
+    text.extend(function.iter().map(|function| format!(" in {function}()")));
+    let container = container.as_ref().zip(*length).map(|(container, length)| {
+        let article = if container.starts_with(|c| "aeiouAEIOU".contains(c)) { "an" } else { "a" };
+        format!("{article} {container} that had reached {}", grouped(length))
+    });
+    let arrays = dtype.as_ref().map(|dtype| match shape {
+        Some(shape) => format!("each {dtype} {shape:?}"),
+        None => format!("each {dtype}"),
+    });
+    let facts = Vec::from_iter(container.into_iter().chain(arrays.filter(|_| holder.count > 1)));
+    text.extend((!facts.is_empty()).then(|| format!(" ({})", facts.join(", "))));
+    let name = file.as_ref().and_then(|file| file.rsplit('/').next());
+    text.extend(name.zip(*line).map(|(name, line)| format!(", filled at {name}:{line}")));
+    text
+}
+
+/// For the largest.
+pub fn advice(holders: &[Holder]) -> Option<&'static str> {
+    let holder = holders.first().filter(|holder| holder.module.is_none())?;
+    let has = |part| holder.path.contains(part);
+    Some(match holder.kind {
+        Hold::View => {
+            "Each of these is a view, which keeps the whole array that it is a part of. Keep a copy, \
+             from .clone() or .copy()."
+        }
+        Hold::Graph => {
+            "A tensor that needs a gradient keeps the graph of all that it was computed from. Keep \
+             its .detach(), or its .item() if it is a number."
+        }
+        Hold::Cycle => {
+            "Only Python's collector frees objects that refer to each other, and it does not count \
+             their memory. Break the cycle, or call gc.collect()."
+        }
+        Hold::Native => {
+            "No variable leads to this memory. Look at what it is handed to: an extension, another \
+             process, or an expression that has not ended, such as a comprehension."
+        }
+        _ if has(".<cache>") => {
+            "A cache keeps its arguments, self among them, and its results. Give it a small maxsize, \
+             or call its cache_clear()."
+        }
+        _ if has(".tb_frame") => {
+            "An exception keeps the variables of every function that it came through. Keep its text \
+             instead."
+        }
+        _ if holder.shape.as_ref().is_some_and(Vec::is_empty) => {
+            "Each of these is one number, so keep its .item() instead."
+        }
+        _ if has("*") => {
+            "Empty it once its contents have been used, or keep only the latest of them."
+        }
+        _ => "Have it let go of what is no longer needed.",
+    })
+}

@@ -1,0 +1,190 @@
+//! Where the common kinds of array keep their memory, their shape and their type of element.
+//!
+//! The offsets are those of NumPy's `ndarraytypes.h`, and of PyTorch's `TensorImpl.h`, `StorageImpl.h`
+//! and `variable.h`. Where a release has others, the words that are read match nothing.
+
+use super::memory::{Memory, is_pointer};
+use super::native::Native;
+use super::objects::{Heap, Kind, Object, Type};
+use super::targets::{Targets, Way};
+
+mod numpy {
+    pub const DATA: usize = 0;
+    pub const RANK: usize = 8;
+    pub const SHAPE: usize = 16;
+    pub const BASE: usize = 32;
+    pub const DTYPE: usize = 40;
+}
+
+mod torch {
+    pub const STORAGE: usize = 16;
+    pub const AUTOGRAD: usize = 24;
+    /// In the storage.
+    pub const DATA: usize = 16;
+    /// In autograd's part.
+    pub const GRAD: usize = 40;
+    pub const GRAD_FN: usize = 48;
+    /// The rank is at one of these places, and up to five sizes follow it.
+    pub const RANKS: [usize; 3] = [56, 64, 72];
+    /// From the rank.
+    pub const ELEMENTS: usize = 96;
+    pub const DTYPE: usize = 104;
+    /// In the order of `ScalarType`.
+    pub const DTYPES: &str = "uint8 int8 int16 int32 int64 float16 float32 float64 complex32 complex64 \
+        complex128 bool qint8 quint8 qint32 bfloat16";
+    /// A node of the graph has its list of edges within so many bytes.
+    pub const NODE: usize = 160;
+}
+
+const HIGHEST_RANK: usize = 32;
+
+pub struct Array {
+    pub dtype: String,
+    pub shape: Vec<u64>,
+}
+
+/// Meets the targets that an extension's object holds, and has `native` search for others from
+/// there. It gives the object that a NumPy array is a view of, which the collector does not know of.
+pub fn look_into(
+    heap: &Heap,
+    (object, node): (Object, u32),
+    kind: &Type,
+    targets: &mut Targets,
+    native: &mut Native,
+) -> Option<Object> {
+    let mut meet = |address| targets.meet(address, node, Way::Direct);
+    match kind.kind {
+        Kind::Numpy => return ndarray(heap, object, &mut meet),
+        Kind::Torch => _ = tensor(tensor_of(heap, object)?, node, Way::Direct, targets, native),
+        Kind::Cupy => {
+            let is_memory = |kind| heap.name_of_type(kind).ends_with(".MemoryPointer");
+            let fields = heap.words(object, kind).filter(|&word| is_pointer(word));
+            let memory = fields.into_iter().find(|&it| heap.type_at(it).is_some_and(is_memory))?;
+            (0..4).filter_map(|index| heap.field(memory, 8 * index)).for_each(meet);
+        }
+        _ => heap.words(object, kind).for_each(meet),
+    }
+    if !kind.is_callable && kind.kind != Kind::Cupy {
+        native.add_object(object.address(), node, kind.address, kind.size);
+    }
+    None
+}
+
+fn ndarray(heap: &Heap, mut array: Object, meet: &mut impl FnMut(usize)) -> Option<Object> {
+    loop {
+        let kind = heap.type_of(array);
+        if kind.kind != Kind::Numpy {
+            return Some(array);
+        }
+        let mut fields = heap.words(array, &kind);
+        let data = fields.nth(numpy::DATA / 8)?;
+        match fields.nth((numpy::BASE - numpy::DATA) / 8 - 1)? {
+            0 => break meet(data),
+            // SAFETY: an array has a reference to its base.
+            base => array = unsafe { Object::at(base) },
+        }
+    }
+    None
+}
+
+/// Before 2.10, a flag comes first.
+fn tensor_of(heap: &Heap, object: Object) -> Option<usize> {
+    heap.words(object, &heap.type_of(object)).take(2).find(|&word| is_pointer(word))
+}
+
+fn tensor(
+    at: usize,
+    node: u32,
+    way: Way,
+    targets: &mut Targets,
+    native: &mut Native,
+) -> Option<()> {
+    let memory = &native.memory;
+    let (storage, autograd) =
+        (memory.pointer(at, torch::STORAGE), memory.pointer(at, torch::AUTOGRAD));
+    let data = storage.and_then(|storage| memory.pointer(storage, torch::DATA));
+    let parts = [Some(at), storage, data, autograd].into_iter().flatten();
+    parts.for_each(|address| targets.meet(address, node, way));
+    let [grad, grad_fn] =
+        [torch::GRAD, torch::GRAD_FN].map(|field| memory.pointer(autograd?, field));
+    // A gradient can lead back to its tensor.
+    (way == Way::Direct).then_some(())?;
+    grad.and_then(|grad| tensor(grad, node, Way::Gradient, targets, native));
+    graph(grad_fn?, node, targets, native);
+    Some(())
+}
+
+/// A graph can be of any depth, so its edges are followed exactly.
+fn graph(last: usize, node: u32, targets: &mut Targets, native: &mut Native) {
+    let mut functions = vec![last];
+    while let Some(function) = functions.pop() {
+        if native.add_function(function, node) {
+            targets.meet(function, node, Way::Graph);
+            let memory = &native.memory;
+            let size = memory.block_size(function).map_or(torch::NODE, |it| it.min(torch::NODE));
+            let words = (0..size).step_by(8).map_while(|at| memory.word(function + at));
+            let edges = first_vector(words, 1 << 20).unwrap_or_default();
+            targets.meet(edges.start, node, Way::Graph);
+            functions.extend(edges.step_by(8).filter_map(|at| memory.pointer(at, 0)));
+        }
+    }
+}
+
+fn first_vector(words: impl Iterator<Item = usize>, most: usize) -> Option<std::ops::Range<usize>> {
+    let words: Vec<_> = words.collect();
+    words.windows(3).find_map(|three| Memory::vector([three[0], three[1], three[2]], most))
+}
+
+impl Array {
+    pub fn of(heap: &Heap, memory: &Memory, object: Object) -> Option<Self> {
+        let (kind, at) = (heap.type_of(object), object.address());
+        let sizes = |start: usize, rank: usize| -> Option<Vec<u64>> {
+            (rank <= HIGHEST_RANK).then_some(())?;
+            (0..rank).map(|index| Some(memory.word(start + 8 * index)? as u64)).collect()
+        };
+        // A NumPy dtype begins with the type of its scalars.
+        let name =
+            |dtype| Some(heap.name_of_type(heap.field(dtype, 0)?).rsplit('.').next()?.into());
+        match kind.kind {
+            Kind::Numpy => {
+                let rank = heap.field(at, numpy::RANK)? as u32 as usize;
+                let shape = sizes(heap.field(at, numpy::SHAPE)?, rank)?;
+                Some(Self { dtype: name(heap.field(at, numpy::DTYPE)?)?, shape })
+            }
+            Kind::Torch => {
+                let tensor = tensor_of(heap, object)?;
+                torch::RANKS.into_iter().map(|offset| tensor + offset).find_map(|rank| {
+                    let shape = sizes(rank + 8, memory.word(rank).filter(|&rank| rank <= 5)?)?;
+                    (elements(&shape) == memory.word(rank + torch::ELEMENTS)? as u64)
+                        .then_some(())?;
+                    let index = memory.word(rank + torch::DTYPE)? as u16;
+                    Some(Self {
+                        dtype: torch::DTYPES.split_whitespace().nth(index.into())?.into(),
+                        shape,
+                    })
+                })
+            }
+            Kind::Cupy | Kind::Jax => {
+                let is_dtype =
+                    |kind| heap.bases(kind).any(|it| heap.name_of_type(it) == "numpy.dtype");
+                let mut pointers = heap.words(object, &kind).filter(|&word| is_pointer(word));
+                let dtype = pointers.find(|&word| heap.type_at(word).is_some_and(is_dtype))?;
+                let shape = first_vector(heap.words(object, &kind), 8 * HIGHEST_RANK);
+                let shape = shape.map_or(Some(Vec::new()), |it| sizes(it.start, it.len() / 8))?;
+                Some(Self { dtype: name(dtype)?, shape })
+            }
+            _ => None,
+        }
+    }
+
+    /// None for a type of element whose name does not give its size.
+    pub fn bytes(&self) -> Option<u64> {
+        let digits = self.dtype.trim_start_matches(char::is_alphabetic);
+        let bits = if self.dtype == "bool" { 8 } else { digits.parse().ok()? };
+        Some(elements(&self.shape).saturating_mul(bits) / 8)
+    }
+}
+
+fn elements(shape: &[u64]) -> u64 {
+    shape.iter().fold(1, |product, &size| product.saturating_mul(size))
+}

@@ -1,0 +1,145 @@
+//! When to search for holders: as soon as a site rises, again whenever it has risen a quarter as often
+//! again, and within a share of the run. By the time that the program exits, its locals are gone.
+
+use super::{can_be_held, class_of, rising_sites, search};
+use crate::holders::{Class, Deadline};
+use crate::python::{self, Paused};
+use crate::settings;
+use crate::sys::{Lock, PerProcess, nanoseconds, on_side_stack};
+use gputrack_ledger::Site;
+use libc::{CLOCK_MONOTONIC, CLOCK_MONOTONIC_COARSE};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+
+/// The new peaks after which a site is noticed, and searched for. Fewer are no growth to the judge.
+const NOTICED_AT: u32 = 6;
+pub(super) const FIRST_PEAKS: u32 = 8;
+/// Searches take one part in so many of the run. A site's first does not wait for that, until such
+/// searches have taken this many nanoseconds for one class of memory: start-up has loops too.
+const SHARE: u64 = 100;
+const FOR_FIRST_SEARCHES: u64 = 250_000_000;
+/// What a search is taken to cost until there has been one, in nanoseconds.
+const USUAL_COST: u64 = 20_000_000;
+const CLASSES: [Class; 3] = [Class::Pool, Class::Heap, Class::Object];
+
+#[derive(bytemuck::Zeroable)]
+pub struct Schedule {
+    /// By the monotonic clock. 0 while nothing is wanted, or the interpreter has been asked.
+    due: AtomicU64,
+    has_ended: AtomicBool,
+    pub(super) searches: AtomicU32,
+    state: Lock<State>,
+}
+
+#[derive(Default)]
+struct State {
+    is_asked: bool,
+    spent: u64,
+    classes: [Searches; CLASSES.len()],
+}
+
+#[derive(Clone, Copy, Default)]
+struct Searches {
+    is_wanted: bool,
+    /// Whether that is for a site that has had none. A total rises while any program starts up.
+    is_first: bool,
+    spent_on_first: u64,
+    last_cost: Option<u64>,
+}
+
+pub static SCHEDULE: PerProcess<Schedule> = PerProcess::new();
+
+pub(super) fn is_on() -> bool {
+    !SCHEDULE.has_ended.load(Relaxed) && settings::get().is_some_and(|it| !it.options.no_holders)
+}
+
+pub(super) fn end() -> Option<()> {
+    SCHEDULE.has_ended.store(true, Relaxed);
+    None
+}
+
+impl Searches {
+    fn is_free(&self) -> bool {
+        self.is_first && self.spent_on_first < FOR_FIRST_SEARCHES
+    }
+
+    /// When the run will have been long enough for one more, though it take twice as long as the last.
+    fn due(&self, spent: u64) -> Option<u64> {
+        let cost =
+            if self.is_free() { 0 } else { spent + 2 * self.last_cost.unwrap_or(USUAL_COST) };
+        settings::get().filter(|_| self.is_wanted).map(|it| it.started + cost * SHARE)
+    }
+}
+
+impl State {
+    fn publish(&self) {
+        let due = self.classes.iter().filter_map(|class| class.due(self.spent)).min();
+        SCHEDULE.due.store(due.filter(|_| !self.is_asked && is_on()).unwrap_or(0), Relaxed);
+    }
+}
+
+/// For a site that may have reached enough new peaks.
+#[cold]
+pub fn note_peaks(site: &mut Site, is_total: bool) {
+    let peaks = site.counters.new_peaks;
+    let next = if peaks < NOTICED_AT { NOTICED_AT } else { FIRST_PEAKS };
+    site.counters.peaks_at_next_search = peaks.saturating_add(peaks / 4).max(next);
+    let is_wanted = peaks >= NOTICED_AT && can_be_held(site) && is_on();
+    if let Some(mut state) =
+        (is_wanted && python::is_loaded()).then(|| SCHEDULE.state.lock()).flatten()
+    {
+        let class = &mut state.classes[class_of(site) as usize];
+        class.is_wanted = true;
+        class.is_first |= !is_total && site.flags & Site::WAS_SEARCHED == 0;
+        state.publish();
+    }
+    site.flags |= if is_wanted { Site::HAS_RISEN } else { 0 };
+}
+
+/// For a GPU call or a pool's hook, with no `SourceWriter` open.
+#[inline(always)]
+pub fn keep_up() {
+    let due = SCHEDULE.due.load(Relaxed);
+    if due != 0 && nanoseconds(CLOCK_MONOTONIC_COARSE) >= due {
+        ask();
+    }
+}
+
+#[cold]
+fn ask() -> Option<()> {
+    python::can_be_paused().then_some(())?;
+    let change = |is_asked| {
+        let mut state = SCHEDULE.state.lock()?;
+        let was_asked = std::mem::replace(&mut state.is_asked, is_asked);
+        state.publish();
+        Some(was_asked)
+    };
+    (!change(true)?).then_some(())?;
+    on_side_stack(|| python::request_pause(search_if_due))?.or_else(end)
+}
+
+fn search_if_due(paused: &Paused) -> Option<()> {
+    let began = nanoseconds(CLOCK_MONOTONIC);
+    let mut state = SCHEDULE.state.lock()?;
+    let spent = state.spent;
+    let due = state.classes.each_mut().map(|class| {
+        let is_free = class.due(spent).filter(|&due| due <= began).map(|_| class.is_free());
+        is_free.inspect(|_| (class.is_wanted, class.is_first) = (false, false))
+    });
+    drop(state);
+
+    let is_free = due.contains(&Some(true));
+    let left = ((began - settings::get()?.started) / SHARE).saturating_sub(spent);
+    let deadline = if is_free { Deadline::NONE } else { Deadline(began + left) };
+    let sites = rising_sites(|class| due[class as usize].is_some()).unwrap_or_default();
+    search(paused, &sites, FIRST_PEAKS as usize - 1, deadline);
+
+    let (mut state, cost) = (SCHEDULE.state.lock()?, nanoseconds(CLOCK_MONOTONIC) - began);
+    state.spent += if is_free { 0 } else { cost };
+    for (class, is_free) in state.classes.iter_mut().zip(due) {
+        class.spent_on_first += if is_free == Some(true) { cost } else { 0 };
+        class.last_cost = is_free.filter(|_| !sites.is_empty()).map(|_| cost).or(class.last_cost);
+    }
+    state.is_asked = false;
+    state.publish();
+    Some(())
+}

@@ -1,0 +1,37 @@
+"""What holds frameworks' arrays, and that searching for it changes no result."""
+
+import sys
+
+import pytest
+from lab import needs
+from toolkit import PROGRAMS
+
+HOLDERS = PROGRAMS.parent / "holders"
+
+
+@pytest.mark.parametrize(
+    ("package", "case", "path", "kind"),
+    [
+        ("torch", "hook", "seen[*]", "reference"),
+        ("torch", "workspace", "outputs[*]", "reference"),
+        ("torch", "view", "corners[*]", "view"),
+        ("torch", "graph", "total.grad_fn", "graph"),
+        ("torch", "threaded_server", "self.replies[*]", "reference"),
+        ("torch", "asyncio_server", "self.replies[*]", "reference"),
+        ("cupy", "cupy_view", "crops[*]", "view"),
+        ("jax", "jax_results", "results[*]", "reference"),
+    ],
+)
+def test_holder(lab, package, case, path, kind):
+    needs(package)
+    report = lab.watch([sys.executable, HOLDERS / "tensors.py", case])
+    holder = report.findings(verdict="growing")[0]["holders"][0]
+    assert (holder["path"], holder["kind"]) == (path, kind)
+
+
+@pytest.mark.parametrize("job", ["compiled", "graphed", "checkpointed", "parallel", "loaded"])
+def test_searches_change_nothing(lab, job):
+    needs("torch")
+    command = [sys.executable, HOLDERS / "searched.py", HOLDERS / "training.py", "cuda", job]
+    lab.watch(command)
+    assert lab.output.split()[-1] == lab.run(command).split()[-1]
