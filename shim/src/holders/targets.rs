@@ -128,9 +128,10 @@ impl Targets {
     /// For each finding, whether so many quarters of its late targets are found.
     pub fn have(&self, quarters: u8) -> FxHashMap<SiteId, bool> {
         let mut surplus = FxHashMap::<SiteId, i128>::default();
-        for target in self.list.iter().filter(|target| self.is_late(target)) {
+        for target in &self.list {
             let weight = 4 * i128::from(self.hit(target).is_some()) - i128::from(quarters);
-            *surplus.entry(target.total).or_default() += weight * i128::from(target.size);
+            let size = if self.is_late(target) { target.size } else { 0 };
+            *surplus.entry(target.total).or_default() += weight * i128::from(size);
         }
         surplus.into_iter().map(|(total, surplus)| (total, surplus >= 0)).collect()
     }
@@ -138,5 +139,28 @@ impl Targets {
     /// Some blocks are always in use by the work itself.
     pub fn are_mostly_found(&self) -> bool {
         self.have(3).into_values().all(|is_found| is_found)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_finding_of_which_only_an_early_target_is_sampled_has_an_answer() {
+        let target = |site, birth| Target {
+            address: birth as usize,
+            class: Class::Heap,
+            site: SiteId(site),
+            total: SiteId(site),
+            is_plain_to_see: false,
+            birth: Tick(birth),
+            size: 1,
+            count: 1,
+        };
+        let few = (0..3).map(|birth| target(0, birth));
+        let many = (3..3 * MOST_TARGETS as u64).map(|birth| target(1, birth));
+        let have = Targets::new(few.chain(many).collect(), Default::default()).have(2);
+        assert!(have.contains_key(&SiteId(0)) && !have[&SiteId(1)]);
     }
 }
