@@ -6,7 +6,9 @@ use crate::input;
 use crate::outcome::{Item, Outcome, Rule, Standing};
 use anyhow::{Result, anyhow};
 use gputrack_apis::base_name;
+use gputrack_ledger::HEAP;
 use gputrack_ledger::options::parse_switch;
+use gputrack_report::text::live_sets::{self, Paragraph};
 use gputrack_report::text::{Style, overview};
 use gputrack_report::thresholds::LARGE_DOUBT;
 use gputrack_report::{
@@ -18,6 +20,7 @@ use std::path::PathBuf;
 const MAX_BYTES_PER_CALL: &str = "GPUTRACK_MAX_BYTES_PER_CALL";
 const ALLOW: &str = "GPUTRACK_ALLOW";
 const BASELINE: &str = "GPUTRACK_BASELINE";
+const MAX_PEAK: &str = "GPUTRACK_MAX_PEAK";
 const STRICT: &str = "GPUTRACK_STRICT";
 
 /// What `--allow` calls the growth between GPU calls.
@@ -40,6 +43,9 @@ pub struct GateArgs {
     /// Also fail on doubts of 1 MiB or more, lost objects and unexplained growth [env: GPUTRACK_STRICT]
     #[arg(long)]
     strict: bool,
+    /// Fail if more than this was in use at once on a device, such as 20GiB [env: GPUTRACK_MAX_PEAK]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_peak: Option<u64>,
 }
 
 impl GateArgs {
@@ -48,12 +54,28 @@ impl GateArgs {
             || !self.allow.is_empty()
             || self.baseline.is_some()
             || self.strict
+            || self.max_peak.is_some()
     }
 }
 
 fn threshold(text: &str) -> Result<f64, String> {
     let number = text.trim().parse().ok().filter(|bytes: &f64| bytes.is_finite() && *bytes >= 0.0);
     number.ok_or_else(|| format!("expected a number of bytes such as 1024, got {text:?}"))
+}
+
+fn size(text: &str) -> Result<u64, String> {
+    parse_size::parse_size(text).map_err(|_| format!("expected a size such as 20GiB, got {text:?}"))
+}
+
+fn failures(report: &Report) -> impl Iterator<Item = Item<'_>> {
+    live_sets::failures(report).into_iter().map(
+        |(failure, Paragraph { headline, sentences, .. })| {
+            let standing = if failure.fatal { Standing::Fails } else { Standing::Listed };
+            let subject = if failure.is_kill() { "host" } else { &failure.api };
+            let item = Item::plain(Rule::OutOfMemory, standing, subject.to_owned(), headline);
+            Item { sentences, stack: Some(&failure.stack), ..item }
+        },
+    )
 }
 
 fn is_large_doubt(finding: &Finding) -> bool {
@@ -77,6 +99,7 @@ pub struct Gate {
     allowed: Vec<String>,
     baseline: Option<Report>,
     strict: bool,
+    max_peak: Option<u64>,
 }
 
 impl Gate {
@@ -90,18 +113,23 @@ impl Gate {
         if let (true, Some(list)) = (args.allow.is_empty(), variable(ALLOW)) {
             args.allow = list.split(',').map(str::to_owned).collect();
         }
+        if let (None, Some(text)) = (args.max_peak, variable(MAX_PEAK)) {
+            args.max_peak = Some(size(&text).map_err(|why| anyhow!("{MAX_PEAK}: {why}"))?);
+        }
         let baseline = args.baseline.or_else(|| variable(BASELINE).map(PathBuf::from));
         let strict = parse_switch(&variable(STRICT).unwrap_or_default());
         Ok(Self {
             strict: args.strict || strict.map_err(|why| anyhow!("{STRICT}: {why}"))?,
             max_bytes_per_call: args.max_bytes_per_call,
+            max_peak: args.max_peak,
             allowed: args.allow.iter().map(|api| base_name(api.trim()).to_owned()).collect(),
             baseline: baseline.map(|path| input::load(&path)).transpose()?,
         })
     }
 
     pub fn judge<'a>(&self, report: &'a Report) -> Outcome<'a> {
-        let items = self.items(report);
+        let items =
+            Vec::from_iter(failures(report).chain(self.peaks(report)).chain(self.items(report)));
         let failures = |rule| {
             items
                 .iter()
@@ -112,6 +140,7 @@ impl Gate {
             (Rule::Growing, "growing finding"),
             (Rule::Inconclusive, "large inconclusive finding"),
             (Rule::Lost, "lost-object finding"),
+            (Rule::Peak, "high peak"),
         ];
         let counts = nouns.into_iter().filter(|&(rule, _)| failures(rule) > 0);
         let mut reasons: Vec<_> =
@@ -119,8 +148,13 @@ impl Gate {
         if failures(Rule::Outside) > 0 {
             reasons.push("growth outside GPU calls".to_owned());
         }
+        if failures(Rule::OutOfMemory) > 0 {
+            reasons.insert(0, "out of memory".to_owned());
+        }
         let gap = if report.gpu_calls() == 0 {
             Some("no GPU call was measured")
+        } else if self.max_peak.is_some() && report.device_peaks().next().is_none() {
+            Some("no peak of device memory was measured")
         } else {
             report.has_gap().then_some("part of the run was not measured")
         };
@@ -147,6 +181,20 @@ impl Gate {
             notes,
             warnings: overview::warnings(report),
         }
+    }
+
+    fn peaks<'a>(&self, report: &'a Report) -> impl Iterator<Item = Item<'a>> {
+        let limit = self.max_peak.unwrap_or(u64::MAX);
+        report.device_peaks().filter(move |peak| peak.bytes > limit).map(move |peak| {
+            let subject = format!("over {}", numbers::size(limit));
+            let item = Item::plain(
+                Rule::Peak,
+                Standing::Fails,
+                subject,
+                live_sets::peak_line(report, peak),
+            );
+            Item { stack: peak.live.first().map(|live| &live.stack), ..item }
+        })
     }
 
     fn items<'a>(&self, report: &'a Report) -> Vec<Item<'a>> {
@@ -177,7 +225,9 @@ impl Gate {
                 Some(_) => Standing::Excused(IN_BASELINE),
                 None => Standing::Fails,
             };
-            items.extend(unexplained(report).map(|it| Item::unplaced(it.message, standing)));
+            let item =
+                |it: Warning| Item::plain(Rule::Outside, standing, HEAP.to_owned(), it.message);
+            items.extend(unexplained(report).map(item));
         }
         items
     }
@@ -218,6 +268,7 @@ impl Gate {
                 old.growth().is_some() || (is_large_doubt(was) && !is_more(old, new))
             }
             Rule::Lost => old.growth().is_some() || (has_lost_objects(was) && !is_more(old, new)),
+            Rule::OutOfMemory | Rule::Peak => false,
         };
         is_known.then_some(IN_BASELINE)
     }

@@ -23,10 +23,19 @@ pub enum Rule {
     Inconclusive,
     Outside,
     Lost,
+    OutOfMemory,
+    Peak,
 }
 
 impl Rule {
-    pub const ALL: [Self; 4] = [Self::Growing, Self::Inconclusive, Self::Outside, Self::Lost];
+    pub const ALL: [Self; 6] = [
+        Self::Growing,
+        Self::Inconclusive,
+        Self::Outside,
+        Self::Lost,
+        Self::OutOfMemory,
+        Self::Peak,
+    ];
 
     pub fn id(self) -> &'static str {
         match self {
@@ -34,6 +43,8 @@ impl Rule {
             Self::Inconclusive => "inconclusive",
             Self::Outside => "outside-growth",
             Self::Lost => "lost",
+            Self::OutOfMemory => "out-of-memory",
+            Self::Peak => "peak",
         }
     }
 
@@ -43,6 +54,8 @@ impl Rule {
             Self::Inconclusive => "The run was too short to tell whether a GPU call's memory grows",
             Self::Outside => "The process grows between its GPU calls",
             Self::Lost => "Nothing points to a GPU object that was never released",
+            Self::OutOfMemory => "An allocation failed for lack of memory",
+            Self::Peak => "More device memory was in use at once than the limit allows",
         }
     }
 }
@@ -59,7 +72,7 @@ pub enum Standing {
 pub struct Item<'a> {
     pub rule: Rule,
     pub standing: Standing,
-    /// None for growth that no finding explains.
+    /// None for what is no finding.
     pub key: Option<&'a FindingKey>,
     pub subject: String,
     pub observation: String,
@@ -90,18 +103,10 @@ impl<'a> Item<'a> {
         }
     }
 
-    /// Growth outside GPU calls that has no stack.
-    pub fn unplaced(observation: String, standing: Standing) -> Self {
-        Self {
-            rule: Rule::Outside,
-            standing,
-            key: None,
-            subject: gputrack_ledger::HEAP.to_owned(),
-            observation,
-            sentences: Vec::new(),
-            paths: Vec::new(),
-            stack: None,
-        }
+    /// For what is no finding.
+    pub fn plain(rule: Rule, standing: Standing, subject: String, observation: String) -> Self {
+        let (sentences, paths) = (Vec::new(), Vec::new());
+        Self { rule, standing, key: None, subject, observation, sentences, paths, stack: None }
     }
 
     pub fn label(&self) -> (Style, &'static str) {
@@ -111,6 +116,9 @@ impl<'a> Item<'a> {
             (Rule::Inconclusive, Standing::Fails) => (Style::Bad, "INCONCLUSIVE"),
             (Rule::Inconclusive, Standing::Listed) => (Style::Doubtful, "inconclusive"),
             (Rule::Lost, _) => (Style::Bad, "LOST"),
+            (Rule::OutOfMemory, Standing::Fails) => (Style::Bad, "OUT OF MEMORY"),
+            (Rule::OutOfMemory, Standing::Listed) => (Style::Doubtful, "survived"),
+            (Rule::Peak, _) => (Style::Bad, "PEAK"),
         }
     }
 

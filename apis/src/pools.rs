@@ -184,6 +184,13 @@ pub const POOLS: &[KnownPool] = &[
     },
 ];
 
+/// What bounds a pool below the size of its device.
+pub const LIMITS: [(&str, &str); 3] = [
+    ("PyTorch's pool", "torch.cuda.set_per_process_memory_fraction"),
+    ("JAX's pool", "XLA_PYTHON_CLIENT_MEM_FRACTION, which is 0.75 by default"),
+    ("TensorFlow's pool", "the logical device's memory_limit, or by what was free at its start"),
+];
+
 /// What `--no-pools` sets. CuPy has no variable. PyTorch's pool stays on, and so does TensorFlow's,
 /// since each of its other allocators stops some programs.
 /// Numba has no pool, but a queue of arrays that wait to be freed.

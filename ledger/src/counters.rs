@@ -47,6 +47,12 @@ impl Counters {
         self.level.saturating_add(self.fall_at_exit.max(0) as u64)
     }
 
+    /// Whether its latest peak is in the second half of the run.
+    pub fn is_rising(&self, now: Tick) -> bool {
+        let Self { level, peak, peak_call, cycle, last_birth, .. } = *self;
+        last_birth.0 >= now.0 / 2 && (level > peak || peak_call >= cycle / 2)
+    }
+
     /// Whether the call at `now` is the first that adds to the site.
     #[inline(always)]
     pub fn is_first_call(&self, now: Moment) -> bool {

@@ -7,6 +7,7 @@
 
 use super::history::History;
 use super::holder::Holder;
+use super::live_set::{Failure, LiveSet};
 use super::marks::ClockMarks;
 use super::python_line::PythonLine;
 use super::records::{Address, MAGIC, MAX_SOURCES, Module, Note, Sample, Shard, Symbol, Text};
@@ -19,6 +20,7 @@ use bytemuck::{Pod, Zeroable};
 pub const VERSION: u32 = 3;
 pub const MAX_EXTENTS: usize = 24;
 pub const MAX_SHARDS: usize = 64;
+pub const MAX_FAILURES: usize = 16;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -97,6 +99,8 @@ tables! {
     14 b"REGN" RegionName, 1, MAX_REGION_NAMES;
     15 b"SREG" SiteInRegion, 16, 100_000;
     16 b"HOLD" Holder, 16, 1_000_000;
+    17 b"PEAK" LiveSet, 1, 128;
+    18 b"FAIL" Failure, 1, MAX_FAILURES;
 }
 
 impl Plan {

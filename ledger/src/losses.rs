@@ -19,6 +19,7 @@ pub enum Event {
     Stuck,
     MissedCalls,
     Sandboxed,
+    Succeeded,
 }
 
 const GAPS: [(Event, &str); 6] = [

@@ -81,6 +81,8 @@ impl Site {
     pub const ROSE_BEFORE: u8 = 16;
     /// The holders of its blocks have been searched for.
     pub const WAS_SEARCHED: u8 = 32;
+    /// Its blocks are made in a backward pass.
+    pub const FROM_AUTOGRAD: u8 = 64;
     /// One of its blocks was seen among the arguments of a call that makes an object.
     pub const GIVEN_TO_CALLS: u8 = 128;
 

@@ -4,6 +4,7 @@ use super::error::Error;
 use super::history::History;
 use super::holder::Holder;
 use super::layout::{Directory, Header, PLANS, Stored};
+use super::live_set::{Failure, LiveSet};
 use super::losses::{self, Event};
 use super::marks::ClockMarks;
 use super::python_line::PythonLine;
@@ -20,6 +21,8 @@ pub struct Snapshot<'a> {
     pub description: Description,
     /// Whether the writer got as far as its report.
     pub exited: bool,
+    /// Whether it is known to have ended with status 0.
+    pub succeeded: bool,
     /// What is missing, beyond what the notes say.
     pub losses: Vec<Warning>,
     pub strings: Strings<'a>,
@@ -39,6 +42,8 @@ pub struct Snapshot<'a> {
     pub region_names: Records<'a, RegionName>,
     pub sites_in_regions: Records<'a, SiteInRegion>,
     pub holders: Records<'a, Holder>,
+    pub peaks: Records<'a, LiveSet>,
+    pub failures: Records<'a, Failure>,
 }
 
 /// The table of text.
@@ -84,6 +89,7 @@ impl<'a> Snapshot<'a> {
         Ok(Self {
             description: strings.description(header.description)?,
             exited: Event::Exited.is_in(header),
+            succeeded: Event::Succeeded.is_in(header),
             strings,
             notes: reader.table()?,
             sources: reader.table()?,
@@ -101,6 +107,8 @@ impl<'a> Snapshot<'a> {
             region_names: reader.table()?,
             sites_in_regions: reader.table()?,
             holders: reader.table()?,
+            peaks: reader.table()?,
+            failures: reader.table()?,
             losses: losses::warnings(header, reader.unsaved),
         })
     }

@@ -32,6 +32,7 @@ type Handler = extern "C" fn(*mut c_void);
 
 unsafe extern "C" {
     static environ: *const *const u8;
+    fn on_exit(handler: extern "C" fn(i32, *mut c_void), argument: *mut c_void) -> i32;
     fn __cxa_atexit(run: Handler, data: *mut c_void, module: *mut c_void) -> i32;
     fn __register_atfork(
         prepare: extern "C" fn(),
@@ -105,6 +106,7 @@ fn start() {
     unsafe {
         __register_atfork(fork::before, fork::in_parent, fork::in_child, null_mut());
         __cxa_atexit(finish::at_exit, null_mut(), null_mut());
+        on_exit(finish::note_status, null_mut());
     }
     // The main thread's `thread_local` destructors are the first thing that `exit` runs.
     if let Some(address) = elf::in_libc(c"__cxa_thread_atexit_impl") {

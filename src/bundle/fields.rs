@@ -32,6 +32,9 @@ pub fn copy(report: &Report, arguments: Arguments, redactor: &mut Redactor) -> R
         last: report.last,
         breakdown: report.breakdown.as_ref().map(|whole| breakdown(whole, redactor)),
         pools: report.pools.iter().map(|each| pool(each, redactor)).collect(),
+        // These are of the user's own memory, and no vendor's concern.
+        peaks: Vec::new(),
+        out_of_memory: Vec::new(),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::exit_code::TROUBLE;
 use crate::gate::{Gate, GateArgs};
-use crate::launch::{self, Harvest, Run};
+use crate::launch::{self, Harvest, Kills, Observed, Run};
 use crate::views::check;
 use crate::{driver, output, workers};
 use anyhow::{Result, anyhow};
@@ -46,7 +46,7 @@ pub struct Args {
     /// Print no summary [env: GPUTRACK_QUIET]
     #[arg(short, long)]
     quiet: bool,
-    /// Check the result too; the four options below imply it [env: GPUTRACK_CHECK]
+    /// Check the result too; the five options below imply it [env: GPUTRACK_CHECK]
     #[arg(long)]
     check: bool,
     #[command(flatten)]
@@ -97,8 +97,9 @@ pub fn execute(args: Args) -> Result<ExitCode> {
     let mut command = run.command(&args.command)?;
     let no_pools = is_on(NO_POOLS)? || args.no_pools;
     let python_hook = no_pools.then(|| launch::turn_pools_off(&mut command)).transpose()?;
-    let mut watchers = (None, None);
-    let watch = |pid| watchers = (driver::Watcher::start(pid), workers::Watcher::start(pid));
+    let (mut watchers, kills) = ((None, None, None), Kills::so_far());
+    let watch =
+        |pid| watchers = (driver::Watcher::start(pid), workers::Watcher::start(pid), Some(pid));
     let ended = launch::supervise_and(command.envs(variables), watch);
     let driver = watchers.0.map(driver::Watcher::finish).unwrap_or_default();
     let workers = watchers.1.map(workers::Watcher::finish).unwrap_or_default();
@@ -109,7 +110,9 @@ pub fn execute(args: Args) -> Result<ExitCode> {
     };
 
     let colour = output::wants_colour(&io::stderr());
-    let harvest = run.harvest_with(&driver, &workers, args.keep_ledger || inherited.keep_ledger);
+    let observed =
+        Observed { driver, workers, killed: watchers.2.filter(|_| kills.include(status)) };
+    let harvest = run.harvest_with(&observed, args.keep_ledger || inherited.keep_ledger);
     match &harvest {
         Some(_) if args.quiet || inherited.quiet => {}
         Some(Harvest { report, location }) => {

@@ -40,7 +40,7 @@ fn of_process(process: &Path) -> Option<Use> {
     let clients: BTreeMap<_, _> = infos.filter_map(|info| client(&info)).collect();
     let mut all = None::<Use>;
     for ((device, _), used) in clients {
-        all.get_or_insert_default().add(used, free_on(&device));
+        all.get_or_insert_default().add(Use { used, free: free_on(&device), others: None });
     }
     all
 }
@@ -107,7 +107,7 @@ mod tests {
         add("7", "/dev/null", "drm-client-id:\t9\ndrm-memory-vram:\t1 MiB\n");
         assert_eq!(
             of_process(process.path()),
-            Some(Use { used: (2068 << 10) + (5 << 20) + 512, free: None })
+            Some(Use { used: (2068 << 10) + (5 << 20) + 512, free: None, others: None })
         );
     }
 }

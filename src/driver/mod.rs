@@ -6,7 +6,7 @@ mod reading;
 mod visible;
 
 use gputrack_ledger::spacing;
-use gputrack_report::{Breakdown, Meter, Process};
+use gputrack_report::{LiveSet, Meter, Process, Report, Resource};
 use reading::{Reading, Use};
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -72,7 +72,9 @@ impl Readings {
 
     /// Returns whether there was anything to add. Only a run's one process can be given the whole
     /// device's rise.
-    pub fn add_to(&self, breakdown: &mut Breakdown, process: &Process, is_alone: bool) -> bool {
+    pub fn add_to(&self, report: &mut Report, process: &Process, is_alone: bool) -> bool {
+        let devices = report.device_peaks().count();
+        let Some(breakdown) = &mut report.breakdown else { return false };
         let whole = || Some((Meter::NvmlWholeDevice, self.rise_of_its_devices(process)?));
         let own = self.processes.get(&process.pid).cloned();
         let Some((source, series)) = own.or_else(|| whole().filter(|_| is_alone)) else {
@@ -82,23 +84,35 @@ impl Readings {
         let end = breakdown.started + breakdown.end_on_device();
         let in_work = series.iter().take_while(|at| at.0 <= end);
         breakdown.device.room = in_work.last().or(series.first()).and_then(|at| at.1.free);
+        // The driver's part is known only for all devices together.
+        let is_one = devices <= 1;
+        let failures = report.out_of_memory.iter_mut().map(|failure| &mut failure.memory);
+        let on_device = |memory: &&mut LiveSet| memory.resource == Resource::Device;
+        for memory in report.peaks.iter_mut().chain(failures).filter(on_device) {
+            let until_then = series.iter().take_while(|at| at.0 <= breakdown.started + memory.at);
+            memory.other_processes =
+                until_then.last().or(series.first()).and_then(|at| at.1.others);
+            memory.driver = breakdown.driver_at(memory.at).filter(|_| is_one);
+        }
         true
     }
 
     fn rise_of_its_devices(&self, process: &Process) -> Option<Series> {
         let (_, first) = self.devices.first()?;
         let rise = |now: &[Option<Use>], at: usize| {
-            now[at]
-                .zip(first[at])
-                .map(|(now, first)| (now.used.saturating_sub(first.used), now.free))
+            now[at].zip(first[at]).map(|(now, first)| Use {
+                used: now.used.saturating_sub(first.used),
+                others: Some(first.used),
+                ..now
+            })
         };
         let has_risen =
-            |at| self.devices.iter().filter_map(|(_, now)| rise(now, at)).any(|it| it.0 > 0);
+            |at| self.devices.iter().filter_map(|(_, now)| rise(now, at)).any(|it| it.used > 0);
         let used = visible::used(&self.identities, &process.environment, has_risen)?;
         let series = self.devices.iter().filter_map(|(date, now)| {
             let mut sum = Use::default();
             for &at in &used {
-                rise(now, at).map(|(bytes, free)| sum.add(bytes, free))?;
+                sum.add(rise(now, at)?);
             }
             Some((*date, sum))
         });

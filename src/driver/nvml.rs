@@ -34,15 +34,23 @@ pub fn read(devices: &[Device]) -> Reading {
     for device in devices {
         let memory = device.memory_info().ok();
         let free = memory.as_ref().map(|memory| memory.free);
-        reading.devices.push(memory.map(|memory| Use { used: memory.used, free }));
+        let all = memory.map(|memory| memory.used);
+        reading.devices.push(all.map(|used| Use { used, free, others: None }));
         // A process that both computes and draws is in each list, with all of its memory.
         let lists = [device.running_compute_processes(), device.running_graphics_processes()];
         let used = lists.into_iter().flatten().flatten().filter_map(|process| {
             let UsedGpuMemory::Used(bytes) = process.used_gpu_memory else { return None };
             Some((process.pid, bytes))
         });
-        for (pid, bytes) in used.collect::<BTreeMap<_, _>>() {
-            reading.processes.entry(pid).or_default().add(bytes, free);
+        // The device's total is of another moment, and includes what the driver keeps for itself.
+        let processes: BTreeMap<_, _> = used.collect();
+        let listed: u64 = processes.values().sum();
+        for (pid, used) in processes {
+            reading.processes.entry(pid).or_default().add(Use {
+                used,
+                free,
+                others: Some(listed - used),
+            });
         }
     }
     reading

@@ -16,10 +16,13 @@ pub struct Use {
     pub used: u64,
     /// On the fullest of them.
     pub free: Option<u64>,
+    /// What other processes use of that one.
+    pub others: Option<u64>,
 }
 
 impl Use {
-    pub fn add(&mut self, used: u64, free: Option<u64>) {
-        (self.used, self.free) = (self.used + used, self.free.into_iter().chain(free).min());
+    pub fn add(&mut self, device: Self) {
+        let is_fuller = self.free.is_none() || device.free.is_some_and(|it| Some(it) < self.free);
+        *self = Self { used: self.used + device.used, ..if is_fuller { device } else { *self } };
     }
 }

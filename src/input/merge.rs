@@ -4,14 +4,16 @@ use super::Unreadable;
 use crate::output;
 use gputrack_report::text::{overview, phrases};
 use gputrack_report::{
-    Api, Breakdown, Finding, FindingKey, Library, Platform, Pool, Process, Report, SCHEMA, Warning,
-    numbers,
+    Api, Breakdown, Finding, FindingKey, Library, LiveSet, OutOfMemory, Platform, Pool, Process,
+    Report, SCHEMA, Warning, numbers,
 };
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The processes of one folder loaded different versions of a library.
 pub const VERSIONS_DIFFER: &str = "versions-differ";
+
+const WHOLE_PEAKS: usize = 8;
 
 /// Maps hold indices into `processes`.
 #[derive(Default)]
@@ -29,6 +31,8 @@ pub struct Merger {
     /// A stored report can have several findings of the heap, so each key comes with its number.
     findings: BTreeMap<(FindingKey, usize), Finding>,
     pools: Vec<Pool>,
+    peaks: Vec<LiveSet>,
+    out_of_memory: Vec<OutOfMemory>,
     /// That of the process whose memory rose most.
     breakdown: Option<Breakdown>,
     /// For each code, the processes that gave each message.
@@ -91,6 +95,14 @@ impl Merger {
         let place = |process: Option<usize>| Some(base + process.unwrap_or(0));
         let pools = report.pools.into_iter();
         self.pools.extend(pools.map(|pool| Pool { process: place(pool.process), ..pool }));
+        let placed = |memory: LiveSet| LiveSet { process: place(memory.process), ..memory };
+        self.peaks.extend(report.peaks.into_iter().map(placed));
+        // Thousands of ranks have like peaks, so only the highest keep their contents.
+        self.peaks.sort_by_key(|peak| std::cmp::Reverse(peak.bytes));
+        self.peaks.iter_mut().skip(WHOLE_PEAKS).for_each(|peak| peak.live = Vec::new());
+        let failures = report.out_of_memory.into_iter();
+        self.out_of_memory
+            .extend(failures.map(|it| OutOfMemory { memory: placed(it.memory), ..it }));
         let breakdown = report.breakdown.map(|it| Breakdown { process: place(it.process), ..it });
         let rise = |it: &Breakdown| it.host.parts.rose.saturating_add(it.device.parts.rose);
         self.breakdown = self.breakdown.take().into_iter().chain(breakdown).max_by_key(rise);
@@ -157,7 +169,10 @@ impl Merger {
         }
         let others = self.pools.iter_mut().map(|pool| &mut pool.process);
         let others = others.chain(self.breakdown.iter_mut().map(|it| &mut it.process));
+        let failures = self.out_of_memory.iter_mut().map(|it| &mut it.memory);
+        let others = others.chain(self.peaks.iter_mut().chain(failures).map(|it| &mut it.process));
         others.flatten().for_each(|at| *at = moved_to[*at]);
+        self.out_of_memory.sort_by(|one, other| one.memory.at.total_cmp(&other.memory.at));
         let mut apis: Vec<Api> = self.apis.into_values().collect();
         apis.sort_by_key(|api| std::cmp::Reverse(api.calls));
         let mut report = Report {
@@ -171,6 +186,8 @@ impl Merger {
             warnings,
             last: self.last,
             pools: self.pools,
+            peaks: self.peaks,
+            out_of_memory: self.out_of_memory,
             breakdown: self.breakdown,
         };
         report.derive();

@@ -19,19 +19,24 @@ pub struct Harvest {
     pub location: String,
 }
 
+/// What `run` has seen from outside.
+#[derive(Default)]
+pub struct Observed {
+    pub driver: Readings,
+    pub workers: Workers,
+    /// The program, if the kernel killed it or the process that it waited for.
+    pub killed: Option<u32>,
+}
+
 impl Run {
     /// None where no process made a GPU call.
     pub fn harvest(&self) -> Option<Harvest> {
-        self.harvest_with(&Readings::default(), &Workers::default(), false)
+        self.harvest_with(&Observed::default(), false)
     }
 
     /// The same, with what was read of the processes and of their workers put in their reports.
-    pub fn harvest_with(
-        &self,
-        driver: &Readings,
-        workers: &Workers,
-        keep_ledgers: bool,
-    ) -> Option<Harvest> {
+    pub fn harvest_with(&self, observed: &Observed, keep_ledgers: bool) -> Option<Harvest> {
+        let Observed { driver, workers, killed } = observed;
         let mut merger = Merger::default();
         let announced = Vec::from_iter(self.spare.iter().flat_map(|it| it.take_announcements()));
         let left = self.spare.iter().flat_map(|spare| spare.empty_into(&self.folder, keep_ledgers));
@@ -58,6 +63,12 @@ impl Run {
                     let of_workers = local_process(&report).map(|it| workers.of(it.pid, &reported));
                     let is_amended = add_driver(&mut report, driver, is_alone)
                         | add_workers(&mut report, &of_workers.unwrap_or_default());
+                    let is_it = |it: &Process| {
+                        it.ended == Ended::Abnormal && (is_alone || Some(it.pid) == *killed)
+                    };
+                    if killed.is_some() && local_process(&report).is_some_and(is_it) {
+                        report.add_kill();
+                    }
                     files.push(settle(file, &report, is_amended, keep_ledgers));
                     merger.add(report);
                 }
@@ -132,9 +143,8 @@ fn local_process(report: &Report) -> Option<&Process> {
 }
 
 fn add_driver(report: &mut Report, driver: &Readings, is_alone: bool) -> bool {
-    let both = local_process(report).cloned().zip(report.breakdown.as_mut());
-    let is_added =
-        both.is_some_and(|(process, breakdown)| driver.add_to(breakdown, &process, is_alone));
+    let process = local_process(report).cloned();
+    let is_added = process.is_some_and(|process| driver.add_to(report, &process, is_alone));
     report.derive();
     is_added
 }

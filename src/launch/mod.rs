@@ -1,12 +1,14 @@
 //! Starts a program under the shim and gathers what its processes leave.
 
+mod cgroup;
 mod harvest;
 mod no_pools;
 mod program;
 mod signals;
 mod spare;
 
-pub use harvest::Harvest;
+pub use cgroup::Kills;
+pub use harvest::{Harvest, Observed};
 pub use no_pools::turn_pools_off;
 pub use program::{explain_failure, obstacle};
 pub use signals::{end_like, supervise, supervise_and};

@@ -3,7 +3,7 @@
 use super::draft::Draft;
 use crate::compare::{Change, Comparison, Difference, Row, Side};
 use gputrack_report::text::{Page, Style, overview, phrases};
-use gputrack_report::{Verdict, Warning, numbers};
+use gputrack_report::{Report, Verdict, Warning, numbers};
 use serde_json::{Value, json};
 
 const ONE_TIME_ROWS: usize = 5;
@@ -108,6 +108,19 @@ impl Comparison<'_> {
         self.rows.iter().filter(|row| !row.is_growth())
     }
 
+    /// The highest of each run, in bytes, where both have one.
+    pub(super) fn peaks(&self) -> Option<[u64; 2]> {
+        let highest = |report: &Report| report.device_peaks().map(|peak| peak.bytes).max();
+        Some([highest(self.old)?, highest(self.new)?])
+    }
+
+    pub(super) fn peak_line(&self) -> Option<String> {
+        let [old, new] = self.peaks()?;
+        let change = 100.0 * (new as f64 / old.max(1) as f64 - 1.0);
+        let [old, new] = [old, new].map(numbers::size);
+        Some(format!("{old} -> {new} of device memory in use at once ({change:+.0} %)"))
+    }
+
     pub(super) fn warnings(&self) -> Vec<Warning> {
         let sides = [("old", self.old), ("new", self.new)].into_iter();
         let mark =
@@ -128,6 +141,9 @@ pub fn text(comparison: &Comparison, colour: bool) -> String {
     }
     if comparison.differences.is_empty() {
         page.line(Style::Plain, SAME_VERSIONS);
+    }
+    if let Some(line) = comparison.peak_line() {
+        page.label(Style::Strong, "peak").line(Style::Plain, &line);
     }
     page.gap();
     let line = |page: &mut Page, row: &Row| {
@@ -163,6 +179,9 @@ pub fn text(comparison: &Comparison, colour: bool) -> String {
 pub fn markdown(comparison: &Comparison) -> String {
     let mut draft = Draft::default();
     draft.heading(1, &format!("gputrack diff: {}", comparison.answer().1));
+    comparison
+        .peak_line()
+        .inspect(|line| draft.paragraph(&format!("Peak: {}.", line.replace("->", "→"))));
     tables(&mut draft, comparison, true);
     for warning in comparison.warnings() {
         draft.notice(&format!("Warning, {}:", warning.code), &warning.message);
@@ -209,6 +228,7 @@ pub fn json(comparison: &Comparison) -> Value {
     json!({
         "differences": comparison.differences,
         "findings": findings.collect::<Vec<_>>(),
+        "peak": comparison.peaks().map(|[old, new]| json!({"old": old, "new": new})),
         "warnings": comparison.warnings(),
     })
 }

@@ -2,6 +2,7 @@
 
 use super::draft::Draft;
 use super::{command_line, cycle};
+use gputrack_report::text::live_sets::{self, Paragraph};
 use gputrack_report::text::overview::{self, Problem};
 use gputrack_report::text::{frames, phrases};
 use gputrack_report::{Finding, Process, Report, Verdict, names, numbers, text};
@@ -12,6 +13,10 @@ pub fn report(report: &Report) -> String {
     let (watched, (_, answer)) = (overview::watched(report), overview::answer(report));
     draft.heading(1, &format!("gputrack: {watched}: {answer}"));
     warnings(&mut draft, report);
+    for (_, Paragraph { label, headline, sentences }) in live_sets::failures(report) {
+        draft.notice(&format!("{}:", label.1), &headline);
+        draft.list(&sentences);
+    }
     breakdown(&mut draft, report);
     for each in overview::problems(report) {
         problem(&mut draft, report, &each);

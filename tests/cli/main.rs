@@ -23,6 +23,7 @@ mod last;
 mod manual;
 mod many_processes;
 mod network_folder;
+mod out_of_memory;
 mod outside;
 mod packages;
 mod pools;

@@ -1,6 +1,6 @@
 //! Frameworks' real GPU allocators, over stand-ins for NVIDIA's libraries that run nothing.
 
-use crate::harness::{Lab, Outcome, available, source, wheels};
+use crate::harness::{Lab, Outcome, Run, available, source, wheels};
 use crate::tool::{assert_lacks, json_of, line_marked};
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -31,11 +31,14 @@ impl Framework {
     }
 
     /// `launcher` has gputrack's options, or a command that starts Python.
-    pub fn run(&self, launcher: &str, script: &str, words: &str) -> (Outcome, Value) {
+    pub fn start(&self, launcher: &str, script: &str, words: &str) -> Run {
         let run = self.lab.command(&format!("run {launcher}")).arg(&self.python);
         let run = run.arg(source(script)).args(words).env("LD_LIBRARY_PATH", self.lab.path(""));
-        let run = run.env("TF_CPP_MIN_LOG_LEVEL", "3").env("JAX_SKIP_CUDA_CONSTRAINTS_CHECK", "1");
-        let outcome = run.native().succeeded();
+        run.env("TF_CPP_MIN_LOG_LEVEL", "3").env("JAX_SKIP_CUDA_CONSTRAINTS_CHECK", "1")
+    }
+
+    pub fn run(&self, launcher: &str, script: &str, words: &str) -> (Outcome, Value) {
+        let outcome = self.start(launcher, script, words).native().succeeded();
         let report = json_of(&outcome.files()[0]);
         (outcome, report)
     }

@@ -25,7 +25,7 @@ fn real_reports_follow_the_schema_and_have_no_field_that_it_omits() {
     for (name, part) in schema["$defs"].as_object_mut().unwrap() {
         // Other parts have these ones' fields and more.
         part["unevaluatedProperties"] =
-            ["key", "figures", "usage", "rise"].contains(&name.as_str()).into();
+            ["key", "figures", "usage", "rise", "live_set"].contains(&name.as_str()).into();
     }
     lab.write("schema", schema.to_string());
     lab.write("sample", SAMPLE);
@@ -43,8 +43,10 @@ fn real_reports_follow_the_schema_and_have_no_field_that_it_omits() {
     lab.program("holders/globals.cpp", &format!("-L{CUDA_LOSING_1200} -lcudart"));
     lab.gputrack("run -o many ./globals vector").says("Held by");
     lab.gputrack("report many --last 1h --format json -o merged").exits(0);
+    let full = crate::out_of_memory::with_runtime();
+    lab.write("full", std::fs::read(&full.gputrack("run ./runtime growth").files()[0]).unwrap());
     let validate = || lab.run("/usr/bin/jsonschema").arg("schema");
-    validate().args("-i sample -i merged -i").arg(&alone.files()[0]).native().exits(0);
+    validate().args("-i sample -i merged -i full -i").arg(&alone.files()[0]).native().exits(0);
 
     lab.write("wrong", SAMPLE.replace("\"growing\"", "\"shrinking\""));
     validate().args("-i wrong").native().exits(1);

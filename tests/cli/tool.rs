@@ -96,7 +96,8 @@ pub fn json_of(file: &Path) -> Value {
 /// The number of a test program's line that ends with this comment.
 pub fn line_marked(program: &str, mark: &str) -> usize {
     let text = fs::read_to_string(source(program)).unwrap();
-    text.lines().position(|line| line.ends_with(&format!("# {mark}"))).unwrap() + 1
+    let comments = [format!("# {mark}"), format!("/* {mark} */")];
+    text.lines().position(|line| comments.iter().any(|it| line.ends_with(it))).unwrap() + 1
 }
 
 pub fn near(number: &Value, expected: f64, tolerance: f64) -> bool {

@@ -58,6 +58,9 @@ pub fn upgrade(ledger: Sections<'_>) -> Snapshot<'_> {
         region_names: Records::owned(&[]),
         sites_in_regions: Records::owned(&[]),
         holders: Records::owned(&[]),
+        peaks: Records::owned(&[]),
+        failures: Records::owned(&[]),
+        succeeded: false,
     }
 }
 

@@ -10,7 +10,7 @@
 //!
 //! For the whole process, [`pools`] reads what pools reserve, [`breakdown`] adds everything up, and
 //! [`unexplained`] notices growth that no finding accounts for. [`workers`] adds the processes that
-//! it forked.
+//! it forked. [`live_sets`] reads the peaks and the failed allocations, with tensors' [`roles`].
 
 pub mod bounds;
 mod breakdown;
@@ -21,12 +21,14 @@ mod figures;
 mod filling;
 pub mod groups;
 pub mod holders;
+mod live_sets;
 mod owner;
 mod period;
 pub mod pools;
 mod rates;
 mod regions;
 mod resident;
+mod roles;
 mod site_verdict;
 pub mod stacks;
 mod steps;
@@ -64,7 +66,10 @@ pub fn whole_run(ledger: &Snapshot, ended: Ended) -> Report {
 pub fn last(mut ledger: Snapshot, ended: Ended, seconds: f64) -> Option<Report> {
     let clock = Clock::read(&ledger, ended)?.of_last(seconds, &ledger);
     clock.period.as_ref().inspect(|period| ledger.forget_before(period.place()));
-    Some(Report { last: Some(seconds), ..analyse(&ledger, ended, Some(clock)) })
+    let start = clock.end - seconds;
+    let mut report = analyse(&ledger, ended, Some(clock));
+    report.out_of_memory.retain(|failure| failure.memory.at >= start);
+    Some(Report { last: Some(seconds), ..report })
 }
 
 fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>) -> Report {
@@ -99,6 +104,8 @@ fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>) -> Report {
         pool.timeline = breakdown::thinned(std::mem::take(&mut pool.timeline), |usage| usage.time);
     }
 
+    let live_sets = live_sets::LiveSets::new(&facts, &groups, &holders);
+
     let libraries = platform::libraries(&facts.files);
     let mut warnings = ledger.warnings();
     warnings.extend(platform::install_warnings(&facts.files, &libraries, &process));
@@ -119,6 +126,8 @@ fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>) -> Report {
         breakdown,
         findings,
         pools,
+        peaks: if period.is_none() { live_sets.peaks() } else { Vec::new() },
+        out_of_memory: live_sets.failures(ended),
         warnings,
     };
     report.derive();

@@ -70,6 +70,24 @@ pub fn of_sites<'a>(
     paths.into_iter().map(|(path, api)| path.stack(facts, api, &symbols)).collect()
 }
 
+/// The frames above the GPU call or the pool, for stacks that may be a site's. A Python program gets
+/// only its Python frames, which spares a healthy run the reading of its frameworks' symbols.
+pub fn of_callers<'a>(
+    facts: &Facts,
+    stacks: impl IntoIterator<Item = (Backtrace, Option<&'a Site>)>,
+) -> Vec<Stack> {
+    let is_python = facts.ledger.python_lines.get(0).is_some();
+    let read = |(stack, site): (_, Option<&Site>)| {
+        let mut path = site.map_or_else(|| Path::taken(facts, stack), |it| Path::of(facts, it));
+        path.inner.clear();
+        path.outer.retain(|&at| !is_python || PythonLine::index_of(at).is_some());
+        path
+    };
+    let paths: Vec<_> = stacks.into_iter().map(read).collect();
+    let symbols = resolve(facts, paths.iter());
+    paths.iter().map(|path| path.stack(facts, None, &symbols)).collect()
+}
+
 fn resolve<'a, 'b>(facts: &'a Facts, paths: impl Iterator<Item = &'b Path>) -> Symbols<'a> {
     let addresses = paths.flat_map(|path| path.inner.iter().chain(&path.outer));
     Symbols::resolve(addresses.map(|&at| locate(facts, at)))
@@ -133,14 +151,17 @@ impl Path {
     }
 
     fn recorded(facts: &Facts, site: &Site) -> Self {
-        let record = site.stack;
-        if record.taken == 0 {
+        if site.stack.taken == 0 {
             let known = |frames: &[Address]| {
                 frames.iter().copied().filter(|&a| a != Address::NONE).collect()
             };
             let (inner, outer) = site.frames.split_at(2);
             return Self { inner: known(inner), outer: known(outer), partial: true };
         }
+        Self::taken(facts, site.stack)
+    }
+
+    fn taken(facts: &Facts, record: Backtrace) -> Self {
         let mut frames =
             (record.first as usize..).map_while(|index| facts.ledger.frames.get(index));
         Self {

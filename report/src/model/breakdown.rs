@@ -97,6 +97,11 @@ impl Breakdown {
         self.device.time.unwrap_or(self.duration)
     }
 
+    pub fn driver_at(&self, time: f64) -> Option<u64> {
+        let next = self.timeline.iter().find(|reading| reading.time >= time);
+        next.or(self.timeline.last()).map(|reading| reading.device.driver)
+    }
+
     /// Adds what the driver holds of the device, from readings of (seconds since 1970, bytes in all).
     ///
     /// A reading falls between two of the process's own, and is set against the higher. So what the

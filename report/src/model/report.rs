@@ -1,6 +1,6 @@
 //! The report of one process, or of many.
 
-use super::{Breakdown, Finding, Pool, Verdict};
+use super::{Breakdown, Finding, LiveSet, OutOfMemory, Pool, Resource, Verdict};
 use gputrack_apis::pools::KnownPool;
 use gputrack_ledger::{Process, Warning};
 use serde::{Deserialize, Serialize};
@@ -29,6 +29,12 @@ pub struct Report {
     pub findings: Vec<Finding>,
     #[serde(default)]
     pub pools: Vec<Pool>,
+    /// Largest first.
+    #[serde(default)]
+    pub peaks: Vec<LiveSet>,
+    /// Earliest first.
+    #[serde(default)]
+    pub out_of_memory: Vec<OutOfMemory>,
     pub warnings: Vec<Warning>,
 }
 
@@ -78,6 +84,14 @@ impl Report {
     /// Whether part of the run went unmeasured.
     pub fn has_gap(&self) -> bool {
         self.warnings.iter().any(Warning::leaves_a_gap)
+    }
+
+    pub fn device_peaks(&self) -> impl Iterator<Item = &LiveSet> {
+        self.peaks.iter().filter(|peak| peak.resource == Resource::Device)
+    }
+
+    pub fn fatal_failures(&self) -> impl Iterator<Item = &OutOfMemory> {
+        self.out_of_memory.iter().filter(|failure| failure.fatal)
     }
 
     pub fn growing(&self) -> impl Iterator<Item = &Finding> {

@@ -71,6 +71,10 @@ impl Report {
             let derived = (parts.fold(0, u64::saturating_add), self.full_in(finding));
             (self.findings[index].total_bytes, self.findings[index].full_in) = derived;
         }
+        for failure in self.out_of_memory.iter_mut().filter(|failure| !failure.is_kill()) {
+            failure.cause = failure.find_cause();
+        }
+        self.peaks.sort_by_key(|peak| Reverse(peak.bytes));
         self.rank();
     }
 

@@ -1,5 +1,6 @@
 //! The breakdown and the pools, in words.
 
+use super::live_sets;
 use crate::model::Pool;
 use crate::model::Report;
 use crate::model::{Breakdown, Meter, Parts, Usage};
@@ -8,7 +9,7 @@ use crate::numbers::size;
 use std::cmp::Reverse;
 
 /// A smaller rise is within what resident memory drifts by.
-const LEAST_RISE: u64 = 4 << 20;
+pub(super) const LEAST_RISE: u64 = 4 << 20;
 /// A part below this share of the rise is left to the JSON.
 const LEAST_PART: u64 = 100;
 const POOLS_SHOWN: usize = 3;
@@ -96,5 +97,7 @@ pub fn breakdown_lines(report: &Report) -> Vec<(&'static str, String)> {
         .iter()
         .filter(|pool| pool.process == breakdown.process && pool.usage.reserved >= LEAST_RISE);
     lines.extend(pools.take(POOLS_SHOWN).map(|pool| ("pool", pool_line(pool))));
+    let peak = live_sets::peaks_shown(report).next();
+    lines.extend(peak.map(|peak| ("peak", live_sets::peak_line(report, peak))));
     lines
 }

@@ -24,14 +24,12 @@ pub fn lines(holders: &[Holder]) -> Vec<String> {
 
 fn describe(holder: &Holder) -> String {
     let Holder { path, function, container, length, dtype, shape, file, line, .. } = holder;
-    let mut text = match holder.kind {
-        _ if let Some(module) = &holder.module => match path.is_empty() {
-            true => format!("the data of {module}"),
-            false => format!("the global {path} of {module}"),
-        },
-        Hold::Native if path.is_empty() => "no Python object".to_owned(),
-        Hold::Native => format!("native code, through {path}"),
-        Hold::Cycle => format!("garbage, through {path}"),
+    let mut text = match (&holder.module, holder.kind) {
+        (Some(module), _) if path.is_empty() => format!("the data of {module}"),
+        (Some(module), _) => format!("the global {path} of {module}"),
+        (_, Hold::Native) if path.is_empty() => "no Python object".to_owned(),
+        (_, Hold::Native) => format!("native code, through {path}"),
+        (_, Hold::Cycle) => format!("garbage, through {path}"),
         _ => path.clone(),
     };
     text.extend(function.iter().map(|function| format!(" in {function}()")));
@@ -53,38 +51,45 @@ fn describe(holder: &Holder) -> String {
 /// For the largest.
 pub fn advice(holders: &[Holder]) -> Option<&'static str> {
     let holder = holders.first().filter(|holder| holder.module.is_none())?;
-    let has = |part| holder.path.contains(part);
-    Some(match holder.kind {
-        Hold::View => {
-            "Each of these is a view, which keeps the whole array that it is a part of. Keep a copy, \
-             from .clone() or .copy()."
-        }
+    unintended(holders).or(Some(match holder.kind {
         Hold::Graph => {
             "A tensor that needs a gradient keeps the graph of all that it was computed from. Keep \
              its .detach(), or its .item() if it is a number."
-        }
-        Hold::Cycle => {
-            "Only Python's collector frees objects that refer to each other, and it does not count \
-             their memory. Break the cycle, or call gc.collect()."
         }
         Hold::Native => {
             "No variable leads to this memory. Look at what it is handed to: an extension, another \
              process, or an expression that has not ended, such as a comprehension."
         }
-        _ if has(".<cache>") => {
-            "A cache keeps its arguments, self among them, and its results. Give it a small maxsize, \
-             or call its cache_clear()."
-        }
-        _ if has(".tb_frame") => {
-            "An exception keeps the variables of every function that it came through. Keep its text \
-             instead."
-        }
         _ if holder.shape.as_ref().is_some_and(Vec::is_empty) => {
             "Each of these is one number, so keep its .item() instead."
         }
-        _ if has("*") => {
+        _ if holder.path.contains('*') => {
             "Empty it once its contents have been used, or keep only the latest of them."
         }
         _ => "Have it let go of what is no longer needed.",
+    }))
+}
+
+/// The same, for the ways of holding memory that are a mistake even where nothing grows.
+pub fn unintended(holders: &[Holder]) -> Option<&'static str> {
+    let holder = holders.first()?;
+    Some(match holder.kind {
+        Hold::View => {
+            "Each of these is a view, which keeps the whole array that it is a part of. Keep a copy, \
+             from .clone() or .copy()."
+        }
+        Hold::Cycle => {
+            "Only Python's collector frees objects that refer to each other, and it does not count \
+             their memory. Break the cycle, or call gc.collect()."
+        }
+        _ if holder.path.contains(".<cache>") => {
+            "A cache keeps its arguments, self among them, and its results. Give it a small maxsize, \
+             or call its cache_clear()."
+        }
+        _ if holder.path.contains(".tb_frame") => {
+            "An exception keeps the variables of every function that it came through. Keep its text \
+             instead, and try again only after the except block."
+        }
+        _ => return None,
     })
 }

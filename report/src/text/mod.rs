@@ -10,6 +10,7 @@ mod footer;
 pub mod frames;
 mod full;
 pub mod holders;
+pub mod live_sets;
 pub mod overview;
 mod page;
 pub mod phrases;

@@ -103,7 +103,10 @@ pub fn answer(report: &Report) -> (Style, String) {
     let leaks = problems(report).len();
     let doubts = with_verdict(report, Verdict::Inconclusive).count();
     let doubts = if doubts > 0 { format!(", {doubts} inconclusive") } else { String::new() };
-    if leaks > 0 {
+    if report.fatal_failures().next().is_some() {
+        let leaks = if leaks > 0 { format!(", {}", count(leaks, "leak")) } else { String::new() };
+        (Style::Bad, format!("out of memory{leaks}"))
+    } else if leaks > 0 {
         let gap = if report.has_gap() { ", not fully measured" } else { "" };
         (Style::Bad, format!("{}{}{doubts}{gap}", count(leaks, "leak"), odd_one_out(report)))
     } else if report.has_gap() {

@@ -1,5 +1,6 @@
 //! The summary: the answer, then as much as fits a screen.
 
+use super::live_sets::{self, Paragraph};
 use super::overview::{self, Problem};
 use super::{Page, Style, breakdown, footer, frames, phrases, regions};
 use crate::model::{Finding, Kind, Report, Verdict};
@@ -11,7 +12,7 @@ const ROWS_SHOWN: usize = 3;
 
 /// The summary that fits a screen. `report_path` is the JSON file, where there is one.
 pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> String {
-    let mut page = opening(report, colour);
+    let mut page = opening(report, colour, ROWS_SHOWN);
     let problems = overview::problems(report);
     for problem in problems.iter().take(PROBLEMS_SHOWN) {
         growth(&mut page, report, problem);
@@ -46,11 +47,18 @@ pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> Stri
     page.finish()
 }
 
-pub(super) fn opening(report: &Report, colour: bool) -> Page {
+pub(super) fn opening(report: &Report, colour: bool, most_failures: usize) -> Page {
     let mut page = Page::new(colour);
     let (style, answer) = overview::answer(report);
     page.put(Style::Plain, &format!("gputrack: {}: ", overview::watched(report)));
     page.line(style, &answer);
+    page.gap();
+    let failures = live_sets::failures(report);
+    for (_, Paragraph { label, headline, sentences }) in failures.iter().take(most_failures) {
+        page.label(label.0, label.1).line(Style::Strong, headline);
+        sentences.iter().for_each(|sentence| page.under(Style::Plain, sentence));
+    }
+    left_out(&mut page, failures.len().saturating_sub(most_failures), "more failure");
     page.gap();
     for (label, line) in breakdown::breakdown_lines(report) {
         page.label(Style::Plain, label).line(Style::Plain, &line);

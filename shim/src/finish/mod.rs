@@ -39,7 +39,14 @@ pub extern "C" fn exit_begins(_: *mut c_void) {
     });
 }
 
-/// After them.
+/// A program that ends well has survived whatever failed in it.
+pub extern "C" fn note_status(status: i32, _: *mut c_void) {
+    if status == 0 && ledger::exists() && ledger_file::is_own() {
+        status::note(Event::Succeeded);
+    }
+}
+
+/// After the exit handlers.
 pub extern "C" fn at_exit(_: *mut c_void) {
     let Some(settings) = settings::get().filter(|_| ledger_file::is_own()) else { return };
     // A library that has no `_init`, and was never asked for a symbol, is still unknown.

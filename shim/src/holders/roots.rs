@@ -49,6 +49,19 @@ fn frames(heap: &Heap) -> Vec<Locals> {
     frames
 }
 
+/// Those that an exception came through before it ended the program, as if they still ran.
+fn ended_frames(heap: &Heap, modules: &[Module]) -> Option<Vec<Locals>> {
+    let globals = modules.iter().find(|module| module.name == "sys")?.globals;
+    let is_named =
+        |key: Object| heap.string(key.address()).is_some_and(|it| it == "last_traceback");
+    let first = heap.items(globals).find(|item| is_named(item.0))?.1.address();
+    // A traceback begins with the next one and its frame.
+    let is_one =
+        |&at: &usize| heap.type_at(at).is_some_and(|it| heap.name_of_type(it) == "traceback");
+    let all = std::iter::successors(Some(first), |&at| heap.field(at, 0)).take_while(is_one);
+    Some(all.filter_map(|at| python::locals_in(heap.objects(), heap.field(at, 8)?, None)).collect())
+}
+
 fn enter_module(walk: &mut Walk, module: &Module) {
     let name = if module.name == "__main__" { String::new() } else { format!("{}.", module.name) };
     let root =
@@ -72,6 +85,7 @@ fn enter_frame(walk: &mut Walk, frame: &Locals) {
 
 /// It ends early once the targets are found.
 pub fn walk_from_all(walk: &mut Walk, modules: &[Module]) -> Option<()> {
+    let ended = ended_frames(walk.heap, modules).unwrap_or_default();
     // A module is entered only as a root, so that its globals go by its name.
     let mut is_new = |module: &&Module| {
         walk.seen.insert(module.object.address());
@@ -80,7 +94,7 @@ pub fn walk_from_all(walk: &mut Walk, modules: &[Module]) -> Option<()> {
     let (own_modules, modules): (Vec<_>, Vec<_>) = (modules.iter().filter(&mut is_new))
         .partition(|module| !module.scope.file.is_empty() || module.name == "__main__");
     let (own_frames, frames): (Vec<_>, Vec<_>) =
-        frames(walk.heap).into_iter().partition(|frame| frame.origin() == Origin::Own);
+        frames(walk.heap).into_iter().chain(ended).partition(|frame| frame.origin() == Origin::Own);
     let passes: [&dyn Fn(&mut Walk); 4] = [
         &|walk| {
             own_modules.iter().for_each(|module| enter_module(walk, module));

@@ -2,6 +2,7 @@
 
 use super::export::exports;
 use crate::arch::Frame;
+use crate::finish;
 use crate::record::calls::threads;
 use crate::record::ledger::{self, ledger_file};
 use crate::sys::{guarded, on_side_stack};
@@ -11,7 +12,8 @@ exports! {
     _Exit: surround(exiting);
 }
 
-extern "C" fn exiting(_: &mut Frame) -> bool {
+extern "C" fn exiting(frame: &mut Frame) -> bool {
+    finish::note_status(frame.args[0] as i32, std::ptr::null_mut());
     if ledger::exists() && ledger_file::is_own() {
         guarded(|| on_side_stack(|| threads::flush_and_close(|_, _| ())));
     }

@@ -1,20 +1,28 @@
-//! PyTorch's pool tells its profiler of every block, whether or not that is running. The function
-//! gets a thunk in libc10, where it is defined.
+//! PyTorch's pool tells its profiler of every block and every failure, whether or not that is running.
+//! The two functions get thunks in libc10, where they are defined.
 
 use super::unknown_pool;
 use crate::arch::Frame;
 use crate::bind::{Route, Router};
 use crate::elf::Dynamic;
-use crate::record::handles;
+use crate::record::live_sets::failures;
 use crate::record::pools::{self, Change, segments};
+use crate::record::{handles, timeline};
 use crate::sys::guarded;
 use gputrack_report::Warning;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// `c10::reportMemoryUsageToProfiler(block, size, in use, reserved, device)`, with unsigned totals
 /// and with the signed ones that it had before.
 const REPORTS: [&str; 2] = [
     "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE",
     "_ZN3c1027reportMemoryUsageToProfilerEPvlllNS_6DeviceE",
+];
+
+/// `c10::reportOutOfMemoryToProfiler(size, in use, reserved, device)`, likewise.
+const FAILURES: [&str; 2] = [
+    "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE",
+    "_ZN3c1027reportOutOfMemoryToProfilerElllNS_6DeviceE",
 ];
 
 const POOL: usize = gputrack_apis::pools::place_of("PyTorch's pool");
@@ -29,7 +37,23 @@ pub fn router(dynamic: &Dynamic) -> Option<Router> {
         unknown_pool::warn(Warning::UNKNOWN_PYTORCH, POOL, &path);
     }
     segments::start_following_calls();
-    Some(|name| REPORTS.contains(&name).then_some(Route::Surround(reporting, None)))
+    Some(|name| {
+        let of_failure = FAILURES.contains(&name).then_some(Route::Surround(failing, None));
+        REPORTS.contains(&name).then_some(Route::Surround(reporting, None)).or(of_failure)
+    })
+}
+
+extern "C" fn failing(frame: &mut Frame) -> bool {
+    let [size, _, reserved, device, ..] = frame.args;
+    let [kind, index, ..] = device.to_le_bytes();
+    if GPUS.contains(&kind) {
+        guarded(|| {
+            // It has just released all the segments that it could.
+            timeline::of_pool(POOL, index.into()).reserved.store(reserved as u64, Relaxed);
+            failures::of_pool(POOL, index.into(), size as u64, frame.caller())
+        });
+    }
+    false
 }
 
 extern "C" fn reporting(frame: &mut Frame) -> bool {

@@ -7,12 +7,13 @@ use crate::arch::Frame;
 use crate::bind::Route;
 use crate::bind::tables::{self, TableSlot};
 use crate::elf::{Dynamic, Segments};
+use crate::record::live_sets::failures;
 use crate::record::pools::segments::{self, Block};
 use crate::sys::{guarded, keeping_errno};
 use gputrack_apis::files::Files;
 use gputrack_apis::handles::objects::memory::Memory;
 use gputrack_apis::pools::{POOLS, place_of};
-use gputrack_report::Warning;
+use gputrack_report::{Resource, Warning};
 use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 
@@ -89,7 +90,11 @@ extern "C" fn reserved(frame: &mut Frame) {
     if frame.result != 0 {
         // SAFETY: the sub-allocator has just written there how much it got.
         let size = unsafe { *(frame.args[3] as *const usize) };
-        guarded(|| segments::reserved(Memory { start: frame.result, size, device: None }, false));
+        guarded(|| {
+            // The pool asks for less and less until it gets something.
+            failures::note_success(Resource::Device, u64::MAX);
+            segments::reserved(Memory { start: frame.result, size, device: None }, false)
+        });
     }
 }
 
@@ -99,7 +104,16 @@ extern "C" fn releasing(frame: &mut Frame) -> bool {
 }
 
 extern "C" fn allocated<const POOL: usize>(frame: &mut Frame) {
-    changed(POOL, frame, frame.result, 1);
+    changed(POOL, frame, frame.result, 1).or_else(|| failed(POOL, frame));
+}
+
+fn failed(pool: usize, frame: &Frame) -> Option<()> {
+    let [allocator, _, size, attributes, ..] = frame.args;
+    let methods = METHODS[pool].get().filter(|_| frame.result == 0 && size > 0)?;
+    // SAFETY: the attributes are passed by reference, and begin with `retry_on_failure`.
+    let is_probe = unsafe { *(attributes as *const u8) } == 0;
+    (!is_probe).then_some(())?;
+    guarded(|| failures::of_pool(pool, device_of(allocator, methods)?, size as u64, frame.caller()))
 }
 
 extern "C" fn deallocating<const POOL: usize>(frame: &mut Frame) -> bool {

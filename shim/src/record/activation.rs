@@ -25,6 +25,8 @@ pub fn activate() {
     ledger::TABLES.register();
     ledger_file::FILE.register();
     levels::LEVELS.register();
+    super::live_sets::failures::FAILURES.register();
+    super::live_sets::peaks::PEAKS.register();
     mappings::MAPPINGS.register();
     python::READERS.register();
     sources::SOURCES.register();

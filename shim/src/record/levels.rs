@@ -1,8 +1,10 @@
 //! What each source holds in all, for whoever must know without taking its lock.
 
+use super::live_sets::peaks;
 use super::timeline;
 use crate::sys::PerProcess;
-use gputrack_ledger::{MAX_SOURCES, SourceId, next_height};
+use gputrack_ledger::{MAX_SOURCES, RESOURCES, Site, SourceId, code_of, next_height};
+use gputrack_report::Resource;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The resources that are bytes come first in the ledger's list.
@@ -19,8 +21,11 @@ pub static LEVELS: PerProcess<[[Level; 5]; MAX_SOURCES]> = PerProcess::new();
 
 /// The source's lock must be held.
 #[inline(always)]
-pub fn change(source: SourceId, resource: u8, by: i64) {
-    if let Some(level) = LEVELS[source.index() % MAX_SOURCES].get(usize::from(resource)) {
+pub fn change(site: &Site, by: i64) {
+    if site.resource == code_of(&RESOURCES, Resource::Device) {
+        peaks::add(site, by);
+    }
+    if let Some(level) = LEVELS[site.source.index() % MAX_SOURCES].get(usize::from(site.resource)) {
         let now = level.now.load(Relaxed).saturating_add_signed(by);
         level.now.store(now, Relaxed);
         if now >= next_height(level.noted.load(Relaxed)) {

@@ -6,10 +6,10 @@
 //!
 //! [`outside`] is the source for what is kept between GPU calls. The [`timeline`] sets the sources'
 //! [`levels`] against the wall clock, and [`totals`] samples the whole process. What rises has its
-//! [`holders`] searched for.
+//! [`holders`] searched for. [`live_sets`] keeps what was alive at peaks and at failures.
 //!
-//! Locks are taken in this order: a resource's table, a source's sites, any one of the rest, and last
-//! the ledger's own.
+//! Locks are taken in this order: a live set's, a resource's table, a source's sites, any one of the
+//! rest, and last the ledger's own.
 
 mod activation;
 pub mod calls;
@@ -19,6 +19,7 @@ pub mod holders;
 pub mod ledger;
 mod levels;
 pub mod live;
+pub mod live_sets;
 pub mod outside;
 pub mod pools;
 pub mod sites;

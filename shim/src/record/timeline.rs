@@ -4,10 +4,12 @@
 //! come ever more rarely, so the recent past is told by marks, which keep coming. A level that rises
 //! brings the next point forward, so there is one near the top however soon the program frees it all.
 
+use super::live_sets::peaks;
 use super::sites::regions;
 use super::{ledger, levels, sources};
 use crate::sys::{Lock, PerProcess, heap, nanoseconds, on_side_stack, usage};
 use crate::{python, settings};
+use gputrack_apis::Resource;
 use gputrack_apis::habits::Purpose;
 use gputrack_apis::pools::POOLS;
 use gputrack_ledger::{ClockMarks, MARK_PERIOD, Mark, Point, PoolLevel, place_of, spacing};
@@ -15,7 +17,7 @@ use libc::{CLOCK_MONOTONIC, CLOCK_MONOTONIC_COARSE, CLOCK_REALTIME};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-const MAX_DEVICES: usize = 64;
+pub const MAX_DEVICES: usize = 64;
 
 /// The rest of the ledger's points are left to the clock.
 const MOST_RISES: u64 = 2048;
@@ -47,6 +49,13 @@ pub fn of_pool(pool: usize, device: u32) -> &'static PoolLevels {
     &TIMELINE.pools[pool][device as usize % MAX_DEVICES]
 }
 
+/// By all pools of this kind of memory.
+#[inline]
+pub fn reserved(resource: Resource, device: u32) -> u64 {
+    let pools = (0..POOLS.len()).filter(|&pool| POOLS[pool].resource() == resource);
+    pools.map(|pool| of_pool(pool, device).reserved.load(Relaxed)).sum()
+}
+
 pub static TIMELINE: PerProcess<Timeline> = PerProcess::new();
 
 #[inline(always)]
@@ -71,6 +80,7 @@ pub fn keep_up(during: During) {
     if mark_if_due(during) >= TIMELINE.due.load(Relaxed) {
         notice_shutdown();
         add_if(is_due, during, python::is_shutting_down());
+        peaks::on_host(levels::sum(sources::of_libraries())[0]);
     }
 }
 

@@ -20,6 +20,7 @@ pub fn diff(comparison: &Comparison) -> String {
                 }
             }
         }
+        @if let Some(line) = comparison.peak_line() { p { strong { "Peak " } (line.replace("->", "→")) } }
         (warnings(&comparison.warnings()))
         @for row in comparison.growth() { (growth(comparison, row)) }
         @if comparison.not_growing().next().is_some() { h2 { "Not growing" } }
@@ -27,7 +28,7 @@ pub fn diff(comparison: &Comparison) -> String {
             (entry(&change(row), &phrases::subject(row.key), &figures(row), &curves(comparison, row)))
         }
     };
-    page(&comparison.runs().replace("->", "→"), comparison.answer(), &body)
+    page(&comparison.runs().replace("->", "→"), comparison.answer(), &body, false)
 }
 
 fn change(row: &Row) -> Markup {

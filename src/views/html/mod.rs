@@ -1,27 +1,34 @@
-//! The HTML views: one file that needs no network and runs no script.
+//! The HTML views: one file that needs no network. Its only script draws the flame graphs.
 //!
-//! maud escapes all that it is given; only the style sheet goes in as it is.
+//! maud escapes all that it is given; only the style sheets and that script go in as they are.
 
 mod chart;
 mod comparison;
+mod flame;
 mod single;
 mod timeline;
 
 pub use comparison::diff;
 pub use single::report;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use gputrack_report::text::{Style, frames, phrases, printable};
 use gputrack_report::{Finding, FrameRole, Stack, Warning, numbers};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use sha2::{Digest, Sha256};
 
-fn page(about: &str, (style, answer): (Style, String), body: &Markup) -> String {
+fn page(about: &str, (style, answer): (Style, String), body: &Markup, has_graphs: bool) -> String {
+    let hash = BASE64_STANDARD.encode(Sha256::digest(flame::SCRIPT));
     let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                meta http-equiv="Content-Security-Policy" content={
+                    "default-src 'none'; style-src 'unsafe-inline'"
+                    @if has_graphs { "; script-src 'sha256-" (hash) "'" }
+                };
                 title { "gputrack: " (answer) ", " (about) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
@@ -31,6 +38,10 @@ fn page(about: &str, (style, answer): (Style, String), body: &Markup) -> String 
                     h1 class=(class(style)) { (answer) }
                 }
                 (body)
+                @if has_graphs {
+                    style { (PreEscaped(flame::STYLE)) }
+                    script { (PreEscaped(flame::SCRIPT)) }
+                }
             } }
         }
     };

@@ -1,20 +1,39 @@
 //! One report as HTML.
 
 use super::chart::{self, Series};
-use super::{badge, entry, page, stacks, timeline, warnings};
+use super::{badge, entry, flame, page, stacks, timeline, warnings};
 use crate::views::command_line;
+use gputrack_report::text::live_sets::{self, Paragraph};
 use gputrack_report::text::overview::{self, Problem};
 use gputrack_report::text::{Style, phrases};
 use gputrack_report::{Finding, Report, Verdict, numbers, text};
 use maud::{Markup, html};
 
+const MOST_GRAPHS: usize = 4;
+
 pub fn report(report: &Report) -> String {
     let others = overview::not_growing(report);
+    let failures = live_sets::failures(report);
+    let peaks = Vec::from_iter(live_sets::peaks_shown(report).take(MOST_GRAPHS));
+    let has_graphs = !(failures.is_empty() && peaks.is_empty());
     let body = html! {
         (warnings(&overview::warnings(report)))
+        @for (index, (failure, Paragraph { label, headline, sentences })) in failures.iter().enumerate() {
+            section.card {
+                h2 { (badge(label.0, label.1)) " " (headline) }
+                @for sentence in sentences { p { (sentence) } }
+                @if index < MOST_GRAPHS && !failure.memory.live.is_empty() { (flame::graph(&failure.memory)) }
+            }
+        }
         (timeline::breakdown(report))
         @for each in overview::problems(report) { (problem(report, &each)) }
-
+        @for peak in peaks {
+            section.card {
+                h2 { "Peak" }
+                p { (live_sets::peak_line(report, peak)) }
+                (flame::graph(peak))
+            }
+        }
         @if !others.is_empty() {
             h2 { "Other findings" }
             @for finding in others { (folded(report, finding)) }
@@ -24,7 +43,7 @@ pub fn report(report: &Report) -> String {
         (processes(report))
         footer { "Recorded by gputrack " (report.gputrack) ". Sizes are requested bytes." }
     };
-    page(&overview::watched(report), overview::answer(report), &body)
+    page(&overview::watched(report), overview::answer(report), &body, has_graphs)
 }
 
 fn problem(report: &Report, problem: &Problem) -> Markup {

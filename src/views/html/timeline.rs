@@ -1,8 +1,10 @@
 //! The breakdown over time, as stacked areas, with a bar under them for each thing that grew.
 
 use super::chart::{tenths, ticks};
-use gputrack_report::text::{frames, overview, phrases};
-use gputrack_report::{Breakdown, Finding, Parts, Reading, Report, callers, numbers, text};
+use gputrack_report::text::{frames, live_sets, overview, phrases};
+use gputrack_report::{
+    Breakdown, Finding, Parts, Reading, Report, Resource, callers, numbers, text,
+};
 use maud::{Markup, html};
 
 const WIDTH: f64 = 900.0;
@@ -29,8 +31,8 @@ pub fn breakdown(report: &Report) -> Markup {
     html! {
         section.card.account {
             @for (label, line) in text::breakdown_lines(report) { p { strong { (label) } " " (line) } }
-            (areas(breakdown, &axis, false))
-            (areas(breakdown, &axis, true))
+            (areas(report, breakdown, &axis, false))
+            (areas(report, breakdown, &axis, true))
             (bars(report, breakdown, &axis))
         }
     }
@@ -63,7 +65,25 @@ impl Axis {
     }
 }
 
-fn areas(breakdown: &Breakdown, axis: &Axis, is_device: bool) -> Markup {
+/// The moments of the peaks and the failures, on the device or on the host.
+fn marks(report: &Report, breakdown: &Breakdown, axis: &Axis, is_device: bool) -> Markup {
+    let failures = report.out_of_memory.iter().map(|failure| (&failure.memory, "out of memory"));
+    let all = live_sets::peaks_shown(report).map(|peak| (peak, "peak")).chain(failures);
+    let here = all.filter(|(memory, _)| {
+        memory.process == breakdown.process && (memory.resource == Resource::Device) == is_device
+    });
+    html! {
+        @for (memory, label) in here {
+            @let x = axis.x(memory.at);
+            g.mark {
+                line x1=(x) x2=(x) y1=(TOP) y2=(BOTTOM) {}
+                text x=(x - 4.0) y=(TOP + 10.0) text-anchor="end" { (label) }
+            }
+        }
+    }
+}
+
+fn areas(report: &Report, breakdown: &Breakdown, axis: &Axis, is_device: bool) -> Markup {
     let rise = |reading: &Reading| if is_device { reading.device } else { reading.host };
     let most = breakdown.timeline.iter().map(|reading| rise(reading).rose).max().unwrap_or(0);
     if most == 0 {
@@ -104,6 +124,7 @@ fn areas(breakdown: &Breakdown, axis: &Axis, is_device: bool) -> Markup {
                         title { (text::part_name(breakdown, part, is_device)) }
                     }
                 }
+                (marks(report, breakdown, axis, is_device))
             }
         }
     }

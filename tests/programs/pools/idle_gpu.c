@@ -1,5 +1,6 @@
 /* Two GPUs that run nothing, as a runtime or with DRIVER as a driver: enough for a framework's real
  * allocators. idle_gpu.py adds all the other functions, which only succeed. */
+#include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
@@ -25,6 +26,24 @@ static uintptr_t take(size_t size) {
 #else
     return start + (1ul << 45);
 #endif
+}
+
+/* Device memory, of which each device has MEMORY. */
+enum { OUT_OF_MEMORY = 2, SLOTS = 1 << 20 };
+static size_t sizes[SLOTS];
+static atomic_size_t in_use[DEVICES];
+
+static int allocate(uintptr_t *start, size_t size) {
+    if (size > MEMORY - in_use[current])
+        return OUT_OF_MEMORY;
+    *start = take(size);
+    in_use[current] += sizes[(*start >> 21) % SLOTS] = size;
+    return 0;
+}
+
+static int release(uintptr_t start) {
+    in_use[current] -= start ? sizes[(start >> 21) % SLOTS] : 0;
+    return 0;
 }
 
 /* As with a real driver, libc knows nothing of it. */
@@ -59,11 +78,13 @@ GIVES(cuMemGetAllocationGranularity, size_t, 2 << 20)
 GIVES(cuDevicePrimaryCtxRetain, uintptr_t, context_of(device), int device)
 GIVES(cuCtxGetCurrent, uintptr_t, context_of(current))
 GIVES(cuCtxGetDevice, int, current)
-GIVES(cuMemAlloc_v2, uintptr_t, take(size), size_t size)
+int cuMemAlloc_v2(uintptr_t *start, size_t size) { return allocate(start, size); }
+int cuMemFree_v2(uintptr_t start) { return release(start); }
 GIVES(cuMemAddressReserve, uintptr_t, take(size), size_t size)
 GIVES(cuMemAllocFromPoolAsync, uintptr_t, take(size), size_t size)
 GIVES(cuMemHostAlloc, void *, pin(size), size_t size)
-MAKES(cuMemCreate)
+int cuMemCreate(uintptr_t *handle, size_t size) { return allocate(handle, size); }
+int cuMemRelease(uintptr_t handle) { return release(handle); }
 MAKES(cuEventCreate)
 MAKES(cuStreamCreate)
 MAKES(cuStreamCreateWithPriority)
@@ -86,7 +107,10 @@ GIVES(cudaGetDevice, int, current)
 GIVES(cudaDeviceGetAttribute, int, attribute(which), int which)
 GIVES(cudaDeviceGetStreamPriorityRange, int, 0)
 GIVES(cudaMemGetInfo, size_t, *total = MEMORY, size_t *total)
-GIVES(cudaMalloc, uintptr_t, take(size), size_t size)
+int cudaMalloc(uintptr_t *start, size_t size) { return allocate(start, size); }
+int cudaFree(uintptr_t start) { return release(start); }
+int cudaMallocAsync() __attribute__((alias("cudaMalloc")));
+int cudaFreeAsync() __attribute__((alias("cudaFree")));
 GIVES(cudaMallocHost, void *, pin(size), size_t size)
 GIVES(cudaHostAlloc, void *, pin(size), size_t size)
 GIVES(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, int, 1)
@@ -96,6 +120,11 @@ MAKES(cudaStreamCreate)
 MAKES(cudaStreamCreateWithFlags)
 MAKES(cudaStreamCreateWithPriority)
 int cudaSetDevice(int device) { return current = device, 0; }
+int cudaGetDriverEntryPointByVersion(const char *name, void **function, int version, long flags,
+                                     int *status) {
+    *function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+    return status ? *status = !*function, 0 : 0;
+}
 int cudaPointerGetAttributes(int *attributes) { return *attributes = 0; }
 GIVES(cudaGraphInstantiateWithFlags, uintptr_t, take(1))
 GIVES(cudaGraphInstantiate, uintptr_t, take(1))

@@ -15,6 +15,9 @@ from pathlib import Path
 # TensorFlow and JAX open these themselves.
 OPENED = "cuda.so.1 cudart.so.12 cublas.so.12 cublasLt.so.12 cufft.so.11 cusolver.so.11 \
     cusparse.so.12 cudnn.so.9 cudnn.so.8 curand.so.10"
+# PyTorch asks these who else is on a device that is full.
+NVML = "Init_v2 Shutdown DeviceGetHandleByPciBusId_v2 DeviceGetNvLinkRemoteDeviceType \
+    DeviceGetNvLinkRemotePciInfo_v2 DeviceGetComputeRunningProcesses SystemGetCudaDriverVersion_v2"
 # The others name their version after themselves.
 VERSIONS = {"NVSHMEM": "libnvshmem_host.so.3"}
 
@@ -26,7 +29,7 @@ def matches(pattern, *command):
 wheel, packages = Path(sys.argv[1]), Path(sysconfig.get_path("platlib"))
 binaries = [binary for pattern in sys.argv[2:] for binary in packages.glob(pattern)]
 libraries = {f"lib{name}": set() for name in OPENED.split()}
-libraries["libnvidia-ml.so.1"] = {"nvmlInit_v2", "nvmlShutdown"}
+libraries["libnvidia-ml.so.1"] = {f"nvml{name}" for name in NVML.split()}
 for binary in binaries:
     for name in matches(r"\[(lib(?:cu|nv|nccl).*)\]", "readelf", "-d", binary):
         libraries.setdefault(name, set())

@@ -1,5 +1,5 @@
 /* An NVML whose devices have 8 GiB each. The file `device` has a process's ID and the bytes that it
- * uses on the last of them.
+ * uses on the last of them, and may have those of another process.
  *
  * There is one card, unless BUSY_NEIGHBOURS is defined. Then there are two, the second is divided
  * into two MIG instances, and the other two devices fill up at the same time. */
@@ -28,10 +28,12 @@ static const Device CARDS = 1, OWN = FIRST_CARD;
 #endif
 static const Bytes GIB = 1ULL << 30, TOTAL = 8 * GIB;
 
+static Process other = {.pid = 1u << 30};
+
 static Process read_process(void) {
     Process process = {0};
     FILE *file = fopen("device", "r");
-    if (file && fscanf(file, "%u %llu", &process.pid, &process.used) != 2)
+    if (file && fscanf(file, "%u %llu %llu", &process.pid, &process.used, &other.used) < 2)
         process = (Process){0};
     if (file)
         fclose(file);
@@ -66,10 +68,10 @@ int nvmlDeviceGetMemoryInfo_v2(Device device, Memory *memory) {
 /* Each reading is noted in the file `asked`, so that a program can wait to have been seen. */
 int nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned *count, Process *processes) {
     Process process = read_process();
-    *count = device == OWN;
+    *count = device == OWN ? 2 : 0;
     if (!processes)
         return *count ? INSUFFICIENT_SIZE : SUCCESS;
-    *processes = process;
+    processes[0] = process, processes[1] = other;
     FILE *asked = fopen("asked", "a");
     fputc('.', asked);
     return fclose(asked);

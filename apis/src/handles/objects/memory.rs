@@ -4,7 +4,9 @@ use super::parent::Platform;
 use super::plain;
 use crate::Resource;
 use crate::handles::Call;
-use crate::handles::rule::{Create, Form, Kind, Op, Rule};
+use crate::handles::rule::arguments::field32;
+use crate::handles::rule::size::Size;
+use crate::handles::rule::{Create, Form, Kind, Op, Rule, VirtualOp};
 use crate::handles::state::contexts::ThreadScope;
 
 pub struct Memory {
@@ -12,6 +14,15 @@ pub struct Memory {
     pub size: usize,
     /// None if it is pinned.
     pub device: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Request {
+    pub resource: Resource,
+    pub size: u64,
+    /// The one that the memory would have been recorded for, and the thread's current one.
+    pub device: Option<u32>,
+    pub current: Option<u32>,
 }
 
 fn is_memory(kind: &Kind) -> bool {
@@ -37,4 +48,36 @@ pub fn allocated(
 pub fn freed(rule: &Rule, call: &impl Call) -> Option<usize> {
     matches!(rule.op, Op::Release(kind, _) if is_memory(kind)).then_some(())?;
     Some(plain::named(rule, call, 0)?.value.reveal() as usize)
+}
+
+/// The statuses for a lack of memory in CUDA and HIP, in Vulkan, and in Level Zero.
+const OUT_OF_MEMORY: [i32; 5] = [2, -1, -2, 0x7000_0002, 0x7000_0003];
+/// OpenCL's, with the one for a buffer that is larger than the device allows.
+const OUT_OF_CL_MEMORY: [i32; 4] = [-4, -5, -6, -61];
+
+/// What a call asked for, if it failed for lack of memory. The size is 0 where it would have come back.
+#[inline(always)]
+pub fn refused(rule: &Rule, call: &impl Call, result: u64, scope: &ThreadScope) -> Option<Request> {
+    (!plain::worked(rule, result)).then_some(())?;
+    let ((resource, size), kind) = match rule.op {
+        Op::Create(Create { bytes, kind, .. }) => (bytes?, Some(kind)),
+        Op::Virtual(VirtualOp::Create) => ((Resource::Device, Size::Arg(2)), None),
+        _ => return None,
+    };
+    let (is_full, size) = match size {
+        Size::ClBuffer(flags) => {
+            (OUT_OF_CL_MEMORY.contains(&(field32(call, flags + 3, 0)? as i32)), size.read(call)?)
+        }
+        Size::Pitch | Size::Pitch32 | Size::Pitch3D => {
+            (OUT_OF_MEMORY.contains(&(result as i32)), 0)
+        }
+        _ => (OUT_OF_MEMORY.contains(&(result as i32)), size.read(call).unwrap_or(0)),
+    };
+    let device = kind.and_then(|kind| scope.parent_of(kind, call.actor()).device());
+    is_full.then_some(Request {
+        resource,
+        size,
+        device,
+        current: scope.current(Platform::Cuda).device(),
+    })
 }

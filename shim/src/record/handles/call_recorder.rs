@@ -3,8 +3,9 @@
 use super::registry::LateRecorder;
 use crate::arch::Registers;
 use crate::record::calls::context::Context;
+use crate::record::live_sets::{failures, peaks};
 use crate::record::sites::allocation::Allocation;
-use crate::record::sites::call_path::{Caller, Path};
+use crate::record::sites::call_path::{Caller, Path, stack_of_call};
 use crate::record::sites::{Deallocator, SourceWriter, What};
 use crate::record::system::descriptors;
 use crate::sys::pages::Reader;
@@ -21,13 +22,27 @@ pub struct CallRecorder<'a> {
     pub caller: Option<Caller>,
     late: LateRecorder,
     has_recorded: bool,
+    bytes: Option<(What, u64)>,
 }
 
 impl<'a> CallRecorder<'a> {
     #[inline(always)]
     pub fn new(memory: &'a Reader, context: &'a Context, nested: Option<Registers>) -> Self {
         let late = LateRecorder::new(Deallocator::new(Some(context), 0));
-        Self { memory, context, nested, caller: None, late, has_recorded: false }
+        Self { memory, context, nested, caller: None, late, has_recorded: false, bytes: None }
+    }
+
+    /// No table may be locked.
+    #[inline]
+    pub fn finish(self) {
+        let bytes = self.bytes;
+        drop(self);
+        if let Some((what, size)) = bytes {
+            failures::note_success(what.resource, size);
+            if what.resource == Resource::Device {
+                peaks::after_call(what.device);
+            }
+        }
     }
 
     pub fn has_only_freed(&self) -> bool {
@@ -67,7 +82,14 @@ impl Recorder for CallRecorder<'_> {
         let handle_type = handle_type.map_or("", |of| of.name);
         let device = parent.device().filter(|_| resource == Resource::Device);
         let what = What { handle_type, holder, device, ..What::of(resource) };
-        SourceWriter::open(context)?.record(what, amount, &mut path)
+        let mut writer = SourceWriter::open(context)?;
+        if resource == Resource::Device
+            && writer.site(what, &path).is_some_and(|site| writer.wants_first_stack(site, &path))
+        {
+            path.stack = stack_of_call(memory, context, self.nested.unwrap_or(context.caller));
+        }
+        self.bytes = resource.is_bytes().then_some((what, amount)).or(self.bytes);
+        writer.record(what, amount, &mut path)
     }
 
     fn free(&mut self, allocation: Allocation) {

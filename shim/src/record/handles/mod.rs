@@ -15,6 +15,7 @@ use self::registry::REGISTRY;
 use super::calls::callers;
 use super::calls::in_flight::{Begun, CallFrame, InFlight};
 use super::calls::thread::Thread;
+use super::live_sets::failures;
 use super::sites::allocation::Allocation;
 use super::{pools::segments, timeline};
 use gputrack_apis::handles::{Actor, Pending, Rule};
@@ -98,6 +99,15 @@ pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut CallFrame) -> Option<
         thread.locate(frame.caller())?;
     }
     let (actor, result) = (actor?, frame.result as u64);
+    if let Some(request) = memory::refused(rule, &thread.view(frame, actor), result, &thread.scope)
+    {
+        let context = thread.contexts.current();
+        failures::of_call(
+            request,
+            context,
+            if outermost { context.caller } else { frame.caller() },
+        );
+    }
     if segments::follow_calls() {
         let view = thread.view(frame, actor);
         let new = memory::allocated(rule, &view, result, &thread.scope);
@@ -152,7 +162,7 @@ fn tell_registry_after(
     if outermost && recorder.has_only_freed() {
         thread.counter.count_release();
     }
-    drop(recorder);
+    recorder.finish();
     thread.scope = scope;
     Some(())
 }

@@ -65,7 +65,7 @@ fn record_and_admit(
     let mut recorder = CallRecorder::new(&thread.memory, context, nested);
     recorder.caller = caller;
     let allocations = recorder.record_for(object);
-    drop(recorder);
+    recorder.finish();
     // A worker has no calls to tell age by, and a stack needs the call in flight.
     if context.kind != Kind::Call || ALL_STACKS.load(Relaxed) {
         return register(object.key, object.with(allocations), thread);

@@ -23,6 +23,8 @@ const MAKERS: usize = 64;
 
 /// How many consecutive objects must die young, at first.
 const DEATHS_TO_DEFER: u32 = 100;
+/// From so many bytes on an object is never deferred, since a peak would lack it.
+const LARGE: u64 = 256 << 10;
 /// The ledger hears of this many at once.
 const DEATHS_TO_TELL: u64 = 1024;
 
@@ -131,7 +133,8 @@ impl Tenuring {
         let is_batched =
             || first(&maker.allocations).is_some_and(|one| deferral::may_batch(one.source()));
         let [handle, memory] = maker.allocations;
-        ((maker.dies_young() || (maker.may_batch && is_batched())) && deferral::is_allowed())
+        let can_wait = maker.dies_young() || (maker.may_batch && is_batched());
+        (can_wait && bytes < LARGE && deferral::is_allowed())
             .then(|| [handle, memory.map(|memory| memory.with_size(bytes))])
     }
 

@@ -2,12 +2,12 @@
 
 mod schedule;
 
-pub use schedule::{SCHEDULE, keep_up, note_peaks};
+pub use schedule::{SCHEDULE, keep_up, note_peaks, search_soon};
 
 use self::schedule::FIRST_PEAKS;
 use super::handles::registry;
 use super::sites::allocation::Allocation;
-use super::sites::site_index::with_all_locked;
+use super::sites::site_index::each_site;
 use super::{BLOCKS, ledger, outside, pools, sources};
 use crate::bind::modules;
 use crate::holders::{self, Class, Deadline, Holder, MOST_OBJECTS, Target, Targets};
@@ -34,21 +34,6 @@ fn class_of(site: &Site) -> Class {
     }
 }
 
-/// Visits every site while none can change.
-fn each_site(mut visit: impl FnMut(SiteId, &mut Site)) -> Option<()> {
-    // SAFETY: a site changes only under its source's lock.
-    let site = |index| unsafe { &mut *ledger::record::<Site>(index) };
-    with_all_locked(|| {
-        (0..ledger::used::<Site>()).for_each(|at| visit(SiteId(at as u32), site(at)))
-    })
-}
-
-/// Whether its latest peak is in the second half of the run.
-fn is_rising(site: &Site, now: Tick) -> bool {
-    let Counters { level, peak, peak_call, cycle, last_birth, .. } = site.counters;
-    last_birth.0 >= now.0 / 2 && (level > peak || peak_call >= cycle / 2)
-}
-
 /// The sites of these classes that have risen again since an earlier pause, with the others that rise
 /// under their totals. A batch that native code makes in one go has no pause in it.
 fn rising_sites(is_wanted: impl Fn(Class) -> bool) -> Option<Sites> {
@@ -62,7 +47,7 @@ fn rising_sites(is_wanted: impl Fn(Class) -> bool) -> Option<Sites> {
             }
             site.flags = site.flags & !Site::HAS_RISEN | Site::ROSE_BEFORE;
         }
-        if can_be_held(site) && is_rising(site, now) {
+        if can_be_held(site) && site.counters.is_rising(now) {
             let Counters { last_birth, new_peaks, .. } = site.counters;
             // The newest blocks are still on their way to wherever they will be kept.
             sites.push((id, (site.total, last_birth), new_peaks));
@@ -120,7 +105,7 @@ fn search(paused: &Paused, sites: &Sites, fewest: usize, deadline: Deadline) -> 
     write(&holders)
 }
 
-/// For the pytest plugin, which has its own way to tell what rises.
+/// Whether or not they rise.
 pub fn search_sites(paused: &Paused, ids: &[SiteId]) -> Option<()> {
     let mut sites = Sites::default();
     schedule::is_on().then_some(())?;
@@ -137,7 +122,7 @@ pub fn search_globals() -> Option<()> {
     each_site(|id, site| {
         if site.counters.new_peaks >= FIRST_PEAKS
             && site.counters.level > 0
-            && is_rising(site, now)
+            && site.counters.is_rising(now)
             && id != site.total
         {
             sites[usize::from(site.is_applications())].insert(id, (site.total, Tick(u64::MAX)));

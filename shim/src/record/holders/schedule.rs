@@ -1,12 +1,12 @@
 //! When to search for holders: as soon as a site rises, again whenever it has risen a quarter as often
 //! again, and within a share of the run. By the time that the program exits, its locals are gone.
 
-use super::{can_be_held, class_of, rising_sites, search};
+use super::{can_be_held, class_of, rising_sites, search, search_sites};
 use crate::holders::{Class, Deadline};
 use crate::python::{self, Paused};
 use crate::settings;
 use crate::sys::{Lock, PerProcess, nanoseconds, on_side_stack};
-use gputrack_ledger::Site;
+use gputrack_ledger::{Site, SiteId};
 use libc::{CLOCK_MONOTONIC, CLOCK_MONOTONIC_COARSE};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
@@ -17,6 +17,8 @@ pub(super) const FIRST_PEAKS: u32 = 8;
 /// searches have taken this many nanoseconds for one class of memory: start-up has loops too.
 const SHARE: u64 = 100;
 const FOR_FIRST_SEARCHES: u64 = 250_000_000;
+/// Nor do those after failed allocations, until they have taken this many.
+const FOR_FAILURES: u64 = 2_000_000_000;
 /// What a search is taken to cost until there has been one, in nanoseconds.
 const USUAL_COST: u64 = 20_000_000;
 const CLASSES: [Class; 3] = [Class::Pool, Class::Heap, Class::Object];
@@ -35,6 +37,9 @@ struct State {
     is_asked: bool,
     spent: u64,
     classes: [Searches; CLASSES.len()],
+    /// The sites that were alive at a failure, while the interpreter has been asked for their search.
+    at_failure: Option<Vec<SiteId>>,
+    spent_on_failures: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -142,4 +147,19 @@ fn search_if_due(paused: &Paused) -> Option<()> {
     state.is_asked = false;
     state.publish();
     Some(())
+}
+
+/// For the sites that were alive when an allocation failed. It must run on the side stack.
+pub fn search_soon(sites: Vec<SiteId>) -> Option<()> {
+    (is_on() && python::can_be_paused()).then_some(())?;
+    let mut state = SCHEDULE.state.lock().filter(|it| it.spent_on_failures < FOR_FAILURES)?;
+    state.at_failure.replace(sites).is_none().then_some(())?;
+    drop(state);
+    python::request_pause(|paused| {
+        let (sites, began) =
+            (SCHEDULE.state.lock()?.at_failure.take()?, nanoseconds(CLOCK_MONOTONIC));
+        search_sites(paused, &sites);
+        SCHEDULE.state.lock()?.spent_on_failures += nanoseconds(CLOCK_MONOTONIC) - began;
+        Some(())
+    })
 }

@@ -12,8 +12,9 @@ use self::runs::{Dispatch, Serials, Start};
 use self::training::TRAINING;
 use super::calls::thread::Thread;
 use super::calls::threads;
+use super::live_sets::peaks;
 use super::sites::allocation::Allocation;
-use super::sites::call_path::{Path, hash};
+use super::sites::call_path::{Path, hash, stack_outside_calls};
 use super::sites::{Deallocator, SourceWriter, What};
 use super::{ledger, sources, timeline};
 use crate::arch::Registers;
@@ -63,6 +64,13 @@ pub fn each_block(mut visit: impl FnMut(usize, Allocation)) {
     }
 }
 
+/// The free pieces between a pool's blocks, where its hook knows those by their addresses.
+pub fn gaps(pool: usize, device: u32) -> Option<segments::Gaps> {
+    let block = |(id, block): (&usize, &Block)| (!id, block.allocation);
+    let blocks = BLOCKS[pool].lock()?.allocations.iter().map(block).collect();
+    segments::gaps(device, blocks)
+}
+
 /// What a pool says as it hands out a block, or takes one back.
 #[derive(Default)]
 pub struct Change {
@@ -91,6 +99,9 @@ pub fn changed(change: Change, caller: Registers) -> Option<()> {
         blocks.allocations.remove(&!change.block)
     } else {
         let block = threads::with_or_new(|thread| record(thread, &change, caller))?;
+        if POOLS[change.pool].resource() == Resource::Device {
+            peaks::after_block(change.device);
+        }
         let Blocks { allocations, callers, .. } = &mut *BLOCKS[change.pool].lock()?;
         if !block.has_line {
             callers.note(change.block, change.device);
@@ -150,11 +161,15 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Blo
         None if is_backward => 0,
         None => unwind::hash_of_callers(caller, &thread.memory.afresh()),
     };
-    let what = What { resource, device: is_on_device.then_some(change.device), ..BLOCK };
+    let flags = BLOCK.flags | if is_backward { Site::FROM_AUTOGRAD } else { 0 };
+    let what = What { resource, device: is_on_device.then_some(change.device), flags, ..BLOCK };
     let visit = &mut thread.visits[pool];
     let mut path = Path::from_here(hash((source, place, visit.is_first)), outer, caller);
     let mut writer = SourceWriter::outside_calls(source, regions::current(caller.ip))?;
     let site = writer.site(what, &path)?;
+    if is_on_device && !is_backward && writer.wants_first_stack(site, &path) {
+        path.stack = stack_outside_calls(caller);
+    }
     if start.is_some() {
         visit.began = writer.now.tick;
     }

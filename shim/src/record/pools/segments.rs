@@ -5,9 +5,11 @@
 
 use super::Change;
 use crate::arch::Registers;
-use crate::record::timeline;
+use crate::record::{Allocation, timeline};
 use crate::sys::{Lock, PerProcess};
 use gputrack_apis::handles::objects::memory::Memory;
+use gputrack_ledger::SiteId;
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -87,6 +89,36 @@ pub fn note_if_private(pool: usize, device: u32, start: usize) -> Option<()> {
     segments.private.insert(!start, (pool, device)).is_none().then_some(())?;
     timeline::of_pool(pool, device).for_graphs.fetch_add(size as u64, Relaxed);
     Some(())
+}
+
+#[derive(Default)]
+pub struct Gaps {
+    pub largest: u64,
+    /// Each segment's free bytes, shared among the sites of its blocks by size.
+    pub pinned: FxHashMap<SiteId, u64>,
+}
+
+pub fn gaps(device: u32, mut blocks: Vec<(usize, Allocation)>) -> Option<Gaps> {
+    blocks.sort_unstable_by_key(|block| block.0);
+    let mut gaps = Gaps::default();
+    for (start, segment) in SEGMENTS.lock()?.all.iter().filter(|it| it.1.device == Some(device)) {
+        let (start, end) = (!start, !start + segment.size);
+        let [first, last] = [start, end].map(|at| blocks.partition_point(|block| block.0 < at));
+        let inside = &blocks[first..last];
+        let used: u64 = inside.iter().map(|block| block.1.size()).sum();
+        let free = (segment.size as u64).saturating_sub(used);
+        let ends = inside.iter().map(|(address, block)| address + block.size() as usize);
+        let starts = inside.iter().map(|block| block.0).chain([end]);
+        let pieces =
+            starts.zip([start].into_iter().chain(ends)).map(|it| it.0.saturating_sub(it.1));
+        gaps.largest =
+            pieces.filter(|_| used > 0).fold(gaps.largest, |most, it| most.max(it as u64));
+        for (site, size) in inside.iter().filter_map(|it| Some((it.1.site()?, it.1.size()))) {
+            let share = u128::from(free) * u128::from(size) / u128::from(used.max(1));
+            *gaps.pinned.entry(site).or_default() += share as u64;
+        }
+    }
+    Some(gaps)
 }
 
 /// As in a [`Change`].

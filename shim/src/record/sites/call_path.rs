@@ -244,8 +244,7 @@ impl Path {
 
     /// A path that the code at `caller` is on, outside GPU calls, and whose key has no address in it.
     pub fn from_here(key: u64, outer: u32, caller: Registers) -> Self {
-        let take = || on_side_stack(|| whole_stack(&Reader::default(), caller, 0, Some(caller)))?;
-        let stack = wants_stack(key, outer).then(take).flatten();
+        let stack = wants_stack(key, outer).then(|| stack_outside_calls(caller)).flatten();
         Self { key, outer, callers: [caller.ip, 0], stack, is_by_line: true }
     }
 }
@@ -258,10 +257,20 @@ fn take_stack(
     context: &Context,
     from: Registers,
 ) -> (u64, Option<Box<Stack>>) {
-    let call = (context.kind == Kind::Call).then_some(context.caller);
-    let stack = on_side_stack(|| whole_stack(&memory.afresh(), from, context.base, call)).flatten();
+    let stack = stack_of_call(memory, context, from);
     let all = stack.as_ref().filter(|_| ALL_STACKS.load(Relaxed));
     (all.map_or(key, |stack| hash((key, stack.inner()))), stack)
+}
+
+#[cold]
+pub fn stack_of_call(memory: &Reader, context: &Context, from: Registers) -> Option<Box<Stack>> {
+    let call = (context.kind == Kind::Call).then_some(context.caller);
+    on_side_stack(|| whole_stack(&memory.afresh(), from, context.base, call))?
+}
+
+#[cold]
+pub fn stack_outside_calls(caller: Registers) -> Option<Box<Stack>> {
+    on_side_stack(|| whole_stack(&Reader::default(), caller, 0, Some(caller)))?
 }
 
 fn whole_stack(

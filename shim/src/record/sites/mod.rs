@@ -163,6 +163,11 @@ impl SourceWriter {
         self.sites.find(what, path, self.caller, self.now.serial, |known, _| known.site)
     }
 
+    /// Any site of device memory may be part of a peak, so its first block has a stack.
+    pub fn wants_first_stack(&mut self, site: SiteId, path: &Path) -> bool {
+        path.stack.is_none() && self.sites.site(site).counters.born == 0
+    }
+
     /// A site's figures, and its history if it has one.
     #[inline(always)]
     fn figures(&mut self, site: SiteId) -> (&mut Counters, Option<&mut History>) {
@@ -229,9 +234,9 @@ impl SourceWriter {
         let (now, own) = (self.now, self.sites.site(site));
         let (total, is_new) = (own.total, own.counters.is_first_call(now));
         let is_later_caller = own.has_outer_frames() && own.first_caller != site;
+        levels::change(own, amount.size as i64);
         let is_interim = self.is_interim(site);
         let sum = self.sites.site(total);
-        levels::change(allocation.source(), sum.resource, amount.size as i64);
         let for_total = if is_interim {
             Moment { serial: Moment::NO_CALL, ..now }
         } else {
@@ -287,7 +292,7 @@ impl SourceWriter {
     #[inline(always)]
     fn free(&mut self, site: SiteId, allocation: Allocation, amount: Amount, releaser: Releaser) {
         let (now, own) = (self.now, self.sites.site(site));
-        levels::change(allocation.source(), own.resource, -(amount.size as i64));
+        levels::change(own, -(amount.size as i64));
 
         let in_run =
             if own.counts_runs() { Moment { call: own.counters.cycle, ..now } } else { now };
@@ -305,7 +310,7 @@ impl SourceWriter {
 
     #[cold]
     fn keep_stack(&mut self, id: SiteId, path: &mut Path) -> Option<()> {
-        let (Stack { frames, inner, partial }, site) = (*path.stack.take()?, self.sites.site(id));
+        let (stack, site) = (path.stack.take()?, self.sites.site(id));
         HINTS.want_stack(path.whole_key(), false);
         // A new caller may have just asked for the stack of the helper's next one.
         if site.counters.born > 1 {
@@ -314,13 +319,7 @@ impl SourceWriter {
         if !needs_stack(site) || (site.stack.taken > 0 && repeats(site) < 2) {
             return None;
         }
-        site.stack = Backtrace {
-            first: place_of(&frames, site.stack)?,
-            inner: inner as u8,
-            outer: (frames.len() - inner) as u8,
-            flags: if partial { Backtrace::PARTIAL } else { 0 },
-            taken: site.stack.taken + 1,
-        };
+        site.stack = Backtrace { taken: site.stack.taken + 1, ..write_stack(&stack, site.stack)? };
         Some(())
     }
 }
@@ -361,13 +360,19 @@ fn look_for_survivor(site: &Site, path: &Path) {
     }
 }
 
-/// Where the frames are in their table. They are often those of the site's last stack again.
-fn place_of(frames: &[Address], last: Backtrace) -> Option<u32> {
+/// Puts a stack in the ledger. It is often the `last` one again.
+pub fn write_stack(Stack { frames, inner, partial }: &Stack, last: Backtrace) -> Option<Backtrace> {
     let places = (last.first as usize..).take(usize::from(last.inner) + usize::from(last.outer));
     // SAFETY: a frame does not change once it is written.
     let written = places.map(|index| unsafe { *ledger::record::<Address>(index) });
     let is_same = written.eq(frames.iter().copied());
-    Some(if is_same { last.first } else { ledger::push(frames)? as u32 })
+    Some(Backtrace {
+        first: if is_same { last.first } else { ledger::push(frames)? as u32 },
+        inner: *inner as u8,
+        outer: (frames.len() - inner) as u8,
+        flags: if *partial { Backtrace::PARTIAL } else { 0 },
+        taken: 1,
+    })
 }
 
 #[inline(always)]

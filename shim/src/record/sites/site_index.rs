@@ -104,6 +104,15 @@ pub fn with_all_locked<T>(work: impl FnOnce() -> T) -> Option<T> {
     Some(work())
 }
 
+/// Visits every site while none can change.
+pub fn each_site(mut visit: impl FnMut(SiteId, &mut Site)) -> Option<()> {
+    // SAFETY: a site changes only under its source's lock.
+    let site = |index| unsafe { &mut *ledger::record::<Site>(index) };
+    with_all_locked(|| {
+        (0..ledger::used::<Site>()).for_each(|at| visit(SiteId(at as u32), site(at)))
+    })
+}
+
 fn flags_of(holder: Actor) -> u8 {
     if holder == Actor::Application { Site::HELD_BY_APPLICATION } else { 0 }
 }
