@@ -16,8 +16,8 @@ pub mod platform;
 mod symbols;
 pub mod text;
 
-pub use analysis::host_sites_to_search;
 pub use analysis::workers::{WorkerMemory, WorkerReading};
+pub use analysis::{growing_sites, host_sites_to_search};
 pub use judge::thresholds;
 pub use ledger_file::{add_workers, read_last, read_ledger, report};
 pub use model::*;

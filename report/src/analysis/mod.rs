@@ -58,6 +58,23 @@ pub fn host_sites_to_search(ledger: &Snapshot) -> Vec<SiteId> {
     worth_it.map(|site| site.id).collect()
 }
 
+/// The sites that grow, apart from a library's memory for objects that pile up.
+pub fn growing_sites(ledger: &Snapshot) -> Vec<SiteId> {
+    let groups = bounds::judge_all(&Facts::read(ledger));
+    let has_objects =
+        |it: &&Group| it.is_growing() && it.total.is_applications() && it.key.kind.is_gpu_library();
+    let is_pinned = |group: &Group| {
+        !group.total.is_applications()
+            && groups.iter().filter(has_objects).any(|it| groups::pins(&it.key, &group.key))
+    };
+    groups
+        .iter()
+        .filter(|group| !is_pinned(group))
+        .flat_map(Group::culprits)
+        .map(|site| site.id)
+        .collect()
+}
+
 pub fn whole_run(ledger: &Snapshot, ended: Ended) -> Report {
     analyse(ledger, ended, Clock::read(ledger, ended))
 }

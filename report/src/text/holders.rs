@@ -10,7 +10,8 @@ const SMALLEST: u64 = 5;
 /// A line for each of the main ones.
 pub fn lines(holders: &[Holder]) -> Vec<String> {
     let all = holders.iter().fold(0, |sum, holder| holder.size().saturating_add(sum));
-    let is_main = |it: &&Holder| it.size() >= all / SMALLEST || it.size() == holders[0].size();
+    let is_main =
+        |it: &&Holder| it.size() >= all.div_ceil(SMALLEST) || it.size() == holders[0].size();
     let main: Vec<_> = holders.iter().filter(is_main).take(SHOWN).collect();
     let line = |holder: &&Holder| match main.len() {
         1 => format!("Held by {}.", describe(holder)),

@@ -55,10 +55,8 @@ const OUT_OF_MEMORY: [i32; 5] = [2, -1, -2, 0x7000_0002, 0x7000_0003];
 /// OpenCL's, with the one for a buffer that is larger than the device allows.
 const OUT_OF_CL_MEMORY: [i32; 4] = [-4, -5, -6, -61];
 
-/// What a call asked for, if it failed for lack of memory. The size is 0 where it would have come back.
-#[inline(always)]
+/// What a call that has failed asked for, if memory was short. The size is 0 where it is an output.
 pub fn refused(rule: &Rule, call: &impl Call, result: u64, scope: &ThreadScope) -> Option<Request> {
-    (!plain::worked(rule, result)).then_some(())?;
     let ((resource, size), kind) = match rule.op {
         Op::Create(Create { bytes, kind, .. }) => (bytes?, Some(kind)),
         Op::Virtual(VirtualOp::Create) => ((Resource::Device, Size::Arg(2)), None),

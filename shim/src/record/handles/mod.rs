@@ -19,7 +19,7 @@ use super::live_sets::failures;
 use super::sites::allocation::Allocation;
 use super::{pools::segments, timeline};
 use gputrack_apis::handles::{Actor, Pending, Rule};
-use gputrack_apis::handles::{Concerns, objects::Plain, objects::memory};
+use gputrack_apis::handles::{Concerns, objects, objects::Plain, objects::memory};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// A copy of the registry's. A program must itself order the calls on one capture or graph.
@@ -99,14 +99,8 @@ pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut CallFrame) -> Option<
         thread.locate(frame.caller())?;
     }
     let (actor, result) = (actor?, frame.result as u64);
-    if let Some(request) = memory::refused(rule, &thread.view(frame, actor), result, &thread.scope)
-    {
-        let context = thread.contexts.current();
-        failures::of_call(
-            request,
-            context,
-            if outermost { context.caller } else { frame.caller() },
-        );
+    if !objects::worked(rule, result) {
+        note_failure(rule, actor, thread, frame);
     }
     if segments::follow_calls() {
         let view = thread.view(frame, actor);
@@ -129,6 +123,14 @@ pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut CallFrame) -> Option<
             tell_registry_after(rule, actor, rest.unwrap_or(pending), thread, frame)
         }
     }
+}
+
+#[cold]
+fn note_failure(rule: &Rule, actor: Actor, thread: &Thread, frame: &mut CallFrame) -> Option<()> {
+    let (context, result) = (thread.contexts.current(), frame.result as u64);
+    let from = if frame.in_flight().outermost { context.caller } else { frame.caller() };
+    let request = memory::refused(rule, &thread.view(frame, actor), result, &thread.scope)?;
+    failures::of_call(request, context, from)
 }
 
 #[inline(never)]

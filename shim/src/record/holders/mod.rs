@@ -7,7 +7,7 @@ pub use schedule::{SCHEDULE, keep_up, note_peaks, search_soon};
 use self::schedule::FIRST_PEAKS;
 use super::handles::registry;
 use super::sites::allocation::Allocation;
-use super::sites::site_index::each_site;
+use super::sites::site_index::{each_site, with_all_locked};
 use super::{BLOCKS, ledger, outside, pools, sources};
 use crate::bind::modules;
 use crate::holders::{self, Class, Deadline, Holder, MOST_OBJECTS, Target, Targets};
@@ -118,16 +118,23 @@ pub fn search_sites(paused: &Paused, ids: &[SiteId]) -> Option<()> {
 /// Before destructors have emptied them. A GPU library's globals hold only what is that library's own.
 pub fn search_globals() -> Option<()> {
     schedule::is_on().then_some(())?;
-    let (mut sites, now) = ([Sites::default(), Sites::default()], ledger::now());
+    let (mut rising, now) = (Vec::new(), ledger::now());
     each_site(|id, site| {
-        if site.counters.new_peaks >= FIRST_PEAKS
-            && site.counters.level > 0
-            && site.counters.is_rising(now)
-            && id != site.total
+        let Counters { new_peaks, level, .. } = site.counters;
+        if new_peaks >= FIRST_PEAKS && level > 0 && site.counters.is_rising(now) && id != site.total
         {
-            sites[usize::from(site.is_applications())].insert(id, (site.total, Tick(u64::MAX)));
+            rising.push((id, site.total, site.is_applications()));
         }
     })?;
+    // The search takes far longer than the judge.
+    (!rising.is_empty()).then_some(())?;
+    // SAFETY: the ledger has sites, and none changes while all are locked.
+    let ledger = with_all_locked(|| unsafe { ledger::copy() })?.ok()?;
+    let growing = FxHashSet::from_iter(gputrack_report::growing_sites(&ledger));
+    let mut sites = [Sites::default(), Sites::default()];
+    for (id, total, is_applications) in rising.into_iter().filter(|it| growing.contains(&it.0)) {
+        sites[usize::from(is_applications)].insert(id, (total, Tick(u64::MAX)));
+    }
     let [libraries, applications] = sites;
     let search = |sites: Sites, of_vendors, is_closed| {
         (!sites.is_empty()).then_some(())?;

@@ -19,7 +19,7 @@ const LOADS_SHARD: usize = 0;
 const OWN_SHARDS: usize = u32::BITS as usize;
 const SHARED_SHARDS: usize = MAX_SHARDS - OWN_SHARDS;
 /// Around one release. A longer row of them is the program's own loop.
-const MOST_GUARDS: usize = 6;
+const MOST_GUARDS: u64 = 6;
 
 #[derive(bytemuck::Zeroable)]
 pub struct Clock {
@@ -233,13 +233,15 @@ impl CallCounter {
     pub fn count_release(&self) {
         let Some(counters) = self.shard.0.filter(|_| !is_exiting()) else { return };
         self.add_one(&counters.idle);
-        let is_guard = |&call: &u64| {
+        let is_guard = |call: u64| {
             let source = counters.recent[call as usize % RECENT_CALLS].load(Relaxed);
             CLOCK.purposes[usize::from(source) % MAX_SOURCES].load(Relaxed) == Purpose::Guard as u8
         };
-        let earlier = self.own.map_or(0, |_| counters.total.load(Relaxed).saturating_sub(1));
-        for _ in (0..earlier).rev().take(MOST_GUARDS).take_while(is_guard) {
+        let mut call = self.own.map_or(0, |_| counters.total.load(Relaxed).saturating_sub(1));
+        let first = call.saturating_sub(MOST_GUARDS);
+        while call > first && is_guard(call - 1) {
             self.add_one(&counters.idle);
+            call -= 1;
         }
     }
 
