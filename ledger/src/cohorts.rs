@@ -216,11 +216,14 @@ impl Cohorts {
             || (age <= self.dead.longest
                 && self.dead.count / TURNOVERS >= self.most_blocks
                 && self.dead.sum / TURNOVERS >= age.saturating_mul(self.most_blocks));
+        // A teardown makes nothing, so what came after its first release and soon went again is the work's.
+        let is_of_later_work =
+            self.released.longest > 0 && birth > self.first_release && age <= self.dead.longest;
         let cohort = self.of(birth);
         cohort.size = cohort.size.saturating_sub(amount.size);
         cohort.blocks = cohort.blocks.saturating_sub(amount.blocks);
         // What a worker frees was in use until then.
-        if is_usual || releaser == Releaser::Worker {
+        if is_usual || is_of_later_work || releaser == Releaser::Worker {
             return self.note_deaths(life, now.tick);
         }
         cohort.released_size = cohort.released_size.saturating_add(amount.size);

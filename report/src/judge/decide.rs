@@ -92,8 +92,9 @@ impl Site<'_> {
             let young = survivors.sum(|part| part.size) - old.sum(|part| part.size);
             let ended = survivors.parts.last().map_or(growth.ended, |last| last.cohort.last_call);
             let later = young.min(growth.per_call * ended.saturating_sub(growth.ended) as f64);
-            let is_freed = self.evidence.counters.level < self.kept / 2
-                || 2.0 * old.sum(|part| part.cohort.released_size as f64) > growth.total as f64;
+            let is_freed = self.evidence.counters.level < growth.total / 2
+                || 2.0 * old.sum(|part| part.cohort.released_blocks.into())
+                    > old.sum(|part| part.blocks);
             let newest = survivors.parts.last().filter(|_| !growth.has_stopped);
             let freed_by = self.evidence.teardown.filter(|_| is_freed);
             Growth {

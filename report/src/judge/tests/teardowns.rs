@@ -97,3 +97,44 @@ fn what_a_site_keeps_while_it_turns_over_is_no_batch() {
     };
     assert_eq!([1, 50].map(verdict), [Some(Verdict::Returned), Some(Verdict::Growing)]);
 }
+
+/// Of a large start-up, a collector frees a tenth late in the run. Each later block dies soon, or stays.
+fn with_late_collection(leaks: bool) -> Play {
+    let mut play = Play::run(10_000, 0, 0, |play, call| {
+        match call {
+            1 => (0..100).for_each(|_| play.keep(1000)),
+            8200 => (0..10).for_each(|_| play.free(0, Releaser::Library)),
+            _ if call % 100 == 50 => play.keep(1000),
+            _ if call % 100 == 60 && !leaks => play.free(play.live.len() - 1, Releaser::Library),
+            _ => {}
+        }
+        play.other_calls(1);
+    });
+    play.is_application = true;
+    play.free_down_to(0, Releaser::Library);
+    play
+}
+
+#[test]
+fn what_comes_and_goes_after_an_old_block_has_died_is_no_part_of_a_teardown() {
+    assert_ne!(with_late_collection(false).verdict(), Some(Verdict::Growing));
+    assert_near(with_late_collection(true).growth().per_call, 10.0, 0.05);
+}
+
+#[test]
+fn growth_is_not_called_freed_for_a_large_block_beside_it() {
+    for is_freed in [false, true] {
+        let mut play =
+            Play::run(
+                200,
+                0,
+                0,
+                |play, call| {
+                    if call == 1 { play.keep(1 << 20) } else { play.leak(100) }
+                },
+            );
+        play.live.extend(play.leaked.iter().filter(|_| is_freed));
+        play.free_down_to(0, Releaser::Library);
+        assert_eq!(play.growth().freed_by.is_some(), is_freed);
+    }
+}
