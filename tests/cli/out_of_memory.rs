@@ -89,6 +89,8 @@ fn a_transformers_tensors_have_their_roles_at_the_peak() {
         let bytes = bytes_of(&report.peaks[0], |live| live.role == Some(role));
         assert!(bytes.abs_diff(times * weights) < times * weights / 20, "{role:?}: {bytes}");
     }
+    // Only cuBLAS's workspaces are left of the forward pass.
+    assert_eq!(bytes_of(&report.peaks[0], |live| live.role == Some(Role::Activations)), 0);
 }
 
 #[test]

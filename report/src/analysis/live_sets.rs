@@ -90,8 +90,9 @@ impl<'a> LiveSets<'a> {
         let in_pools = in_pools.fold(rest, u64::saturating_add);
         let paths = entries.iter().map(|(_, _, site)| (site.stack, Some(site)));
         let stacks = stacks::of_callers(self.facts, paths);
-        let live = entries.iter().zip(stacks).map(|(entry, stack)| self.live(entry, stack, since));
-        let mut live = by_line(by_stack(live));
+        let live =
+            entries.iter().zip(stacks).flat_map(|(entry, stack)| self.live(entry, stack, since));
+        let mut live = by_line(by_stack(live.filter(|live| live.bytes > 0)));
         live.extend((rest > 0).then(|| Live { bytes: rest, ..Live::default() }));
         live.sort_by_key(|live| Reverse(live.bytes));
         Some(LiveSet {
@@ -122,27 +123,38 @@ impl<'a> LiveSets<'a> {
         record.rest.saturating_sub(left)
     }
 
-    fn live(&self, (live, key, site): &Entry, stack: Stack, since: Tick) -> Live {
+    /// A second entry has what is no part of a pass, though it was made in one.
+    fn live(&self, (live, key, site): &Entry, stack: Stack, since: Tick) -> [Live; 2] {
         let is_tensor = key.library == POOLS[place_of("PyTorch's pool")].blocks.library;
-        let role = is_tensor.then(|| roles::of(site, &stack, live.size));
+        let role = is_tensor.then(|| roles::of(site, &stack));
+        let is_in_pass = matches!(role, Some(Role::Activations | Role::Gradients));
         // A model's layers are made and run in loops too.
-        let may_grow = match role {
-            Some(Role::Parameters | Role::OptimiserState) => false,
-            Some(Role::Gradients) => site.steps > 1,
-            _ => site.steps > 1 || !roles::is_in_model(&stack),
+        let may_grow = !matches!(role, Some(Role::Parameters | Role::OptimiserState))
+            && (!is_in_pass || site.steps > 1);
+        let growing = self.growing.contains(&live.site)
+            || (may_grow && since > Tick(0) && live.rises >= FEWEST_RISES);
+        // A first pass that has failed never ended, so what it left says nothing.
+        let has_lasted = is_in_pass
+            && !growing
+            && (site.steps > 1 || site.counters.last_birth.0 < self.facts.end.0 / 2);
+        let (bytes, count) = match has_lasted {
+            true => roles::lasting(site, self.facts.ledger.history_of(site)),
+            false => (0, 0),
         };
-        Live {
-            api: key.api.clone(),
-            library: key.library.clone(),
-            bytes: live.size,
-            count: live.blocks.into(),
+        let (bytes, count) = (bytes.min(live.size), count.min(live.blocks.into()));
+        let (api, library) = (key.api.clone(), key.library.clone());
+        let other =
+            Live { api, library, bytes, count, role: Some(Role::Other), stack, ..Live::default() };
+        let own = Live {
+            bytes: live.size - bytes,
+            count: u64::from(live.blocks) - count,
             role,
-            growing: self.growing.contains(&live.site)
-                || (may_grow && since > Tick(0) && live.rises >= FEWEST_RISES),
+            growing,
             pins: live.pinned,
-            stack,
             holders: self.holders.of(self.facts, key, [(live.site, since)].into_iter()),
-        }
+            ..other.clone()
+        };
+        [own, other]
     }
 }
 

@@ -161,7 +161,10 @@ pub fn holders(walk: &Walk, modules: &[Module], is_whole: bool) -> Vec<Holder> {
     }
     let holder = |((_, head, way), (path, members)): ((_, usize, Way), Group)| {
         let mut texts: Vec<_> = paths.steps(path).map(|step| &*step.text).collect();
+        let goes_on = members.iter().any(|(_, hit)| named[&hit.node] != path);
+        let dots = (goes_on && texts.first() != Some(&DOTS)).then_some(DOTS);
         texts.reverse();
+        texts.extend(dots);
         texts.extend(match way {
             Way::Gradient => Some(".grad"),
             Way::Graph => Some(".grad_fn"),
