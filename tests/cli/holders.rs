@@ -170,7 +170,7 @@ fn pytorchs_tensors_are_found_through_hooks_views_graphs_and_servers() {
     ] {
         assert_held(&torch, case, path, kind, mark).says(words);
     }
-    torch.run("", TENSORS, "cache").0.says("trainable.<cache>[*].grad").says("cache_clear()");
+    torch.run("", TENSORS, "cache").0.says("trainable.<cache>[*][...].grad").says("cache_clear()");
 }
 
 #[test]

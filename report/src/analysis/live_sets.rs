@@ -16,8 +16,10 @@ use std::collections::{BTreeMap, BTreeSet};
 const WHOLE_STACKS: usize = 12;
 /// A device can be full before the judge has seen enough, so at a failure this many steps are growth.
 const FEWEST_RISES: u64 = 3;
-/// The work has ended at a failure if no more than one part in so many of it came later.
+/// The work has ended at a failure if no more than one launch in so many came later, and no more than
+/// other threads may have had under way.
 const LAST_WORK: u64 = 100;
+const UNDER_WAY: u64 = 256;
 
 pub struct LiveSets<'a> {
     facts: &'a Facts<'a>,
@@ -44,7 +46,8 @@ impl<'a> LiveSets<'a> {
         records.iter().filter(is_listed).filter_map(|record| self.read(record, Tick(0))).collect()
     }
 
-    /// Whether most of a peak was many blocks of one site that came back. Other host memory is in the breakdown.
+    /// Whether much of a peak was many blocks of one site that came back. Other host memory is in the
+    /// breakdown.
     fn is_backlog(&self, record: &gputrack_ledger::LiveSet) -> bool {
         let LiveSite { site, size, blocks, .. } = record.sites[0];
         let has_fallen = |site: Site| site.counters.kept() < size / 2;
@@ -67,7 +70,8 @@ impl<'a> LiveSets<'a> {
                 requested: record.requested,
                 count: record.count.into(),
                 fatal: last.is_some_and(|last| std::ptr::eq(last, record))
-                    && since <= (record.computed / LAST_WORK).max(FEWEST_REPEATS as u64),
+                    && since
+                        <= (record.computed / LAST_WORK).clamp(FEWEST_REPEATS as u64, UNDER_WAY),
                 at_limit: record.is_at_limit != 0,
                 largest_free: Some(record.largest_free).filter(|&bytes| bytes > 0),
                 stack: stacks::of_callers(self.facts, [(record.stack, None)]).pop()?,
@@ -106,8 +110,8 @@ impl<'a> LiveSets<'a> {
         })
     }
 
-    /// Takes the pools' reserve off the GPU calls' sites, first where their stacks show it. Gives
-    /// what is in use beyond the entries.
+    /// Takes the pools' reserve off the GPU calls' sites, first where their stacks show it, and then off
+    /// those that had no room. Gives what is in use beyond the entries.
     fn take_out_reserve(&self, entries: &mut Vec<Entry>, record: &gputrack_ledger::LiveSet) -> u64 {
         let mut left = record.reserved;
         let is_reserve = |(_, key, site): &Entry| pools::is_seen_reserve(self.facts, key, site);
@@ -115,12 +119,14 @@ impl<'a> LiveSets<'a> {
             left -= if is_reserve(entry) { entry.0.size.min(left) } else { 0 };
             !is_reserve(entry)
         });
+        let rest = record.rest.saturating_sub(left);
+        left = left.saturating_sub(record.rest);
         for (live, ..) in entries.iter_mut().filter(|entry| entry.1.kind != Kind::Pool) {
             let taken = if live.size <= left { live.size } else { 0 };
             (live.size, left) = (live.size - taken, left - taken);
         }
         entries.retain(|entry| entry.0.size > 0);
-        record.rest.saturating_sub(left)
+        rest
     }
 
     /// A second entry has what is no part of a pass, though it was made in one.

@@ -13,5 +13,9 @@ for (const graph of document.querySelectorAll(".flame")) {
       details.textContent = search.value && `${((100 * sum) / total).toFixed(1)} % matches`;
     });
   d3.select(canvas).datum(JSON.parse(graph.dataset.graph)).call(chart);
+  // The frames would otherwise grow from nothing, and be missing from a print.
+  for (const frame of canvas.querySelectorAll("g")) {
+    frame.firstChild.setAttribute("width", frame.getAttribute("width"));
+  }
   search.oninput = () => chart.search(search.value);
 }

@@ -42,6 +42,7 @@ int main(int count, char **words) {
         if (step == 250 && is("peak"))
             NEED(&other, 3900); /* peak */
         if (step == 250 && is("retry") && TRY(&other, 3000) && !TRY(&weights, 1000)) {
+            cudaLaunchKernel(); /* as another thread might */
             cudaFree(other);
             NEED(&weights, 1000);
         }

@@ -2,6 +2,7 @@
 //!
 //! Pools and libraries fail a call, free their cache and try again. So a GPU call's failure is an
 //! *attempt* until the program computes again, and is taken back if as much is allocated before that.
+//! Other threads may compute at any time, so its own thread has a second in any case.
 
 use super::{change, peaks, take};
 use crate::arch::Registers;
@@ -10,13 +11,15 @@ use crate::record::sites::call_path::{hash, stack_of_call, stack_outside_calls};
 use crate::record::sites::write_stack;
 use crate::record::{holders, ledger, pools, sources, timeline};
 use crate::sys::pages::Reader;
-use crate::sys::{Lock, PerProcess, on_side_stack};
+use crate::sys::{Lock, PerProcess, local, nanoseconds, on_side_stack};
 use crate::unwind::Stack;
 use gputrack_apis::habits::Purpose;
 use gputrack_apis::handles::objects::memory::Request;
 use gputrack_ledger::{Failure, MAX_FAILURES, SourceId};
 use gputrack_report::Resource;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+const TIME_TO_RETRY: u64 = 1_000_000_000;
 
 #[derive(bytemuck::Zeroable)]
 pub struct Failures {
@@ -31,8 +34,10 @@ struct State {
     attempt: Option<Attempt>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
 struct Attempt {
+    thread: usize,
+    /// In nanoseconds of the monotonic clock.
+    time: u64,
     record: usize,
     request: Request,
     computed: u64,
@@ -40,12 +45,18 @@ struct Attempt {
 
 pub static FAILURES: PerProcess<Failures> = PerProcess::new();
 
+fn this_thread() -> usize {
+    std::ptr::from_ref(local()).addr()
+}
+
 impl State {
     /// Takes the open attempt back if `is_void` says so, and tells whether it did.
     fn take_back(&mut self, is_void: impl Fn(Request) -> bool) -> bool {
         let computed = ledger::calls_to(Purpose::Compute);
-        self.attempt.take_if(|attempt| attempt.computed != computed);
-        let void = self.attempt.take_if(|attempt| is_void(attempt.request));
+        let now = nanoseconds(libc::CLOCK_MONOTONIC);
+        self.attempt.take_if(|it| it.computed != computed && now - it.time > TIME_TO_RETRY);
+        let is_open = |it: &Attempt| it.computed == computed || it.thread == this_thread();
+        let void = self.attempt.take_if(|attempt| is_open(attempt) && is_void(attempt.request));
         FAILURES.has_attempt.store(self.attempt.is_some(), Relaxed);
         let uncount = |failure: &mut Failure| failure.count = failure.count.saturating_sub(1);
         void.and_then(|attempt| change(attempt.record, uncount)).is_some()
@@ -90,7 +101,8 @@ impl State {
         })?;
         let sites = live.sites.iter().filter(|site| site.size > 0).map(|site| site.site);
         holders::search_soon(sites.collect());
-        Some(Attempt { record, request, computed })
+        let time = nanoseconds(libc::CLOCK_MONOTONIC);
+        Some(Attempt { thread: this_thread(), time, record, request, computed })
     }
 }
 
@@ -119,7 +131,6 @@ pub fn of_pool(pool: usize, device: u32, size: u64, caller: Registers) -> Option
         let (source, stack) = (sources::of_pool(pool)?, stack_outside_calls(caller)?);
         let mut state = FAILURES.state.lock()?;
         let has_asked = state.take_back(|it| it.resource == Resource::Device);
-
         let request = Request {
             resource: Resource::Device,
             size,
