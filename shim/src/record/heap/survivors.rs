@@ -127,8 +127,8 @@ pub fn promote(nursery: &mut Nursery, context: &Context, places: Range<usize>) {
 /// Apart, so that only a call with many blocks has the batch on its stack.
 #[inline(never)]
 fn promote_many(nursery: &mut Nursery, context: &Context, places: Range<usize>) {
-    let batch = Some(&mut Batch::new());
-    promote_into(Promotion { context, writer: None, batch }, nursery, places);
+    let mut batch = Batch::new();
+    promote_into(Promotion { context, writer: None, batch: Some(&mut batch) }, nursery, places);
 }
 
 #[inline(never)]
