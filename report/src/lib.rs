@@ -13,6 +13,7 @@ pub mod live;
 mod model;
 pub mod numbers;
 pub mod platform;
+pub mod source_file;
 mod symbols;
 pub mod text;
 

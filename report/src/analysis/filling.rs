@@ -1,8 +1,7 @@
 //! Finds the line of Python that adds to a container, by the text of its file.
 
+use crate::source_file;
 use std::path::Path;
-
-const LARGEST_FILE: u64 = 4 << 20;
 
 const METHODS: [&str; 10] = [
     ".append(",
@@ -20,8 +19,7 @@ const METHODS: [&str; 10] = [
 /// The only such line in the function that begins on line `first`, or in the whole file for 0. The
 /// `name` of an attribute begins with its dot.
 pub fn line(file: &Path, first: u32, name: &str) -> Option<u32> {
-    file.metadata().ok().filter(|file| file.is_file() && file.len() <= LARGEST_FILE)?;
-    in_source(&String::from_utf8_lossy(&std::fs::read(file).ok()?), first, name)
+    in_source(&source_file::read(file)?, first, name)
 }
 
 fn in_source(source: &str, first: u32, name: &str) -> Option<u32> {

@@ -4,6 +4,7 @@ use super::facts::Facts;
 use super::filling;
 use super::groups::Group;
 use super::site_verdict::SiteVerdict;
+use crate::model::names::file_name;
 use crate::model::{FindingKey, Holder};
 use crate::symbols::{self, Module};
 use gputrack_ledger::{HOLDS, SiteId, Tick};
@@ -61,7 +62,7 @@ impl Holders {
             let global = module.and_then(|module| symbols::variable(module, sum.global.offset()));
             Holder {
                 path: global.unwrap_or_else(|| facts.ledger.text(sum.path)),
-                module: module.and_then(|module| Some(module.path.rsplit('/').next()?.to_owned())),
+                module: module.map(|module| file_name(module.path).to_owned()),
                 function: text(sum.function),
                 kind: HOLDS.get(sum.hold as usize).copied().unwrap_or_default(),
                 bytes: if key.resource.is_bytes() { sum.size } else { 0 },

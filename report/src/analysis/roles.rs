@@ -11,11 +11,6 @@ const OPTIMISERS: &str = "/torch/optim/";
 const UPDATES: [&str; 3] = ["_single_tensor_", "_multi_tensor_", "_fused_"];
 const MAKE_PARAMETERS: [&str; 3] = ["_apply", "__init__", "load_state_dict"];
 
-fn is_in_model(stack: &Stack) -> bool {
-    let mut frames = stack.frames.iter().filter_map(|frame| frame.python());
-    frames.any(|at| at.function == "_call_impl" && at.file.contains(MODULES))
-}
-
 /// What a site of a forward or backward pass has kept from its first steps on, as a library keeps its
 /// workspace. It is in bytes and in blocks.
 pub fn lasting(site: &Site, history: Option<History>) -> (u64, u64) {
@@ -44,7 +39,7 @@ pub fn of(site: &Site, stack: &Stack) -> Role {
         || frames().any(|at| at.function == "from_pretrained")
     {
         Role::Parameters
-    } else if is_in_model(stack) {
+    } else if has(MODULES, &|name| name == "_call_impl") {
         Role::Activations
     } else if site.flags & Site::FROM_AUTOGRAD != 0 {
         Role::Gradients

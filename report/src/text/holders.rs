@@ -1,5 +1,6 @@
 //! Says what holds a finding's memory, and what to change about that.
 
+use crate::model::names::file_name;
 use crate::model::{Hold, Holder};
 use crate::numbers::grouped;
 
@@ -44,7 +45,7 @@ fn describe(holder: &Holder) -> String {
     });
     let facts = Vec::from_iter(container.into_iter().chain(arrays.filter(|_| holder.count > 1)));
     text.extend((!facts.is_empty()).then(|| format!(" ({})", facts.join(", "))));
-    let name = file.as_ref().and_then(|file| file.rsplit('/').next());
+    let name = file.as_deref().map(file_name);
     text.extend(name.zip(*line).map(|(name, line)| format!(", filled at {name}:{line}")));
     text
 }

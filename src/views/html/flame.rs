@@ -2,7 +2,7 @@
 
 use gputrack_ledger::Origin;
 use gputrack_report::text::{frames, live_sets, printable};
-use gputrack_report::{Frame, Live, LiveSet, numbers};
+use gputrack_report::{Frame, Live, LiveSet, numbers, source_file};
 use maud::{Markup, html};
 use serde::Serialize;
 use std::path::Path;
@@ -18,7 +18,6 @@ pub const STYLE: &str = include_str!("vendor/d3-flamegraph.css");
 
 /// A report can name any file, so only these are read.
 const SOURCES: [&str; 9] = ["py", "c", "cc", "cpp", "cu", "h", "hpp", "cuh", "rs"];
-const LARGEST_SOURCE: u64 = 4 << 20;
 const DEEPEST: usize = 128;
 const LONGEST_LINE: usize = 160;
 
@@ -56,8 +55,7 @@ fn source_text(frame: &Frame) -> Option<String> {
     let name = frame.file.as_deref().filter(|&file| Origin::of(file, "") == Origin::Own)?;
     let file = Path::new(name);
     SOURCES.contains(&file.extension()?.to_str()?).then_some(())?;
-    file.metadata().ok().filter(|it| it.is_file() && it.len() <= LARGEST_SOURCE)?;
-    let text = String::from_utf8_lossy(&std::fs::read(file).ok()?).into_owned();
+    let text = source_file::read(file)?;
     let line = text.lines().nth(frame.line?.checked_sub(1)? as usize)?;
     Some(line.trim().chars().take(LONGEST_LINE).collect())
 }
