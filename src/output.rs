@@ -1,19 +1,10 @@
 //! Where results and notes go.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use gputrack_report::text::printable;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-    #[value(alias = "md")]
-    Markdown,
-    Html,
-}
 
 #[derive(Debug, clap::Args)]
 pub struct Destination {
@@ -32,9 +23,19 @@ impl Destination {
     }
 
     pub fn write(&self, text: &str) -> Result<()> {
+        self.put(text.as_bytes())
+    }
+
+    pub fn write_binary(&self, bytes: &[u8]) -> Result<()> {
+        let is_on_screen = !self.is_file() && io::stdout().is_terminal();
+        ensure!(!is_on_screen, "this format is not text; name a file for it with -o");
+        self.put(bytes)
+    }
+
+    fn put(&self, bytes: &[u8]) -> Result<()> {
         match &self.output {
-            Some(path) => save(path, text.as_bytes()),
-            None => print(text.as_bytes()),
+            Some(path) => save(path, bytes),
+            None => print(bytes),
         }
     }
 }

@@ -115,6 +115,7 @@ fn finding(finding: &Finding, redactor: &mut Redactor) -> Finding {
         per_call: finding.per_call,
         blocks_per_call: finding.blocks_per_call,
         one_time: finding.one_time,
+        blocks: finding.blocks,
         stacks: finding.stacks.iter().map(|each| stack(each, redactor)).collect(),
         caused_by: finding.caused_by.as_ref().map(|cause| key(cause, redactor)),
         compiler: finding.compiler.clone(),
@@ -161,6 +162,7 @@ fn stack(stack: &Stack, redactor: &mut Redactor) -> Stack {
         verdict: stack.verdict,
         per_call: stack.per_call,
         kept: stack.kept,
+        blocks: stack.blocks,
         partial: stack.partial,
         shared: stack.shared,
     }

@@ -1,7 +1,7 @@
 //! `gputrack check`.
 
 use crate::gate::{Gate, GateArgs};
-use crate::input;
+use crate::input::{self, Period};
 use crate::output::{self, Destination};
 use crate::views::check::{self, Format};
 use anyhow::Result;
@@ -14,6 +14,8 @@ pub struct Args {
     path: PathBuf,
     #[command(flatten)]
     gate: GateArgs,
+    #[command(flatten)]
+    period: Period,
     /// How to write the result; the exit code is the same for all
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -23,7 +25,7 @@ pub struct Args {
 
 pub fn execute(args: Args) -> Result<ExitCode> {
     let gate = Gate::new(args.gate)?;
-    let report = input::load(&args.path)?;
+    let report = input::load_period(&args.path, args.period, |_| {})?;
     let outcome = gate.judge(&report);
     args.destination.write(&check::render(&outcome, args.format, args.destination.colour())?)?;
     // The job's log would otherwise not say why it failed.

@@ -3,7 +3,7 @@
 use crate::compare::{Row, compare};
 use crate::exit_code::{GROWTH, TROUBLE};
 use crate::input;
-use crate::output::{self, Destination, Format};
+use crate::output::{self, Destination};
 use crate::views::{diff, html};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
@@ -20,6 +20,15 @@ pub struct Args {
     format: Format,
     #[command(flatten)]
     destination: Destination,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Html,
 }
 
 pub fn execute(args: &Args) -> Result<ExitCode> {

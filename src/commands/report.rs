@@ -1,7 +1,8 @@
 //! `gputrack report`.
 
-use crate::input;
-use crate::output::{self, Destination, Format};
+use crate::input::{self, Period};
+use crate::output::{self, Destination};
+use crate::views::pprof::Profile;
 use crate::views::{html, markdown};
 use anyhow::Result;
 use gputrack_report::text;
@@ -18,33 +19,37 @@ pub struct Args {
     /// Show only the summary that `run` prints
     #[arg(long, conflicts_with = "format")]
     summary: bool,
-    /// Judge only what was kept in this last part of the run, such as 30s, 10m or 2h
-    #[arg(long, value_name = "DURATION", value_parser = seconds, allow_hyphen_values = true)]
-    last: Option<f64>,
+    #[command(flatten)]
+    period: Period,
     #[command(flatten)]
     destination: Destination,
 }
 
-fn seconds(text: &str) -> Result<f64, String> {
-    let duration = humantime::parse_duration(text).ok().filter(|duration| !duration.is_zero());
-    // `M` is a month there, and nobody who writes 10M means that.
-    duration.filter(|_| !text.contains('M')).map(|duration| duration.as_secs_f64()).ok_or_else(
-        || "a duration is above zero and has a unit, as in 30s, 10m, 1h30m or 2d".to_owned(),
-    )
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Html,
+    Pprof,
 }
 
 pub fn execute(args: &Args) -> Result<ExitCode> {
-    let report = match args.last {
-        Some(seconds) => input::load_last(&args.path, seconds)?,
-        None => input::load(&args.path)?,
-    };
-    let colour = args.destination.colour();
-    args.destination.write(&match args.format {
-        Format::Text if args.summary => text::summary(&report, None, colour),
-        Format::Text => text::full(&report, colour),
-        Format::Json => output::json(&report)?,
-        Format::Markdown => markdown::report(&report),
-        Format::Html => html::report(&report),
+    let mut profile = Profile::default();
+    let report = input::load_period(&args.path, args.period, |each| {
+        if args.format == Format::Pprof {
+            profile.add(each);
+        }
     })?;
+    let (destination, colour) = (&args.destination, args.destination.colour());
+    match args.format {
+        Format::Text if args.summary => destination.write(&text::summary(&report, None, colour)),
+        Format::Text => destination.write(&text::full(&report, colour)),
+        Format::Json => destination.write(&output::json(&report)?),
+        Format::Markdown => destination.write(&markdown::report(&report)),
+        Format::Html => destination.write(&html::report(&report)),
+        Format::Pprof => destination.write_binary(&profile.finish(&report)?),
+    }?;
     Ok(ExitCode::SUCCESS)
 }

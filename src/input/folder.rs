@@ -12,22 +12,19 @@ use std::{fs, io};
 
 const JSON: &str = "json";
 
-pub fn read(folder: &Path) -> Result<Report> {
-    merge(folder, file::read, |stem| Ok(read_process(stem)?.1))
-}
-
 /// Each process is read by its stem, and each file under another name by its path.
 pub(super) fn merge(
     folder: &Path,
     by_path: impl Fn(&Path) -> Result<Report, Unreadable>,
     by_stem: impl Fn(&Path) -> Result<Report, Unreadable>,
+    mut visit: impl FnMut(&Report),
 ) -> Result<Report> {
     let name = || folder.display().to_string();
     let (named, renamed): (Vec<_>, Vec<_>) =
         candidates(folder).with_context(name)?.into_iter().partition(|path| is_ours(path));
     let mut merger = Merger::default();
     for stem in stems_of(named) {
-        match by_stem(&stem) {
+        match by_stem(&stem).inspect(&mut visit) {
             Ok(report) => merger.add(report),
             Err(error) => merger.add_damaged(&error),
         }
@@ -37,7 +34,10 @@ pub(super) fn merge(
     for path in renamed.iter().filter(|path| path.is_file()) {
         match by_path(path) {
             Ok(report) if report.processes.iter().all(|p| known.contains(&identity(p))) => {}
-            Ok(report) => merger.add(report),
+            Ok(report) => {
+                visit(&report);
+                merger.add(report);
+            }
             Err(error) if was_a_report(&error) => merger.add_damaged(&error),
             Err(_) => {}
         }

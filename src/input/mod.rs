@@ -8,7 +8,7 @@ mod merge;
 mod unreadable;
 
 pub use json::parse;
-pub use last::load_last;
+pub use last::Period;
 pub use merge::Merger;
 pub(crate) use merge::VERSIONS_DIFFER;
 pub use unreadable::{Cause, Unreadable};
@@ -18,5 +18,21 @@ use gputrack_report::Report;
 use std::path::Path;
 
 pub fn load(path: &Path) -> Result<Report> {
-    if path.is_dir() { folder::read(path) } else { Ok(file::read(path)?) }
+    load_period(path, Period::WHOLE_RUN, |_| {})
+}
+
+/// `visit` is shown each file's report before it is merged with the others.
+pub fn load_period(path: &Path, period: Period, mut visit: impl FnMut(&Report)) -> Result<Report> {
+    let by_path = |path: &Path| match period.last {
+        Some(seconds) => last::read(path, seconds),
+        None => file::read(path),
+    };
+    let by_stem = |stem: &Path| match period.last {
+        Some(seconds) => last::read_process(stem, seconds),
+        None => Ok(folder::read_process(stem)?.1),
+    };
+    if path.is_dir() {
+        return folder::merge(path, by_path, by_stem, visit);
+    }
+    Ok(by_path(path).inspect(|report| visit(report))?)
 }

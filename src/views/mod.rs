@@ -4,6 +4,7 @@ pub(crate) mod check;
 pub mod diff;
 pub mod html;
 pub mod markdown;
+pub mod pprof;
 pub mod vendor;
 
 mod cycle;

@@ -1,4 +1,4 @@
-//! `report --last`.
+//! `--last`, of `report` and of `check`.
 
 use crate::harness::{Lab, shim};
 use crate::regions::{growing, regions};
@@ -62,6 +62,9 @@ fn a_running_process_that_leaked_and_stopped_has_two_periods() {
     assert_eq!(quiet["findings"].as_array().unwrap().len(), 0);
     assert_eq!(regions(&whole), [("leaking", 100, MIB)]);
     server.lab.gputrack("report out --last 2s").prints("still running), last 2 s: nothing grows");
+    server.lab.gputrack("check out --last 2s").exits(0).prints("last 2 s: passed");
+    server.lab.gputrack("check out --last 1h").exits(1).prints("GROWING cudaMalloc");
+    server.lab.gputrack("check out --last 1h --allow cudaMalloc").exits(0);
 }
 
 #[test]

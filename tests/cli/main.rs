@@ -27,6 +27,7 @@ mod out_of_memory;
 mod outside;
 mod packages;
 mod pools;
+mod pprof;
 mod pytest;
 mod python;
 mod rates;

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 /// Each is a ledger and the report that its release made of it, under `tests/cli/samples`.
 const SAMPLES: [&str; 3] = ["clfft-version-1", "tensors-version-2", "regions-version-2"];
 
-fn unpack(lab: &Lab, name: &str) -> String {
+pub fn unpack(lab: &Lab, name: &str) -> String {
     let packed = format!("{}/tests/cli/samples/{name}.gz", env!("CARGO_MANIFEST_DIR"));
     let mut file = std::fs::File::create(lab.path(name)).unwrap();
     let mut bytes = flate2::read::GzDecoder::new(std::fs::File::open(packed).unwrap());

@@ -30,6 +30,7 @@ pub fn finding(group: &Group, facts: &Facts, clock: Option<&Clock>, regions: &Re
         per_step: rates.per_step(facts),
         per_allocation: rates.per_allocation(group),
         one_time: amount(|site| site.judgement.one_time()),
+        blocks: amount(|site| site.kept_blocks),
         calls: rates.calls,
         observed: Some(observed(group, &rates, facts, &timing, clock)),
         timing,

@@ -19,6 +19,8 @@ pub struct SiteVerdict {
     pub calls: u64,
     /// When it last reached a new height, as nearly as is known.
     pub last_peak: Tick,
+    /// How many blocks the judgement's `kept` is in.
+    pub kept_blocks: u64,
     /// The most blocks that it had at once.
     pub most_blocks: u64,
     /// Whether its blocks are worth a search for pointers.
@@ -95,6 +97,17 @@ fn evidence<'a>(
     })
 }
 
+/// What a teardown has freed is taken to have been in blocks of the usual size.
+fn blocks_in(kept: u64, counters: &Counters, history: Option<&History>) -> u64 {
+    let (level, blocks) = (counters.level as f64, f64::from(counters.blocks));
+    let cohorts = history.filter(|_| kept > counters.level).map_or(&[][..], |it| it.cohorts.all());
+    let (size, blocks) = cohorts.iter().fold((level, blocks), |(size, blocks), cohort| {
+        (size + cohort.released_size as f64, blocks + f64::from(cohort.released_blocks))
+    });
+    let count = if size > 0.0 { (kept as f64 * blocks / size).round() as u64 } else { 0 };
+    count.max(kept.min(1))
+}
+
 impl SiteVerdict {
     /// None for a site that kept nothing.
     pub fn judge(facts: &Facts, id: SiteId, site: Site, bound: Bound) -> Option<Self> {
@@ -104,10 +117,12 @@ impl SiteVerdict {
         // Modules are never searched for, and a warm-up that has stopped compiling is no doubt.
         evidence.is_unsearched &= !bound.is_for_new_code;
         let last_peak = history.as_ref().map(History::last_peak).filter(|tick| tick.0 > 0);
+        let judgement = judge::judge(&evidence)?;
         Some(Self {
             id,
+            kept_blocks: blocks_in(judgement.kept, &counters, history.as_ref()),
             record: Site { counters, ..site },
-            judgement: judge::judge(&evidence)?,
+            judgement,
             calls: evidence.calls,
             last_peak: last_peak.unwrap_or(counters.last_birth),
             most_blocks: history

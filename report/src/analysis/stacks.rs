@@ -190,5 +190,5 @@ fn with_figures(stack: Stack, group: &Group, rates: Option<&Rates>, site: &SiteV
     let is_culprit = group.culprits().any(|culprit| culprit.id == site.id);
     let verdict = if is_culprit { Verdict::Growing } else { site.verdict() };
     let per_call = rates.filter(|_| is_culprit).map_or(0.0, |rates| rates.share_of(site));
-    Stack { verdict, per_call, kept: site.judgement.kept, ..stack }
+    Stack { verdict, per_call, kept: site.judgement.kept, blocks: site.kept_blocks, ..stack }
 }

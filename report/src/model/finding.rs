@@ -75,6 +75,10 @@ pub struct Finding {
     pub blocks_per_call: f64,
     /// What is still kept at the end, apart from that growth.
     pub one_time: u64,
+    /// How many blocks or objects are kept at the end, with the growth. Of the sampled heap, only
+    /// the samples are counted.
+    #[serde(default)]
+    pub blocks: u64,
     pub stacks: Vec<Stack>,
     /// Largest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

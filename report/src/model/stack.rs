@@ -14,8 +14,9 @@ pub struct Stack {
     pub verdict: Verdict,
     /// This path's share of the finding's `per_call`.
     pub per_call: f64,
-    /// What this path still keeps at the end.
+    /// What this path still keeps at the end, and in how many blocks.
     pub kept: u64,
+    pub blocks: u64,
     /// Whether frames may be missing between the first one and the API's.
     pub partial: bool,
     /// Whether other call paths lead to the same place, so that it takes its callers to tell it.
@@ -71,6 +72,8 @@ struct Written<'a> {
     #[serde(default)]
     kept: u64,
     #[serde(default)]
+    blocks: u64,
+    #[serde(default)]
     partial: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     shared: bool,
@@ -120,19 +123,20 @@ pub fn join<'a>(frames: &mut Vec<Frame>, lines: impl IntoIterator<Item = Line<'a
 
 impl Serialize for Stack {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { ref frames, verdict, per_call, kept, partial, shared } = *self;
+        let Self { ref frames, verdict, per_call, kept, blocks, partial, shared } = *self;
         let python = frames.iter().filter_map(Frame::python).collect();
         let frames = frames.iter().filter(|f| f.python().is_none()).map(Cow::Borrowed).collect();
-        Written { frames, python, verdict, per_call, kept, partial, shared }.serialize(serializer)
+        Written { frames, python, verdict, per_call, kept, blocks, partial, shared }
+            .serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Stack {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Written { frames, python, verdict, per_call, kept, partial, shared } =
+        let Written { frames, python, verdict, per_call, kept, blocks, partial, shared } =
             Written::deserialize(deserializer)?;
         let mut frames = frames.into_iter().map(Cow::into_owned).collect();
         join(&mut frames, python);
-        Ok(Self { frames, verdict, per_call, kept, partial, shared })
+        Ok(Self { frames, verdict, per_call, kept, blocks, partial, shared })
     }
 }

@@ -22,6 +22,12 @@ impl Finding {
         }
     }
 
+    /// All that it keeps at the end.
+    pub fn kept(&self) -> u64 {
+        let growth = if self.verdict == Verdict::Growing { self.total() } else { 0 };
+        self.one_time.saturating_add(growth)
+    }
+
     /// The findings that make up its `total_bytes`: itself, and what it pins. Pinned mappings are
     /// left out, since they are mostly the address space of its device memory.
     pub fn with_pinned<'a>(&'a self, findings: &'a [Self]) -> impl Iterator<Item = &'a Self> {
