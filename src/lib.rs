@@ -1,8 +1,9 @@
 //! The `gputrack` command: starts programs under the shim, and reads what they leave.
 //!
 //! `commands` has one file per subcommand. `launch` and `shim` start a program, `input` turns
-//! files into one report, `compare` and `gate` judge reports, and `views` shows them. `repro`
-//! writes a reproducer, `sweep` compares versions, and `bundle` packs those for a vendor.
+//! files into one report, and `monitor` keeps reading those of running processes. `compare` and
+//! `gate` judge reports, and `views` shows them. `repro` writes a reproducer, `sweep` compares
+//! versions, and `bundle` packs those for a vendor.
 
 mod bundle;
 mod commands;
@@ -14,6 +15,7 @@ mod host;
 pub mod input;
 mod launch;
 mod logged;
+mod monitor;
 mod outcome;
 mod output;
 mod repro;

@@ -45,6 +45,12 @@ pub fn numbered(stem: &str) -> impl Iterator<Item = String> {
     std::iter::once(stem.to_owned()).chain((2..10_000).map(move |n| format!("{stem}.{n}")))
 }
 
+/// The number that [`numbered`] has added to this process's stem, if any.
+pub fn number_of(stem: &str, host: &str, pid: u32) -> Option<u32> {
+    let (start, number) = stem.rsplit_once('.')?;
+    start.ends_with(&format!(".{}.{pid}", plain(host))).then(|| number.parse().ok())?
+}
+
 /// Creates `<stem>.<extension>`, or `<stem>.<N>.<extension>` where that is taken.
 /// It never opens an existing file or follows a link.
 pub fn create_new(folder: &Path, stem: &str, extension: &str) -> io::Result<(File, PathBuf)> {

@@ -12,7 +12,10 @@ use std::fs::File;
 
 /// The writer's lock lasts as long as its mapping, so it ends with the process or an exec.
 pub fn has_writer(ledger: &File) -> bool {
-    flock(ledger, FlockOperation::NonBlockingLockShared) == Err(rustix::io::Errno::WOULDBLOCK)
+    // The file is empty until its writer has the lock, which this test could keep from it.
+    ledger.metadata().is_ok_and(|file| file.len() > 0)
+        && flock(ledger, FlockOperation::NonBlockingLockShared)
+            == Err(rustix::io::Errno::WOULDBLOCK)
 }
 
 pub fn is_ledger(first_bytes: &[u8]) -> bool {

@@ -3,7 +3,7 @@
 use crate::analysis::workers::{self, WorkerReading};
 use crate::model::Ended;
 use crate::model::Report;
-use crate::{analysis, text};
+use crate::{FileCache, analysis, text};
 use gputrack_ledger::Error;
 use gputrack_ledger::Snapshot;
 use gputrack_ledger::has_writer;
@@ -17,7 +17,7 @@ const MAX_SIZE: u64 = 4 << 30;
 
 /// The one way from a ledger to its report, in the shim at exit and in the command otherwise.
 pub fn report(ledger: &Snapshot, ended: Ended) -> Report {
-    described(analysis::whole_run(ledger, ended))
+    described(analysis::whole_run(ledger, ended, &FileCache::default()))
 }
 
 /// Adds what was read of its forked workers to the report of one process. False if that is nothing.
@@ -34,13 +34,13 @@ fn described(mut report: Report) -> Report {
 }
 
 /// The report of a ledger file, with the verdicts as they stand.
-pub fn read_ledger(path: &Path) -> Result<Report, Error> {
-    with_ledger(path, |ledger, ended| report(&ledger, ended))
+pub fn read_ledger(path: &Path, cache: &FileCache) -> Result<Report, Error> {
+    with_ledger(path, |ledger, ended| described(analysis::whole_run(&ledger, ended, cache)))
 }
 
 /// The same for its last so many seconds. None for a ledger that has no times.
-pub fn read_last(path: &Path, seconds: f64) -> Result<Option<Report>, Error> {
-    with_ledger(path, |ledger, ended| analysis::last(ledger, ended, seconds).map(described))
+pub fn read_last(path: &Path, seconds: f64, cache: &FileCache) -> Result<Option<Report>, Error> {
+    with_ledger(path, |ledger, ended| analysis::last(ledger, ended, seconds, cache).map(described))
 }
 
 fn with_ledger<T>(path: &Path, work: impl FnOnce(Snapshot, Ended) -> T) -> Result<T, Error> {

@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod analysis;
+mod file_cache;
 mod judge;
 mod ledger_file;
 pub mod live;
@@ -19,6 +20,7 @@ pub mod text;
 
 pub use analysis::workers::{WorkerMemory, WorkerReading};
 pub use analysis::{growing_sites, host_sites_to_search};
+pub use file_cache::FileCache;
 pub use judge::thresholds;
 pub use ledger_file::{add_workers, read_last, read_ledger, report};
 pub use model::*;

@@ -5,12 +5,14 @@ mod check;
 mod demo;
 mod diff;
 mod generate;
+mod metrics;
 mod report;
 mod repro;
 mod run;
 mod shim_path;
 mod suppress;
 mod sweep;
+mod top;
 
 use anyhow::Result;
 use clap::CommandFactory;
@@ -36,6 +38,10 @@ enum Command {
     Demo(demo::Args),
     /// Show a report, a ledger, or a folder of them
     Report(report::Args),
+    /// Watch running processes in the terminal
+    Top(top::Args),
+    /// Give running processes' figures to Prometheus
+    Metrics(metrics::Args),
     /// Compare two runs, per call
     Diff(diff::Args),
     /// Fail if anything grows: the gate for CI
@@ -61,6 +67,8 @@ impl Cli {
             Command::Run(args) => run::execute(args),
             Command::Demo(args) => demo::execute(&args),
             Command::Report(args) => report::execute(&args),
+            Command::Top(args) => top::execute(&args),
+            Command::Metrics(args) => metrics::execute(&args),
             Command::Check(args) => check::execute(args),
             Command::Diff(args) => diff::execute(&args),
             Command::Repro(args) => repro::execute(&args),

@@ -30,7 +30,7 @@ pub fn read(program: u32) -> Reading {
 }
 
 /// `process` is its folder in /proc.
-fn of_process(process: &Path) -> Option<Use> {
+pub fn of_process(process: &Path) -> Option<Use> {
     let is_drm =
         |entry: &fs::DirEntry| entry.path().read_link().is_ok_and(|to| to.starts_with("/dev/dri"));
     let files = fs::read_dir(process.join("fd")).ok()?.flatten().filter(is_drm);

@@ -1,6 +1,7 @@
 //! Asks the GPU's driver, from this process, how much device memory the watched ones use.
 
 mod drm;
+pub mod live;
 mod nvml;
 mod reading;
 mod visible;

@@ -31,7 +31,7 @@ pub fn devices(nvml: &Nvml) -> (Vec<Identity>, Vec<Device<'_>>) {
 
 pub fn read(devices: &[Device]) -> Reading {
     let mut reading = Reading::default();
-    for device in devices {
+    for (place, device) in devices.iter().enumerate() {
         let memory = device.memory_info().ok();
         let free = memory.as_ref().map(|memory| memory.free);
         let all = memory.map(|memory| memory.used);
@@ -46,6 +46,7 @@ pub fn read(devices: &[Device]) -> Reading {
         let processes: BTreeMap<_, _> = used.collect();
         let listed: u64 = processes.values().sum();
         for (pid, used) in processes {
+            reading.places.entry(pid).or_default().push(place);
             reading.processes.entry(pid).or_default().add(Use {
                 used,
                 free,

@@ -8,6 +8,8 @@ pub struct Reading {
     pub processes: BTreeMap<u32, Use>,
     /// What all processes together use of each of NVML's devices.
     pub devices: Vec<Option<Use>>,
+    /// By process ID, its places among those devices.
+    pub places: BTreeMap<u32, Vec<usize>>,
 }
 
 /// Of one or more devices, in bytes.

@@ -22,13 +22,7 @@ pub fn used(
     variables: &BTreeMap<String, String>,
     has_risen: impl Fn(usize) -> bool,
 ) -> Option<BTreeSet<usize>> {
-    // By default CUDA puts the fastest card first, and NVML does not say which that is.
-    let is_in_bus_order = devices.iter().all(|device| device.model == devices[0].model)
-        || variables.get("CUDA_DEVICE_ORDER").is_some_and(|order| order == "PCI_BUS_ID");
-    let meanings = |entry: &str| {
-        let is_meant = |&at: &usize| devices[at].answers_to(entry.trim(), is_in_bus_order);
-        Vec::from_iter((0..devices.len()).filter(is_meant))
-    };
+    let meanings = |entry| meanings(devices, variables, entry);
     let entries = match variables.get("CUDA_VISIBLE_DEVICES") {
         // CUDA reads the list up to the first entry that names no device.
         Some(list) => list.split(',').map(meanings).take_while(|all| !all.is_empty()).collect(),
@@ -43,6 +37,27 @@ pub fn used(
         used.extend(candidates);
     }
     Some(used).filter(|used| !used.is_empty())
+}
+
+/// The positions in `devices` of those that may be the process's device of this index.
+pub fn numbered(
+    devices: &[Identity],
+    variables: &BTreeMap<String, String>,
+    index: u32,
+) -> Vec<usize> {
+    let entry = match variables.get("CUDA_VISIBLE_DEVICES") {
+        Some(list) => list.split(',').nth(index as usize).unwrap_or_default(),
+        None => &index.to_string(),
+    };
+    meanings(devices, variables, entry)
+}
+
+fn meanings(devices: &[Identity], variables: &BTreeMap<String, String>, entry: &str) -> Vec<usize> {
+    // By default CUDA puts the fastest card first, and NVML does not say which that is.
+    let is_in_bus_order = devices.iter().all(|device| device.model == devices[0].model)
+        || variables.get("CUDA_DEVICE_ORDER").is_some_and(|order| order == "PCI_BUS_ID");
+    let is_meant = |&at: &usize| devices[at].answers_to(entry.trim(), is_in_bus_order);
+    Vec::from_iter((0..devices.len()).filter(is_meant))
 }
 
 impl Identity {

@@ -2,7 +2,7 @@
 
 use super::json;
 use super::unreadable::{Cause, MAX_MIB, Unreadable};
-use gputrack_report::{Report, read_ledger};
+use gputrack_report::{FileCache, Report, read_ledger};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -13,11 +13,11 @@ pub fn is_named_ledger(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == LEDGER)
 }
 
-pub fn read(path: &Path) -> Result<Report, Unreadable> {
-    by_content(path).map_err(|cause| Unreadable { path: path.to_owned(), cause })
+pub fn read(path: &Path, cache: &FileCache) -> Result<Report, Unreadable> {
+    by_content(path, cache).map_err(|cause| Unreadable { path: path.to_owned(), cause })
 }
 
-fn by_content(path: &Path) -> Result<Report, Cause> {
+fn by_content(path: &Path, cache: &FileCache) -> Result<Report, Cause> {
     let limit = MAX_MIB << 20;
     let mut file = File::open(path).map_err(|error| match path.read_link() {
         Ok(local) if error.kind() == io::ErrorKind::NotFound && is_named_ledger(path) => {
@@ -28,7 +28,7 @@ fn by_content(path: &Path) -> Result<Report, Cause> {
     let mut bytes = Vec::new();
     file.by_ref().take(64).read_to_end(&mut bytes).map_err(Cause::Io)?;
     if gputrack_ledger::is_ledger(&bytes) {
-        return read_ledger(path).map_err(|error| Cause::Ledger(error.to_string()));
+        return read_ledger(path, cache).map_err(|error| Cause::Ledger(error.to_string()));
     }
     if file.metadata().map_err(Cause::Io)?.len() > limit {
         return Err(Cause::TooLarge);

@@ -4,13 +4,13 @@ pub use super::file::{LEDGER, is_named_ledger};
 
 use super::{Cause, Merger, Unreadable, file};
 use anyhow::{Context, Result};
-use gputrack_report::{Process, Report};
+use gputrack_report::{FileCache, Process, Report};
 use std::collections::{BTreeSet, HashSet};
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-const JSON: &str = "json";
+pub const JSON: &str = "json";
 
 /// Each process is read by its stem, and each file under another name by its path.
 pub(super) fn merge(
@@ -52,7 +52,7 @@ fn identity(process: &Process) -> impl Eq + Hash + use<> {
 }
 
 /// Whether a file that has neither our name nor a readable content was once a report.
-fn was_a_report(error: &Unreadable) -> bool {
+pub fn was_a_report(error: &Unreadable) -> bool {
     match error.cause {
         Cause::Damaged(_) | Cause::Ledger(_) => true,
         Cause::Truncated | Cause::NewerSchema(_) => fs::read(&error.path)
@@ -61,7 +61,8 @@ fn was_a_report(error: &Unreadable) -> bool {
     }
 }
 
-fn candidates(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
+/// Every file that may be a report or a ledger.
+pub fn candidates(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
     let mut paths = BTreeSet::new();
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
@@ -75,7 +76,7 @@ fn candidates(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
     Ok(paths)
 }
 
-fn is_ours(path: &Path) -> bool {
+pub fn is_ours(path: &Path) -> bool {
     path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().starts_with(b"gputrack."))
 }
 
@@ -96,10 +97,10 @@ pub fn file_of(stem: &Path, extension: &str) -> PathBuf {
 }
 
 /// Reads a process's report, or else its ledger, and says which file it was.
-pub fn read_process(stem: &Path) -> Result<(PathBuf, Report), Unreadable> {
+pub fn read_process(stem: &Path, cache: &FileCache) -> Result<(PathBuf, Report), Unreadable> {
     let attempt = |extension| {
         let path = file_of(stem, extension);
-        file::read(&path).map(|report| (path, report))
+        file::read(&path, cache).map(|report| (path, report))
     };
     attempt(JSON).or_else(|_| attempt(LEDGER)).or_else(|ledger| {
         // The process may have finished between the two attempts.

@@ -3,7 +3,7 @@
 use super::unreadable::{Cause, Unreadable};
 use super::{file, folder};
 use gputrack_ledger::Error;
-use gputrack_report::{Report, Warning, read_last};
+use gputrack_report::{FileCache, Report, Warning, read_last};
 use std::path::Path;
 
 const NO_TIMES: &str = "it has no times of a whole run, which --last needs";
@@ -30,18 +30,22 @@ fn seconds(text: &str) -> Result<f64, String> {
 }
 
 /// A report is the better source of anything else, but only a ledger knows when each block was born.
-pub(super) fn read_process(stem: &Path, seconds: f64) -> Result<Report, Unreadable> {
-    read(&folder::file_of(stem, folder::LEDGER), seconds).or_else(|_| {
-        let (file, report) = folder::read_process(stem)?;
+pub(super) fn read_process(
+    stem: &Path,
+    seconds: f64,
+    cache: &FileCache,
+) -> Result<Report, Unreadable> {
+    read(&folder::file_of(stem, folder::LEDGER), seconds, cache).or_else(|_| {
+        let (file, report) = folder::read_process(stem, cache)?;
         leave_out_earlier(report, seconds, &file)
     })
 }
 
-pub(super) fn read(path: &Path, seconds: f64) -> Result<Report, Unreadable> {
+pub(super) fn read(path: &Path, seconds: f64, cache: &FileCache) -> Result<Report, Unreadable> {
     // A pipe can be read only once.
-    match if path.is_file() { read_last(path, seconds) } else { Err(Error::NotALedger) } {
+    match if path.is_file() { read_last(path, seconds, cache) } else { Err(Error::NotALedger) } {
         Ok(report) => report.ok_or_else(|| no_times(path)),
-        Err(_) => leave_out_earlier(file::read(path)?, seconds, path),
+        Err(_) => leave_out_earlier(file::read(path, cache)?, seconds, path),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reads a report, a ledger or a folder of them as one report.
 
-mod file;
+pub mod file;
 pub mod folder;
 mod json;
 mod last;
@@ -14,7 +14,7 @@ pub(crate) use merge::VERSIONS_DIFFER;
 pub use unreadable::{Cause, Unreadable};
 
 use anyhow::Result;
-use gputrack_report::Report;
+use gputrack_report::{FileCache, Report};
 use std::path::Path;
 
 pub fn load(path: &Path) -> Result<Report> {
@@ -23,13 +23,14 @@ pub fn load(path: &Path) -> Result<Report> {
 
 /// `visit` is shown each file's report before it is merged with the others.
 pub fn load_period(path: &Path, period: Period, mut visit: impl FnMut(&Report)) -> Result<Report> {
+    let cache = &FileCache::default();
     let by_path = |path: &Path| match period.last {
-        Some(seconds) => last::read(path, seconds),
-        None => file::read(path),
+        Some(seconds) => last::read(path, seconds, cache),
+        None => file::read(path, cache),
     };
     let by_stem = |stem: &Path| match period.last {
-        Some(seconds) => last::read_process(stem, seconds),
-        None => Ok(folder::read_process(stem)?.1),
+        Some(seconds) => last::read_process(stem, seconds, cache),
+        None => Ok(folder::read_process(stem, cache)?.1),
     };
     if path.is_dir() {
         return folder::merge(path, by_path, by_stem, visit);

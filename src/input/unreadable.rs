@@ -23,6 +23,8 @@ pub enum Cause {
     TooLarge,
     TooDeep,
     Foreign,
+    /// It is of many processes, where that of one is needed.
+    Merged,
     Truncated,
     NewerSchema(u64),
     Damaged(String),
@@ -49,6 +51,10 @@ impl fmt::Display for Unreadable {
                 write!(f, "nested deeper than the limit of {MAX_DEPTH} levels")
             }
             Cause::Foreign => write!(f, "not a gputrack report or ledger"),
+            Cause::Merged => write!(
+                f,
+                "a merged report lacks each process's figures; name the folder that it was made from"
+            ),
             Cause::Truncated => write!(f, "the report is truncated"),
             Cause::NewerSchema(schema) => {
                 write!(

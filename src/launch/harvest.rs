@@ -7,7 +7,7 @@ use crate::output;
 use crate::workers::Workers;
 use anyhow::Result;
 use gputrack_ledger::files;
-use gputrack_report::{Ended, Process, Report, add_workers, only_listed_gpus, platform};
+use gputrack_report::{Ended, FileCache, Process, Report, add_workers, only_listed_gpus, platform};
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -37,7 +37,7 @@ impl Run {
     /// The same, with what was read of the processes and of their workers put in their reports.
     pub fn harvest_with(&self, observed: &Observed, keep_ledgers: bool) -> Option<Harvest> {
         let Observed { driver, workers, killed } = observed;
-        let mut merger = Merger::default();
+        let (mut merger, cache) = (Merger::default(), &FileCache::default());
         let announced = Vec::from_iter(self.spare.iter().flat_map(|it| it.take_announcements()));
         let left = self.spare.iter().flat_map(|spare| spare.empty_into(&self.folder, keep_ledgers));
         left.for_each(|file| merger.add_damaged(&file));
@@ -53,9 +53,9 @@ impl Run {
         let mut files = Vec::new();
         let is_alone = stems.difference(&self.earlier).count() == 1;
         let reported =
-            self.reported(stems.difference(&self.earlier).filter(|_| !workers.is_empty()));
+            self.reported(stems.difference(&self.earlier).filter(|_| !workers.is_empty()), cache);
         for stem in stems.difference(&self.earlier) {
-            match folder::read_process(stem) {
+            match folder::read_process(stem, cache) {
                 Ok((file, report)) if self.owns(&report) && died_without_gpu_work(&report) => {
                     remove_ledger(&file)
                 }
@@ -85,8 +85,12 @@ impl Run {
     }
 
     /// The IDs of this machine's processes that have a report of their own.
-    fn reported<'a>(&self, stems: impl Iterator<Item = &'a PathBuf>) -> BTreeSet<u32> {
-        let reports = stems.filter_map(|stem| Some(folder::read_process(stem).ok()?.1));
+    fn reported<'a>(
+        &self,
+        stems: impl Iterator<Item = &'a PathBuf>,
+        cache: &FileCache,
+    ) -> BTreeSet<u32> {
+        let reports = stems.filter_map(|stem| Some(folder::read_process(stem, cache).ok()?.1));
         let own = reports.filter(|report| self.owns(report) && !died_without_gpu_work(report));
         own.filter_map(|report| Some(local_process(&report)?.pid)).collect()
     }
@@ -124,7 +128,6 @@ fn vanished<'a>(
 
 /// Whether a process, of another run or one that outlasts this, is only now making its ledger.
 fn is_just_begun(stem: &Path) -> bool {
-    // The file is empty until its writer has the lock, which a test of the lock could keep from it.
     let is_empty = |file: &fs::File| file.metadata().is_ok_and(|found| found.len() == 0);
     fs::File::open(folder::file_of(stem, folder::LEDGER))
         .is_ok_and(|file| is_empty(&file) || gputrack_ledger::has_writer(&file))

@@ -4,7 +4,9 @@ pub(crate) mod check;
 pub mod diff;
 pub mod html;
 pub mod markdown;
+pub(crate) mod metrics;
 pub mod pprof;
+pub(crate) mod top;
 pub mod vendor;
 
 mod cycle;

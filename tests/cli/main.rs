@@ -1,9 +1,11 @@
 //! The `gputrack` command as a user runs it, a module for each topic.
 
+mod background;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod made_up;
 mod releases;
+mod terminal;
 mod tool;
 
 mod array_pools;
@@ -22,6 +24,7 @@ mod input;
 mod last;
 mod manual;
 mod many_processes;
+mod metrics;
 mod network_folder;
 mod out_of_memory;
 mod outside;
@@ -44,6 +47,7 @@ mod summary;
 mod suppress;
 mod sweep;
 mod sweep_pip;
+mod top;
 mod views;
 mod wheel;
 mod workers;

@@ -124,7 +124,8 @@ impl Run {
         outcome
     }
 
-    fn command(&self, folder: &Path, preloads: &[&Path]) -> Command {
+    /// For a test that talks to the process while it runs. Reports and ledgers go to `folder`.
+    pub fn command(&self, folder: &Path, preloads: &[&Path]) -> Command {
         let mut command = target_command(&self.program);
         command.args(&self.arguments).current_dir(&self.directory);
         command.stdin(Stdio::null()).process_group(0);

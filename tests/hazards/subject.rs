@@ -47,7 +47,7 @@ impl Outcome {
     pub fn ledgers(&self) -> Vec<Report> {
         let files = self.files().into_iter();
         let ledgers = files.filter(|path| path.extension() == Some("ledger".as_ref()));
-        ledgers.map(|path| read_ledger(&path).unwrap()).collect()
+        ledgers.map(|path| read_ledger(&path, &Default::default()).unwrap()).collect()
     }
 
     /// One for each process, however it ended.

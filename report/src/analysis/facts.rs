@@ -5,10 +5,12 @@ use crate::judge::Work;
 use crate::model::names::library_name;
 use crate::model::{Api, Ended, Kind, Process, Totals, Warning};
 use crate::platform::LoadedFile;
+use crate::symbols::Symbols;
 use gputrack_ledger::MAX_SHARDS;
 use gputrack_ledger::Snapshot;
 use gputrack_ledger::{Address, Tick};
 use gputrack_ledger::{KINDS, MAX_SOURCES, Module, RECENT_CALLS};
+use std::sync::Arc;
 
 /// A source of the ledger with its calls added up.
 pub struct SourceFacts {
@@ -27,6 +29,7 @@ pub struct Facts<'a> {
     pub ledger: &'a Snapshot<'a>,
     pub sources: Vec<SourceFacts>,
     pub files: Vec<LoadedFile>,
+    pub symbols: Arc<Symbols>,
     /// The index of the program itself in `files`.
     pub program: Option<usize>,
     pub calls: u64,
@@ -80,7 +83,7 @@ impl<'a> Facts<'a> {
         let program = ledger.modules.iter().position(|module| module.flags & Module::PROGRAM != 0);
         let (work, loops) = (super::work::of(ledger, &sources), Loops::read(ledger));
         let end = Tick(calls.saturating_sub(idle));
-        Self { work, loops, ledger, sources, files, program, calls, end }
+        Self { work, loops, ledger, sources, files, symbols: Arc::default(), program, calls, end }
     }
 
     /// The file that a frame is in.

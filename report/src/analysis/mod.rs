@@ -37,7 +37,7 @@ mod work;
 pub mod workers;
 
 use crate::model::{Blame, Ended, Finding, Kind, Report, Resource, SCHEMA, Verdict};
-use crate::platform;
+use crate::{FileCache, platform};
 use clock::Clock;
 use facts::Facts;
 use gputrack_ledger::{SiteId, Snapshot};
@@ -75,22 +75,23 @@ pub fn growing_sites(ledger: &Snapshot) -> Vec<SiteId> {
         .collect()
 }
 
-pub fn whole_run(ledger: &Snapshot, ended: Ended) -> Report {
-    analyse(ledger, ended, Clock::read(ledger, ended))
+pub fn whole_run(ledger: &Snapshot, ended: Ended, cache: &FileCache) -> Report {
+    analyse(ledger, ended, Clock::read(ledger, ended), cache)
 }
 
 /// What was born in the last so many seconds. None for a ledger that has no times.
-pub fn last(mut ledger: Snapshot, ended: Ended, seconds: f64) -> Option<Report> {
+pub fn last(mut ledger: Snapshot, ended: Ended, seconds: f64, cache: &FileCache) -> Option<Report> {
     let clock = Clock::read(&ledger, ended)?.of_last(seconds, &ledger);
     clock.period.as_ref().inspect(|period| ledger.forget_before(period.place()));
     let start = clock.end - seconds;
-    let mut report = analyse(&ledger, ended, Some(clock));
+    let mut report = analyse(&ledger, ended, Some(clock), cache);
     report.out_of_memory.retain(|failure| failure.memory.at >= start);
     Some(Report { last: Some(seconds), ..report })
 }
 
-fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>) -> Report {
-    let (facts, clock) = (Facts::read(ledger), clock.as_ref());
+fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>, cache: &FileCache) -> Report {
+    let facts = Facts { symbols: cache.symbols.clone(), ..Facts::read(ledger) };
+    let clock = clock.as_ref();
     let period = clock.and_then(|clock| clock.period.as_ref());
     let (process, groups) = (facts.process(ended), bounds::judge_all(&facts));
     let mut pools = clock.map(|clock| pools::all(&facts, &groups, clock)).unwrap_or_default();
@@ -123,7 +124,7 @@ fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>) -> Report {
 
     let live_sets = live_sets::LiveSets::new(&facts, &groups, &holders);
 
-    let libraries = platform::libraries(&facts.files);
+    let libraries = cache.libraries(&facts.files);
     let mut warnings = ledger.warnings();
     warnings.extend(platform::install_warnings(&facts.files, &libraries, &process));
     warnings.extend(facts.unnamed_runtime().or_else(|| facts.unnamed_sycl()));

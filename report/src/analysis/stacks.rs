@@ -6,7 +6,7 @@ use super::rates::Rates;
 use super::site_verdict::SiteVerdict;
 use crate::model::stack::{self, Line};
 use crate::model::{FindingKey, Frame, FrameRole, Kind, Stack, Verdict};
-use crate::symbols::{Module, ReturnAddress, Symbols};
+use crate::symbols::{Module, ReturnAddress};
 use gputrack_ledger::Address;
 use gputrack_ledger::PythonLine;
 use gputrack_ledger::{Backtrace, Site};
@@ -44,12 +44,12 @@ pub fn for_groups(facts: &Facts, groups: &[Group], all: bool) -> Vec<Vec<Stack>>
     if !all {
         keep_within_budget(&mut paths);
     }
-    let symbols = resolve(facts, paths.iter().flatten().map(|(_, path)| path));
+    resolve(facts, paths.iter().flatten().map(|(_, path)| path));
     let stacks = |(group, paths): (&Group, Vec<(&SiteVerdict, Path)>)| {
         let rates = Rates::of(facts, group);
         let stack = |(site, path): &(&SiteVerdict, Path)| {
             let api = api_frame(facts, group.source, &group.key);
-            let stack = with_figures(path.stack(facts, api, &symbols), group, rates.as_ref(), site);
+            let stack = with_figures(path.stack(facts, api), group, rates.as_ref(), site);
             Stack { shared: group.is_shared(facts, site), ..stack }
         };
         paths.iter().map(stack).collect()
@@ -66,8 +66,8 @@ pub fn of_sites<'a>(
         (Path::of(facts, site), api_frame(facts, site.source.index(), key))
     };
     let paths: Vec<_> = sites.map(read).collect();
-    let symbols = resolve(facts, paths.iter().map(|(path, _)| path));
-    paths.into_iter().map(|(path, api)| path.stack(facts, api, &symbols)).collect()
+    resolve(facts, paths.iter().map(|(path, _)| path));
+    paths.into_iter().map(|(path, api)| path.stack(facts, api)).collect()
 }
 
 /// The frames above the GPU call or the pool, for stacks that may be a site's. A Python program gets
@@ -84,13 +84,13 @@ pub fn of_callers<'a>(
         path
     };
     let paths: Vec<_> = stacks.into_iter().map(read).collect();
-    let symbols = resolve(facts, paths.iter());
-    paths.iter().map(|path| path.stack(facts, None, &symbols)).collect()
+    resolve(facts, paths.iter());
+    paths.iter().map(|path| path.stack(facts, None)).collect()
 }
 
-fn resolve<'a, 'b>(facts: &'a Facts, paths: impl Iterator<Item = &'b Path>) -> Symbols<'a> {
+fn resolve<'a>(facts: &Facts, paths: impl Iterator<Item = &'a Path>) {
     let addresses = paths.flat_map(|path| path.inner.iter().chain(&path.outer));
-    Symbols::resolve(addresses.map(|&at| locate(facts, at)))
+    facts.symbols.resolve(addresses.map(|&at| locate(facts, at)));
 }
 
 fn api_frame(facts: &Facts, source: usize, key: &FindingKey) -> Option<Frame> {
@@ -171,7 +171,8 @@ impl Path {
         }
     }
 
-    fn stack(&self, facts: &Facts, api: Option<Frame>, symbols: &Symbols) -> Stack {
+    fn stack(&self, facts: &Facts, api: Option<Frame>) -> Stack {
+        let symbols = &facts.symbols;
         let mut frames: Vec<Frame> = self
             .inner
             .iter()

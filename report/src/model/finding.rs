@@ -171,6 +171,13 @@ pub struct Timing {
     pub still_rising: bool,
 }
 
+impl Timing {
+    /// The rate at the end, which is 0 once the growth has stopped or paused.
+    pub fn present_per_hour(&self) -> f64 {
+        if self.still_rising { self.per_hour } else { 0.0 }
+    }
+}
+
 /// What grew in one named stretch of the program's work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

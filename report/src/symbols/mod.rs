@@ -30,6 +30,7 @@ use elf::Elf;
 use gimli::Reader as _;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A C++ name can run to pages.
 const LONGEST_NAME: usize = 200;
@@ -52,28 +53,50 @@ pub struct ReturnAddress<'a> {
 /// For each offset, innermost first where calls were inlined.
 type Frames = BTreeMap<u64, Vec<Frame>>;
 
-pub struct Symbols<'a> {
-    known: BTreeMap<Module<'a>, Frames>,
+/// By a module's path and build ID.
+type Known = BTreeMap<(String, Option<String>), Frames>;
+
+/// Every address that has been looked up. One that has no name has an empty frame.
+#[derive(Default)]
+pub struct Symbols(Mutex<Known>);
+
+impl Module<'_> {
+    fn key(self) -> (String, Option<String>) {
+        (self.path.to_owned(), self.build_id.map(str::to_owned))
+    }
 }
 
-impl<'a> Symbols<'a> {
-    pub fn resolve(addresses: impl Iterator<Item = ReturnAddress<'a>>) -> Self {
+impl Symbols {
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn resolve<'a>(&self, addresses: impl Iterator<Item = ReturnAddress<'a>>) {
         let mut by_module: BTreeMap<Module, BTreeSet<u64>> = BTreeMap::new();
         for address in addresses {
             if let Some(module) = address.module {
                 by_module.entry(module).or_default().insert(address.offset);
             }
         }
-        let known = by_module.into_iter().filter_map(|(module, returns)| {
-            Some((module, look_up(module, &returns, separate::SYSTEM_FOLDER.as_ref())?))
-        });
-        Self { known: known.collect() }
+        let mut known = self.known();
+        for (module, mut returns) in by_module {
+            let known = known.entry(module.key()).or_default();
+            returns.retain(|offset| !known.contains_key(offset));
+            if !returns.is_empty() {
+                known.extend(returns.iter().map(|&offset| (offset, vec![Frame::default()])));
+                known.extend(
+                    look_up(module, &returns, separate::SYSTEM_FOLDER.as_ref()).unwrap_or_default(),
+                );
+            }
+        }
     }
 
-    pub fn frames(&self, address: ReturnAddress<'a>, role: FrameRole) -> Vec<Frame> {
+    /// The address is to have been resolved.
+    pub fn frames(&self, address: ReturnAddress, role: FrameRole) -> Vec<Frame> {
         let ReturnAddress { module, offset } = address;
-        let known = module.and_then(|module| self.known.get(&module)?.get(&offset));
-        let mut frames = known.cloned().unwrap_or_else(|| vec![Frame::default()]);
+        let known =
+            module.and_then(|module| self.known().get(&module.key())?.get(&offset).cloned());
+        let mut frames = known.unwrap_or_else(|| vec![Frame::default()]);
         for frame in &mut frames {
             frame.role = role;
             frame.module = module.map(|module| module.path.to_owned());

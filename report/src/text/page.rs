@@ -84,6 +84,19 @@ impl Page {
         self.line(Style::Strong, text);
     }
 
+    /// Writes nothing where there are no rows.
+    pub fn table(&mut self, titles: &[&str], rows: &[(Style, Vec<String>)]) {
+        let titles = (Style::Faint, titles.iter().map(|&title| title.to_owned()).collect());
+        let all = || [&titles].into_iter().chain(rows).take_while(|_| !rows.is_empty());
+        let length = |cell: &String| printable(cell).chars().count();
+        let width = |column| all().filter_map(|row| row.1.get(column)).map(length).max();
+        let widths = Vec::from_iter((0..).map_while(width));
+        for (style, cells) in all() {
+            let padded = |(cell, width): (&String, &usize)| format!("{:width$}  ", printable(cell));
+            self.line(*style, String::from_iter(cells.iter().zip(&widths).map(padded)).trim_end());
+        }
+    }
+
     pub fn finding(&mut self, (style, label): (Style, &str), finding: &Finding) {
         self.label(style, label).put(Style::Strong, &phrases::subject(&finding.key));
         self.line(Style::Plain, &format!("  {}", phrases::observation(finding)));
