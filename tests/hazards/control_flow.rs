@@ -11,7 +11,6 @@ fn exceptions_longjmp_and_cancellation_end_the_call() {
     for (way, leaks, kept) in [
         ("exception", 100, 40),
         ("longjmp", 100, 40),
-        ("own_jump", 200, 40),
         ("cancellation", 100, 40),
         ("within_the_call", 100, 48),
     ] {
@@ -22,9 +21,15 @@ fn exceptions_longjmp_and_cancellation_end_the_call() {
 }
 
 #[test]
-fn only_the_first_jump_that_nothing_tells_of_is_noticed_late() {
-    let report = report_of("escapes.cpp", "and_deeper");
-    report.assert_leaks(99).assert_counts("foo_call_back", 100, 100 * 40 + 1000 + 24);
+fn the_first_jump_that_nothing_tells_of_is_warned_of_and_what_follows_is_not_the_calls() {
+    let lab = Lab::with_libfoo();
+    let run = lab.linked("escapes.cpp");
+    for (way, leaks) in [("own_jump", 200), ("and_deeper", 100)] {
+        let report = undisturbed(&run.clone().arg(way));
+        report.assert_warns(Warning::INCOMPLETE, "left by a jump");
+        let counts = ["foo_call_back", "foo_leak"].map(|api| (report.calls(api), report.kept(api)));
+        assert_eq!(counts, [(100, 99 * 40), (leaks, leaks * 24)], "{way}");
+    }
 }
 
 #[test]

@@ -10,7 +10,9 @@ fn one_that_is_jumped_out_of_is_over_and_one_inside_it_is_not_counted() {
     for way in ["exception", "longjmp", "own_jump", "nesting"] {
         eprintln!("{way}");
         let report = undisturbed(&run.clone().arg(way));
-        report.assert_leaks(10).assert_counts("foo_only_call_back", 1010, 0);
+        let counts =
+            ["foo_leak", "foo_only_call_back"].map(|api| (report.calls(api), report.kept(api)));
+        assert_eq!((counts, report.has_gap()), ([(10, 240), (1010, 0)], way == "own_jump"));
     }
 }
 

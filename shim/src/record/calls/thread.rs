@@ -7,7 +7,7 @@ use super::arguments::SampledArguments;
 use super::context::{CAPACITY, Context, Contexts};
 use super::in_flight::CallFrame;
 use super::unheard_jumps;
-use crate::arch::Registers;
+use crate::arch::{Registers, code_address};
 use crate::bind::{self, modules};
 use crate::record::handles::call_view::View;
 use crate::record::handles::tenuring::Tenuring;
@@ -262,10 +262,38 @@ impl Thread {
     /// Makes the context that the code at `at` runs in the current one, if there is one.
     #[inline(always)]
     pub fn locate(&mut self, at: Registers) -> Option<()> {
+        self.notice_jump();
         if self.contexts.only(at.sp).is_some() {
             return Some(());
         }
         self.search(at.ip, at.sp, at.fp)
+    }
+
+    /// Ends the current call if other code has written over its return address.
+    #[inline(always)]
+    pub fn notice_jump(&mut self) {
+        if let Some(&Context { kind: Kind::Call, base, lowest_sp, caller, .. }) = self.contexts.last()
+            && lowest_sp != base
+            && self.is_own_stack(base)
+            // SAFETY: the thread's stack has reached that far, and stays mapped.
+            && code_address(unsafe { (base as *const usize).add(1).read_volatile() }) != caller.ip
+        {
+            self.abandon(self.contexts.count - 1);
+        }
+    }
+
+    /// For a call that was left unannounced. Nothing says which of its blocks came after the jump.
+    #[cold]
+    fn abandon(&mut self, index: usize) {
+        self.resume(index);
+        unheard_jumps::note(self.contexts.current().target);
+        let mut places = self.nursery.places();
+        while let Some(place) = self.nursery.next_fresh(&mut places) {
+            let (block, ticket, _) = self.nursery.at(place);
+            survivors::YOUNG_BLOCKS.cancel(block, ticket);
+            self.nursery.vacate(place);
+        }
+        self.pop();
     }
 
     pub fn context_of(&mut self, at: Registers) -> Option<Context> {
@@ -293,10 +321,10 @@ impl Thread {
                 && self.is_own_stack(at.sp)
                 && !signals::is_on_signal_stack()
             {
-                if context.lowest_sp != context.base {
-                    unheard_jumps::note(context.target);
+                match context.lowest_sp == context.base {
+                    true => self.remove(index),
+                    false => self.abandon(index),
                 }
-                self.remove(index);
             }
         }
         let around = |context: &Context| {

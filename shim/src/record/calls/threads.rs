@@ -133,6 +133,7 @@ extern "C" fn ended(_: *mut c_void) {
 /// record is this thread's own.
 pub fn flush_and_close(mut visit: impl FnMut(&Thread, bool)) {
     let own = with(|thread| {
+        thread.notice_jump();
         thread.record_survivors();
         Some(thread.nursery.owner)
     });
