@@ -196,9 +196,8 @@ fn so_does_one_that_is_linked_in_however_nvtx_is_compiled() {
         let watch = |sources| lab.run(lab.program(sources, &flags)).same_as_native().succeeded();
         let alone = watch("regions/annotated.c");
         assert_eq!(regions(&report_of(&alone)), [("leaking", 50, 4096)], "{options}");
-        if !options.contains("-flto") {
-            watch("regions/annotated.c regions/profiler.c").prints("the profiler has its seat");
-        }
+        let beside = watch("regions/annotated.c regions/profiler.c");
+        beside.prints("the profiler has its seat").prints("the profiler sees a range");
     }
 }
 

@@ -33,6 +33,9 @@ pub struct Local {
     pub is_first_time: Cell<bool>,
     /// Whether the thread has joined the swap that young blocks and objects are claimed with.
     pub has_joined: Cell<bool>,
+    /// Whether the NVTX that is starting may have a tool linked in, and whether that is being tried.
+    pub doubts_nvtx: Cell<bool>,
+    pub is_trying_nvtx: Cell<bool>,
     /// While a signal handler forks in the middle of the shim: the ledger as it was.
     pub(super) copy_for_child: Cell<*mut u8>,
     /// The regions that the thread is in.

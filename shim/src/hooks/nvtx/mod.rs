@@ -13,7 +13,7 @@ use crate::bind::modules;
 use crate::regions::names::{Name, NameId};
 use crate::regions::open::{Annotator, Range};
 use crate::sys::pages::Reader;
-use crate::sys::{guarded, on_side_stack};
+use crate::sys::{guarded, local, on_side_stack};
 use crate::{elf, settings};
 use gputrack_apis::habits::{LIBRARIES_DOMAINS, MARK_THEIR_OWN_WORK};
 use std::ffi::{CStr, c_char};
@@ -41,10 +41,15 @@ extern "C" fn answered(frame: &mut Frame) {
     let is_empty =
         unsafe { (frame.result as *const c_char).as_ref() }.is_none_or(|&first| first == 0);
     let asker = frame.caller().ip;
-    let is_wanted =
-        || guarded(|| on_side_stack(|| !is_frameworks(asker) && !has_linked_tool(asker)));
-    if is_empty && settings::get().is_some() && is_wanted() == Some(true) {
-        frame.result = elf::own_name().map_or(frame.result, |name| name.as_ptr() as usize);
+    let linked_tool = || on_side_stack(|| (!is_frameworks(asker)).then(|| has_linked_tool(asker)));
+    if is_empty
+        && settings::get().is_some()
+        && !local().is_trying_nvtx.replace(false)
+        && let Some(has_tool @ (None | Some(false))) = guarded(|| linked_tool()?)
+        && let Some(name) = elf::own_name()
+    {
+        local().doubts_nvtx.set(has_tool.is_none());
+        frame.result = name.as_ptr() as usize;
     }
 }
 
@@ -56,18 +61,18 @@ fn is_frameworks(code: usize) -> bool {
 
 /// Where the variable is not set, NVTX's next step is to read `InitializeInjectionNvtx2_fnptr`,
 /// which a statically linked tool defines. That symbol is hidden and often stripped, so it is found
-/// through the code that asked for the variable, which continues at `next`.
-fn has_linked_tool(next: usize) -> bool {
+/// through the code that asked for the variable, which continues at `next`. None if that does not tell.
+fn has_linked_tool(next: usize) -> Option<bool> {
     let memory = Reader::default();
     let follow = |address| memory.read::<usize>(address).filter(|&word| word != 0);
     let pointer = code::first_global_read(next, |address| memory.read(address));
-    // Link-time optimisation drops a pointer that is null. The next word that is read is then one
+    // Link-time optimisation drops the pointer. The next word that is read may then be one
     // of NVTX's own, which its table lists soon after.
     let is_listed =
         |word: &usize| (*word..).step_by(8).take(256).any(|at| follow(at) == Some(*word));
-    let pointer = pointer.filter(|word| !is_listed(word));
+    let pointer = pointer.filter(|word| !is_listed(word))?;
     // No function starts with zeros, but the loader's entry for the null pointer leads to some.
-    pointer.and_then(follow).and_then(follow).is_some()
+    Some(follow(pointer).and_then(follow).is_some())
 }
 
 /// `NvtxExportTableCallbacks`.
@@ -77,11 +82,53 @@ struct Callbacks {
     function_table: extern "C" fn(u32, &mut *const *mut usize, &mut u32) -> i32,
 }
 
+const CORE: u32 = 1;
+const DOMAINS: u32 = 5;
+
+impl Callbacks {
+    /// Where NVTX keeps each function of a module, by its number. Some are null.
+    fn places(&self, module: u32) -> &'static [*mut usize] {
+        let (mut table, mut length) = (std::ptr::null(), 0);
+        match (self.function_table)(module, &mut table, &mut length) {
+            0 => &[],
+            // SAFETY: it is a static table of that length.
+            _ => unsafe { std::slice::from_raw_parts(table, length as usize) },
+        }
+    }
+}
+
+/// Has NVTX start once more, as it would with no variable, and says whether a tool then took any
+/// function. Other threads that wait for NVTX meanwhile miss a range, so this is only for where the
+/// code did not tell.
+///
+/// # Safety
+/// NVTX must be waiting for this thread, in the copy that `callbacks` is of.
+unsafe fn seats_linked_tool(callbacks: *const Callbacks) -> bool {
+    const FRESH: u32 = 0;
+    const STARTED: u32 = 1;
+    /// `nvtxInitialize`, which does nothing else.
+    const INITIALIZE: usize = 15;
+    // SAFETY: the table is the second field of NVTX's globals, after the state. Until NVTX has
+    // started, each place has a function that starts it.
+    unsafe {
+        let (state, callbacks) = (callbacks.cast::<u32>().cast_mut().sub(2), &*callbacks);
+        let initialize = callbacks.places(DOMAINS).get(INITIALIZE).and_then(|place| place.as_ref());
+        let Some(initialize @ 1..) = initialize.copied() else { return false };
+        if callbacks.size != size_of::<Callbacks>() || state.read_volatile() != STARTED {
+            return false;
+        }
+        local().is_trying_nvtx.set(true);
+        state.write_volatile(FRESH);
+        std::mem::transmute::<usize, extern "C" fn(usize)>(initialize)(0);
+        local().is_trying_nvtx.set(false);
+        let mut places = [CORE, DOMAINS].into_iter().flat_map(|module| callbacks.places(module));
+        places.any(|place| !place.is_null() && place.read_volatile() != 0)
+    }
+}
+
 #[cfg_attr(not(test), unsafe(export_name = "InitializeInjectionNvtx2"))]
 extern "C" fn initialize_injection(export_table: extern "C" fn(u32) -> *const Callbacks) -> i32 {
     const CALLBACKS: u32 = 1;
-    const CORE: u32 = 1;
-    const DOMAINS: u32 = 5;
     let register_narrow = match python_cache::belongs_to(export_table as usize) {
         true => register_from_python as *const (),
         false => register::<Narrow> as _,
@@ -105,18 +152,19 @@ extern "C" fn initialize_injection(export_table: extern "C" fn(u32) -> *const Ca
         (DOMAINS, 12, narrow_domain as _),
         (DOMAINS, 13, wide_domain as _),
     ];
+    let table = export_table(CALLBACKS);
     // SAFETY: NVTX gives null, or a static table.
-    let Some(callbacks) = (unsafe { export_table(CALLBACKS).as_ref() }) else { return 0 };
+    let Some(callbacks) = (unsafe { table.as_ref() }) else { return 0 };
+    // SAFETY: NVTX is calling this.
+    if local().doubts_nvtx.take() && unsafe { seats_linked_tool(table) } {
+        return 1;
+    }
     for (module, number, function) in functions {
-        let (mut table, mut length) = (std::ptr::null(), 0);
-        if (callbacks.function_table)(module, &mut table, &mut length) != 0
-            && number < length as usize
+        // SAFETY: it is null, or where NVTX keeps the function of that number, whose signature this one has.
+        if let Some(place) =
+            callbacks.places(module).get(number).and_then(|it| unsafe { it.as_mut() })
         {
-            // SAFETY: the table is that long, and each entry is null or points to where NVTX keeps
-            // the function of that number, whose signature this one has.
-            if let Some(place) = unsafe { table.add(number).read().as_mut() } {
-                *place = function as usize;
-            }
+            *place = function as usize;
         }
     }
     1
