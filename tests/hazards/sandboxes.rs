@@ -48,6 +48,12 @@ fn a_filter_that_forbids_nothing_needed_costs_nothing() {
 }
 
 #[test]
+fn nor_does_one_that_is_inherited_and_kills_for_unusual_calls() {
+    let Some((_lab, outcome)) = confined("inherit_a_filter") else { return };
+    outcome.report().assert_leaks(100).assert_counts("foo_call_back", 1000, 64_000);
+}
+
+#[test]
 fn a_filter_that_allows_next_to_nothing_is_warned_of() {
     for (filter, words) in [("only_the_heap", "seccomp"), ("only_memory", "could not grow")] {
         let Some((_lab, outcome)) = confined(filter) else { return };

@@ -1,6 +1,6 @@
 //! Reads the process's own memory through the kernel, so that it cannot fault.
 
-use crate::sys::{pages, proc_file, sandbox};
+use crate::sys::{pages, proc_file};
 use std::fs::File;
 use std::io::ErrorKind::PermissionDenied;
 use std::os::unix::fs::FileExt;
@@ -12,9 +12,7 @@ pub struct Memory(Option<File>);
 impl Memory {
     pub fn open() -> Option<Self> {
         let memory = match File::open(proc_file("mem")) {
-            Err(error) if error.kind() == PermissionDenied => {
-                sandbox::allows(&[libc::SYS_process_vm_readv]).then_some(Self(None))?
-            }
+            Err(error) if error.kind() == PermissionDenied => Self(None),
             opened => Self(Some(opened.ok()?)),
         };
         let probe = 0u8;

@@ -1,7 +1,6 @@
 //! Reads native memory through the kernel, since threads that need no GIL go on freeing it.
 
 use crate::sys::pages::{self, SMALL_PAGE};
-use crate::sys::sandbox;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
@@ -56,8 +55,8 @@ impl Memory {
         let words = &mut words[place * WORDS..][..WORDS];
         if pages[place].0 != page {
             self.reads.set(self.reads.get() + 1);
-            let is_read = sandbox::allows(&[libc::SYS_process_vm_readv])
-                && pages::copy(page * SMALL_PAGE, bytemuck::cast_slice_mut(words)) == SMALL_PAGE;
+            let is_read =
+                pages::copy(page * SMALL_PAGE, bytemuck::cast_slice_mut(words)) == SMALL_PAGE;
             pages[place] = (page, is_read);
         }
         pages[place].1.then(|| words[address % SMALL_PAGE / 8])

@@ -8,7 +8,7 @@ use super::pools;
 use super::sites::{call_path, site_index};
 use super::system::{descriptors, mappings};
 use super::{ledger, levels, sources, timeline, totals};
-use crate::sys::{sync, thread_stack};
+use crate::sys::{sandbox, sync, thread_stack, usage};
 use crate::{elf, notes, python, settings, unwind};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -46,6 +46,9 @@ pub fn activate() {
     young_objects::YOUNG_OBJECTS.register();
 
     notes::listen(ledger::note_warning);
+    if usage::has_seccomp_filter() {
+        sandbox::forbid_unusual();
+    }
     sync::prepare_heavy_fence();
     thread_stack::find_main_stack();
     threads::hear_of_their_ends();

@@ -16,6 +16,8 @@ pub enum Held {
     /// The process's `status` file and `fd` folder.
     Status,
     Descriptors,
+    /// Its `mem` file, under a seccomp filter.
+    Memory,
     Trace,
 }
 
@@ -29,9 +31,9 @@ struct Slot {
 }
 
 /// A forked child inherits these, so that it can close them.
-static SLOTS: [Slot; 4] = [const {
+static SLOTS: [Slot; 5] = [const {
     Slot { number: AtomicI32::new(0), device_and_inode: [const { AtomicU64::new(0) }; 2] }
-}; 4];
+}; 5];
 
 pub static LOCK: PerProcess<Lock<()>> = PerProcess::new();
 

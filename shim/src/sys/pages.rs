@@ -1,6 +1,7 @@
 //! Memory straight from the kernel, and questions about the program's that cannot fault.
 
 use super::errno::keeping_errno;
+use super::held_files::Held;
 use super::{own_mappings, sandbox};
 use rustix::mm::{self, MapFlags, ProtFlags};
 use std::ptr::{NonNull, null_mut};
@@ -79,6 +80,15 @@ pub fn is_writable(address: usize) -> bool {
 
 /// Has the kernel copy the program's memory, and gives how much it could.
 pub fn copy(address: usize, buffer: &mut [u8]) -> usize {
+    if !sandbox::allows(&[libc::SYS_process_vm_readv]) {
+        let open = || Ok(std::fs::File::open(super::proc_file("mem"))?.into());
+        let read = sandbox::require(sandbox::allows(&[libc::SYS_pread64])).and_then(|()| {
+            Held::Memory.with(open, |file| {
+                Ok(rustix::io::pread(file, &mut *buffer, address as u64).unwrap_or(0))
+            })
+        });
+        return read.unwrap_or(0);
+    }
     let [to, from] = [buffer.as_mut_ptr() as usize, address]
         .map(|start| libc::iovec { iov_base: start as *mut _, iov_len: buffer.len() });
     // SAFETY: the kernel writes only to the buffer.

@@ -38,11 +38,20 @@ const OLDER_FORMS: &[c_long] = &[
 #[cfg(not(target_arch = "x86_64"))]
 const OLDER_FORMS: &[c_long] = &[];
 
+/// What ordinary programs seldom call, so that a list of allowed calls may well lack it. The shim has
+/// another way to do each.
+const UNUSUAL: [c_long; 3] = [libc::SYS_membarrier, libc::SYS_mincore, libc::SYS_process_vm_readv];
+
 static FORBIDDEN: [AtomicU64; NUMBERS as usize / 64] = [const { AtomicU64::new(0) }; 8];
 static FORBIDS_ALL: AtomicBool = AtomicBool::new(false);
 
 pub fn forbid(call: c_long) {
     FORBIDDEN[call as usize / 64].fetch_or(1 << (call % 64), SeqCst);
+}
+
+/// For a filter that can't be read, as one that came through `exec` can't.
+pub fn forbid_unusual() {
+    UNUSUAL.into_iter().for_each(forbid);
 }
 
 pub fn forbid_all() {

@@ -63,6 +63,11 @@ pub fn descriptors() -> Option<u64> {
     Held::Descriptors.with(|| Ok(File::open(proc_file("fd"))?.into()), count).ok()
 }
 
+pub fn has_seccomp_filter() -> bool {
+    let status = sandbox::allows_files().then(|| std::fs::read(proc_file("status")).ok()).flatten();
+    status.and_then(|status| field(&String::from_utf8_lossy(&status), "Seccomp:")) > Some(0)
+}
+
 /// How much more it could take before the machine, or a cgroup above it, is full.
 pub fn room() -> Option<u64> {
     sandbox::allows_files().then_some(())?;

@@ -70,6 +70,13 @@ CYCLE(no_membarrier) {
              FILTER(ON(SYS_membarrier, KILL_PROCESS), OTHERWISE(ALLOW))));
 }
 
+/* As a service manager does it. */
+CYCLE(inherit_a_filter) {
+    install(FILTER(ON(SYS_membarrier, KILL_PROCESS), ON(SYS_mincore, KILL_PROCESS),
+                   ON(SYS_process_vm_readv, KILL_PROCESS), OTHERWISE(ALLOW)));
+    OK(execl("/proc/self/exe", "sandbox", "set_up:1", "leak:50", "work:1", NULL));
+}
+
 CYCLE(only_the_heap) {
     install(FILTER(ON(SYS_brk, ALLOW), ON(SYS_exit_group, ALLOW), OTHERWISE(KILL_PROCESS)));
 }
