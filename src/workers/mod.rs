@@ -1,5 +1,5 @@
-//! Reads, from this process, the [`private`] memory of the processes that the watched ones fork. A
-//! data loader's workers make no GPU call, so they have no ledger.
+//! Reads, from this process, the [`private`] memory of the processes that the watched ones fork or
+//! spawn as workers. A data loader's workers make no GPU call, so they have no ledger.
 
 mod private;
 
@@ -79,7 +79,7 @@ impl Workers {
         while let Some(parent) = waiting.pop() {
             for child in self.children.of(parent) {
                 let is_new = self.parents.insert(child, parent).is_none();
-                if let Some(memory) = private::of_fork(child) {
+                if let Some(memory) = private::of_worker(child) {
                     forks.push((child, memory));
                     has_new |= is_new;
                 }

@@ -1,4 +1,4 @@
-//! What the kernel says of a forked process's own memory.
+//! What the kernel says of a worker's own memory.
 
 use crate::host;
 use gputrack_report::WorkerMemory;
@@ -7,9 +7,16 @@ use std::fs;
 /// Among the flags in `stat`: the process has forked and not called `exec`.
 const PF_FORKNOEXEC: u64 = 0x40;
 
-/// None for a process that runs a program of its own, or has ended.
-pub fn of_fork(pid: u32) -> Option<WorkerMemory> {
-    is_fork(&host::stat(pid)?).then_some(())?;
+/// What Python's `spawn` and joblib's loky put in the command line of a worker.
+const MARKS: [&str; 2] = ["\0--multiprocessing-fork\0", "loky.backend.popen_loky_posix\0"];
+
+/// None for a process that runs another program than its parent, or has ended.
+pub fn of_worker(pid: u32) -> Option<WorkerMemory> {
+    let is_spawned = || {
+        let command = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+        MARKS.iter().any(|mark| String::from_utf8_lossy(&command).contains(mark))
+    };
+    (is_fork(&host::stat(pid)?) || is_spawned()).then_some(())?;
     parse(&fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?)
 }
 

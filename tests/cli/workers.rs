@@ -1,6 +1,6 @@
 //! The private memory of forked workers that make no GPU call.
 
-use crate::harness::{Lab, Outcome};
+use crate::harness::{Lab, Outcome, source};
 use crate::tool::{assert_has, assert_lacks, json_of, near};
 use gputrack_stubs::CUDA_LOSING_ONCE;
 use serde_json::Value;
@@ -48,6 +48,16 @@ fn healthy_workers_pass() {
         outcome.says("nothing grows");
         assert!(report["account"]["workers"].is_u64(), "{shape}");
         lab.gputrack(&format!("check --strict {shape}")).exits(0);
+    }
+}
+
+#[test]
+fn workers_that_python_spawns_are_measured_too() {
+    let lab = Lab::new();
+    for (variant, answer) in [("keep", "GROWING forked workers"), ("drop", "nothing grows")] {
+        let run = lab.command("run python3 -B").arg(source("outside/spawned_workers.py"));
+        let run = run.arg(lab.path(CUDA_LOSING_ONCE).join("libcudart.so")).arg(variant);
+        run.native().succeeded().says(answer).says("of private memory in forked workers");
     }
 }
 
