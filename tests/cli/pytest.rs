@@ -52,7 +52,7 @@ fn only_leaks_fail(outcome: &Outcome) {
     let (failed, passed) = (ended(outcome.exits(1), "FAILED"), ended(outcome, "PASSED"));
     let is_right = failed.keys().all(|name| name.contains("leak"))
         && passed.keys().all(|name| !name.contains("leak"));
-    assert!(is_right && (failed.len(), passed.len()) == (13, 21), "{}", outcome.stdout);
+    assert!(is_right && (failed.len(), passed.len()) == (14, 21), "{}", outcome.stdout);
     for (test, amount, mark) in [
         ("test_leak", "1.0 MiB of device", "tensor"),
         ("test_leak_too_small_for_the_reserve", "512 B of device", "small"),
@@ -64,10 +64,13 @@ fn only_leaks_fail(outcome: &Outcome) {
         let reason = format!("keeps {amount} memory on each of 40 repeats at suite.py:{line}");
         assert!(failed[test].ends_with(&reason), "{test}: {}", outcome.stdout);
     }
-    for (test, rises) in [("test_leak_now_and_then[2]", 20), ("test_leak_now_and_then[3]", 13)] {
-        assert_has(failed[test], &format!("1.0 MiB of device memory on {rises} of 40 repeats"));
+    for (period, rises) in [(2, 20), (3, 13), (4, 10)] {
+        assert_has(
+            failed[&*format!("test_leak_now_and_then[{period}]")],
+            &format!("1.0 MiB of device memory on {rises} of 40 repeats"),
+        );
     }
-    outcome.prints("13 leaking, 1 inconclusive, 17 clean, 1 with no GPU call, 1 not checked");
+    outcome.prints("14 leaking, 1 inconclusive, 17 clean, 1 with no GPU call, 1 not checked");
     outcome.prints("test_keeps_ever_more_rarely: inconclusive: ");
     outcome.prints("test_cannot_be_repeated: not checked, since a repeat did not pass: assert 2");
 }
@@ -100,7 +103,7 @@ fn only_tests_that_keep_more_each_time_fail_and_nothing_is_left_or_said_twice() 
         only_leaks_fail(&outcome);
         outcome.prints("weights were made 1 times").prints("kept.append(Tensor(MIB)) # tensor");
         assert_eq!(outcome.stdout.matches("printed once").count(), 1);
-        assert_eq!(lab.read("results.xml").matches("<testcase ").count(), 34);
+        assert_eq!(lab.read("results.xml").matches("<testcase ").count(), 35);
         assert_eq!(outcome.stderr, "");
         let names = lab.path("").read_dir().unwrap().map(|entry| entry.unwrap().file_name());
         names.for_each(|name| assert_lacks(name.to_str().unwrap(), "gputrack."));
@@ -117,7 +120,7 @@ fn xdists_workers_are_measured_too() {
 fn without_the_flag_each_test_runs_once_and_passes() {
     let Some((_lab, run)) = with_tensors("pytest", "pytest", TENSORS) else { return };
     let outcome = run.arg("--strict-markers").native();
-    assert_lacks(&outcome.exits(0).prints("34 passed").stdout, "gputrack:");
+    assert_lacks(&outcome.exits(0).prints("35 passed").stdout, "gputrack:");
 }
 
 #[test]

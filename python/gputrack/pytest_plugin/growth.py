@@ -57,10 +57,12 @@ class Trend:
         return sum(self._intervals) / len(self._intervals)
 
     def is_rising(self, patience: int) -> bool:
-        """Whether it has been quiet for less than so many of its longest intervals."""
-        return bool(self.rises) and (
-            self.repeats - 1 - self.rises[-1] < patience * max(self._intervals)
-        )
+        """Whether it has been quiet for less than so many of its longest intervals.
+
+        One rise may be the first of a period that began with the warm-up.
+        """
+        quiet = patience + WARMUPS if len(self.rises) == 1 else patience * max(self._intervals)
+        return bool(self.rises) and self.repeats - 1 - self.rises[-1] < quiet
 
     def is_sure(self) -> bool:
         earlier = sum(at < self.repeats // 2 for at in self.rises)

@@ -84,7 +84,7 @@ def test_leak_among_more_that_is_freed():
     kept.append(tensors[0])
 
 
-@pytest.mark.parametrize("period", [2, 3])
+@pytest.mark.parametrize("period", [2, 3, 4])
 def test_leak_now_and_then(period):
     counts[period] += 1
     tensor = Tensor(MIB)  # now_and_then
