@@ -58,7 +58,8 @@ const DEVICE: &[&str] = &[
     "zePhysicalMemCreate",
     "zeVirtualMemMap",
 ];
-const PINNED: &[&str] = &["cudaHostAlloc", "cudaHostRegister", "hipHostMalloc"];
+const PINNED: &[&str] =
+    &["cudaHostAlloc", "cudaHostRegister", "cudaMallocHost", "cuMemHostAlloc", "hipHostMalloc"];
 /// SYCL's layers, which lie between a pool and the API.
 const RELAYS: [Files; 3] = [Libraries("libsycl"), Libraries("libur_"), Library("libumf")];
 const ONE_FOR_EACH_SIZE: &str = "The pool keeps each freed block for a later one of its size, once its \
@@ -66,6 +67,7 @@ const ONE_FOR_EACH_SIZE: &str = "The pool keeps each freed block for a later one
 const TURN_IT_OFF: &str =
     "Run again with `gputrack run --no-pools`: what the program keeps then shows, with its line";
 
+/// A framework's pinned pool follows its pool for the device.
 pub const POOLS: &[KnownPool] = &[
     KnownPool {
         name: "PyTorch's pool",
@@ -123,66 +125,78 @@ pub const POOLS: &[KnownPool] = &[
         cures: &[],
         link: "https://docs.cupy.dev/en/stable/user_guide/memory.html",
     },
-    KnownPool {
-        name: "JAX's pool",
-        blocks: Blocks { api: "jax.Array", library: "JAX pool", noun: "array" },
-        apis: DEVICE,
-        files: &[Library("xla_cuda_plugin"), Library("xla_rocm_plugin")],
-        switch: Some(("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")),
-        advice: "The pool keeps freed blocks that later arrays don't fit. Pad them to a few sizes",
-        cures: &[],
-        link: "https://docs.jax.dev/en/latest/gpu_memory_allocation.html",
-    },
-    KnownPool {
-        name: "TensorFlow's pool",
-        blocks: Blocks { api: "tf.Tensor", library: "TensorFlow pool", noun: "tensor" },
-        apis: DEVICE,
-        files: &[
-            Library("libtensorflow"),
-            Library("libtensorflow_cc"),
-            Library("libtensorflow_framework"),
-            Library("_pywrap_tensorflow_internal"),
-        ],
-        switch: Some(("TF_GPU_ALLOCATOR", "cuda_malloc")),
-        advice: "The pool keeps freed blocks that later tensors don't fit. Pad them to a few sizes",
-        cures: &[],
-        link: "https://www.tensorflow.org/guide/gpu#limiting_gpu_memory_growth",
-    },
-    KnownPool {
-        name: "ONNX Runtime's pool",
-        blocks: Blocks {
-            api: "onnxruntime.OrtValue",
-            library: "ONNX Runtime pool",
-            noun: "tensor",
-        },
-        apis: DEVICE,
-        files: &[
-            Library("libonnxruntime_providers_cuda"),
-            Library("libonnxruntime_providers_tensorrt"),
-            Library("libonnxruntime_providers_rocm"),
-            Library("libonnxruntime_providers_migraphx"),
-        ],
-        switch: None,
-        advice: "The pool keeps freed blocks that later tensors don't fit. Pad inputs to a few sizes",
-        cures: &[Cure {
-            apis: &["cu", "hip"],
-            empties: true,
-            text: "give runs the option memory.enable_memory_arena_shrinkage",
-        }],
-        link: "https://onnxruntime.ai/docs/get-started/with-c.html",
-    },
-    KnownPool {
-        name: "RMM's pool",
-        blocks: Blocks { api: "rmm.DeviceBuffer", library: "RMM pool", noun: "buffer" },
-        apis: DEVICE,
-        files: &[Library("librmm"), Package("rmm")],
-        switch: None,
-        advice: "The pool keeps freed blocks that later buffers don't fit. Give it a larger initial \
-                 size, or use CudaAsyncMemoryResource",
-        cures: &[],
-        link: "https://docs.rapids.ai/api/rmm/stable/",
-    },
+    JAX,
+    JAX.for_pinned("JAX's pinned pool", "JAX pinned pool", "pinned array"),
+    TENSORFLOW,
+    TENSORFLOW.for_pinned("TensorFlow's pinned pool", "TensorFlow pinned pool", "pinned tensor"),
+    ONNX_RUNTIME,
+    ONNX_RUNTIME.for_pinned(
+        "ONNX Runtime's pinned pool",
+        "ONNX Runtime pinned pool",
+        "pinned tensor",
+    ),
+    RMM,
+    RMM.for_pinned("RMM's pinned pool", "RMM pinned pool", "pinned buffer"),
 ];
+
+const JAX: KnownPool = KnownPool {
+    name: "JAX's pool",
+    blocks: Blocks { api: "jax.Array", library: "JAX pool", noun: "array" },
+    apis: DEVICE,
+    files: &[Library("xla_cuda_plugin"), Library("xla_rocm_plugin")],
+    switch: Some(("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")),
+    advice: "The pool keeps freed blocks that later arrays don't fit. Pad them to a few sizes",
+    cures: &[],
+    link: "https://docs.jax.dev/en/latest/gpu_memory_allocation.html",
+};
+
+const TENSORFLOW: KnownPool = KnownPool {
+    name: "TensorFlow's pool",
+    blocks: Blocks { api: "tf.Tensor", library: "TensorFlow pool", noun: "tensor" },
+    apis: DEVICE,
+    files: &[
+        Library("libtensorflow"),
+        Library("libtensorflow_cc"),
+        Library("libtensorflow_framework"),
+        Library("_pywrap_tensorflow_internal"),
+    ],
+    switch: Some(("TF_GPU_ALLOCATOR", "cuda_malloc")),
+    advice: "The pool keeps freed blocks that later tensors don't fit. Pad them to a few sizes",
+    cures: &[],
+    link: "https://www.tensorflow.org/guide/gpu#limiting_gpu_memory_growth",
+};
+
+const ONNX_RUNTIME: KnownPool = KnownPool {
+    name: "ONNX Runtime's pool",
+    blocks: Blocks { api: "onnxruntime.OrtValue", library: "ONNX Runtime pool", noun: "tensor" },
+    apis: DEVICE,
+    files: &[
+        Library("libonnxruntime_providers_cuda"),
+        Library("libonnxruntime_providers_tensorrt"),
+        Library("libonnxruntime_providers_rocm"),
+        Library("libonnxruntime_providers_migraphx"),
+    ],
+    switch: None,
+    advice: "The pool keeps freed blocks that later tensors don't fit. Pad inputs to a few sizes",
+    cures: &[Cure {
+        apis: &["cu", "hip"],
+        empties: true,
+        text: "give runs the option memory.enable_memory_arena_shrinkage",
+    }],
+    link: "https://onnxruntime.ai/docs/get-started/with-c.html",
+};
+
+const RMM: KnownPool = KnownPool {
+    name: "RMM's pool",
+    blocks: Blocks { api: "rmm.DeviceBuffer", library: "RMM pool", noun: "buffer" },
+    apis: DEVICE,
+    files: &[Library("librmm"), Package("rmm")],
+    switch: None,
+    advice: "The pool keeps freed blocks that later buffers don't fit. Give it a larger initial \
+                 size, or use CudaAsyncMemoryResource",
+    cures: &[],
+    link: "https://docs.rapids.ai/api/rmm/stable/",
+};
 
 /// What bounds a pool below the size of its device.
 pub const LIMITS: [(&str, &str); 3] = [
@@ -205,7 +219,8 @@ pub const RUN_COMPILED_PROGRAMS: [&str; 3] =
     ["JAX's pool", "TensorFlow's pool", "ONNX Runtime's pool"];
 
 /// The pools whose code also allocates for the program with no pool in between.
-pub const CAN_BE_BYPASSED: [&str; 2] = ["ONNX Runtime's pool", "RMM's pool"];
+pub const CAN_BE_BYPASSED: [&str; 4] =
+    ["ONNX Runtime's pool", "ONNX Runtime's pinned pool", "RMM's pool", "RMM's pinned pool"];
 
 /// The API whose objects a pool's own code makes for its blocks, and that pool's name.
 const MADE_FOR_BLOCKS: [(&str, &str); 1] = [("cuEventCreate", "JAX's pool")];
@@ -231,6 +246,18 @@ pub fn is_pool_switch(name: &str) -> bool {
 }
 
 impl KnownPool {
+    /// The same code, where it is given pinned memory.
+    const fn for_pinned(
+        self,
+        name: &'static str,
+        library: &'static str,
+        noun: &'static str,
+    ) -> Self {
+        let blocks = Blocks { library, noun, ..self.blocks };
+        let advice = "The pool keeps freed blocks that later ones don't fit. Copy in fewer sizes";
+        Self { name, blocks, apis: PINNED, switch: None, advice, cures: &[], ..self }
+    }
+
     /// The pool whose blocks are reported under this library's name.
     pub fn with_blocks(library: &str) -> Option<(&'static Self, &'static Blocks)> {
         POOLS.iter().map(|pool| (pool, &pool.blocks)).find(|it| it.1.library == library)

@@ -58,6 +58,16 @@ impl Framework {
             }
         }
     }
+
+    fn tells_the_pinned_leak(&self, framework: &str) {
+        let (outcome, report) = self.run("", SCRIPT, &format!("{framework}_pinned 1 keep"));
+        outcome.says(": 1 leak").says("made at frameworks.py:");
+        let facts = ["resource", "owner"].map(|field| &report["findings"][0][field]);
+        assert_eq!(json!(facts), json!(["pinned", "application"]));
+        let in_use = pool(&report, "resource", "pinned")["in_use"].as_u64().unwrap();
+        assert!((198..=250).contains(&(in_use / MIB)), "{}", outcome.stderr);
+        self.run("", SCRIPT, &format!("{framework}_pinned 1 drop")).0.says("nothing grows");
+    }
 }
 
 fn pool<'a>(report: &'a Value, field: &str, value: impl Into<Value> + Copy) -> &'a Value {
@@ -79,6 +89,7 @@ fn tensorflows_tensors_grow_at_their_line_whichever_thread_makes_them() {
     let Some(tensorflow) = Framework::new("tensorflow", "") else { return };
     tensorflow.tells_the_leak("tensorflow", 4, "tf.Tensor");
     tensorflow.tells_the_leak("tensorflow_function", 1, "tf.Tensor");
+    tensorflow.tells_the_pinned_leak("tensorflow");
 }
 
 #[test]
@@ -87,6 +98,7 @@ fn onnx_runtimes_tensors_grow_at_their_line() {
     for threads in [1, 4] {
         runtime.tells_the_leak("onnx_runtime", threads, "onnxruntime.OrtValue");
     }
+    runtime.tells_the_pinned_leak("onnx_runtime");
 }
 
 #[test]
@@ -97,6 +109,13 @@ fn rmms_buffers_grow_at_their_line() {
         for threads in [1, 4] {
             rmm.tells_the_leak("rmm", threads, "rmm.DeviceBuffer");
         }
+        rmm.tells_the_pinned_leak("rmm");
+        // The older arena's constructor is not exported.
+        let arena = install.contains("26.").then_some("rmm_arena");
+        for job in ["rmm_fixed_size", "rmm_binning"].into_iter().chain(arena) {
+            let outcome = rmm.start("--check", SCRIPT, &format!("{job} 1 drop")).native();
+            outcome.exits(2).says("not seen inside RMM's arena, binning");
+        }
     }
 }
 
@@ -105,6 +124,7 @@ fn jaxs_arrays_grow_at_their_line_and_are_counted_under_asynchronous_dispatch() 
     for install in ["jax-0.10.2", "jax-0.12.1"] {
         let Some(jax) = Framework::new(install, "") else { return };
         jax.tells_the_leak("jax", 4, "jax.Array");
+        jax.tells_the_pinned_leak("jax");
         for variant in ["keep", "drop"] {
             let launcher = "env PJRT_GPU_ENABLE_ASYNC_DISPATCH=1";
             let (outcome, report) = jax.run(launcher, SCRIPT, &format!("jax 1 {variant}"));

@@ -135,6 +135,12 @@ extern "C" fn freeing_block(frame: &mut Frame) -> bool {
 fn changed(frame: &Frame, id: usize, memory: BaseMemory, sign: isize) {
     let block = Block { pool: POOL, id, address: memory.ptr, size: sign * memory.size };
     if block.size != 0 {
-        guarded(|| segments::changed(block, |_| Some(memory.device_id), frame.caller()));
+        guarded(|| {
+            segments::changed(
+                block,
+                |_| Some(segments::Place::Device(memory.device_id)),
+                frame.caller(),
+            )
+        });
     }
 }

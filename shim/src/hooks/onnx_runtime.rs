@@ -14,6 +14,7 @@ use gputrack_apis::pools::{POOLS, place_of};
 use gputrack_report::Warning;
 
 const POOL: usize = place_of("ONNX Runtime's pool");
+const PINNED: usize = place_of("ONNX Runtime's pinned pool");
 
 const RUNTIMES: [Files; 2] = [Library("libonnxruntime"), Library("onnxruntime_pybind11_state")];
 const ARENA: &str = "N11onnxruntime8BFCArenaE";
@@ -105,11 +106,12 @@ extern "C" fn allocated(frame: &mut Frame) {
 
 extern "C" fn freeing(frame: &mut Frame) -> bool {
     let block = frame.args[1];
-    guarded(|| changed(frame, block, -(pools::size_of(POOL, block)? as isize)));
+    let size = || pools::size_of(POOL, block).or_else(|| pools::size_of(PINNED, block));
+    guarded(|| changed(frame, block, -(size()? as isize)));
     false
 }
 
 fn changed(frame: &Frame, address: usize, size: isize) -> Option<()> {
     let block = segments::Block { pool: POOL, id: address, address, size };
-    segments::changed(block, |device| device, frame.caller())
+    segments::changed(block, |place| place, frame.caller())
 }

@@ -5,10 +5,12 @@ use super::unknown_pool;
 use crate::arch::Frame;
 use crate::bind::{Route, Router};
 use crate::elf::Dynamic;
+use crate::notes;
 use crate::record::pools::segments::{self, Block};
-use crate::sys::guarded;
+use crate::sys::{guarded, on_side_stack};
 use gputrack_apis::pools::{POOLS, place_of};
 use gputrack_report::Warning;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const POOL: usize = place_of("RMM's pool");
 
@@ -19,7 +21,7 @@ pub fn router(dynamic: &Dynamic) -> Option<Router> {
     let path = dynamic.map.name().to_string_lossy();
     POOLS[POOL].is_in(&path).then_some(())?;
     let names = dynamic.symbols().filter_map(|symbol| symbol.name().to_str().ok());
-    if names.filter_map(route).count() >= 2 {
+    if names.filter_map(of_pool).count() >= 2 {
         segments::start_following_calls();
         return Some(route);
     }
@@ -30,6 +32,27 @@ pub fn router(dynamic: &Dynamic) -> Option<Router> {
 }
 
 fn route(name: &str) -> Option<Route> {
+    let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    let is_unseen = name.starts_with("_ZN3rmm")
+        && has(&["fixed_size_memory_resource", "arena_memory_resource"])
+        && has(&["11do_allocateE", "19allocate_from_blockE", "arena_memory_resource_implC"]);
+    is_unseen.then_some(Route::Surround(using_another, None)).or_else(|| of_pool(name))
+}
+
+/// A binning resource is made of fixed-size ones. Those are often on top of the pool, whose blocks
+/// theirs would be counted with.
+extern "C" fn using_another(_: &mut Frame) -> bool {
+    static IS_SAID: AtomicBool = AtomicBool::new(false);
+    let message = "buffers are not seen inside RMM's arena, binning and fixed-size resources, only \
+                   the large pieces that those take; use PoolMemoryResource to see them";
+    if !IS_SAID.load(Relaxed) {
+        let said = guarded(|| on_side_stack(|| notes::add(Warning::UNKNOWN_POOL, message)));
+        IS_SAID.store(said.is_some(), Relaxed);
+    }
+    false
+}
+
+fn of_pool(name: &str) -> Option<Route> {
     let (_, rest) = name.strip_prefix("_ZN3rmm")?.split_once("pool_memory_resource")?;
     let before = match rest {
         "_impl19allocate_from_blockERKNS1_5blockEm"
@@ -63,5 +86,5 @@ extern "C" fn freeing<const THIS: usize>(frame: &mut Frame) -> bool {
 fn changed(frame: &Frame, address: usize, size: usize, sign: isize) {
     let size = sign * (size.wrapping_add(255) & !255) as isize;
     let block = Block { pool: POOL, id: address, address, size };
-    guarded(|| segments::changed(block, |device| device, frame.caller()));
+    guarded(|| segments::changed(block, |place| place, frame.caller()));
 }

@@ -9,6 +9,7 @@ use crate::sys::guarded;
 use gputrack_apis::pools::{POOLS, place_of};
 
 const POOL: usize = place_of("TensorFlow's pool");
+const BOTH: [usize; 2] = [POOL, place_of("TensorFlow's pinned pool")];
 
 pub fn router(dynamic: &Dynamic) -> Option<Router> {
     POOLS[POOL].is_in(&dynamic.map.name().to_string_lossy()).then_some(())?;
@@ -17,11 +18,13 @@ pub fn router(dynamic: &Dynamic) -> Option<Router> {
 }
 
 extern "C" fn executing(frame: &mut Frame) -> bool {
-    guarded(|| callers::begin(POOL, frame.caller())).map(|path| frame.stash(path)).is_some()
+    guarded(|| callers::begin(&BOTH, frame.caller())).map(|path| frame.stash(path)).is_some()
 }
 
 extern "C" fn executed(frame: &mut Frame) {
     // SAFETY: `executing` has left it there.
     let path = unsafe { *frame.stashed() };
-    guarded(|| callers::end(POOL, path, frame.caller()));
+    for pool in BOTH {
+        guarded(|| callers::end(pool, path, frame.caller()));
+    }
 }

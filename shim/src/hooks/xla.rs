@@ -8,7 +8,7 @@ use crate::bind::Route;
 use crate::bind::tables::{self, TableSlot};
 use crate::elf::{Dynamic, Segments};
 use crate::record::live_sets::failures;
-use crate::record::pools::segments::{self, Block};
+use crate::record::pools::segments::{self, Block, Place};
 use crate::sys::{guarded, keeping_errno};
 use gputrack_apis::files::Files;
 use gputrack_apis::handles::objects::memory::Memory;
@@ -113,7 +113,10 @@ fn failed(pool: usize, frame: &Frame) -> Option<()> {
     // SAFETY: the attributes are passed by reference, and begin with `retry_on_failure`.
     let is_probe = unsafe { *(attributes as *const u8) } == 0;
     (!is_probe).then_some(())?;
-    guarded(|| failures::of_pool(pool, device_of(allocator, methods)?, size as u64, frame.caller()))
+    guarded(|| {
+        let Place::Device(device) = place_of_blocks(allocator, methods)? else { return None };
+        failures::of_pool(pool, device, size as u64, frame.caller())
+    })
 }
 
 extern "C" fn deallocating<const POOL: usize>(frame: &mut Frame) -> bool {
@@ -126,15 +129,18 @@ fn changed(pool: usize, frame: &Frame, address: usize, sign: isize) -> Option<()
     // SAFETY: the block is this allocator's and in use, and the thread does not hold its lock.
     let size = keeping_errno(|| unsafe { (methods.allocated_size)(allocator, address) });
     let block = Block { pool, id: address, address, size: sign * size as isize };
-    guarded(|| segments::changed(block, |_| device_of(allocator, methods), frame.caller()))
+    guarded(|| segments::changed(block, |_| place_of_blocks(allocator, methods), frame.caller()))
 }
 
 /// The names are like `GPU_0_bfc`, `GPU_collectivememory_0_bfc` and `xla_gpu_host_bfc`.
-fn device_of(allocator: usize, methods: &Methods) -> Option<u32> {
+fn place_of_blocks(allocator: usize, methods: &Methods) -> Option<Place> {
     // SAFETY: the allocator is alive, since one of its methods is being called.
     let string = unsafe { (methods.name)(allocator) };
     let name = text_of(&string, methods.is_libcxx)?;
-    (!name.contains("host")).then(|| name.split('_').find_map(|word| word.parse().ok()))?
+    match name.contains("host") {
+        true => name.contains("gpu_host").then_some(Place::Pinned),
+        false => name.split('_').find_map(|word| word.parse().ok()).map(Place::Device),
+    }
 }
 
 /// A short text is in the object itself. A longer one stays on the heap, since it is not known whose

@@ -36,9 +36,11 @@ impl Callers {
 }
 
 /// Gives the path for [`end`].
-pub fn begin(pool: usize, caller: Registers) -> Option<u32> {
+pub fn begin(pools: &[usize], caller: Registers) -> Option<u32> {
     let path = python::calling_line(caller.ip)?.path;
-    BLOCKS[pool].lock()?.callers.paths.push(path);
+    for &pool in pools {
+        BLOCKS[pool].lock()?.callers.paths.push(path);
+    }
     Some(path)
 }
 

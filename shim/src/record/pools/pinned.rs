@@ -1,7 +1,7 @@
 //! A pinned pool rounds each block up to a power of two. The block counts at that size, and what was not
 //! asked for is added up too.
 
-use super::segments::{self, Block};
+use super::segments::{self, Block, Place};
 use crate::arch::Registers;
 use crate::record::timeline;
 use crate::sys::{Lock, PerProcess};
@@ -24,14 +24,22 @@ pub fn taken(
     let size = segments::size_at(address).unwrap_or(rounded).clamp(asked, rounded);
     let rounding = (size - asked) as u64;
     PINNED.lock()?.insert(!id, (size, rounding));
-    segments::changed(Block { pool, id, address, size: size as isize }, |_| Some(0), caller);
+    segments::changed(
+        Block { pool, id, address, size: size as isize },
+        |_| Some(Place::Pinned),
+        caller,
+    );
     timeline::of_pool(pool, 0).rounding.fetch_add(rounding, Relaxed);
     Some(())
 }
 
 pub fn freed(pool: usize, id: usize, caller: Registers) -> Option<()> {
     let (size, rounding) = PINNED.lock()?.remove(&!id)?;
-    segments::changed(Block { pool, id, address: 0, size: -(size as isize) }, |_| Some(0), caller);
+    segments::changed(
+        Block { pool, id, address: 0, size: -(size as isize) },
+        |_| Some(Place::Pinned),
+        caller,
+    );
     timeline::of_pool(pool, 0).rounding.fetch_sub(rounding, Relaxed);
     Some(())
 }

@@ -8,14 +8,16 @@ use crate::arch::Registers;
 use crate::record::{Allocation, timeline};
 use crate::sys::{Lock, PerProcess};
 use gputrack_apis::handles::objects::memory::Memory;
+use gputrack_apis::pools::POOLS;
 use gputrack_ledger::SiteId;
+use gputrack_report::Resource;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 struct Segment {
     size: usize,
-    /// None if it is on the host.
+    /// None if it is on the host, and no pinned pool counts it.
     device: Option<u32>,
     pool: Option<usize>,
     is_from_capture: bool,
@@ -101,7 +103,9 @@ pub struct Gaps {
 pub fn gaps(device: u32, mut blocks: Vec<(usize, Allocation)>) -> Option<Gaps> {
     blocks.sort_unstable_by_key(|block| block.0);
     let mut gaps = Gaps::default();
-    for (start, segment) in SEGMENTS.lock()?.all.iter().filter(|it| it.1.device == Some(device)) {
+    let is_on_device =
+        |(_, it): &(&usize, &Segment)| it.device == Some(device) && !it.pool.is_some_and(is_pinned);
+    for (start, segment) in SEGMENTS.lock()?.all.iter().filter(is_on_device) {
         let (start, end) = (!start, !start + segment.size);
         let [first, last] = [start, end].map(|at| blocks.partition_point(|block| block.0 < at));
         let inside = &blocks[first..last];
@@ -129,23 +133,55 @@ pub struct Block {
     pub size: isize,
 }
 
-/// `device` is shown the one that the GPU call had, and gives none for a block that is not to be
+/// What kind of memory a block is.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Device(u32),
+    /// It counts for the framework's pinned pool.
+    Pinned,
+}
+
+/// The pool that counts a block of this one's code, and the device's number in it.
+fn counting(pool: usize, place: Place) -> (usize, u32) {
+    match place {
+        Place::Device(device) => (pool, device),
+        Place::Pinned => (pool + usize::from(!is_pinned(pool)), 0),
+    }
+}
+
+fn is_pinned(pool: usize) -> bool {
+    POOLS[pool].resource() == Resource::Pinned
+}
+
+/// `place` is shown what the GPU call made, if one did, and gives none for a block that is not to be
 /// counted. It is asked once for each segment.
 pub fn changed(
     block: Block,
-    device: impl FnOnce(Option<u32>) -> Option<u32>,
+    place: impl FnOnce(Option<Place>) -> Option<Place>,
     caller: Registers,
 ) -> Option<()> {
     let Block { pool, id, address, size } = block;
     let mut segments = SEGMENTS.lock()?;
     let below = segments.all.range_mut(!address..).next();
-    let (device, added) = match below.filter(|(start, it)| address - !**start < it.size) {
-        Some((_, Segment { pool: Some(_), device, .. })) => ((*device)?, 0),
-        Some((_, segment)) => {
-            (segment.pool, segment.device) = (Some(pool), device(segment.device));
-            (segment.device?, segment.size)
+    let ((pool, device), added) = match below.filter(|(start, it)| address - !**start < it.size) {
+        Some((_, &mut Segment { pool: Some(first), device, .. })) => {
+            let is_pinned = is_pinned(first);
+            (
+                counting(
+                    pool,
+                    device.map(|it| if is_pinned { Place::Pinned } else { Place::Device(it) })?,
+                ),
+                0,
+            )
         }
-        None => (device(None)?, 0),
+        Some((_, segment)) => {
+            let place = place(Some(segment.device.map_or(Place::Pinned, Place::Device)));
+            let counted = place.map(|place| counting(pool, place));
+            (segment.pool, segment.device) =
+                (Some(counted.map_or(pool, |it| it.0)), counted.map(|it| it.1));
+            (counted?, segment.size)
+        }
+        None => (counting(pool, place(None)?), 0),
     };
     let totals = segments.totals.entry((pool, device)).or_default();
     totals.in_segments += added as u64;
