@@ -35,6 +35,7 @@ pub fn copy(report: &Report, arguments: Arguments, redactor: &mut Redactor) -> R
         // These are of the user's own memory, and no vendor's concern.
         peaks: Vec::new(),
         out_of_memory: Vec::new(),
+        ranks: Vec::new(),
     }
 }
 

@@ -65,10 +65,12 @@ pub fn was_a_report(error: &Unreadable) -> bool {
 pub fn candidates(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
     let mut paths = BTreeSet::new();
     for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
+        let entry = entry?;
+        let path = entry.path();
         // A dangling link stays in: it may be another node's ledger. A pipe would block.
         if path.extension().is_some_and(|extension| extension == JSON || extension == LEDGER)
-            && path.metadata().map_or(true, |found| found.is_file())
+            && (entry.file_type().is_ok_and(|it| it.is_file())
+                || path.metadata().map_or(true, |found| found.is_file()))
         {
             paths.insert(path);
         }

@@ -72,7 +72,10 @@ fn validate(report: &Report) -> Result<(), Cause> {
         return damaged("it lists no process");
     }
     let mut named = (report.pools.iter().map(|pool| pool.process))
-        .chain(report.breakdown.iter().map(|breakdown| breakdown.process));
+        .chain(report.breakdown.iter().map(|breakdown| breakdown.process))
+        .chain(report.peaks.iter().map(|peak| peak.process))
+        .chain(report.out_of_memory.iter().map(|failure| failure.memory.process))
+        .chain(report.ranks.iter().map(|rank| Some(rank.process)));
     if named.any(|process| process >= Some(report.processes.len())) {
         return damaged("it names a process that is not listed");
     }

@@ -63,7 +63,7 @@ fn leave_out_earlier(mut report: Report, seconds: f64, path: &Path) -> Result<Re
     report.out_of_memory.retain(|failure| failure.memory.at >= start);
     report.warnings.retain(|warning| warning.code != Warning::OUTSIDE_GROWTH);
     report.warnings.push(Warning::new(Warning::WHOLE_RUN, NO_LEDGER));
-    (report.pools, report.breakdown) = (Vec::new(), None);
+    (report.pools, report.ranks, report.breakdown) = (Vec::new(), Vec::new(), None);
     report.derive();
     Ok(report)
 }

@@ -5,7 +5,7 @@ use crate::output;
 use gputrack_report::text::{overview, phrases};
 use gputrack_report::{
     Api, Breakdown, Finding, FindingKey, Library, LiveSet, OutOfMemory, Platform, Pool, Process,
-    Report, SCHEMA, Warning, numbers,
+    Rank, Report, SCHEMA, Warning, numbers,
 };
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,7 +31,10 @@ pub struct Merger {
     /// A stored report can have several findings of the heap, so each key comes with its number.
     findings: BTreeMap<(FindingKey, usize), Finding>,
     pools: Vec<Pool>,
+    ranks: Vec<Rank>,
+    /// The highest, largest first, and the others without their contents.
     peaks: Vec<LiveSet>,
+    bare_peaks: Vec<LiveSet>,
     out_of_memory: Vec<OutOfMemory>,
     /// That of the process whose memory rose most.
     breakdown: Option<Breakdown>,
@@ -72,6 +75,9 @@ impl Merger {
 
     fn fold(&mut self, report: Report) {
         let base = self.processes.len();
+        self.ranks.extend(
+            report.ranks().iter().map(|it| Rank { process: base + it.process, ..it.clone() }),
+        );
         self.last = self.last.or(report.last);
         self.processes.extend(report.processes);
         let added = base..self.processes.len();
@@ -99,7 +105,8 @@ impl Merger {
         self.peaks.extend(report.peaks.into_iter().map(placed));
         // Thousands of ranks have like peaks, so only the highest keep their contents.
         self.peaks.sort_by_key(|peak| std::cmp::Reverse(peak.bytes));
-        self.peaks.iter_mut().skip(WHOLE_PEAKS).for_each(|peak| peak.live = Vec::new());
+        let lower = self.peaks.drain(WHOLE_PEAKS.min(self.peaks.len())..);
+        self.bare_peaks.extend(lower.map(|peak| LiveSet { live: Vec::new(), ..peak }));
         let failures = report.out_of_memory.into_iter();
         self.out_of_memory
             .extend(failures.map(|it| OutOfMemory { memory: placed(it.memory), ..it }));
@@ -167,12 +174,14 @@ impl Merger {
                 .for_each(|at| *at = moved_to[*at]);
             finding.seen_in.sort_unstable();
         }
+        self.ranks.iter_mut().for_each(|rank| rank.process = moved_to[rank.process]);
+        self.ranks.sort_by_key(|rank| rank.process);
+        self.peaks.append(&mut self.bare_peaks);
         let others = self.pools.iter_mut().map(|pool| &mut pool.process);
         let others = others.chain(self.breakdown.iter_mut().map(|it| &mut it.process));
         let failures = self.out_of_memory.iter_mut().map(|it| &mut it.memory);
         let others = others.chain(self.peaks.iter_mut().chain(failures).map(|it| &mut it.process));
         others.flatten().for_each(|at| *at = moved_to[*at]);
-        self.out_of_memory.sort_by(|one, other| one.memory.at.total_cmp(&other.memory.at));
         let mut apis: Vec<Api> = self.apis.into_values().collect();
         apis.sort_by_key(|api| std::cmp::Reverse(api.calls));
         let mut report = Report {
@@ -187,9 +196,13 @@ impl Merger {
             last: self.last,
             pools: self.pools,
             peaks: self.peaks,
-            out_of_memory: self.out_of_memory,
+            out_of_memory: Vec::new(),
+            ranks: self.ranks,
             breakdown: self.breakdown,
         };
+        let date = |failure: &OutOfMemory| report.date_of(failure).unwrap_or(failure.memory.at);
+        self.out_of_memory.sort_by(|one, other| date(one).total_cmp(&date(other)));
+        report.out_of_memory = self.out_of_memory;
         report.derive();
         report
     }

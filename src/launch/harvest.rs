@@ -41,9 +41,10 @@ impl Run {
         let announced = Vec::from_iter(self.spare.iter().flat_map(|it| it.take_announcements()));
         let left = self.spare.iter().flat_map(|spare| spare.empty_into(&self.folder, keep_ledgers));
         left.for_each(|file| merger.add_damaged(&file));
-        let stems = folder::stems(&self.folder)
+        let mut stems = folder::stems(&self.folder)
             .inspect_err(|error| output::note(&format!("{}: {error}", self.folder.display())))
             .ok()?;
+        keep_own_nodes(&mut stems, &announced);
         for stem in vanished(announced, stems.difference(&self.earlier)) {
             // The empty ledger tells whoever reads the folder later that a process is missing.
             let made = files::create_new(&self.folder, &stem, folder::LEDGER);
@@ -108,6 +109,18 @@ impl Run {
         let name = stem.file_name().unwrap_or_default().to_string_lossy();
         platform::rank(|name| env::var(name).ok()).is_some()
             && !files::names_host(&name, &crate::host::name())
+    }
+}
+
+/// Every rank of a job may have a `run` of its own, and they must not all read each other's reports.
+/// Rank 0 may be a batch script, which starts processes on other nodes.
+fn keep_own_nodes(stems: &mut BTreeSet<PathBuf>, announced: &[String]) {
+    if platform::rank(|name| env::var(name).ok()).is_some_and(|rank| rank > 0) {
+        let host = crate::host::name();
+        stems.retain(|stem| {
+            let name = stem.file_name().unwrap_or_default().to_string_lossy();
+            files::names_host(&name, &host) || announced.iter().any(|own| name.starts_with(own))
+        });
     }
 }
 

@@ -4,7 +4,7 @@ use super::draft::Draft;
 use super::{command_line, cycle};
 use gputrack_report::text::live_sets::{self, Paragraph};
 use gputrack_report::text::overview::{self, Problem};
-use gputrack_report::text::{frames, phrases};
+use gputrack_report::text::{frames, phrases, ranks};
 use gputrack_report::{Finding, Process, Report, Verdict, names, numbers, text};
 use std::collections::BTreeSet;
 
@@ -18,6 +18,9 @@ pub fn report(report: &Report) -> String {
         draft.list(&sentences);
     }
     breakdown(&mut draft, report);
+    let ranks::Table { rows, remarks } = ranks::table(report, usize::MAX);
+    draft.table(ranks::TITLES, rows.into_iter().map(|row| row.cells));
+    remarks.iter().for_each(|(label, line)| draft.notice(&format!("{label}:"), line));
     for each in overview::problems(report) {
         problem(&mut draft, report, &each);
 

@@ -11,8 +11,8 @@ const TORCH: &str = "pools/real_torch.py";
 const CUPY: &str = "pools/real_cupy.py";
 
 pub struct Framework {
-    lab: Lab,
-    python: PathBuf,
+    pub lab: Lab,
+    pub python: PathBuf,
 }
 
 impl Framework {

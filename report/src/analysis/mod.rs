@@ -146,6 +146,7 @@ fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>, cache: &FileCa
         pools,
         peaks: if period.is_none() { live_sets.peaks() } else { Vec::new() },
         out_of_memory: live_sets.failures(ended),
+        ranks: Vec::new(),
         warnings,
     };
     report.derive();

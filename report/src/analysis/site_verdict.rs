@@ -27,10 +27,15 @@ pub struct SiteVerdict {
     pub may_be_lost: bool,
 }
 
-/// A site's figures at the end of the run.
-pub fn closed(facts: &Facts, site: &Site) -> (Counters, Option<History>) {
-    let (mut counters, mut history) = (site.counters, facts.ledger.history_of(site));
-    counters.advance(history.as_mut(), calls_of(facts, site).max(counters.cycle).saturating_add(1));
+/// A site's figures at the end of the run. Most sites have no history, and one is too large to move.
+pub fn closed(facts: &Facts, site: &Site) -> (Counters, Option<Box<History>>) {
+    let mut history =
+        site.history.index().and_then(|_| facts.ledger.history_of(site).map(Box::new));
+    let mut counters = site.counters;
+    counters.advance(
+        history.as_deref_mut(),
+        calls_of(facts, site).max(counters.cycle).saturating_add(1),
+    );
     (counters, history)
 }
 
@@ -113,19 +118,20 @@ impl SiteVerdict {
     pub fn judge(facts: &Facts, id: SiteId, site: Site, bound: Bound) -> Option<Self> {
         let (counters, history) = closed(facts, &site);
         let mut evidence =
-            Evidence { bound, ..evidence(facts, &site, &counters, history.as_ref())? };
+            Evidence { bound, ..evidence(facts, &site, &counters, history.as_deref())? };
         // Modules are never searched for, and a warm-up that has stopped compiling is no doubt.
         evidence.is_unsearched &= !bound.is_for_new_code;
-        let last_peak = history.as_ref().map(History::last_peak).filter(|tick| tick.0 > 0);
+        let last_peak = history.as_deref().map(History::last_peak).filter(|tick| tick.0 > 0);
         let judgement = judge::judge(&evidence)?;
         Some(Self {
             id,
-            kept_blocks: blocks_in(judgement.kept, &counters, history.as_ref()),
+            kept_blocks: blocks_in(judgement.kept, &counters, history.as_deref()),
             record: Site { counters, ..site },
             judgement,
             calls: evidence.calls,
             last_peak: last_peak.unwrap_or(counters.last_birth),
             most_blocks: history
+                .as_ref()
                 .map_or(counters.blocks.into(), |history| history.cohorts.most_blocks),
             may_be_lost: judge::may_be_lost(&evidence),
         })

@@ -1,6 +1,6 @@
 //! The report of one process, or of many.
 
-use super::{Breakdown, Finding, LiveSet, OutOfMemory, Pool, Resource, Verdict};
+use super::{Breakdown, Finding, LiveSet, OutOfMemory, Pool, Rank, Resource, Verdict};
 use gputrack_apis::pools::KnownPool;
 use gputrack_ledger::{Process, Warning};
 use serde::{Deserialize, Serialize};
@@ -35,6 +35,9 @@ pub struct Report {
     /// Earliest first.
     #[serde(default)]
     pub out_of_memory: Vec<OutOfMemory>,
+    /// Only a report of many processes has them; see [`Report::ranks`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ranks: Vec<Rank>,
     pub warnings: Vec<Warning>,
 }
 

@@ -6,7 +6,7 @@ use crate::model::{Finding, Process, Report, Verdict};
 use crate::numbers::grouped;
 
 pub fn full(report: &Report, colour: bool) -> String {
-    let mut page = opening(report, colour, usize::MAX);
+    let mut page = opening(report, colour, usize::MAX, usize::MAX);
     for problem in overview::problems(report) {
         explained(&mut page, report, problem.cause, usize::MAX);
         growth(&mut page, problem.cause);

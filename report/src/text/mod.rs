@@ -14,6 +14,7 @@ pub mod live_sets;
 pub mod overview;
 mod page;
 pub mod phrases;
+pub mod ranks;
 mod regions;
 mod sentences;
 mod summary;

@@ -2,17 +2,18 @@
 
 use super::live_sets::{self, Paragraph};
 use super::overview::{self, Problem};
-use super::{Page, Style, breakdown, footer, frames, phrases, regions};
+use super::{Page, Style, breakdown, footer, frames, phrases, ranks, regions};
 use crate::model::{Finding, Kind, Report, Verdict};
 use crate::numbers;
 use std::collections::BTreeSet;
 
 const PROBLEMS_SHOWN: usize = 4;
 const ROWS_SHOWN: usize = 3;
+const RANKS_SHOWN: usize = 8;
 
 /// The summary that fits a screen. `report_path` is the JSON file, where there is one.
 pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> String {
-    let mut page = opening(report, colour, ROWS_SHOWN);
+    let mut page = opening(report, colour, ROWS_SHOWN, RANKS_SHOWN);
     let problems = overview::problems(report);
     for problem in problems.iter().take(PROBLEMS_SHOWN) {
         growth(&mut page, report, problem);
@@ -47,7 +48,12 @@ pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> Stri
     page.finish()
 }
 
-pub(super) fn opening(report: &Report, colour: bool, most_failures: usize) -> Page {
+pub(super) fn opening(
+    report: &Report,
+    colour: bool,
+    most_failures: usize,
+    most_ranks: usize,
+) -> Page {
     let mut page = Page::new(colour);
     let (style, answer) = overview::answer(report);
     page.put(Style::Plain, &format!("gputrack: {}: ", overview::watched(report)));
@@ -63,6 +69,15 @@ pub(super) fn opening(report: &Report, colour: bool, most_failures: usize) -> Pa
     for (label, line) in breakdown::breakdown_lines(report) {
         page.label(Style::Plain, label).line(Style::Plain, &line);
     }
+    page.gap();
+    let ranks::Table { rows, remarks } = ranks::table(report, most_ranks);
+    let styled = |row: ranks::Row| {
+        (if row.is_marked { Style::Strong } else { Style::Plain }, row.cells.into())
+    };
+    page.table(&ranks::TITLES, &Vec::from_iter(rows.into_iter().map(styled)));
+    remarks
+        .iter()
+        .for_each(|(label, line)| page.label(Style::Doubtful, label).line(Style::Plain, line));
     page.gap();
     page
 }

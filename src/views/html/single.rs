@@ -5,11 +5,12 @@ use super::{badge, entry, flame, page, stacks, timeline, warnings};
 use crate::views::command_line;
 use gputrack_report::text::live_sets::{self, Paragraph};
 use gputrack_report::text::overview::{self, Problem};
-use gputrack_report::text::{Style, phrases};
+use gputrack_report::text::{Style, phrases, ranks};
 use gputrack_report::{Finding, Report, Verdict, numbers, text};
 use maud::{Markup, html};
 
 const MOST_GRAPHS: usize = 4;
+const MOST_OPEN_ROWS: usize = 16;
 
 pub fn report(report: &Report) -> String {
     let others = overview::not_growing(report);
@@ -26,6 +27,7 @@ pub fn report(report: &Report) -> String {
             }
         }
         (timeline::breakdown(report))
+        (side_by_side(report))
         @for each in overview::problems(report) { (problem(report, &each)) }
         @for peak in peaks {
             section.card {
@@ -44,6 +46,24 @@ pub fn report(report: &Report) -> String {
         footer { "Recorded by gputrack " (report.gputrack) ". Sizes are requested bytes." }
     };
     page(&overview::watched(report), overview::answer(report), &body, has_graphs)
+}
+
+fn side_by_side(report: &Report) -> Markup {
+    let ranks::Table { rows, remarks } = ranks::table(report, usize::MAX);
+    html! {
+        @for (label, line) in remarks { p { (badge(Style::Doubtful, label)) " " (line) } }
+        @if !rows.is_empty() {
+            details open[rows.len() <= MOST_OPEN_ROWS] {
+                summary { "Each process and device" }
+                table {
+                    tr { @for title in ranks::TITLES { th { (title) } } }
+                    @for row in rows {
+                        tr { @for cell in row.cells { td { @if row.is_marked { b { (cell) } } @else { (cell) } } } }
+                    }
+                }
+            }
+        }
+    }
 }
 
 fn problem(report: &Report, problem: &Problem) -> Markup {
