@@ -54,7 +54,7 @@ pub use moment::*;
 pub use process::*;
 pub use python::{Origin, is_generated};
 pub use python_line::PythonLine;
-pub use read::{has_writer, is_ledger, parse};
+pub use read::{has_writer, is_ledger, parse, read};
 pub use records::*;
 pub use regions::*;
 pub use site::*;

@@ -136,7 +136,10 @@ impl<'a> Snapshot<'a> {
 
 impl Strings<'_> {
     fn bytes(&self, text: Text) -> Vec<u8> {
-        self.0.range(text.offset as usize, text.len as usize).collect()
+        let (first, count) = (text.offset as usize, text.len as usize);
+        self.0
+            .in_one_piece(first, count)
+            .map_or_else(|| self.0.range(first, count).collect(), Vec::from)
     }
 
     /// A name, path or message; none is longer than a path can be.

@@ -54,3 +54,16 @@ impl<'a, R: Pod> Records<'a, R> {
         (first..).take(count).map_while(|index| self.get(index))
     }
 }
+
+impl Records<'_, u8> {
+    /// The same bytes as `range` gives, if they all lie in one extent.
+    pub(crate) fn in_one_piece(&self, mut first: usize, count: usize) -> Option<&[u8]> {
+        for extent in self.extents.iter().filter(|_| self.stride == 1) {
+            match first.checked_sub(extent.len()) {
+                Some(later) => first = later,
+                None => return extent[first..].get(..count),
+            }
+        }
+        None
+    }
+}

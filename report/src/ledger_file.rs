@@ -7,13 +7,8 @@ use crate::{FileCache, analysis, text};
 use gputrack_ledger::Error;
 use gputrack_ledger::Snapshot;
 use gputrack_ledger::has_writer;
-use gputrack_ledger::parse;
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
-
-/// No release will write a ledger larger than this.
-const MAX_SIZE: u64 = 4 << 30;
 
 /// The one way from a ledger to its report, in the shim at exit and in the command otherwise.
 pub fn report(ledger: &Snapshot, ended: Ended) -> Report {
@@ -46,9 +41,8 @@ pub fn read_last(path: &Path, seconds: f64, cache: &FileCache) -> Result<Option<
 fn with_ledger<T>(path: &Path, work: impl FnOnce(Snapshot, Ended) -> T) -> Result<T, Error> {
     let file = File::open(path).map_err(Error::Io)?;
     let is_running = has_writer(&file);
-    let mut bytes = Vec::new();
-    file.take(MAX_SIZE).read_to_end(&mut bytes).map_err(Error::Io)?;
-    let ledger = parse(&bytes)?;
+    let mut buffer = Vec::new();
+    let ledger = gputrack_ledger::read(&file, &mut buffer)?;
     let ended = match (ledger.exited, is_running) {
         (true, _) => Ended::Exit,
         (false, true) => Ended::Running,

@@ -10,6 +10,9 @@ use gputrack_report::{Ended, Finding, Parts, Reading, Report, Resource, Stack, V
 pub const TITLES: [&str; 7] = ["PROCESS", "PROGRAM", "STATE", "HOST", "DEVICE", "GROWS", "FULL IN"];
 pub const MEMORIES: [&str; 2] = ["host", "device"];
 
+/// A pool that reserves fewer bytes gets no line.
+const LEAST_POOL: u64 = 1 << 20;
+
 pub type Lines = Vec<(Style, String)>;
 
 /// Something to know of one process: a leak, a failed allocation or a warning.
@@ -72,7 +75,11 @@ pub fn row(watched: &Watched) -> (Style, [String; TITLES.len()]) {
 fn growth(watched: &Watched) -> String {
     let report = &watched.report;
     let rate = |is_wanted: fn(&Finding) -> bool| -> f64 {
-        watched.growing().filter(|it| is_wanted(it)).map(|it| it.timing.present_per_hour()).sum()
+        watched
+            .growing()
+            .filter(|it| watched.is_running() && is_wanted(it))
+            .map(|it| it.timing.present_per_hour())
+            .sum()
     };
     // What GPU libraries map is mostly the address space of their device memory.
     let bytes = rate(|it| {
@@ -158,7 +165,7 @@ impl History {
 }
 
 pub fn pools(watched: &Watched) -> impl Iterator<Item = String> {
-    let used = watched.pools().filter(|(_, usage)| usage.reserved > 0);
+    let used = watched.pools().filter(|(_, usage)| usage.reserved >= LEAST_POOL);
     used.map(|(pool, usage)| text::pool_line(&gputrack_report::Pool { usage, ..pool.clone() }))
 }
 
