@@ -1,6 +1,6 @@
 //! What the gate has decided, for each of its formats to show. Its texts are not escaped yet.
 
-use gputrack_report::text::{Style, frames, phrases};
+use gputrack_report::text::{Style, explanation, frames, phrases};
 use gputrack_report::{Finding, FindingKey, Report, Stack, Warning};
 use std::iter;
 
@@ -86,7 +86,7 @@ pub struct Item<'a> {
 impl<'a> Item<'a> {
     pub fn of(report: &Report, finding: &'a Finding, rule: Rule, standing: Standing) -> Self {
         let sentences = match rule {
-            Rule::Growing | Rule::Outside => phrases::explanation(report, finding),
+            Rule::Growing | Rule::Outside => explanation::sentences(report, finding),
             _ => finding.remedy.iter().cloned().collect(),
         };
         let is_to_blame = |stack: &&Stack| stack.verdict == finding.verdict;

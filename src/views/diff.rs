@@ -2,7 +2,7 @@
 
 use super::draft::Draft;
 use crate::compare::{Change, Comparison, Difference, Row, Side};
-use gputrack_report::text::{Page, Style, overview, phrases};
+use gputrack_report::text::{Page, Style, explanation, overview, phrases};
 use gputrack_report::{Report, Verdict, Warning, numbers};
 use serde_json::{Value, json};
 
@@ -153,9 +153,7 @@ pub fn text(comparison: &Comparison, colour: bool) -> String {
     for row in comparison.growth() {
         line(&mut page, row);
         if let Some(finding) = row.new.growth().filter(|_| row.is_regression()) {
-            phrases::explanation(comparison.new, finding)
-                .iter()
-                .for_each(|s| page.under(Style::Plain, s));
+            page.sentences("", &explanation::sentences(comparison.new, finding));
         }
     }
     let mut changed: Vec<&Row> =

@@ -4,7 +4,7 @@ use super::draft::Draft;
 use super::{command_line, cycle};
 use gputrack_report::text::live_sets::{self, Paragraph};
 use gputrack_report::text::overview::{self, Problem};
-use gputrack_report::text::{frames, phrases, ranks};
+use gputrack_report::text::{explanation, frames, phrases, ranks};
 use gputrack_report::{Finding, Process, Report, Verdict, names, numbers, text};
 use std::collections::BTreeSet;
 
@@ -49,9 +49,12 @@ pub(super) fn problem(draft: &mut Draft, report: &Report, problem: &Problem) {
     let finding = problem.cause;
     draft.heading(2, &format!("Growing: {}", phrases::subject(&finding.key)));
     let mut facts = vec![phrases::observation(finding) + "."];
-    facts.extend(phrases::explanation(report, finding));
+    facts.extend(explanation::sentences(report, finding));
     facts.extend(
-        problem.pinned.iter().map(|pinned| format!("It pins {}.", phrases::pinned(pinned))),
+        problem
+            .pinned
+            .iter()
+            .map(|pinned| format!("Part of this leak: {}.", phrases::pinned(pinned))),
     );
     draft.list(&facts);
 

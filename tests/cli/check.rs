@@ -82,7 +82,7 @@ fn what_costs_most_comes_first_with_its_total() {
     lab.save("now", &both);
     lab.gputrack("check now")
         .exits(1)
-        .prints("enqueue +1 event per call; 100 in all, pinning 293.0 KiB");
+        .prints("enqueue +1 event per call; 100 in all The same leak accounts for 293.0 KiB");
     let json: serde_json::Value =
         serde_json::from_str(&lab.gputrack("report now --format json").stdout).unwrap();
     let ranked = json["findings"]

@@ -3,7 +3,7 @@
 use crate::harness::{Lab, Outcome, Run, source};
 use crate::python::installs;
 use crate::real_pools::{Framework, pytorch};
-use crate::tool::{POCL, assert_has, assert_lacks, line_marked};
+use crate::tool::{POCL, assert_has, assert_lacks, has, line_marked};
 use gputrack_report::{Finding, Hold, Holder, Kind, Report, Resource};
 use gputrack_stubs::CUDA_LOSING_ONCE;
 use serde_json::json;
@@ -151,7 +151,7 @@ fn assert_held(framework: &Framework, case: &str, path: &str, kind: &str, mark: 
     let holder = ["path", "kind", "line"].map(|field| &report["findings"][0]["holders"][0][field]);
     let line = (!mark.is_empty()).then(|| line_marked(TENSORS, mark));
     assert_eq!(json!(holder), json!([path, kind, line]), "{}", outcome.stderr);
-    assert_eq!(outcome.stderr.contains(".item()"), ["numbers", "graph"].contains(&case));
+    assert_eq!(has(&outcome.stderr, ".item()"), ["numbers", "graph"].contains(&case));
     outcome
 }
 

@@ -2,7 +2,7 @@
 
 use crate::harness::{Lab, Outcome, Run, available, permitted, source, wheels};
 use crate::real_pools::{Framework, pytorch};
-use crate::tool::{GPUTRACK, POCL, assert_has, assert_lacks, line_marked};
+use crate::tool::{GPUTRACK, POCL, assert_has, assert_lacks, has, line_marked};
 use gputrack_report::callers::source_line;
 use gputrack_report::{Cause, Live, LiveSet, OutOfMemory, Report, Resource, Role, Stack};
 use std::collections::BTreeMap;
@@ -216,7 +216,7 @@ fn a_kill_is_put_on_host_memory_only_where_the_cgroup_counts_it() {
         let script = format!("echo oom_kill {kills} >cgroup/memory.events; ./runtime sudden");
         let Some(run) = in_cgroup(&lab, &script) else { return };
         let outcome = run.native();
-        assert_eq!(outcome.stderr.contains("The kernel killed the process"), is_told);
+        assert_eq!(has(&outcome.stderr, "The kernel killed the process"), is_told);
         assert_eq!(outcome.report().fatal_failures().count(), usize::from(is_told));
     }
 }

@@ -59,7 +59,9 @@ fn the_account_explains_the_rise_even_where_nothing_grows() {
         let host = &report["account"]["host"];
         assert!(near(&host["rose"], KEPT, 0.1) && near(&host["outside"], KEPT, 0.1), "{host}");
         assert!(host["unexplained"].as_f64().unwrap() < 0.1 * KEPT, "{host}");
-        outcome.says("MiB outside GPU calls").says(shape);
+        let part =
+            if growing(&report).is_empty() { "MiB outside GPU calls" } else { "MiB of growth" };
+        outcome.says(part).says(shape);
     }
 }
 
@@ -73,7 +75,8 @@ fn only_what_still_rises_gets_a_forecast() {
     assert!(near(&entry["bytes"], per_hour * (last - since) / 3600.0, 0.05), "{entry}");
     let room = report["account"]["host"]["room"].as_f64().unwrap();
     assert!((full_in - 3600.0 * room / per_hour).abs() <= 1.0);
-    outcome.says("At this rate memory is full in");
+    outcome.says("into the run");
+    lab.summary_of_slow(report).prints("At this rate host memory is full in");
 
     let (outcome, report) = between_calls(&lab, "then_idle");
     let entry = growing(&report)[0];
@@ -132,7 +135,7 @@ fn every_command_knows_growth_outside_calls() {
     assert_lacks(&rules, "small_blocks");
     for format in ["text", "markdown", "html"] {
         let page = lab.gputrack(&format!("report both --format {format}")).succeeded().stdout;
-        ["outside GPU calls", "between_calls.c:", "per hour"]
+        ["outside GPU calls", "between_calls.c:", "into the run"]
             .iter()
             .for_each(|part| assert_has(&page, part));
     }
@@ -158,7 +161,7 @@ fn a_bundle_keeps_the_times_the_account_and_the_growth_without_their_folders() {
     let archive = crate::bundle_privacy::archive(&lab);
     ["mkowal", source("").to_str().unwrap()].iter().for_each(|own| assert_lacks(&archive, own));
     for file in ["report.md", "report.html"] {
-        for part in ["outside GPU calls", "for_USER (job.py:3)", "per hour", "rose "] {
+        for part in ["outside GPU calls", "for_USER (job.py:3)", "into the run", "rose "] {
             assert_has(&lab.read(&format!("gputrack-report/{file}")), part);
         }
     }

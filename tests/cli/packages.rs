@@ -1,7 +1,7 @@
 //! Objects that Python packages make for their users: whose they are, and what they hold.
 
 use crate::harness::{Lab, available, source, wheels};
-use crate::tool::{POCL, assert_lacks, json_of};
+use crate::tool::{POCL, assert_lacks, has, json_of};
 use gputrack_stubs::DRIVER;
 use serde_json::json;
 
@@ -31,7 +31,7 @@ fn a_package_that_loses_what_it_is_to_release_is_the_library_at_fault() {
         let mut owners = Vec::from_iter(growing.map(|finding| finding["owner"].as_str().unwrap()));
         owners.dedup();
         assert_eq!(owners, owner.as_slice(), "{job}: {}", outcome.stderr);
-        assert_eq!(outcome.stderr.contains("cuda.core made them"), owner == Some("library"));
+        assert_eq!(has(&outcome.stderr, "cuda.core made them"), owner == Some("library"));
     }
 }
 
@@ -49,7 +49,8 @@ fn arrays_that_kept_events_hold_are_listed_under_them() {
         (outcome, arrays)
     };
     let (outcome, arrays) = keeping("events");
-    outcome.says(": 1 leak").says("Kept by the application: 200 events").says("outside GPU calls");
+    outcome.says(": 1 leak").says("Kept by the application: 200 events");
+    outcome.says("The same leak accounts for 200.0 MiB of host memory");
     assert_lacks(&outcome.stderr, "Call clReleaseEvent");
     assert_eq!(arrays["caused_by"]["api"], "clEnqueueWriteBuffer");
 

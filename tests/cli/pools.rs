@@ -289,7 +289,8 @@ fn the_driver_holds_what_nvml_has_and_no_call_explains() {
             .command(&format!("run ./driver_holds {offset}"))
             .env("LD_LIBRARY_PATH", lab.path(""));
         let outcome = run.native().succeeded();
-        outcome.says("2.0 GiB held by the driver").says(words).says("the device is full in");
+        outcome.says("2.0 GiB held by the driver").says(words);
+        lab.summary_of_slow(json_of(&outcome.files()[0])).prints("the device is full in");
         let account = &json_of(&outcome.files()[0])["account"];
         let device = ["driver", "findings", "room"]
             .map(|field| account["device"][field].as_u64().unwrap() / MIB);

@@ -56,7 +56,7 @@ fn a_loop_that_cannot_be_seen_has_a_rate_per_allocation() {
     assert_eq!((leak.unit, leak.per_step, leak.per_call), (Some(Unit::Allocation), None, MIB));
     assert_has(
         &phrases::observation(leak),
-        "per allocation (1 block), still growing at allocation 100",
+        "per allocation (1 tensor), still growing at allocation 100",
     );
     assert_lacks(&phrases::observation(leak), "step");
     assert!(leak.timing.per_hour > 0.0);

@@ -1,7 +1,7 @@
 //! Frameworks' real GPU allocators, over stand-ins for NVIDIA's libraries that run nothing.
 
 use crate::harness::{Lab, Outcome, Run, available, source, wheels};
-use crate::tool::{assert_lacks, json_of, line_marked};
+use crate::tool::{assert_lacks, has, json_of, line_marked};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
@@ -129,7 +129,7 @@ fn jaxs_arrays_grow_at_their_line_and_are_counted_under_asynchronous_dispatch() 
             let launcher = "env PJRT_GPU_ENABLE_ASYNC_DISPATCH=1";
             let (outcome, report) = jax.run(launcher, SCRIPT, &format!("jax 1 {variant}"));
             assert_as_counted(&outcome, pool(&report, "device", 1));
-            assert_eq!(outcome.stderr.contains("GROWING       jax.Array"), variant == "keep");
+            assert_eq!(has(&outcome.stderr, "GROWING jax.Array"), variant == "keep");
         }
     }
 }
@@ -174,7 +174,7 @@ fn pytorchs_pinned_tensors_grow_at_their_line_and_their_rounding_is_told() {
         let pinned = pool(&report, "resource", "pinned");
         assert_as_counted(outcome.says("nothing grows"), pinned);
         assert_eq!(pinned["rounding"], rounding);
-        assert_eq!(outcome.stderr.contains("84.0 MiB from rounding"), rounding > 0);
+        assert_eq!(has(&outcome.stderr, "84.0 MiB from rounding"), rounding > 0);
     }
 }
 

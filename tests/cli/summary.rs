@@ -2,8 +2,9 @@
 
 use crate::harness::Lab;
 use crate::made_up::{forgotten_handle, report};
-use crate::tool::assert_has;
+use crate::tool::{assert_has, assert_lacks, has};
 use gputrack_report::{Finding, FindingKey, Library, Report, Resource};
+use std::time::{Duration, SystemTime};
 
 fn summary(report: &Report) -> String {
     let lab = Lab::new();
@@ -40,8 +41,9 @@ fn the_footer_names_what_took_part_once() {
     ];
     report.libraries = loaded.map(library).into();
     let footer =
-        format!("\n\nNCCL 2.28.9 ({folder}), CUDA runtime 13.0.96\nCUDA driver 580.178.04\n");
-    assert!(summary(&report).ends_with(&footer), "{}", summary(&report));
+        format!("libraries NCCL 2.28.9 ({folder}), CUDA runtime 13.0.96, CUDA driver 580.178.04");
+    let summary = summary(&report);
+    assert!(has(&(summary.clone() + "end"), &(footer + " end")), "{summary}");
 }
 
 #[test]
@@ -52,13 +54,34 @@ fn memory_in_use_comes_before_mappings() {
     mapped.key.resource = Resource::Mapped;
     report.findings.insert(1, mapped);
     report.findings.push(kept("init", Resource::Mapped, 200 << 20));
-    assert_has(
-        &summary(&report),
-        "pins +3,000 B per call (1 block) under create \
-         pins +4.6 MiB of mapped memory per call (1 block) under create \
-         one-time create 20.0 MiB, apart from its growth \
-         one-time init 200.0 MiB of mapped memory",
+    let summary = summary(&report);
+    assert_has(&summary, "The same leak accounts for 293.0 KiB of host memory.");
+    assert_has(&summary, "one-time 20.0 MiB in create and 200.0 MiB of mapped memory in init");
+}
+
+#[test]
+fn the_users_line_is_shown_with_its_text_unless_its_file_has_changed_since() {
+    let lab = Lab::new();
+    let text = "for (int i = 0; i < 50; i++) cudaEventCreate(&event); /* \x1b[2J */";
+    lab.write(
+        "app.c",
+        format!("#include <cuda_runtime.h>\nint main(void) {{ cudaEvent_t event;\n{text}\n}}"),
     );
+    lab.program(
+        lab.path("app.c").to_str().unwrap(),
+        &format!("-L{} -lcudart", gputrack_stubs::CUDA_LOSING_1200),
+    );
+    let shown = format!("app.c:3: {}", text.replace('\x1b', "\\u{1b}"));
+    lab.gputrack("run -o out ./app").says(&shown);
+    lab.gputrack("report out").prints(&shown);
+
+    lab.gputrack("bundle out -o leak.tar.gz").succeeded();
+    let bundle = lab.run("tar").args("xzOf leak.tar.gz").native().succeeded();
+    assert_lacks(&bundle.prints("cudaEventCreate").stdout, "i++");
+
+    let file = std::fs::File::open(lab.path("app.c")).unwrap();
+    file.set_modified(SystemTime::now() + Duration::from_secs(60)).unwrap();
+    assert_lacks(&lab.gputrack("report out").prints("(app.c:3)").stdout, "i++");
 }
 
 #[test]

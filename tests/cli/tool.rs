@@ -38,6 +38,18 @@ impl Lab {
         serde_json::from_str(&json).unwrap()
     }
 
+    /// The summary of a report whose growth took ten minutes, since a brief rise gets no forecast.
+    pub fn summary_of_slow(&self, mut report: Value) -> Outcome {
+        for list in ["findings", "outside"] {
+            for finding in report[list].as_array_mut().into_iter().flatten() {
+                finding["last_rose"] = finding["since"].as_f64().map(|since| since + 600.0).into();
+                finding["per_hour"] = 1e10.into();
+            }
+        }
+        self.write("slow", report.to_string());
+        self.gputrack("report --summary slow")
+    }
+
     /// Builds `./cuda`, which takes the cycles of stand_ins/cuda.c, on a toolkit's stand-ins.
     pub fn build_cuda(&self, toolkit: &str) {
         self.program("stand_ins/cuda.c", &format!("-L{toolkit} -lcufft -lcudart"));
@@ -76,16 +88,19 @@ impl Outcome {
     }
 }
 
-/// Takes any run of white space for one space, so that tests don't depend on column widths.
+/// Takes any run of white space for one space, so that tests don't depend on columns or line breaks.
+pub fn has(whole: &str, part: &str) -> bool {
+    Vec::from_iter(whole.split_whitespace()).join(" ").contains(part)
+}
+
 #[track_caller]
 pub fn assert_has(whole: &str, part: &str) {
-    let words: Vec<&str> = whole.split_whitespace().collect();
-    assert!(words.join(" ").contains(part), "no {part:?} in:\n{whole}");
+    assert!(has(whole, part), "no {part:?} in:\n{whole}");
 }
 
 #[track_caller]
 pub fn assert_lacks(whole: &str, part: &str) {
-    assert!(!whole.contains(part), "{part:?} in:\n{whole}");
+    assert!(!whole.contains(part) && !has(whole, part), "{part:?} in:\n{whole}");
 }
 
 /// A report with all of its fields.

@@ -132,7 +132,7 @@ fn it_names_holders_calls_no_gap_clean_and_keeps_a_programs_text_as_text() {
     assert_lacks(&once.stdout, "\x1b");
     let top = Terminal::gputrack(&lab, "top out");
     top.shows(&["alloc\\u{1b}[2J", "Held by cache[*].", "not measured"]);
-    top.press("\tj").shows(&["> GROWING other"]).press("\r").shows(&["40 B in all"]);
+    top.press("\tj").shows(&["> GROWING other"]).press("\r").shows(&["40 B of host memory in all"]);
 
     lab.gputrack("report out --format json -o merged").exits(0);
     lab.gputrack("top merged").exits(2).says("name the folder");

@@ -29,8 +29,10 @@ fn the_summary_fits_a_screen_and_groups_what_a_handle_pins() {
     }));
     lab.save("big", &report);
     let summary = lab.gputrack("report --summary big");
-    summary.prints(": 1 leak GROWING enqueue +1 event per call").prints("pins +3,000 B per call");
-    summary.prints("one-time init100 100.0 MiB").prints("and 97 more findings");
+    summary
+        .prints(": 1 leak GROWING enqueue +1 event per call")
+        .prints("The same leak accounts for 293.0 KiB of host memory");
+    summary.prints("one-time 100.0 MiB in init100").prints("and 97 smaller amounts");
     assert!(summary.stdout.lines().count() <= 24);
 }
 

@@ -1,7 +1,7 @@
 //! The private memory of forked workers that make no GPU call.
 
 use crate::harness::{Lab, Outcome, source};
-use crate::tool::{assert_has, assert_lacks, json_of, near};
+use crate::tool::{assert_has, assert_lacks, has, json_of, near};
 use gputrack_stubs::CUDA_LOSING_ONCE;
 use serde_json::Value;
 
@@ -29,7 +29,7 @@ fn pages_that_workers_copy_or_allocate_are_growth() {
     {
         let (outcome, report) = run(&lab, shape);
         outcome.says("GROWING forked workers").says("2 forked processes").says(cause);
-        assert_eq!(outcome.stderr.contains("NumPy arrays"), shape == "copies");
+        assert_eq!(has(&outcome.stderr, "NumPy arrays"), shape == "copies");
         let finding = &report["outside"][0];
         assert_eq!(finding["in_workers"], true);
         assert!(near(&finding["bytes"], GROWTH, 0.1), "{finding}");

@@ -111,7 +111,7 @@ fn handles_that_mostly_stay_open_are_not_said_to_be_destroyed() {
     let cycled = evidence("forget_plan:2 plan:200");
     assert!(cycled.starts_with("all but 2 of 202 plans were destroyed;"), "{cycled}");
     let open = evidence("forget_plan:2 plan_too_large:200");
-    assert!(open.starts_with("no handle of the application's piles up;"), "{open}");
+    assert!(open.starts_with("none of the application's objects pile up;"), "{open}");
 }
 
 #[test]

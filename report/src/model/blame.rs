@@ -42,7 +42,7 @@ pub struct Forgotten {
     pub key: FindingKey,
     pub caller: Option<Frame>,
     pub made: u64,
-    /// How many it released, and how many the growth is of, if that is a count.
+    /// How many it released, and how many the growth is of.
     pub released: u64,
     pub held: u64,
     pub freed_by: Option<String>,

@@ -1,23 +1,24 @@
 //! The breakdown and the pools, in words.
 
 use super::live_sets;
-use crate::model::Pool;
-use crate::model::Report;
-use crate::model::{Breakdown, Meter, Parts, Usage};
-use crate::numbers::duration;
-use crate::numbers::size;
+use crate::model::{
+    Breakdown, Finding, Meter, Parts, Pool, Report, Resource, Timing, Usage, Verdict,
+};
+use crate::numbers::{duration, size};
 use std::cmp::Reverse;
 
 /// A smaller rise is within what resident memory drifts by.
 pub(super) const LEAST_RISE: u64 = 4 << 20;
 /// A part below this share of the rise is left to the JSON.
-const LEAST_PART: u64 = 100;
+const LEAST_PART: u64 = 50;
 const POOLS_SHOWN: usize = 3;
 
-/// For a part's name in the JSON.
+/// For a name that `divided` gives.
 pub fn part_name(breakdown: &Breakdown, part: &str, is_device: bool) -> &'static str {
     match part {
-        "findings" => "in findings",
+        "growth" => "of growth",
+        "inconclusive" => "inconclusive",
+        "findings" => "kept once",
         "pools" => "reserved by pools",
         "outside" => "outside GPU calls",
         "driver" if is_device && breakdown.device_source == Some(Meter::NvmlWholeDevice) => {
@@ -30,8 +31,47 @@ pub fn part_name(breakdown: &Breakdown, part: &str, is_device: bool) -> &'static
     }
 }
 
-fn parts(breakdown: &Breakdown, rise: &Parts, is_device: bool) -> String {
-    let mut parts = rise.named().to_vec();
+/// The parts of a rise by their names in the JSON, after `growth` and `inconclusive`, which are taken
+/// out of `findings` and `outside`. At an earlier `time`, growth is taken to have come evenly.
+pub fn divided(
+    report: &Report,
+    rise: &Parts,
+    is_device: bool,
+    time: f64,
+) -> Vec<(&'static str, u64)> {
+    let process = report.breakdown.as_ref().and_then(|breakdown| breakdown.process);
+    let is_here = |it: &&Finding| {
+        let resource = it.key.resource;
+        let is_on_host =
+            matches!(resource, Resource::Host | Resource::Pinned) || it.key.is_own_heap();
+        (it.process == process || process.is_some_and(|index| it.seen_in.contains(&index)))
+            && if is_device { resource == Resource::Device } else { is_on_host }
+            && !(it.key.in_workers || it.is_reserve())
+            && (it.pool().is_none() || resource == Resource::Host)
+    };
+    let mut rest = *rise;
+    let [growth, inconclusive] = [Verdict::Growing, Verdict::Inconclusive].map(|verdict| {
+        let findings = report.findings.iter().filter(|it| it.verdict == verdict).filter(is_here);
+        let take = |finding: &Finding| {
+            let share = match finding.timing {
+                Timing { since: Some(since), last_rose: Some(last), .. } if time < last => {
+                    ((time - since) / (last - since)).max(0.0)
+                }
+                _ => 1.0,
+            };
+            let part =
+                if finding.key.is_own_heap() { &mut rest.outside } else { &mut rest.findings };
+            let taken = ((finding.total() as f64 * share) as u64).min(*part);
+            *part -= taken;
+            taken
+        };
+        findings.map(take).fold(0, u64::saturating_add)
+    });
+    [("growth", growth), ("inconclusive", inconclusive)].into_iter().chain(rest.named()).collect()
+}
+
+fn parts(report: &Report, breakdown: &Breakdown, rise: &Parts, is_device: bool) -> String {
+    let mut parts = divided(report, rise, is_device, f64::MAX);
     parts.retain(|&(_, bytes)| bytes > 0 && bytes >= rise.rose / LEAST_PART);
     parts.sort_by_key(|&(part, bytes)| (part == "unexplained", Reverse(bytes)));
     let words =
@@ -60,6 +100,18 @@ pub fn pool_line(pool: &Pool) -> String {
 
 /// Each with its label, which is empty where it continues the line before.
 pub fn breakdown_lines(report: &Report) -> Vec<(&'static str, String)> {
+    lines(report, |_| true)
+}
+
+/// Without the pools whose memory is in use, or mostly so.
+pub(super) fn brief_lines(report: &Report) -> Vec<(&'static str, String)> {
+    lines(report, |usage| {
+        let useful = usage.in_use.unwrap_or(0).saturating_sub(usage.rounding);
+        usage.reserved.saturating_sub(useful).max(usage.for_graphs) > usage.reserved / 3
+    })
+}
+
+fn lines(report: &Report, is_shown: fn(&Usage) -> bool) -> Vec<(&'static str, String)> {
     let Some(breakdown) = &report.breakdown else { return Vec::new() };
     let process = breakdown.process.and_then(|index| report.processes.get(index));
     let whose = process.map(|process| format!(" in {}", process.name())).unwrap_or_default();
@@ -68,7 +120,7 @@ pub fn breakdown_lines(report: &Report) -> Vec<(&'static str, String)> {
         let (rose, took) = (size(host.rose), duration(breakdown.duration));
         lines.push((
             "host",
-            format!("rose {rose} in {took}{whose}: {}", parts(breakdown, host, false)),
+            format!("rose {rose} in {took}{whose}: {}", parts(report, breakdown, host, false)),
         ));
         let is_large =
             host.outside > host.rose / 2 && !report.growing().any(|it| it.key.is_own_heap());
@@ -89,14 +141,19 @@ pub fn breakdown_lines(report: &Report) -> Vec<(&'static str, String)> {
         let rose = size(device.rose);
         lines.push((
             "device",
-            format!("rose {rose}{whose}{scope}: {}", parts(breakdown, device, true)),
+            format!("rose {rose}{whose}{scope}: {}", parts(report, breakdown, device, true)),
         ));
     }
     let pools = report
         .pools
         .iter()
         .filter(|pool| pool.process == breakdown.process && pool.usage.reserved >= LEAST_RISE);
-    lines.extend(pools.take(POOLS_SHOWN).map(|pool| ("pool", pool_line(pool))));
+    lines.extend(
+        pools
+            .filter(|pool| is_shown(&pool.usage))
+            .take(POOLS_SHOWN)
+            .map(|pool| ("pool", pool_line(pool))),
+    );
     let peak = live_sets::peaks_shown(report).next();
     lines.extend(peak.map(|peak| ("peak", live_sets::peak_line(report, peak))));
     lines

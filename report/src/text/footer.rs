@@ -1,23 +1,24 @@
-//! The summary's last lines: the libraries that took part, each named once.
+//! The libraries that took part, each named once.
 
-use super::overview::release;
-use crate::model::{Library, Report};
+use super::overview::{problems, release};
+use crate::model::{Library, Owner, Report};
 use gputrack_apis::Family;
 
-const WIDTH: usize = 100;
 const MOST_SHOWN: usize = 12;
 /// These come with the driver, and have its version.
 const COMPILERS: [&str; 2] = ["nvidia-ptxjit", "nvidia-nvvm"];
 
-/// The libraries that leak with their places, then those that were called and their drivers.
-pub fn lines(report: &Report) -> Vec<String> {
+/// The libraries that may be at fault with their places, then those that were called and their drivers.
+pub fn libraries(report: &Report) -> String {
     let is_called = |name: &str| report.apis.iter().any(|api| api.library == name && api.calls > 0);
     let is_driver = |name: &str| name == "cuda" || Family::by_name(name).is_none();
     let libraries = || report.libraries.iter().filter(|library| stands_for_family(report, library));
 
+    let problems = problems(report);
     let (mut parts, mut shown) = (Vec::new(), Vec::<&Library>::new());
     let leaking = libraries().filter(|library| {
-        report.libraries.len() == 1 || report.growing().any(|f| f.key.library == library.library)
+        let mut causes = problems.iter().map(|problem| problem.cause);
+        causes.any(|it| it.key.library == library.library && it.owner != Owner::Application)
     });
     let called = libraries().filter(|l| is_called(&l.library) && !is_driver(&l.library));
     let drivers =
@@ -38,7 +39,7 @@ pub fn lines(report: &Report) -> Vec<String> {
     if !shown.iter().any(|library| library.version == *driver) {
         parts.extend(driver.iter().map(|version| format!("driver {version}")));
     }
-    fill(parts)
+    parts.join(", ")
 }
 
 /// A framework loads many copies of one library, most of them linked statically. Those that
@@ -56,16 +57,4 @@ fn stands_for_family(report: &Report, library: &Library) -> bool {
 fn place(library: &Library) -> &str {
     let folder = library.path.rsplit_once('/').filter(|_| library.version.is_some());
     folder.map_or(&library.path, |(folder, _)| folder)
-}
-
-/// Joins the parts with commas, starting a new line where one would get too long.
-fn fill(parts: Vec<String>) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for part in parts {
-        match lines.last_mut() {
-            Some(line) if line.len() + 2 + part.len() <= WIDTH => *line += &format!(", {part}"),
-            _ => lines.push(part),
-        }
-    }
-    lines
 }

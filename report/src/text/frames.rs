@@ -4,6 +4,7 @@ use crate::model::callers::{is_runtime, native_caller, python_caller};
 use crate::model::names::{brief_name, file_name, library_name};
 use crate::model::{Frame, FrameRole, Stack};
 use gputrack_apis::base_name;
+use gputrack_apis::pools::KnownPool;
 use gputrack_ledger::Origin;
 
 /// Between GPU calls, an allocation's nearest caller is often a wrapper that says nothing.
@@ -64,9 +65,14 @@ pub fn outline(stack: &Stack) -> String {
     let with_role = |role| stack.frames.iter().filter(move |frame| frame.role == role);
     let allocator = with_role(FrameRole::Vendor).min_by_key(|frame| is_runtime(frame));
     let python = python_caller(stack);
-    let native = native_caller(stack).filter(|frame| python.is_none() || adds_to_python(frame));
+    let api = with_role(FrameRole::Api).next();
+    // The insides of a pool are the same whatever it is asked for.
+    let files = with_role(FrameRole::User).filter_map(|frame| frame.module.as_deref());
+    let pool = api.and_then(|api| KnownPool::behind(base_name(api.function.as_deref()?), files));
+    let adds = |frame: &&Frame| pool.is_none() && adds_to_python(frame);
+    let native = native_caller(stack).filter(|frame| python.is_none() || adds(frame));
 
-    let frames = [allocator, with_role(FrameRole::Api).next(), native, python];
+    let frames = [allocator, api, native, python];
     let callers = python.or(native).into_iter().flat_map(|helper| callers_of(helper, stack));
     frames.into_iter().flatten().chain(callers).map(short).collect::<Vec<_>>().join(" < ")
 }

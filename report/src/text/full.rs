@@ -1,17 +1,17 @@
 //! The whole report as text: every finding, stack, API and library.
 
-use super::summary::{explained, opening, row};
-use super::{Page, Style, frames, overview, phrases};
+use super::summary::{leak, memory, opening, row, side_by_side};
+use super::{Page, Style, breakdown_lines, frames, overview, phrases};
 use crate::model::{Finding, Process, Report, Verdict};
 use crate::numbers::grouped;
 
 pub fn full(report: &Report, colour: bool) -> String {
-    let mut page = opening(report, colour, usize::MAX, usize::MAX);
+    let mut page = opening(report, colour, usize::MAX);
     for problem in overview::problems(report) {
-        explained(&mut page, report, problem.cause, usize::MAX);
+        leak(&mut page, report, &problem, usize::MAX);
         growth(&mut page, problem.cause);
         for pinned in problem.pinned {
-            page.finding((Style::Bad, "  pins"), pinned);
+            page.finding((Style::Bad, "  with it"), pinned);
             phrases::fate(pinned).inspect(|fate| page.under(Style::Plain, fate));
             growth(&mut page, pinned);
         }
@@ -19,6 +19,8 @@ pub fn full(report: &Report, colour: bool) -> String {
     }
     overview::not_growing(report).into_iter().for_each(|finding| row(&mut page, finding));
     page.warnings(&report.warnings);
+    side_by_side(&mut page, report, usize::MAX);
+    memory(&mut page, &breakdown_lines(report));
 
     page.heading("Calls");
     for api in &report.apis {

@@ -2,7 +2,7 @@
 
 use crate::model::names::file_name;
 use crate::model::{Hold, Holder};
-use crate::numbers::grouped;
+use crate::numbers::{grouped, with_noun};
 
 const SHOWN: usize = 3;
 /// A holder of less than one part in so many is left out: a loop's variables hold its latest blocks.
@@ -37,7 +37,8 @@ fn describe(holder: &Holder) -> String {
     text.extend(function.iter().map(|function| format!(" in {function}()")));
     let container = container.as_ref().zip(*length).map(|(container, length)| {
         let article = if container.starts_with(|c| "aeiouAEIOU".contains(c)) { "an" } else { "a" };
-        format!("{article} {container} that had reached {}", grouped(length))
+        let items = with_noun(&grouped(length), "item");
+        format!("{article} {container} that had reached {items} when last seen")
     });
     let arrays = dtype.as_ref().map(|dtype| match shape {
         Some(shape) => format!("each {dtype} {shape:?}"),
@@ -66,9 +67,9 @@ pub fn advice(holders: &[Holder]) -> Option<&'static str> {
             "Each of these is one number, so keep its .item() instead."
         }
         _ if holder.path.contains('*') => {
-            "Empty it once its contents have been used, or keep only the latest of them."
+            "Empty that container once its items have been used, or keep only the latest of them."
         }
-        _ => "Have it let go of what is no longer needed.",
+        _ => "Have that variable let go of what is no longer needed.",
     }))
 }
 

@@ -20,6 +20,16 @@ pub struct Paragraph {
     pub sentences: Vec<String>,
 }
 
+/// Why the work ended at a failure, and what to do about that.
+#[derive(Default)]
+pub(super) struct Explanation {
+    pub cause: Vec<String>,
+    /// Of the memory that is most to blame.
+    pub stack: Option<Stack>,
+    pub holder: Option<Holder>,
+    pub advice: Vec<String>,
+}
+
 /// The entries that have one name.
 #[derive(Default)]
 struct Part {
@@ -27,6 +37,7 @@ struct Part {
     bytes: u64,
     count: u64,
     holders: Vec<Holder>,
+    stack: Stack,
 }
 
 pub fn role_name(role: Role) -> Option<&'static str> {
@@ -68,7 +79,8 @@ fn parts(memory: &LiveSet, name: impl Fn(&Live) -> (String, u64)) -> Vec<Part> {
     let mut parts = BTreeMap::<String, Part>::new();
     for live in &memory.live {
         let (name, bytes @ 1..) = name(live) else { continue };
-        let part = parts.entry(name.clone()).or_insert(Part { name, ..Part::default() });
+        let new = || Part { name: name.clone(), stack: live.stack.clone(), ..Part::default() };
+        let part = parts.entry(name.clone()).or_insert_with(new);
         part.bytes = part.bytes.saturating_add(bytes);
         part.count = part.count.saturating_add(live.count);
         // A search comes after the failure, when some blocks are gone.
@@ -128,33 +140,44 @@ fn paragraph(report: &Report, failure: &OutOfMemory) -> Paragraph {
     let headline = format!("{amount} {purpose}{} did not fit {place}", at(&failure.stack));
     let label =
         if failure.fatal { (Style::Bad, "OUT OF MEMORY") } else { (Style::Doubtful, "survived") };
-    let (headline, sentences) = if failure.is_kill() {
-        (
-            format!("The kernel killed the process for lack of room {place}, after {time}."),
-            of_kill(report, failure),
-        )
+    let headline = if failure.is_kill() {
+        format!("The kernel killed the process for lack of room {place}, after {time}.")
     } else if failure.fatal {
-        (format!("{headline}, after {time}."), explanation(failure))
+        format!("{headline}, after {time}.")
     } else {
         let times =
             (failure.count > 1).then(|| format!(", {}", count(failure.count as usize, "time")));
-        (format!("{headline}{}.", times.unwrap_or_default()), Vec::new())
+        format!("{headline}{}. The program went on.", times.unwrap_or_default())
     };
-    Paragraph { label, headline, sentences }
+    let Explanation { cause, advice, .. } = explanation(report, failure);
+    Paragraph { label, headline, sentences: [cause, advice].concat() }
 }
 
-fn of_kill(report: &Report, failure: &OutOfMemory) -> Vec<String> {
-    let cause = match failure.cause {
-        Cause::Growth => "The cause is growth, which is listed below.",
-        _ if overview::is_untested(report) => "It was too early to tell whether anything grows.",
-        _ => {
-            "Nothing was seen to grow on the host. Give the job more memory, or have it use less at once, as with fewer workers."
+/// Empty for a failure that the program survived.
+pub(super) fn explanation(report: &Report, failure: &OutOfMemory) -> Explanation {
+    match failure.fatal {
+        true if failure.is_kill() => of_kill(report, failure),
+        true => of_allocation(failure),
+        false => Explanation::default(),
+    }
+}
+
+fn of_kill(report: &Report, failure: &OutOfMemory) -> Explanation {
+    let (cause, advice) = match failure.cause {
+        Cause::Growth => ("The cause is growth, which is listed below.", None),
+        _ if overview::is_untested(report) => {
+            ("It was too early to tell whether anything grows.", None)
         }
+        _ => (
+            "Nothing was seen to grow on the host.",
+            Some("Give the job more memory, or have it use less at once, as with fewer workers."),
+        ),
     };
-    vec![cause.to_owned()]
+    let advice = Vec::from_iter(advice.map(str::to_owned));
+    Explanation { cause: vec![cause.to_owned()], advice, ..Explanation::default() }
 }
 
-fn explanation(failure: &OutOfMemory) -> Vec<String> {
+fn of_allocation(failure: &OutOfMemory) -> Explanation {
     let OutOfMemory { memory, cause, .. } = failure;
     let blamed = parts(memory, |live| match cause {
         Cause::Growth => (origin(live), if live.growing { live.bytes } else { 0 }),
@@ -166,13 +189,14 @@ fn explanation(failure: &OutOfMemory) -> Vec<String> {
     for part in &blamed {
         let (bytes, blocks) = (size(part.bytes), count(part.count as usize, "block"));
         let line = match cause {
-            Cause::Fragmentation => format!("  {bytes} is free around {blocks} {}.", part.name),
-            _ => format!("  {bytes} ({blocks}) {}.", part.name),
+            Cause::Fragmentation => {
+                format!("{bytes} of that is stuck beside {blocks} {}.", part.name)
+            }
+            _ => format!("{bytes} ({blocks}) is {}.", part.name),
         };
         let held = holders::lines(&part.holders).into_iter().next();
         sentences.push(line + &held.map(|held| format!(" {held}")).unwrap_or_default());
     }
-    sentences.push(advice(failure, blamed.first().map_or(&[], |part| &part.holders)).to_owned());
     let limit = KnownPool::with_blocks(&failure.library).filter(|_| failure.at_limit);
     sentences.extend(limit.map(|(pool, _)| {
         let setting =
@@ -184,7 +208,10 @@ fn explanation(failure: &OutOfMemory) -> Vec<String> {
         )
     }));
     sentences.push(account(memory));
-    sentences
+    let (stack, holders) = blamed.into_iter().next().map(|it| (it.stack, it.holders)).unzip();
+    let holders = holders.unwrap_or_default();
+    let advice = vec![advice(failure, &holders).to_owned()];
+    Explanation { cause: sentences, stack, holder: holders.into_iter().next(), advice }
 }
 
 fn evidence(OutOfMemory { memory, cause, largest_free, requested, .. }: &OutOfMemory) -> String {
@@ -198,9 +225,7 @@ fn evidence(OutOfMemory { memory, cause, largest_free, requested, .. }: &OutOfMe
         }
         Cause::Peak => {
             let all = size(memory.bytes.saturating_add(*requested));
-            format!(
-                "The cause is one peak: with this, the work would have had {all} in use at once."
-            )
+            format!("The cause is one peak, and not a leak: the work needs at least {all} at once.")
         }
         Cause::Fragmentation => {
             let piece =

@@ -6,10 +6,12 @@
 mod breakdown;
 mod clock;
 mod compilations;
+pub mod explanation;
 mod footer;
 pub mod frames;
 mod full;
 pub mod holders;
+mod listing;
 pub mod live_sets;
 pub mod overview;
 mod page;
@@ -19,7 +21,7 @@ mod regions;
 mod sentences;
 mod summary;
 
-pub use breakdown::{breakdown_lines, part_name, pool_line};
+pub use breakdown::{breakdown_lines, divided, part_name, pool_line};
 pub use full::full;
 pub use page::{Page, Style, printable};
 pub use regions::region_lines;

@@ -8,7 +8,7 @@ use crate::numbers::{count, duration};
 use gputrack_apis::Family;
 use std::collections::{BTreeSet, HashMap};
 
-/// One thing to fix: a growing finding, with the growth that its forgotten handles pin.
+/// One thing to fix: a growing finding, with the growth that its objects keep alive.
 pub struct Problem<'a> {
     pub cause: &'a Finding,
     pub pinned: Vec<&'a Finding>,

@@ -30,13 +30,16 @@ pub enum Style {
 pub struct Page {
     text: String,
     colour: bool,
+    /// How many characters the last line has.
+    column: usize,
 }
 
 const LABEL_WIDTH: usize = 13;
+const WIDTH: usize = 100;
 
 impl Page {
     pub fn new(colour: bool) -> Self {
-        Self { text: String::new(), colour }
+        Self { text: String::new(), colour, column: 0 }
     }
 
     pub fn put(&mut self, style: Style, text: &str) -> &mut Self {
@@ -49,9 +52,11 @@ impl Page {
             Style::Doubtful => Some("1;33"),
             Style::Good => Some("1;32"),
         };
+        let text = printable(text);
+        self.column += text.chars().count();
         match code {
-            Some(code) => self.text += &format!("\x1b[{code}m{}\x1b[0m", printable(text)),
-            None => self.text += &printable(text),
+            Some(code) => self.text += &format!("\x1b[{code}m{text}\x1b[0m"),
+            None => self.text += &text,
         }
         self
     }
@@ -59,6 +64,31 @@ impl Page {
     /// Ends the line with `text`.
     pub fn line(&mut self, style: Style, text: &str) {
         self.put(style, text).text.push('\n');
+        self.column = 0;
+    }
+
+    /// The same, but what does not fit goes on in further lines. A number stays with its unit.
+    pub fn wrapped(&mut self, style: Style, text: &str) {
+        let (mut start, mut fits) = (0, 0);
+        let is_break = |&at: &usize| {
+            !text[..at].ends_with(|c: char| c.is_ascii_digit()) || text[at..].starts_with(" (")
+        };
+        for end in text.match_indices(' ').map(|it| it.0).filter(is_break).chain([text.len()]) {
+            if fits > start && self.column + text[start..end].chars().count() > WIDTH {
+                self.line(style, &text[start..fits]);
+                self.label(Style::Plain, "");
+                start = fits + 1;
+            }
+            fits = end;
+        }
+        self.line(style, &text[start..]);
+    }
+
+    /// Sentences that each start a line, with a label beside the first.
+    pub fn sentences(&mut self, label: &str, sentences: &[String]) {
+        for (label, sentence) in [label].into_iter().chain(std::iter::repeat("")).zip(sentences) {
+            self.label(Style::Plain, label).wrapped(Style::Plain, sentence);
+        }
     }
 
     /// Starts a line in the label column.
@@ -99,14 +129,14 @@ impl Page {
 
     pub fn finding(&mut self, (style, label): (Style, &str), finding: &Finding) {
         self.label(style, label).put(Style::Strong, &phrases::subject(&finding.key));
-        self.line(Style::Plain, &format!("  {}", phrases::observation(finding)));
+        self.put(Style::Plain, "  ").wrapped(Style::Plain, &phrases::observation(finding));
     }
 
     pub fn warnings(&mut self, warnings: &[Warning]) {
         self.gap();
         for Warning { code, message } in warnings {
             self.label(Style::Doubtful, "warning")
-                .line(Style::Plain, &format!("{code}: {message}"));
+                .wrapped(Style::Plain, &format!("{code}: {message}"));
         }
     }
 

@@ -1,10 +1,10 @@
 //! One finding in words.
 
-use super::{clock, compilations};
 use crate::model::{
-    Finding, FindingKey, Kind, Owner, Process, Reachability, Report, Resource, Stack, Unit, Verdict,
+    Finding, FindingKey, Kind, Process, Reachability, Report, Resource, Stack, Unit, Verdict,
 };
 use crate::numbers::{count, decimal, fractional_size, grouped, size, with_noun};
+use gputrack_apis::pools::KnownPool;
 
 /// What kept it: `cufftPlanMany`, `threads of cuInit`, `loading libcublas`, `cudaMalloc on device 1`.
 pub fn subject(key: &FindingKey) -> String {
@@ -18,10 +18,10 @@ pub fn subject(key: &FindingKey) -> String {
     format!("{start}{}{}", key.api, device.unwrap_or_default())
 }
 
-/// What a finding's objects hold: `+552 B per call under cudaEventCreate`.
+/// What a leak keeps beside its own amount: `+552 B per call in cudaEventCreate`.
 pub fn pinned(finding: &Finding) -> String {
-    let under = if finding.key.kind == Kind::Heap { "" } else { "under " };
-    format!("{} {under}{}", amount(finding), subject(&finding.key))
+    let within = if finding.key.kind == Kind::Heap { "" } else { "in " };
+    format!("{} {within}{}", amount(finding), subject(&finding.key))
 }
 
 /// What a source's calls are. `told` is its finding's [`Finding::unit`].
@@ -43,6 +43,11 @@ pub(super) fn noun(key: &FindingKey) -> &str {
     }
 }
 
+/// `tensor` for the blocks of PyTorch's pool.
+pub(super) fn block_noun(library: &str) -> &'static str {
+    KnownPool::with_blocks(library).map_or("block", |pool| pool.1.noun)
+}
+
 /// Host memory is the default and goes unnamed.
 fn of_memory(key: &FindingKey) -> String {
     if key.resource == Resource::Host {
@@ -59,6 +64,11 @@ pub fn quantity(key: &FindingKey, amount: u64) -> String {
     } else {
         with_noun(&grouped(amount), noun(key))
     }
+}
+
+/// The same, with host memory named too.
+pub(super) fn named_quantity(key: &FindingKey, amount: u64) -> String {
+    quantity(key, amount) + if key.resource == Resource::Host { " of host memory" } else { "" }
 }
 
 /// `1,200 B per call`, `1 plan per call`.
@@ -108,62 +118,58 @@ pub fn amount(finding: &Finding) -> String {
             format!("about +{}", rate_of(finding, finding.per_call))
         }
         Verdict::Growing if key.resource.is_bytes() && finding.blocks_per_call > 0.0 => {
-            let blocks =
-                with_noun(&decimal(finding.blocks_per_call * shown_unit(finding).1), "block");
+            let blocks = decimal(finding.blocks_per_call * shown_unit(finding).1);
+            let blocks = with_noun(&blocks, block_noun(&key.library));
             format!("+{} ({blocks})", rate_of(finding, finding.per_call))
         }
         Verdict::Growing => format!("+{}", rate_of(finding, finding.per_call)),
-        _ if key.is_estimated() => format!("about {}", quantity(key, finding.total())),
+        _ if key.is_estimated() => format!("about {}", named_quantity(key, finding.total())),
         _ if finding.one_time == 0 && peak(finding) > 0 => {
             format!("up to {}", quantity(key, peak(finding)))
         }
+        Verdict::Inconclusive => named_quantity(key, finding.one_time),
         _ => quantity(key, finding.one_time),
     }
 }
 
-/// The amount, what was seen, and what growth adds up to with all that it pins.
+/// The amount, what was seen, and what growth adds up to.
 pub fn observation(finding: &Finding) -> String {
     let (key, own, bytes) = (&finding.key, finding.total(), finding.total_bytes);
     let detail =
         if finding.detail.is_empty() { String::new() } else { format!(", {}", finding.detail) };
     let end = match (finding.verdict, finding.calls_needed) {
-        (_, Some(calls)) => format!("; {} {}s would tell", grouped(calls), unit(key, finding.unit)),
-        (Verdict::Growing, _) if !key.resource.is_bytes() && bytes > 0 => {
-            format!("; {} in all, pinning {}", grouped(own), size(bytes))
+        (_, Some(calls)) => {
+            let times = calls.div_ceil(finding.calls.max(1)).max(2);
+            format!("; the same work, run {} times as long, would tell", grouped(times))
         }
-        (Verdict::Growing, _) if bytes > 0 => format!("; {} in all", size(bytes)),
+        (Verdict::Growing, _) if key.resource == Resource::Host && bytes == own && own > 0 => {
+            format!("; {} in all", named_quantity(key, own))
+        }
+        (Verdict::Growing, _) if key.resource.is_bytes() && bytes > 0 => {
+            format!("; {} in all", size(bytes))
+        }
         (Verdict::Growing, _) if own > 0 => format!("; {} in all", grouped(own)),
         _ => String::new(),
     };
     amount(finding) + &detail + &end
 }
 
-/// Whose it is, and why.
-fn ownership(finding: &Finding) -> String {
-    let owner = match finding.owner {
-        Owner::Unknown if finding.pool().is_some() => "Kept by a pool",
-        Owner::Application => "Kept by the application",
-        Owner::Library => "Kept by the library",
-        Owner::Unknown => "Owner unknown",
-    };
-    match &finding.evidence {
-        Some(evidence) => format!("{owner}: {}.", evidence.trim_end_matches('.')),
-        None => format!("{owner}."),
-    }
-}
-
 /// What became of the growth.
 pub fn fate(finding: &Finding) -> Option<String> {
-    let them = if finding.key.resource == Resource::Host { "the blocks" } else { "them" };
-    match (finding.freed_by.as_deref(), finding.reachability) {
-        (Some("exit"), _) => Some("Freed only at exit.".to_owned()),
-        (Some(api), _) => Some(format!("Freed only by {api}.")),
-        (None, Some(Reachability::Lost)) => Some(format!("Lost: nothing points to {them}.")),
-        (None, Some(Reachability::StillReferenced)) => {
-            Some(format!("Still referenced at exit: a list or a cache may hold {them}."))
+    let them = if finding.key.resource.is_bytes() { "the blocks" } else { "them" };
+    Some(match (finding.freed_by.as_deref(), finding.reachability) {
+        (Some("exit"), _) => format!("Nothing freed {them} until the program exited."),
+        (Some(api), _) => {
+            format!("In the end {api} freed {them}, but only after all had piled up.")
         }
-        (None, None) => None,
-    }
+        (None, Some(Reachability::Lost)) => {
+            format!("Lost: nothing points to {them} any more, so they can never be freed.")
+        }
+        (None, Some(Reachability::StillReferenced)) => {
+            format!("Something still pointed to {them} at exit, such as a list or a cache.")
+        }
+        (None, None) => return None,
+    })
 }
 
 /// The process that a finding's figures are from.
@@ -194,21 +200,10 @@ pub fn names<'a>(mut processes: impl Iterator<Item = &'a Process>) -> String {
     names.join(", ") + if processes.next().is_some() { ", ..." } else { "" }
 }
 
-/// The sentences that go under a growing finding.
-pub fn explanation(report: &Report, finding: &Finding) -> Vec<String> {
-    // A pool's blocks are always referenced, and go when it does.
-    let is_pools = finding.owner == Owner::Unknown && finding.pool().is_some();
-    let rest = [
-        compilations::line(report, finding),
-        Some(ownership(finding))
-            .filter(|_| finding.owner != Owner::Unknown || is_pools || finding.holders.is_empty()),
-        fate(finding)
-            .filter(|_| !is_pools && (finding.holders.is_empty() || finding.freed_by.is_some())),
-        finding.remedy.clone(),
-        clock::timing(report, finding),
-    ];
-    let holders = super::holders::lines(&finding.holders);
-    spread(report, finding).into_iter().chain(holders).chain(rest.into_iter().flatten()).collect()
+/// `a, b and c`.
+pub(super) fn listed(mut items: Vec<String>) -> Option<String> {
+    let last = items.pop()?;
+    Some(if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) })
 }
 
 /// What one call path contributes to its finding.

@@ -1,11 +1,14 @@
-//! The summary: the answer, then as much as fits a screen.
+//! The summary: whether anything is wrong, then for each problem how much, whose it is, where it is
+//! and what to do next, and last where the process's memory went.
 
 use super::live_sets::{self, Paragraph};
 use super::overview::{self, Problem};
-use super::{Page, Style, breakdown, footer, frames, phrases, ranks, regions};
-use crate::model::{Finding, Kind, Report, Verdict};
-use crate::numbers;
-use std::collections::BTreeSet;
+use super::{
+    Page, Style, breakdown, explanation, footer, frames, listing, phrases, ranks, regions,
+};
+use crate::model::callers::python_caller;
+use crate::model::{Finding, Holder, Kind, Report, Stack, Verdict};
+use crate::numbers::{self, grouped, with_noun};
 
 const PROBLEMS_SHOWN: usize = 4;
 const ROWS_SHOWN: usize = 3;
@@ -13,73 +16,84 @@ const RANKS_SHOWN: usize = 8;
 
 /// The summary that fits a screen. `report_path` is the JSON file, where there is one.
 pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> String {
-    let mut page = opening(report, colour, ROWS_SHOWN, RANKS_SHOWN);
+    let mut page = opening(report, colour, ROWS_SHOWN);
     let problems = overview::problems(report);
     for problem in problems.iter().take(PROBLEMS_SHOWN) {
-        growth(&mut page, report, problem);
+        leak(&mut page, report, problem, ROWS_SHOWN);
+        page.gap();
     }
     left_out(&mut page, problems.len().saturating_sub(PROBLEMS_SHOWN), "more leak");
 
-    let doubts: Vec<&Finding> = overview::with_verdict(report, Verdict::Inconclusive).collect();
-    let start_up = beside_growth(report);
-    let settled = overview::settled(report).into_iter().chain(&start_up).collect();
-    for (mut findings, noun) in [(doubts, "more inconclusive finding"), (settled, "more finding")] {
-        overview::largest_first(&mut findings);
-        for finding in findings.iter().take(ROWS_SHOWN) {
-            row(&mut page, finding);
-            if let Some(stack) =
-                finding.stacks.first().filter(|_| finding.verdict == Verdict::Inconclusive)
-            {
-                page.under(Style::Faint, &frames::outline(stack));
-            }
-        }
-        left_out(&mut page, findings.len().saturating_sub(ROWS_SHOWN), noun);
-        let remedies: BTreeSet<_> =
-            findings.iter().filter_map(|finding| finding.remedy.as_ref()).collect();
-        remedies.iter().for_each(|remedy| page.under(Style::Plain, remedy));
+    let mut doubts = Vec::from_iter(overview::with_verdict(report, Verdict::Inconclusive));
+    overview::largest_first(&mut doubts);
+    for doubt in doubts.iter().take(ROWS_SHOWN) {
+        row(&mut page, doubt);
+        places(&mut page, report, &Vec::from_iter(doubt.stacks.first()), None);
+        page.sentences("  next", doubt.remedy.as_slice());
     }
+    left_out(&mut page, doubts.len().saturating_sub(ROWS_SHOWN), "more inconclusive finding");
     page.warnings(&overview::warnings(report));
+    side_by_side(&mut page, report, RANKS_SHOWN);
 
-    page.gap();
-    footer::lines(report).iter().for_each(|line| page.line(Style::Plain, line));
+    let lines = breakdown::brief_lines(report);
+    memory(&mut page, &lines);
+    // Of a healthy run, the sum of what it keeps once is enough.
+    if lines.is_empty() || overview::answer(report).0 != Style::Good {
+        page.sentences("one-time", one_time(report).as_slice());
+    }
+    let libraries = Some(footer::libraries(report)).filter(|all| !all.is_empty());
+    page.sentences("libraries", libraries.as_slice());
     if let Some(path) = report_path {
         page.line(Style::Plain, &format!("Report: {path}"));
     }
     page.finish()
 }
 
-pub(super) fn opening(
-    report: &Report,
-    colour: bool,
-    most_failures: usize,
-    most_ranks: usize,
-) -> Page {
+pub(super) fn opening(report: &Report, colour: bool, most_failures: usize) -> Page {
     let mut page = Page::new(colour);
     let (style, answer) = overview::answer(report);
     page.put(Style::Plain, &format!("gputrack: {}: ", overview::watched(report)));
     page.line(style, &answer);
+    if style == Style::Good {
+        let calls = with_noun(&grouped(report.gpu_calls()), "GPU call");
+        page.line(Style::Plain, &format!("No leak was found in {calls}."));
+    }
     page.gap();
     let failures = live_sets::failures(report);
-    for (_, Paragraph { label, headline, sentences }) in failures.iter().take(most_failures) {
-        page.label(label.0, label.1).line(Style::Strong, headline);
-        sentences.iter().for_each(|sentence| page.under(Style::Plain, sentence));
+    for (failure, Paragraph { label, headline, .. }) in failures.iter().take(most_failures) {
+        page.label(label.0, label.1).wrapped(Style::Strong, headline);
+        let why = live_sets::explanation(report, failure);
+        page.sentences("  why", &why.cause);
+        if failure.fatal && !failure.is_kill() {
+            let stacks = Vec::from_iter([&failure.stack].into_iter().chain(&why.stack));
+            page.sentences("  where", &listing::lines(report, &stacks, why.holder.as_ref()));
+        }
+        page.sentences("  next", &why.advice);
     }
     left_out(&mut page, failures.len().saturating_sub(most_failures), "more failure");
     page.gap();
-    for (label, line) in breakdown::breakdown_lines(report) {
-        page.label(Style::Plain, label).line(Style::Plain, &line);
-    }
+    page
+}
+
+/// Where the process's memory went.
+pub(super) fn memory(page: &mut Page, lines: &[(&str, String)]) {
     page.gap();
-    let ranks::Table { rows, remarks } = ranks::table(report, most_ranks);
+    lines
+        .iter()
+        .for_each(|(label, line)| page.label(Style::Plain, label).wrapped(Style::Plain, line));
+}
+
+/// The table of a job's processes and devices.
+pub(super) fn side_by_side(page: &mut Page, report: &Report, most_rows: usize) {
+    page.gap();
+    let ranks::Table { rows, remarks } = ranks::table(report, most_rows);
     let styled = |row: ranks::Row| {
         (if row.is_marked { Style::Strong } else { Style::Plain }, row.cells.into())
     };
     page.table(&ranks::TITLES, &Vec::from_iter(rows.into_iter().map(styled)));
-    remarks
-        .iter()
-        .for_each(|(label, line)| page.label(Style::Doubtful, label).line(Style::Plain, line));
-    page.gap();
-    page
+    for (label, line) in remarks {
+        page.label(Style::Doubtful, label).wrapped(Style::Plain, &line);
+    }
 }
 
 pub(super) fn row(page: &mut Page, finding: &Finding) {
@@ -90,33 +104,33 @@ pub(super) fn row(page: &mut Page, finding: &Finding) {
     }
 }
 
-/// A growing finding's row, its largest regions, and its sentences.
-pub(super) fn explained(page: &mut Page, report: &Report, finding: &Finding, most_regions: usize) {
+pub(super) fn leak(page: &mut Page, report: &Report, problem: &Problem, most_regions: usize) {
+    let finding = problem.cause;
     row(page, finding);
     let lines = regions::region_lines(report, finding);
     lines.iter().take(most_regions).for_each(|line| page.under(Style::Strong, line));
-    phrases::explanation(report, finding).iter().for_each(|line| page.under(Style::Plain, line));
+    page.sentences("", &explanation::how_much(report, finding));
+    page.sentences("  whose", &explanation::whose(report, finding));
+
+    let mut stacks = Vec::from_iter(&finding.stacks);
+    // Beside a line of Python, a stack that has only a framework's native frames says nothing.
+    let interest = |stack: &Stack| (stack.verdict, python_caller(stack).is_none());
+    let most = stacks.iter().map(|stack| interest(stack)).min();
+    stacks.retain(|stack| Some(interest(stack)) == most);
+    stacks.dedup_by_key(|stack| frames::outline(stack));
+    // An API's name says much of where it grows. Other sources stand for all lines.
+    stacks.truncate(if finding.key.kind.is_gpu_library() { 1 } else { ROWS_SHOWN });
+    places(page, report, &stacks, finding.holders.first());
+    page.sentences("  next", &[explanation::next_step(finding)]);
 }
 
-fn growth(page: &mut Page, report: &Report, problem: &Problem) {
-    explained(page, report, problem.cause, ROWS_SHOWN);
-    let mut stacks: Vec<_> = problem.cause.stacks.iter().collect();
-    stacks.sort_by_key(|stack| stack.verdict);
-    // An API's name says much of where it grows. Other sources stand for all lines.
-    let most = if problem.cause.key.kind.is_gpu_library() { 1 } else { ROWS_SHOWN };
-    let mut outlines: Vec<_> = stacks.into_iter().map(frames::outline).collect();
-    outlines.dedup();
-    outlines.iter().take(most).for_each(|outline| page.under(Style::Faint, outline));
-    for pinned in problem.pinned.iter().take(ROWS_SHOWN) {
-        page.under(Style::Plain, &format!("pins {}", phrases::pinned(pinned)));
+/// Each stack in a line, then the user's own lines of them.
+fn places(page: &mut Page, report: &Report, stacks: &[&Stack], holder: Option<&Holder>) {
+    let outlines = stacks.iter().map(|stack| (Style::Plain, frames::outline(stack)));
+    let sources = listing::lines(report, stacks, holder).into_iter().map(|it| (Style::Strong, it));
+    for (index, (style, line)) in outlines.chain(sources).enumerate() {
+        page.label(Style::Plain, if index == 0 { "  where" } else { "" }).line(style, &line);
     }
-    left_out(page, problem.pinned.len().saturating_sub(ROWS_SHOWN), "more pinned amount");
-    let is_behind = |it: &&Finding| it.caused_by.as_ref() == Some(&problem.cause.key);
-    let doubts = report.findings.iter().filter(|it| it.verdict == Verdict::Inconclusive);
-    for doubt in doubts.filter(is_behind) {
-        page.under(Style::Plain, &format!("pins {}", phrases::pinned(doubt)));
-    }
-    page.gap();
 }
 
 fn left_out(page: &mut Page, number: usize, noun: &str) {
@@ -125,14 +139,20 @@ fn left_out(page: &mut Page, number: usize, noun: &str) {
     }
 }
 
-/// What growing findings also keep once, which is where a runtime's start-up often lands.
-fn beside_growth(report: &Report) -> Vec<Finding> {
-    let once = |finding: &Finding| Finding {
-        key: finding.key.clone(),
-        one_time: finding.one_time,
-        detail: "apart from its growth".to_owned(),
-        ..Finding::default()
+/// The largest amounts that stay and do not grow. A runtime's start-up often lands in a growing
+/// finding, beside its growth.
+fn one_time(report: &Report) -> Option<String> {
+    let beside =
+        report.growing().filter(|it| it.key.kind != Kind::Heap && it.key.resource.is_bytes());
+    let mut findings = Vec::from_iter(overview::settled(report).into_iter().chain(beside));
+    findings.retain(|finding| finding.one_time > 0);
+    overview::largest_first(&mut findings);
+    let cost = |Finding { key, one_time, .. }: &Finding| {
+        format!("{} in {}", phrases::quantity(key, *one_time), phrases::subject(key))
     };
-    let in_libraries = report.growing().filter(|finding| finding.key.kind != Kind::Heap);
-    in_libraries.filter(|f| f.one_time > 0 && f.key.resource.is_bytes()).map(once).collect()
+    let more = findings.len().checked_sub(ROWS_SHOWN).filter(|&more| more > 0);
+    let more = more.map(|more| numbers::count(more, "smaller amount"));
+    let all =
+        phrases::listed(findings.into_iter().take(ROWS_SHOWN).map(cost).chain(more).collect());
+    all.map(|all| all + ", which did not go on growing")
 }

@@ -11,9 +11,9 @@ pub fn text(outcome: &Outcome, colour: bool) -> String {
     for item in &outcome.items {
         let (style, label) = item.label();
         page.label(style, label).put(Style::Strong, &item.subject);
-        page.line(Style::Plain, &format!("  {}", item.observation));
+        page.put(Style::Plain, "  ").wrapped(Style::Plain, &item.observation);
         if !matches!(item.standing, Standing::Excused(_)) {
-            item.sentences.iter().for_each(|sentence| page.under(Style::Plain, sentence));
+            page.sentences("", &item.sentences);
         }
         if style == Style::Bad {
             item.paths.iter().for_each(|path| page.under(Style::Faint, path));

@@ -5,7 +5,7 @@ use super::{badge, entry, page, stacks, warnings};
 use crate::compare::{Comparison, Row, Side};
 use crate::views::diff::SAME_VERSIONS;
 use gputrack_report::Report;
-use gputrack_report::text::{overview, phrases};
+use gputrack_report::text::{explanation, overview, phrases};
 use maud::{Markup, html};
 
 pub fn diff(comparison: &Comparison) -> String {
@@ -50,7 +50,7 @@ fn growth(comparison: &Comparison, row: &Row) -> Markup {
                     p.figure { (figures(row)) }
                     @if let Some((side, report, finding)) = latest {
                         p.faint { "In the " (side) " run: " (finding.detail) }
-                        @for sentence in phrases::explanation(report, finding) { p { (sentence) } }
+                        @for sentence in explanation::sentences(report, finding) { p { (sentence) } }
                     }
                 }
                 (curves(comparison, row))

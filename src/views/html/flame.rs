@@ -1,6 +1,5 @@
 //! What was alive at a peak or a failure, as a flame graph. d3-flame-graph draws it.
 
-use gputrack_ledger::Origin;
 use gputrack_report::text::{frames, live_sets, printable};
 use gputrack_report::{Frame, Live, LiveSet, numbers, source_file};
 use maud::{Markup, html};
@@ -16,10 +15,7 @@ pub const SCRIPT: &str = concat!(
 );
 pub const STYLE: &str = include_str!("vendor/d3-flamegraph.css");
 
-/// A report can name any file, so only these are read.
-const SOURCES: [&str; 9] = ["py", "c", "cc", "cpp", "cu", "h", "hpp", "cuh", "rs"];
 const DEEPEST: usize = 128;
-const LONGEST_LINE: usize = 160;
 
 #[derive(Default, Serialize)]
 struct Node {
@@ -50,14 +46,8 @@ impl Node {
     }
 }
 
-/// The text of a frame's line, if it is the user's own and the file is at hand.
 fn source_text(frame: &Frame) -> Option<String> {
-    let name = frame.file.as_deref().filter(|&file| Origin::of(file, "") == Origin::Own)?;
-    let file = Path::new(name);
-    SOURCES.contains(&file.extension()?.to_str()?).then_some(())?;
-    let text = source_file::read(file)?;
-    let line = text.lines().nth(frame.line?.checked_sub(1)? as usize)?;
-    Some(line.trim().chars().take(LONGEST_LINE).collect())
+    source_file::line(Path::new(frame.file.as_deref()?), frame.line?)
 }
 
 fn path_of(live: &Live) -> impl Iterator<Item = Node> {

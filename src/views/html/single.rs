@@ -5,7 +5,7 @@ use super::{badge, entry, flame, page, stacks, timeline, warnings};
 use crate::views::command_line;
 use gputrack_report::text::live_sets::{self, Paragraph};
 use gputrack_report::text::overview::{self, Problem};
-use gputrack_report::text::{Style, phrases, ranks};
+use gputrack_report::text::{Style, explanation, phrases, ranks};
 use gputrack_report::{Finding, Report, Verdict, numbers, text};
 use maud::{Markup, html};
 
@@ -76,14 +76,14 @@ fn problem(report: &Report, problem: &Problem) -> Markup {
                     p.figure { (phrases::amount(finding)) }
                     p.faint { (finding.detail) }
                     (regions(&text::region_lines(report, finding)))
-                    @for sentence in phrases::explanation(report, finding) { p { (sentence) } }
+                    @for sentence in explanation::sentences(report, finding) { p { (sentence) } }
 
                 }
                 (curve(finding))
             }
             (stacks(finding))
             @if !problem.pinned.is_empty() {
-                h3 { "What it pins" }
+                h3 { "Part of this leak" }
                 @for pinned in &problem.pinned { (folded(report, pinned)) }
             }
         }

@@ -2,9 +2,7 @@
 
 use super::chart::{tenths, ticks};
 use gputrack_report::text::{frames, live_sets, overview, phrases};
-use gputrack_report::{
-    Breakdown, Finding, Parts, Reading, Report, Resource, callers, numbers, text,
-};
+use gputrack_report::{Breakdown, Finding, Reading, Report, Resource, callers, numbers, text};
 use maud::{Markup, html};
 
 const WIDTH: f64 = 900.0;
@@ -94,17 +92,18 @@ fn areas(report: &Report, breakdown: &Breakdown, axis: &Axis, is_device: bool) -
         (1024f64.powi(power as i32), ["B", "KiB", "MiB", "GiB", "TiB"][power as usize]);
     let up = ticks(most as f64 / scale);
     let y = |amount: f64| tenths(BOTTOM - (BOTTOM - TOP) * amount / up[up.len() - 1]);
+    let divided = |at: &Reading| text::divided(report, &rise(at), is_device, at.time);
     let edge = |parts: usize| {
         breakdown.timeline.iter().map(move |reading| {
-            let below: f64 = rise(reading).named()[..parts].iter().map(|part| part.1 as f64).sum();
+            let below: f64 = divided(reading)[..parts].iter().map(|part| part.1 as f64).sum();
             format!("{},{} ", axis.x(reading.time), y(below / scale))
         })
     };
     let is_seen = |&(index, _): &(usize, _)| {
-        breakdown.timeline.iter().any(|at| rise(at).named()[index].1 > most / 200)
+        breakdown.timeline.iter().any(|at| divided(at)[index].1 > most / 200)
     };
-    let parts = Parts::default().named().map(|part| part.0);
-    let parts: Vec<(usize, &str)> = parts.into_iter().enumerate().filter(is_seen).collect();
+    let parts = divided(&Reading::default()).into_iter().map(|part| part.0);
+    let parts: Vec<(usize, &str)> = parts.enumerate().filter(is_seen).collect();
     let caption =
         format!("{} memory since the first GPU call", if is_device { "device" } else { "host" });
     html! {

@@ -4,7 +4,7 @@ use crate::monitor::{Overview, Watched};
 use gputrack_report::numbers::{count, decimal, duration, fractional_size, size};
 use gputrack_report::text::live_sets::{self, Paragraph};
 use gputrack_report::text::overview::{self, Problem};
-use gputrack_report::text::{self, Style, frames, holders, phrases};
+use gputrack_report::text::{self, Style, explanation, frames, holders, phrases};
 use gputrack_report::{Ended, Finding, Parts, Reading, Report, Resource, Stack, Verdict};
 
 pub const TITLES: [&str; 7] = ["PROCESS", "PROGRAM", "STATE", "HOST", "DEVICE", "GROWS", "FULL IN"];
@@ -197,8 +197,10 @@ fn leak(report: &Report, Problem { cause, pinned }: &Problem) -> Entry {
     let place = stacks().next().or(cause.stacks.first()).map(frames::outline);
     let mut details = Vec::from_iter(plain([phrases::observation(cause) + "."]));
     details.extend(plain(text::region_lines(report, cause)));
-    details.extend(plain(phrases::explanation(report, cause)));
-    details.extend(plain(pinned.iter().map(|it| format!("It pins {}.", phrases::pinned(it)))));
+    details.extend(plain(explanation::sentences(report, cause)));
+    details.extend(plain(
+        pinned.iter().map(|it| format!("Part of this leak: {}.", phrases::pinned(it))),
+    ));
     for stack in stacks() {
         details.push((Style::Strong, format!("{} from", phrases::share(cause, stack))));
         details.extend(listing(stack));

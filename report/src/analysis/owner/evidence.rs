@@ -21,13 +21,18 @@ impl Case<'_> {
         };
         let (made, open) =
             (sum(|site| site.record.counters.born), sum(|site| site.record.counters.blocks.into()));
-        let held = sum(|site| site.growth().map_or(0, |growth| growth.total));
+        let held = sum(|site| match site.growth() {
+            Some(it) if it.per_call > 0.0 => {
+                (it.total as f64 * it.blocks_per_call / it.per_call).round() as u64
+            }
+            _ => 0,
+        });
         Forgotten {
             key: group.key.clone(),
             caller: self.own_code(index).or_else(|| caller(finding.stacks.first()?)).cloned(),
             made,
             released: made.saturating_sub(open),
-            held: if group.key.resource.is_bytes() { 0 } else { held },
+            held,
             freed_by: finding.freed_by.clone(),
             other_sites: places.len(),
         }

@@ -1,50 +1,59 @@
 //! The clause that follows a finding's amount, and says why it has its verdict.
 
 use crate::model::{Finding, Kind, Observed, Reason, Until, Verdict};
-use crate::numbers::{duration, grouped};
+use crate::numbers::{duration, grouped, with_noun};
 use crate::text::phrases::{quantity, unit};
 
 pub fn of(finding: &Finding, seen: &Observed) -> String {
     let (key, unit, calls) =
         (&finding.key, unit(&finding.key, finding.unit), grouped(finding.calls));
-    let rose = format!("rose on {} of {calls} {unit}s", grouped(seen.repeats));
+    let times = with_noun(&grouped(seen.repeats), "time");
+    let rose = format!("rose {times} in {calls} {unit}s");
     let peak_call = format!("{unit} {} of {calls}", grouped(seen.peak_call));
     let peak = quantity(key, seen.peak);
     let has_halved = seen.peak / 2 > seen.kept && seen.kept > 0;
     let fall = if has_halved { format!(", down from {peak}") } else { String::new() };
     match seen.reason {
-        Reason::Climbing if finding.noise > 0.0 => format!("amortised, {}", until(finding, seen)),
+        Reason::Climbing if finding.noise > 0.0 => format!("on average, {}", until(finding, seen)),
         Reason::Steady | Reason::Lost | Reason::Climbing => {
             let from =
                 seen.began.map(|call| format!("steady from about {unit} {}, ", grouped(call)));
             from.unwrap_or_default() + &until(finding, seen)
         }
-        Reason::TooFew => format!("{rose}, too few to tell"),
+        Reason::TooFew => format!("{rose}, which is too few to tell a leak from warm-up"),
         Reason::Unsure => {
-            format!("{rose}, and cannot yet be told from a cache or a queue that fills")
+            format!("{rose}, which may be a leak, or a cache or a queue that is still filling")
         }
-        Reason::JustStopped => format!("{rose}, and stopped too lately to tell"),
+        Reason::JustStopped => {
+            format!("{rose}, and stopped too near the end to be sure that it is over")
+        }
         Reason::Unsearched => format!(
-            "{rose}, then stopped: a pool if the program still holds them, which was not checked"
+            "{rose}, then stopped, which is harmless if the program still holds them; that was \
+             not checked"
         ),
-        Reason::InFlight => {
-            format!("{rose}, with no wait for the GPU, so its work may still be queued")
-        }
+        Reason::InFlight => format!(
+            "{rose}, but the program did not wait for the GPU, so this may be work that is still \
+             queued"
+        ),
         Reason::SmallCache => format!("{rose}, in a known cache that is still filling"),
-        Reason::NewSizes => {
-            format!("{rose}, each with new sizes or new code; repeat the same work")
+        Reason::NewSizes => format!(
+            "{rose}, each time with new sizes or new code, which a library may cache; a run that \
+             repeats the same work would tell"
+        ),
+        Reason::InContainer => format!(
+            "{rose}, but these calls may have been filling an object, such as a graph, that was \
+             used later"
+        ),
+        Reason::PerThread => {
+            format!("{rose}, which may be a one-time cost for each of the program's many threads")
         }
-        Reason::InContainer => {
-            format!("{rose}, which may have added to an object that was used later")
-        }
-        Reason::PerThread => format!("{rose}, no more than its threads may each keep once"),
         Reason::WithObjects(Verdict::Inconclusive) => {
-            format!("{rose}, with the objects that it is for, which may account for it")
+            format!("{rose}, along with the application's objects, which may account for it")
         }
         Reason::WithObjects(_) => {
-            format!("levelled off by {peak_call}, with the objects that it is for")
+            format!("levelled off by {peak_call}, along with the application's objects")
         }
-        Reason::Burst => "made in one go at the end, while the usual work stood still".into(),
+        Reason::Burst => "made in one go at the end, after the repeated work had stopped".into(),
         Reason::Stopped => format!("levelled off by {peak_call}{fall}"),
         Reason::CameBack if finding.one_time == 0 => "then came back".into(),
         Reason::CameBack => format!("rose to {peak}, then came back"),

@@ -3,8 +3,7 @@
 use crate::model::{Blame, FindingKey, Forgotten, Maker, Released, Resource};
 use crate::numbers::{count, grouped, size, with_noun};
 use crate::text::frames::place;
-use crate::text::phrases::quantity;
-use gputrack_apis::pools::KnownPool;
+use crate::text::phrases::{block_noun, quantity};
 
 pub fn of(key: &FindingKey, blame: &Blame) -> String {
     match blame {
@@ -22,7 +21,7 @@ pub fn of(key: &FindingKey, blame: &Blame) -> String {
             key.api
         ),
         Blame::Held { blocks, line, other_lines } => {
-            let noun = KnownPool::with_blocks(&key.library).map_or("block", |pool| pool.1.noun);
+            let noun = block_noun(&key.library);
             let what = match blocks {
                 0 => format!("ever larger {noun}s"),
                 _ => with_noun(&grouped(*blocks), noun),
@@ -54,7 +53,10 @@ pub fn of(key: &FindingKey, blame: &Blame) -> String {
             }
         ),
         Blame::Compiled => "it grows with the code that is compiled".into(),
-        Blame::BetweenCalls => "the program or a library allocated it between GPU calls".into(),
+        Blame::BetweenCalls => {
+            "it is ordinary host memory, which the program or a library allocated between GPU calls"
+                .into()
+        }
         Blame::Workers { count: workers, are_copies } => format!(
             "it is the private memory of {} with no GPU call, most of it {}",
             count(*workers as usize, "forked process"),
@@ -101,7 +103,7 @@ fn objects(key: &FindingKey, number: u64) -> String {
 }
 
 /// What is done to these objects at their start and their end, in their API's words.
-fn verbs(key: &FindingKey) -> (&'static str, &'static str) {
+pub fn verbs(key: &FindingKey) -> (&'static str, &'static str) {
     match (key.resource, key.object_type(), &*key.library) {
         (Resource::Fd, ..) => ("exported", "closed"),
         (Resource::Handle, "node" | "capture", _) => ("added to a graph", "destroyed"),
@@ -120,10 +122,10 @@ fn forgotten(it: &Forgotten) -> String {
     let (made, ended) = verbs(&it.key);
     let at = it.caller.as_ref().map(|frame| format!(" at {}", place(frame))).unwrap_or_default();
     let fate = match (&it.freed_by, it.released) {
-        (Some(by), _) if it.held > 0 && it.held < it.made / 2 => {
-            format!("{} of them left for {by} to free", grouped(it.held))
+        (Some(_), _) if it.held > 0 && it.held < it.made - it.made / 10 => {
+            format!("{} of them kept to the end", grouped(it.held))
         }
-        (Some(by), _) => format!("left for {by} to free"),
+        (Some(_), _) => "and kept to the end".to_owned(),
         (None, 0) => format!("none {ended}"),
         (None, gone) => format!("only {} {ended}", grouped(gone)),
     };
@@ -150,7 +152,7 @@ fn maker(maker: &Maker) -> String {
 /// "all 200 plans were destroyed".
 fn released(released: Option<&Released>) -> String {
     let Some(Released { key, made, open }) = released else {
-        return "no handle of the application's piles up".to_owned();
+        return "none of the application's objects pile up".to_owned();
     };
     let but = if *open > 0 { format!("but {} of ", grouped(*open)) } else { String::new() };
     format!("all {but}{} were {}", objects(key, *made), verbs(key).1)

@@ -4,6 +4,8 @@ mod detail;
 mod evidence;
 mod remedy;
 
+pub(super) use evidence::verbs;
+
 use super::frames::outline;
 use crate::model::Report;
 
