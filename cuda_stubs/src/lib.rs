@@ -11,6 +11,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::Path;
 
+/// A Python program that keeps each step's array in a list.
+pub const DEMO_PYTHON_BUG: &str = "demo/train.py";
 /// A correct program, on a cuFFT that loses memory on every call.
 pub const DEMO_LIBRARY_LEAK: &str = "demo/fft_loop";
 /// A program that forgets its events.
@@ -85,6 +87,7 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         install_all(root.path()).unwrap();
         for path in [
+            DEMO_PYTHON_BUG,
             DEMO_LIBRARY_LEAK,
             DEMO_APPLICATION_BUG,
             INCLUDE,

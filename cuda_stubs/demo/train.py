@@ -1,0 +1,21 @@
+"""A training loop with a bug. Its framework and its CUDA libraries are stand-ins."""
+
+import os
+import site
+
+site.addsitedir(os.path.dirname(os.path.abspath(__file__)) + "/site-packages")
+import toy  # noqa: E402
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.outputs: list[object] = []
+
+    def update(self, output: toy.Array) -> None:
+        self.outputs.append(output)
+
+
+model, metrics = toy.Model(), Metrics()
+for _ in range(300):
+    output = model(toy.Array(256, 1024))
+    metrics.update(output)
