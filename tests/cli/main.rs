@@ -43,6 +43,7 @@ mod run;
 mod schema;
 mod second_pool;
 mod shim_path;
+mod snapshots;
 mod stored;
 mod summary;
 mod suppress;

@@ -28,17 +28,19 @@ pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> Stri
     overview::largest_first(&mut doubts);
     for doubt in doubts.iter().take(ROWS_SHOWN) {
         row(&mut page, doubt);
-        places(&mut page, report, &Vec::from_iter(doubt.stacks.first()), None);
+        stacks_and_lines(&mut page, report, &Vec::from_iter(doubt.stacks.first()), None);
         page.sentences("  next", doubt.remedy.as_slice());
     }
     left_out(&mut page, doubts.len().saturating_sub(ROWS_SHOWN), "more inconclusive finding");
     page.warnings(&overview::warnings(report));
     side_by_side(&mut page, report, RANKS_SHOWN);
 
-    let lines = breakdown::brief_lines(report);
+    // A failed allocation has said what the device held, and a healthy run needs only the sums.
+    let is_full = report.fatal_failures().any(|failure| !failure.is_kill());
+    let mut lines = breakdown::brief_lines(report);
+    lines.retain(|(label, _)| !is_full || *label != "device");
     memory(&mut page, &lines);
-    // Of a healthy run, the sum of what it keeps once is enough.
-    if lines.is_empty() || overview::answer(report).0 != Style::Good {
+    if !is_full && (lines.is_empty() || overview::answer(report).0 != Style::Good) {
         page.sentences("one-time", one_time(report).as_slice());
     }
     let libraries = Some(footer::libraries(report)).filter(|all| !all.is_empty());
@@ -66,7 +68,7 @@ pub(super) fn opening(report: &Report, colour: bool, most_failures: usize) -> Pa
         page.sentences("  why", &why.cause);
         if failure.fatal && !failure.is_kill() {
             let stacks = Vec::from_iter([&failure.stack].into_iter().chain(&why.stack));
-            page.sentences("  where", &listing::lines(report, &stacks, why.holder.as_ref()));
+            places(&mut page, Vec::new(), listing::lines(report, &stacks, why.holder.as_ref()));
         }
         page.sentences("  next", &why.advice);
     }
@@ -120,16 +122,21 @@ pub(super) fn leak(page: &mut Page, report: &Report, problem: &Problem, most_reg
     stacks.dedup_by_key(|stack| frames::outline(stack));
     // An API's name says much of where it grows. Other sources stand for all lines.
     stacks.truncate(if finding.key.kind.is_gpu_library() { 1 } else { ROWS_SHOWN });
-    places(page, report, &stacks, finding.holders.first());
+    stacks_and_lines(page, report, &stacks, finding.holders.first());
     page.sentences("  next", &[explanation::next_step(finding)]);
 }
 
-/// Each stack in a line, then the user's own lines of them.
-fn places(page: &mut Page, report: &Report, stacks: &[&Stack], holder: Option<&Holder>) {
-    let outlines = stacks.iter().map(|stack| (Style::Plain, frames::outline(stack)));
-    let sources = listing::lines(report, stacks, holder).into_iter().map(|it| (Style::Strong, it));
-    for (index, (style, line)) in outlines.chain(sources).enumerate() {
-        page.label(Style::Plain, if index == 0 { "  where" } else { "" }).line(style, &line);
+fn stacks_and_lines(page: &mut Page, report: &Report, stacks: &[&Stack], holder: Option<&Holder>) {
+    let outlines = stacks.iter().map(|stack| frames::outline(stack)).collect();
+    places(page, outlines, listing::lines(report, stacks, holder));
+}
+
+/// Code is never wrapped.
+fn places(page: &mut Page, outlines: Vec<String>, sources: Vec<String>) {
+    let outlines = outlines.iter().map(|line| (Style::Plain, line));
+    let lines = outlines.chain(sources.iter().map(|line| (Style::Strong, line)));
+    for (index, (style, line)) in lines.enumerate() {
+        page.label(Style::Plain, if index == 0 { "  where" } else { "" }).line(style, line);
     }
 }
 
