@@ -4,7 +4,9 @@
 //! files into one report, and `monitor` keeps reading those of running processes. `compare` and
 //! `gate` judge reports, and `views` shows them. `repro` writes a reproducer, `sweep` compares
 //! versions, and `bundle` packs those for a vendor.
+//! `attach` gets the shim into a program that is running already.
 
+mod attach;
 mod bundle;
 mod commands;
 pub mod compare;

@@ -10,7 +10,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 pub const FILE_NAME: &str = "libgputrack.so";
-static SHIM: &[u8] = include_bytes!(env!("EMBEDDED_SHIM"));
+pub(crate) static SHIM: &[u8] = include_bytes!(env!("EMBEDDED_SHIM"));
 const DIGEST: &str = env!("EMBEDDED_SHIM_DIGEST");
 
 /// A copy of the shim that only this user can change, at a path that `LD_PRELOAD` can carry.

@@ -9,6 +9,11 @@ use std::path::{Path, PathBuf};
 /// the ledger cannot be written.
 pub const ANNOUNCEMENT: &str = "started";
 
+/// The shim has this name where `gputrack attach` loads it, and knows by that how it came.
+pub const ATTACHED_SHIM: &str = "libgputrack-attached.so";
+/// A link beside it, whose target says why it could not be loaded.
+pub const LOADER_ERROR: &str = "error";
+
 /// `gputrack.<program>.<host>.<pid>`, with nothing in it that a shell or a file system minds.
 pub fn stem(program: &str, host: &str, pid: u32) -> String {
     let program = program.rsplit('/').next().unwrap_or(program);

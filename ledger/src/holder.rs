@@ -35,6 +35,10 @@ pub struct Holder {
     pub hold: u32,
     /// In place of a path, the place in a module's data that leads to the blocks.
     pub global: Address,
+    /// For arrays that were there before `gputrack attach`: their type, and their device plus 1, or 0 on
+    /// the host. Their site is in no table.
+    pub array: Text,
+    pub device: u64,
 }
 
 /// How a holder keeps memory.

@@ -7,8 +7,8 @@
 //! [`Counters`] and its [`History`] change with each allocation and free. [`parse`] reads a ledger
 //! of any version into a [`Snapshot`].
 //!
-//! The shim and the command also agree here on [`options`], the names of [`files`], and the
-//! [`trace`] that a reproducer is made from.
+//! The shim and the command also agree here on [`options`], the names of [`files`], the [`trace`]
+//! that a reproducer is made from, and what a [`seccomp`] filter forbids.
 
 #![forbid(unsafe_code)]
 
@@ -31,6 +31,7 @@ mod read;
 mod recent;
 mod records;
 mod regions;
+pub mod seccomp;
 mod site;
 mod snapshot;
 mod source;

@@ -15,6 +15,9 @@ pub struct Description {
     pub process: Process,
     pub glibc: Option<String>,
     pub allocator: Option<String>,
+    /// Whether it was running before the shim came.
+    #[serde(default)]
+    pub is_attached: bool,
 }
 
 /// A string in the text section.

@@ -7,6 +7,7 @@
 //!
 //! ```text
 //! start              joins the layers, before the program's constructors
+//! attach             the first moments in a program that was running already
 //! hooks, finish      the functions that are exported; the report at exit
 //! trace              the arguments of calls, in the run that `gputrack repro` makes
 //! record             calls, heap blocks, handles, pools, their sites, and the ledger
@@ -35,6 +36,7 @@
 #![cfg_attr(test, allow(dead_code, unused_imports, unused_macros))]
 
 mod arch;
+mod attach;
 mod bind;
 mod elf;
 mod finish;

@@ -1,8 +1,9 @@
 //! What the user asked for, as it stood when the program started.
 
+use crate::elf;
 use crate::sys::nanoseconds;
 use gputrack_ledger::options::Options;
-use gputrack_ledger::options::{NO_FILES, SPARE_OUT};
+use gputrack_ledger::options::{NO_FILES, OUT, SPARE_OUT};
 use libc::CLOCK_MONOTONIC;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -22,16 +23,22 @@ pub struct Settings {
 static SETTINGS: OnceLock<Settings> = OnceLock::new();
 
 pub fn read() -> &'static Settings {
-    let options = Options::read(|name| std::env::var_os(name));
+    // Nobody has set the variables for a shim that was attached, and its folder is its own.
+    let variable = |name: &str| match elf::own_name().filter(|_| elf::is_attached()) {
+        Some(own) if name == OUT => Some(Path::new(own.to_str().ok()?).parent()?.into()),
+        Some(_) => None,
+        None => std::env::var_os(name),
+    };
+    let options = Options::read(variable);
     let directory = std::env::current_dir().unwrap_or_default();
     let folder = options.out.as_ref().map_or_else(|| directory.clone(), |out| directory.join(out));
-    let spare_folder = std::env::var_os(SPARE_OUT).map(PathBuf::from);
+    let spare_folder = variable(SPARE_OUT).map(PathBuf::from);
     SETTINGS.get_or_init(|| Settings {
         options,
         started: nanoseconds(CLOCK_MONOTONIC),
         directory,
         folder,
-        writes_files: std::env::var_os(NO_FILES).is_none(),
+        writes_files: variable(NO_FILES).is_none(),
         spare_folder,
     })
 }

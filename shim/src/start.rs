@@ -5,7 +5,7 @@ use crate::bind::{self, Callbacks};
 use crate::record;
 use crate::record::calls::{call, loads};
 use crate::sys::{self, fork, guarded, on_side_stack, status, stderr};
-use crate::{arch, elf, finish, hooks, notes, python, settings, trace};
+use crate::{arch, attach, elf, finish, hooks, notes, python, settings, trace};
 use gputrack_ledger::options;
 use gputrack_report::Warning;
 use std::ffi::c_void;
@@ -60,10 +60,14 @@ extern "C" fn before_constructors() {
     // SAFETY: libc sets it once, before any thread exists.
     let libc_is_ready = !unsafe { environ }.is_null();
     if libc_is_ready && !STARTED.swap(true, Relaxed) {
+        elf::note_if_attached();
         let unresolved = CALLBACKS.exports().filter(|export| export.hook.next() == 0);
         unresolved.for_each(|export| export.resolve());
         if !elf::is_second_copy() {
             guarded(|| on_side_stack(start));
+        }
+        if elf::is_attached() {
+            bind::rescan(bind::Occasion::Later);
         }
     }
     bind::rescan(bind::Occasion::BeforeConstructors);
@@ -85,7 +89,11 @@ fn start() {
     }
     let_unwinding_pass();
     stderr::remember();
-    sys::thread_stack::note_main_thread();
+    if !elf::is_attached() {
+        sys::thread_stack::note_main_thread();
+    } else {
+        attach::warn();
+    }
     status::hear_of_forks();
     fork::claim_ownership();
     sys::heap::LISTS.register();
@@ -108,8 +116,11 @@ fn start() {
         __cxa_atexit(finish::at_exit, null_mut(), null_mut());
         on_exit(finish::note_status, null_mut());
     }
+    if elf::is_attached() {
+        // SAFETY: as above. Being the latest, it runs first.
+        unsafe { __cxa_atexit(finish::exit_begins, null_mut(), null_mut()) };
     // The main thread's `thread_local` destructors are the first thing that `exit` runs.
-    if let Some(address) = elf::in_libc(c"__cxa_thread_atexit_impl") {
+    } else if let Some(address) = elf::in_libc(c"__cxa_thread_atexit_impl") {
         type Register = extern "C" fn(Handler, *mut c_void, *const c_void) -> i32;
         // SAFETY: that is the function's signature in every glibc that has it.
         let register = unsafe { std::mem::transmute::<usize, Register>(address) };

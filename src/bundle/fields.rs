@@ -36,6 +36,7 @@ pub fn copy(report: &Report, arguments: Arguments, redactor: &mut Redactor) -> R
         peaks: Vec::new(),
         out_of_memory: Vec::new(),
         ranks: Vec::new(),
+        held_at_attach: Vec::new(),
     }
 }
 

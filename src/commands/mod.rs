@@ -1,5 +1,6 @@
 //! The command line, and one module per subcommand.
 
+mod attach;
 mod bundle;
 mod check;
 mod demo;
@@ -34,6 +35,8 @@ Exit 2 is bad usage, unreadable input or nothing measured.";
 enum Command {
     /// Run a program and report what its GPU calls keep
     Run(run::Args),
+    /// Record a process that is running already, and leave it running
+    Attach(attach::Args),
     /// See gputrack at work on built-in stand-ins; needs no GPU
     Demo(demo::Args),
     /// Show a report, a ledger, or a folder of them
@@ -65,6 +68,7 @@ impl Cli {
     pub fn execute(self) -> Result<ExitCode> {
         match self.command {
             Command::Run(args) => run::execute(args),
+            Command::Attach(args) => attach::execute(&args),
             Command::Demo(args) => demo::execute(&args),
             Command::Report(args) => report::execute(&args),
             Command::Top(args) => top::execute(&args),

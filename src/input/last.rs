@@ -21,7 +21,7 @@ impl Period {
     pub const WHOLE_RUN: Self = Self { last: None };
 }
 
-fn seconds(text: &str) -> Result<f64, String> {
+pub fn seconds(text: &str) -> Result<f64, String> {
     let duration = humantime::parse_duration(text).ok().filter(|duration| !duration.is_zero());
     // `M` is a month there, and nobody who writes 10M means that.
     duration.filter(|_| !text.contains('M')).map(|duration| duration.as_secs_f64()).ok_or_else(

@@ -199,6 +199,7 @@ impl Merger {
             out_of_memory: Vec::new(),
             ranks: self.ranks,
             breakdown: self.breakdown,
+            held_at_attach: Vec::new(),
         };
         let date = |failure: &OutOfMemory| report.date_of(failure).unwrap_or(failure.memory.at);
         self.out_of_memory.sort_by(|one, other| date(one).total_cmp(&date(other)));

@@ -8,7 +8,7 @@ mod merge;
 mod unreadable;
 
 pub use json::parse;
-pub use last::Period;
+pub use last::{Period, seconds};
 pub use merge::Merger;
 pub(crate) use merge::VERSIONS_DIFFER;
 pub use unreadable::{Cause, Unreadable};

@@ -9,6 +9,7 @@ mod terminal;
 mod tool;
 
 mod array_pools;
+mod attach;
 mod bundle;
 mod bundle_extras;
 mod bundle_privacy;

@@ -30,6 +30,14 @@ impl Framework {
         std::fs::remove_file(self.lab.path("libcuda.so.1")).unwrap();
     }
 
+    /// With no gputrack.
+    #[cfg(target_arch = "x86_64")]
+    pub fn python(&self) -> std::process::Command {
+        let mut command = std::process::Command::new(&self.python);
+        command.env("LD_LIBRARY_PATH", self.lab.path(""));
+        command
+    }
+
     /// `launcher` has gputrack's options, or a command that starts Python.
     pub fn start(&self, launcher: &str, script: &str, words: &str) -> Run {
         let run = self.lab.command(&format!("run {launcher}")).arg(&self.python);

@@ -69,7 +69,12 @@ pub fn of(facts: &Facts, groups: &[Group], clock: &Clock, pools: &mut [Pool]) ->
         pool.usage = Usage { in_use: Some(in_use), reserved: usage.reserved.max(in_use), ..usage };
     }
     let of_device = || pools.iter().filter(|pool| pool.resource == Resource::Device);
-    let in_use = of_device().filter_map(|pool| pool.usage.in_use).fold(0, u64::saturating_add);
+    // What a pool had before the shim was attached is no rise.
+    let before = |pool: &Pool| {
+        pool.timeline.first().filter(|_| facts.ledger.description.is_attached)?.in_use
+    };
+    let risen = |pool: &Pool| Some(pool.usage.in_use?.saturating_sub(before(pool).unwrap_or(0)));
+    let in_use = of_device().filter_map(risen).fold(0, u64::saturating_add);
     let usages = of_device().filter_map(|pool| match pool.usage.in_use {
         Some(_) => Some(pool.usage),
         None => usage_at(pool, time),

@@ -5,7 +5,7 @@ use super::filling;
 use super::groups::Group;
 use super::site_verdict::SiteVerdict;
 use crate::model::names::file_name;
-use crate::model::{FindingKey, Holder};
+use crate::model::{FindingKey, HeldArrays, Holder, Resource};
 use crate::symbols::{self, Module};
 use gputrack_ledger::{HOLDS, SiteId, Tick};
 use std::collections::BTreeMap;
@@ -31,6 +31,27 @@ impl Holders {
     pub fn of_group(&self, facts: &Facts, group: &Group) -> Vec<Holder> {
         let began = |site: &SiteVerdict| site.growth().map_or(Tick(0), |growth| growth.first_birth);
         self.of(facts, &group.key, group.suspects().map(|site| (site.id, began(site))))
+    }
+
+    pub fn at_attach(&self, facts: &Facts) -> Vec<HeldArrays> {
+        let mut all = BTreeMap::<SiteId, HeldArrays>::new();
+        for record in facts.ledger.holders.iter().filter(|it| it.array.len > 0) {
+            let arrays = all.entry(record.site).or_insert_with(|| HeldArrays {
+                api: facts.ledger.text(record.array),
+                device: (record.device as u32).checked_sub(1),
+                holders: self.of(
+                    facts,
+                    &FindingKey::heap(Resource::Host),
+                    [(record.site, Tick(0))].into_iter(),
+                ),
+                ..HeldArrays::default()
+            });
+            arrays.bytes = arrays.bytes.saturating_add(record.size);
+            arrays.count = arrays.count.saturating_add(record.count);
+        }
+        let mut all = Vec::from_iter(all.into_values());
+        all.sort_by_key(|arrays| std::cmp::Reverse(arrays.bytes));
+        all
     }
 
     /// Largest first. Each site comes with when it began to grow, since an earlier search tells nothing.

@@ -147,6 +147,7 @@ fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>, cache: &FileCa
         peaks: if period.is_none() { live_sets.peaks() } else { Vec::new() },
         out_of_memory: live_sets.failures(ended),
         ranks: Vec::new(),
+        held_at_attach: holders.at_attach(&facts),
         warnings,
     };
     report.derive();

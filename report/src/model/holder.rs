@@ -34,3 +34,17 @@ impl Holder {
         if self.bytes > 0 { self.bytes } else { self.count }
     }
 }
+
+/// Arrays of one type and on one device that were there when `gputrack attach` came.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HeldArrays {
+    pub api: String,
+    /// None on the host.
+    pub device: Option<u32>,
+    /// Of all, also those of smaller holders than are listed.
+    pub bytes: u64,
+    pub count: u64,
+    /// Largest first.
+    pub holders: Vec<Holder>,
+}

@@ -1,6 +1,6 @@
 //! The report of one process, or of many.
 
-use super::{Breakdown, Finding, LiveSet, OutOfMemory, Pool, Rank, Resource, Verdict};
+use super::{Breakdown, Finding, HeldArrays, LiveSet, OutOfMemory, Pool, Rank, Resource, Verdict};
 use gputrack_apis::pools::KnownPool;
 use gputrack_ledger::{Process, Warning};
 use serde::{Deserialize, Serialize};
@@ -38,6 +38,9 @@ pub struct Report {
     /// Only a report of many processes has them; see [`Report::ranks`].
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ranks: Vec<Rank>,
+    /// Largest first. Only the report of one process has it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub held_at_attach: Vec<HeldArrays>,
     pub warnings: Vec<Warning>,
 }
 

@@ -7,6 +7,7 @@ use crate::numbers::grouped;
 
 pub fn full(report: &Report, colour: bool) -> String {
     let mut page = opening(report, colour, usize::MAX);
+    super::attach::add_to(&mut page, report);
     for problem in overview::problems(report) {
         leak(&mut page, report, &problem, usize::MAX);
         growth(&mut page, problem.cause);

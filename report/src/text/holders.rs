@@ -24,7 +24,7 @@ pub fn lines(holders: &[Holder]) -> Vec<String> {
     main.iter().map(line).collect()
 }
 
-fn describe(holder: &Holder) -> String {
+pub(super) fn describe(holder: &Holder) -> String {
     let Holder { path, function, container, length, dtype, shape, file, line, .. } = holder;
     let mut text = match (&holder.module, holder.kind) {
         (Some(module), _) if path.is_empty() => format!("the data of {module}"),

@@ -3,6 +3,7 @@
 //! `phrases`, `frames` and `overview` give plain strings that may hold anything the watched program
 //! supplied. Each view escapes them for its own medium; here `Page` does.
 
+mod attach;
 mod breakdown;
 mod clock;
 mod compilations;
@@ -21,6 +22,7 @@ mod regions;
 mod sentences;
 mod summary;
 
+pub use attach::held_at_attach;
 pub use breakdown::{breakdown_lines, divided, part_name, pool_line};
 pub use full::full;
 pub use page::{Page, Style, printable};

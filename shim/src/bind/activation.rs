@@ -3,7 +3,7 @@
 use super::landmarks::{LANDMARKS, Landmarks};
 use super::{callbacks, slots};
 use crate::arch::UNOBSERVED_CALLERS;
-use crate::elf::{Dynamic, Segments, is_glibc, is_shim, is_this_shim};
+use crate::elf::{Dynamic, Segments, is_attached, is_glibc, is_shim, is_this_shim};
 use crate::notes;
 use gputrack_report::Warning;
 use gputrack_report::names::file_name;
@@ -36,8 +36,13 @@ pub fn activate(all: &[Dynamic]) {
         .into_iter()
         .filter_map(|symbol| defining(symbol).next())
         .find(|first| !is_this_shim(first.map));
+    // Slots are patched instead, but one that is still lazy could be for either of two allocators.
+    let other = defining("malloc").find(|it| !is_shim(it) && !is_glibc(it));
+    let ahead = if is_attached() { other } else { ahead };
     if let Some(first) = ahead {
-        let remedy = if first.map.name().is_empty() {
+        let remedy = if is_attached() {
+            "start it with `gputrack run`"
+        } else if first.map.name().is_empty() {
             "link its allocator or sanitizer as a shared library"
         } else {
             "put libgputrack.so first in LD_PRELOAD, or use `gputrack run`"

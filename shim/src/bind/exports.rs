@@ -14,8 +14,6 @@ static mut NEIGHBOURS: [*const (); 3] =
 pub struct Export {
     pub hook: Hook,
     pub name: &'static str,
-    /// The shim's own function.
-    pub function: unsafe extern "C" fn(),
     handlers: (Option<Before>, Option<After>),
 }
 
@@ -30,16 +28,12 @@ extern "C" fn pass_on(_: &mut Frame) -> bool {
 }
 
 impl Export {
-    pub const fn new(
-        name: &'static str,
-        function: unsafe extern "C" fn(),
-        handlers: (Option<Before>, Option<After>),
-    ) -> Self {
+    pub const fn new(name: &'static str, handlers: (Option<Before>, Option<After>)) -> Self {
         extern "C" fn resolve(hook: *const Hook) {
             // SAFETY: only an export's hook has this resolver, and it is the export's first field.
             unsafe { &*hook.cast::<Export>() }.resolve();
         }
-        Self { hook: Hook::resolved_by(resolve), name, function, handlers }
+        Self { hook: Hook::resolved_by(resolve), name, handlers }
     }
 
     pub fn resolve(&self) {

@@ -211,9 +211,16 @@ impl Scan<'_> {
     }
 
     fn patch_slots(&self, modules: &Modules, suspects: &[&Dynamic]) {
-        let patcher = slots::Patcher::new(modules, |name| reaches_shim(self.all, name));
+        let shim = self.all.iter().find(|dynamic| elf::is_this_shim(dynamic.map));
+        let is_for_shim = |name: &[u8]| elf::is_attached() || reaches_shim(self.all, name);
+        let patcher =
+            slots::Patcher::new(modules, |name| shim.filter(|_| is_for_shim(name))?.function(name));
         for dynamic in suspects.iter().filter(|dynamic| !is_shim(dynamic)) {
-            let with_hooks = !is_glibc(dynamic) && dynamic.find(b"malloc").is_none();
+            // glibc calls its own malloc through slots, which lead to a shim that was preloaded.
+            let with_hooks = match is_glibc(dynamic) {
+                true => elf::is_attached(),
+                false => dynamic.find(b"malloc").is_none(),
+            };
             if Segments::of(dynamic.map)
                 .is_some_and(|segments| patcher.patch(dynamic, segments, with_hooks).is_none())
             {

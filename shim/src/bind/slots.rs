@@ -4,7 +4,7 @@ use super::callbacks;
 use super::exports::Export;
 use super::modules::Modules;
 use crate::arch::JUMP_SLOT;
-use crate::elf::{Dynamic, Segments, Slot, Writer, in_libc};
+use crate::elf::{Dynamic, Segments, Slot, Writer, in_libc, is_glibc};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -12,22 +12,23 @@ pub struct Patcher<'a> {
     modules: &'a Modules,
     /// The modules that have thunks.
     wrapped: Vec<Range<usize>>,
-    /// The hooks that the program would find by itself, by name.
-    exports: FxHashMap<&'static [u8], &'static Export>,
+    /// The hooks that the program would find by itself, by name, with their addresses.
+    exports: FxHashMap<&'static [u8], (&'static Export, usize)>,
     /// Whether a lazy slot can only ever be bound to glibc or to the shim.
     only_glibc: bool,
 }
 
 impl<'a> Patcher<'a> {
-    pub fn new(modules: &'a Modules, is_reached: impl Fn(&[u8]) -> bool) -> Self {
+    pub fn new(modules: &'a Modules, hook_named: impl Fn(&[u8]) -> Option<usize>) -> Self {
         let wrapped = modules.loaded.iter().filter(|module| module.wrapping.is_some());
-        let exports = callbacks::get()
-            .exports()
-            .filter(|export| export.is_implemented() && is_reached(export.name.as_bytes()));
+        let exports = callbacks::get().exports().filter(|export| export.is_implemented());
+        let entry = |export: &'static Export| {
+            Some((export.name.as_bytes(), (export, hook_named(export.name.as_bytes())?)))
+        };
         Self {
             modules,
             wrapped: wrapped.map(|module| module.span.clone()).collect(),
-            exports: exports.map(|export| (export.name.as_bytes(), export)).collect(),
+            exports: exports.filter_map(entry).collect(),
             only_glibc: !modules.loaded.iter().any(|module| module.is_allocator),
         }
     }
@@ -36,8 +37,10 @@ impl<'a> Patcher<'a> {
     /// loaded with `RTLD_DEEPBIND` does; its frees would be missed. None if the system forbids it.
     pub fn patch(&self, dynamic: &Dynamic, segments: Segments, with_hooks: bool) -> Option<()> {
         let (mut writer, own) = (Writer::new(segments), segments.span());
+        let is_glibc = is_glibc(dynamic);
         for slot in dynamic.slots() {
-            let hook = || self.hook_for(&slot, &own).filter(|_| with_hooks);
+            let is_wanted = with_hooks && (is_glibc || !slot.symbol.is_defined());
+            let hook = || is_wanted.then(|| self.hook_for(&slot, &own))?;
             if let Some(value) = self.thunk_for(&slot).or_else(hook) {
                 // SAFETY: the slot holds a function's address, and the new one leads to that function.
                 unsafe { writer.write(slot.address, value) }?;
@@ -56,11 +59,9 @@ impl<'a> Patcher<'a> {
     }
 
     fn hook_for(&self, slot: &Slot, own: &Range<usize>) -> Option<usize> {
-        let name = Some(&slot.symbol).filter(|symbol| !symbol.is_defined())?.name().to_bytes();
-        let export = self.exports.get(name)?;
+        let &(export, hook) = self.exports.get(slot.symbol.name().to_bytes())?;
         let unbound = slot.kind == JUMP_SLOT && own.contains(&slot.value());
-        (slot.value() == export.hook.next() || (unbound && self.only_glibc))
-            .then_some(export.function as usize)
+        (slot.value() == export.hook.next() || (unbound && self.only_glibc)).then_some(hook)
     }
 }
 

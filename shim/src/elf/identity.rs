@@ -2,7 +2,9 @@
 
 use super::dynamic::Dynamic;
 use super::link_map::{LinkMap, modules};
+use gputrack_ledger::files::ATTACHED_SHIM;
 use std::ffi::CStr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// An IFUNC that only the shim exports.
 pub const MARK: &CStr = c"gputrack_scan";
@@ -26,6 +28,20 @@ pub fn this_shim() -> Option<Dynamic<'static>> {
 /// What this library was opened as.
 pub fn own_name() -> Option<&'static CStr> {
     this_shim().map(|shim| shim.map.name())
+}
+
+static IS_ATTACHED: AtomicBool = AtomicBool::new(false);
+
+/// To be called at start-up.
+pub fn note_if_attached() {
+    let is_it = own_name().is_some_and(|it| it.to_bytes().ends_with(ATTACHED_SHIM.as_bytes()));
+    IS_ATTACHED.store(is_it, Relaxed);
+}
+
+/// Whether `gputrack attach` has loaded the shim, behind the program's own libraries. Those can be
+/// unloaded, so the searches here then need the loader's lock.
+pub fn is_attached() -> bool {
+    IS_ATTACHED.load(Relaxed)
 }
 
 pub fn is_second_copy() -> bool {
@@ -54,8 +70,9 @@ pub fn in_libc(name: &CStr) -> Option<usize> {
 }
 
 /// What `dlsym(RTLD_NEXT)` would find, without its malloc. A second copy of the shim is passed over.
+/// For a shim that was attached, it is what the program has been calling.
 pub fn next_function(name: &str) -> Option<usize> {
-    let later = loaded().skip_while(|dynamic| !is_this_shim(dynamic.map));
+    let later = loaded().skip_while(|dynamic| !is_attached() && !is_this_shim(dynamic.map));
     let mut others = later.chain(loaded().filter(is_glibc)).filter(|dynamic| !is_shim(dynamic));
     others.find_map(|dynamic| dynamic.function(name.as_bytes()))
 }

@@ -10,8 +10,8 @@ mod write;
 pub use dynamic::{Dynamic, FUNCTION, Slot, Symbol, tag};
 pub use file::{Elf, strings_of, with_file};
 pub use identity::{
-    MARK, in_libc, is_glibc, is_second_copy, is_shim, is_this_shim, next_function, own_name,
-    this_shim,
+    MARK, in_libc, is_attached, is_glibc, is_second_copy, is_shim, is_this_shim, next_function,
+    note_if_attached, own_name, this_shim,
 };
 pub use link_map::{LinkMap, modules};
 pub use segments::Segments;

@@ -93,6 +93,10 @@ fn finish(settings: &Settings, undisturbed: bool, last_state: LastState) {
         return;
     }
     status::note(Event::Exited);
+    if crate::elf::is_attached() {
+        // The command makes the report, if it is still there. A forked child has a file of its own.
+        return ledger_file::remove(&names, settings);
+    }
     if !sandbox::allows_files() {
         let ledger = names.files.last().filter(|_| !settings.options.quiet);
         return ledger.into_iter().for_each(|path| {

@@ -21,6 +21,8 @@ mod torch {
     pub const AUTOGRAD: usize = 24;
     /// In the storage.
     pub const DATA: usize = 16;
+    pub const DEVICE: usize = 40;
+    pub const BYTES: usize = 48;
     /// In autograd's part.
     pub const GRAD: usize = 40;
     pub const GRAD_FN: usize = 48;
@@ -57,9 +59,7 @@ pub fn look_into(
         Kind::Numpy => return ndarray(heap, object, &mut meet),
         Kind::Torch => _ = tensor(tensor_of(heap, object)?, node, Way::Direct, targets, native),
         Kind::Cupy => {
-            let is_memory = |kind| heap.name_of_type(kind).ends_with(".MemoryPointer");
-            let fields = heap.words(object, kind).filter(|&word| is_pointer(word));
-            let memory = fields.into_iter().find(|&it| heap.type_at(it).is_some_and(is_memory))?;
+            let memory = first_of_type(heap, heap.words(object, kind), ".MemoryPointer")?;
             (0..4).filter_map(|index| heap.field(memory, 8 * index)).for_each(meet);
         }
         _ => heap.words(object, kind).for_each(meet),
@@ -68,6 +68,54 @@ pub fn look_into(
         native.add_object(object.address(), node, kind.address, kind.size);
     }
     None
+}
+
+/// The first of these words that points to an object whose type, or a base of it, has such a name.
+fn first_of_type(heap: &Heap, words: impl Iterator<Item = usize>, ending: &str) -> Option<usize> {
+    let is_it = |kind| heap.bases(kind).any(|it| heap.name_of_type(it).ends_with(ending));
+    words.filter(|&word| is_pointer(word)).find(|&it| heap.type_at(it).is_some_and(is_it))
+}
+
+/// All the memory that an array keeps, which its views share.
+pub struct Storage {
+    pub api: &'static str,
+    /// None on the host.
+    pub device: Option<u32>,
+    pub address: usize,
+    pub size: u64,
+}
+
+pub fn storage(heap: &Heap, memory: &Memory, object: Object) -> Option<Storage> {
+    let kind = heap.type_of(object);
+    let (api, device, address, size) = match kind.kind {
+        Kind::Torch => {
+            let storage = memory.pointer(tensor_of(heap, object)?, torch::STORAGE)?;
+            let [kind, index, ..] = memory.word(storage + torch::DEVICE)?.to_le_bytes();
+            let (data, size) =
+                (memory.word(storage + torch::DATA)?, memory.word(storage + torch::BYTES)?);
+            ("torch.Tensor", (kind != 0).then_some(index.into()), data, size as u64)
+        }
+        Kind::Cupy => {
+            let pointer = first_of_type(heap, heap.words(object, &kind), ".MemoryPointer")?;
+            let fields = (0..4).filter_map(|index| heap.field(pointer, 8 * index));
+            let block = first_of_type(heap, fields, ".BaseMemory")?;
+            let [start, size, device] = [0, 8, 16].map(|offset| heap.field(block, offset));
+            ("cupy.ndarray", Some(device? as u32), start?, size? as u64)
+        }
+        Kind::Numpy => {
+            let mut owner = object;
+            while let base @ 1.. = heap.field(owner.address(), numpy::BASE)? {
+                // SAFETY: an array has a reference to its base.
+                owner = Some(unsafe { Object::at(base) })
+                    .filter(|&it| heap.type_of(it).kind == Kind::Numpy)?;
+            }
+            let data = heap.field(owner.address(), numpy::DATA)?;
+            ("numpy.ndarray", None, data, Array::of(heap, memory, owner)?.bytes()?)
+        }
+        _ => return None,
+    };
+    // A tensor on the meta device has no address, and a symbolic one no size.
+    (address != 0 && (1..1 << 48).contains(&size)).then_some(Storage { api, device, address, size })
 }
 
 fn ndarray(heap: &Heap, mut array: Object, meet: &mut impl FnMut(usize)) -> Option<Object> {

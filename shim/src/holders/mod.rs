@@ -7,9 +7,10 @@
 //! are searched for pointers, as [`native`] memory. Last, [`paths`] puts like paths together, and
 //! [`names`] each [`step`].
 //!
-//! A C or C++ program has only [`globals`] for roots.
+//! A C or C++ program has only [`globals`] for roots. A [`mod@census`] has no targets, and takes every array.
 
 mod arrays;
+mod census;
 mod globals;
 mod memory;
 mod names;
@@ -22,6 +23,7 @@ mod targets;
 mod unreached;
 mod walk;
 
+pub use census::{Group, census};
 pub use globals::find_global;
 pub use paths::Holder;
 pub use targets::{Class, Target, Targets};

@@ -75,19 +75,24 @@ impl Targets {
             let weighted = |it: Target| Target { count: it.count * stride as u64, ..it };
             list = list.into_iter().step_by(stride).map(weighted).collect();
         }
+        Self { others, start_ups, ..Self::all(list) }
+    }
+
+    /// None is left out, or taken for part of a start-up.
+    pub fn all(list: Vec<Target>) -> Self {
         let classes = [Class::Pool, Class::Heap, Class::Object];
         Self {
             has: classes.map(|class| list.iter().any(|target| target.class == class)),
             hits: list.iter().map(|target| (target.address, (target.class, None))).collect(),
             list,
-            others,
-            start_ups,
+            others: FxHashSet::default(),
+            start_ups: FxHashMap::default(),
         }
     }
 
     /// Whether it is sure to be no part of a start-up, such as a workspace that its line made once.
     pub fn is_late(&self, target: &Target) -> bool {
-        target.birth >= self.start_ups[&target.site]
+        self.start_ups.get(&target.site).is_none_or(|&first| target.birth >= first)
     }
 
     pub fn has(&self, class: Class) -> bool {
@@ -136,9 +141,9 @@ impl Targets {
         surplus.into_iter().map(|(total, surplus)| (total, surplus >= 0)).collect()
     }
 
-    /// Some blocks are always in use by the work itself.
+    /// Some blocks are always in use by the work itself. With no targets, the search is for everything.
     pub fn are_mostly_found(&self) -> bool {
-        self.have(3).into_values().all(|is_found| is_found)
+        !self.list.is_empty() && self.have(3).into_values().all(|is_found| is_found)
     }
 }
 

@@ -118,7 +118,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn search_native_memory(&mut self) {
-        if !self.targets.are_mostly_found() {
+        if !self.targets.list.is_empty() && !self.targets.are_mostly_found() {
             self.native.search(&mut self.targets, self.deadline);
         }
     }

@@ -112,7 +112,7 @@ pub(super) fn finish_resizing(frame: &mut Frame, size: usize) {
     }
 }
 
-pub(super) static FREE: Export = Export::new("free", free, (None, None));
+pub(super) static FREE: Export = Export::new("free", (None, None));
 
 /// It is never null, which spares `free` a test.
 static NEXT_FREE: AtomicPtr<()> = AtomicPtr::new(first_free as *mut ());

@@ -10,7 +10,7 @@ macro_rules! exports {
             use super::*;
 
             pub static EXPORT: $crate::bind::Export =
-                $crate::bind::Export::new(stringify!($name), $name, exports!(@ $entry $($handler),*));
+                $crate::bind::Export::new(stringify!($name), exports!(@ $entry $($handler),*));
 
             #[cfg_attr(not(test), unsafe(no_mangle))]
             #[unsafe(naked)]

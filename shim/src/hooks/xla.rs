@@ -129,7 +129,18 @@ fn changed(pool: usize, frame: &Frame, address: usize, sign: isize) -> Option<()
     // SAFETY: the block is this allocator's and in use, and the thread does not hold its lock.
     let size = keeping_errno(|| unsafe { (methods.allocated_size)(allocator, address) });
     let block = Block { pool, id: address, address, size: sign * size as isize };
-    guarded(|| segments::changed(block, |_| place_of_blocks(allocator, methods), frame.caller()))
+    let place = |made: Option<Place>| match made {
+        Some(_) => place_of_blocks(allocator, methods),
+        None => remembered_place(allocator, methods),
+    };
+    guarded(|| segments::changed(block, place, frame.caller()))
+}
+
+/// A segment from before `gputrack attach` is not known, so each of its blocks leads to the question.
+fn remembered_place(allocator: usize, methods: &Methods) -> Option<Place> {
+    static KNOWN: [OnceLock<(usize, Option<Place>)>; 64] = [const { OnceLock::new() }; 64];
+    let ask = || (allocator, place_of_blocks(allocator, methods));
+    KNOWN.iter().map(|entry| entry.get_or_init(ask)).find(|entry| entry.0 == allocator)?.1
 }
 
 /// The names are like `GPU_0_bfc`, `GPU_collectivememory_0_bfc` and `xla_gpu_host_bfc`.

@@ -11,6 +11,7 @@ pub type Visitor = extern "C" fn(usize, usize) -> c_int;
 pub struct Api {
     /// Where the interpreter's own code is.
     pub span: Range<usize>,
+    pub is_initialized: unsafe extern "C" fn() -> c_int,
     pub interpreter: unsafe extern "C" fn() -> usize,
     pub main_interpreter: unsafe extern "C" fn() -> usize,
     pub first_thread: unsafe extern "C" fn(usize) -> usize,
@@ -41,6 +42,7 @@ impl Api {
         unsafe {
             Some(Self {
                 span: Segments::of(module.map)?.span(),
+                is_initialized: function(module, "Py_IsInitialized")?,
                 interpreter: function(module, "PyInterpreterState_Get")?,
                 main_interpreter: function(module, "PyInterpreterState_Main")?,
                 first_thread: function(module, "PyInterpreterState_ThreadHead")?,

@@ -28,5 +28,5 @@ pub use interpreter::{READERS, find, is_loaded, is_shutting_down, wait_for_reade
 pub use locals::{Locals, frames_of, inline_attributes, locals_in};
 pub use objects::Objects;
 pub use own_line::{Position, calling_line, own_line};
-pub use pause::{Paused, can_be_paused, pause_now, request_pause};
+pub use pause::{Paused, can_be_paused, pause_from_outside, pause_now, request_pause};
 pub use regions::{each_open_region, follow_regions};

@@ -78,25 +78,33 @@ extern "C" fn pending(work: usize) -> c_int {
     0
 }
 
-/// It waits until the interpreter knows of the thread, and so can't be gone before that starts.
-fn start_thread(api: &Api, work: usize) -> Option<()> {
-    /// Python ends the thread in `take_gil` if it shuts down meanwhile.
-    extern "C-unwind" fn run(work: usize) -> usize {
-        if let Some(api) = running().and_then(|python| python.api.as_ref()) {
-            // SAFETY: any thread may take the GIL of an interpreter that is running.
-            unsafe {
+/// Python ends the thread in `take_gil` if it shuts down meanwhile.
+extern "C-unwind" fn with_gil(work: usize) -> usize {
+    if let Some(api) = running().and_then(|python| python.api.as_ref()) {
+        // SAFETY: any thread may take the GIL of an interpreter that is running.
+        unsafe {
+            if (api.is_initialized)() != 0 {
                 let state = (api.take_gil)();
                 pending(work);
                 (api.release_gil)(state);
             }
         }
-        0
     }
+    0
+}
+
+/// Waits for the GIL and does `work`, on a thread of the shim's own that holds no lock.
+pub fn pause_from_outside(work: Work) {
+    with_gil(work as usize);
+}
+
+/// It waits until the interpreter knows of the thread, and so can't be gone before that starts.
+fn start_thread(api: &Api, work: usize) -> Option<()> {
     type Routine = extern "C" fn(*mut c_void) -> *mut c_void;
     // SAFETY: the interpreter is running, and the two signatures pass the same registers.
     unsafe {
         let newest = || (api.first_thread)((api.main_interpreter)());
-        let run = std::mem::transmute::<extern "C-unwind" fn(usize) -> usize, Routine>(run);
+        let run = std::mem::transmute::<extern "C-unwind" fn(usize) -> usize, Routine>(with_gil);
         let (before, mut thread) = (newest(), 0);
         let status = libc::pthread_create(&mut thread, std::ptr::null(), run, work as *mut c_void);
         (status == 0).then(|| libc::pthread_detach(thread))?;

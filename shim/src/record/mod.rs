@@ -31,4 +31,4 @@ pub mod totals;
 pub use activation::activate;
 pub use heap::survivors::{BLOCKS, YOUNG_BLOCKS};
 pub use sites::allocation::Allocation;
-pub use sources::open_files_early;
+pub use sources::{begin_without_call, open_files_early};

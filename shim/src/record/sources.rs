@@ -55,16 +55,23 @@ fn add_api(binding: &Binding) -> Option<SourceId> {
     let function = binding.function();
     let (name, family) = (base_name(function.name()).to_owned(), function.family?.name);
     let mut keys = SOURCES.keys.lock()?;
-    ledger_file::create_once()?;
-    if outside().is_none() {
-        add_own(&mut keys, &SOURCES.outside, HEAP, HEAP, Kind::Heap)?;
-    }
+    begin(&mut keys)?;
     let source =
         find_or_add(&mut keys, Key { name, family, kind: Kind::Call, file: function.file })?;
     first_time::add_source(source, base_name(function.name()));
     ledger::set_purpose(source, habits::purpose(base_name(function.name())));
     ledger::push(&[Symbol { source: source.0.into(), name: ledger::text(function.name()) }]);
     Some(source)
+}
+
+fn begin(keys: &mut Vec<Key>) -> Option<SourceId> {
+    ledger_file::create_once()?;
+    outside().or_else(|| add_own(keys, &SOURCES.outside, HEAP, HEAP, Kind::Heap))
+}
+
+/// For a process whose first GPU call is long past, and whose later ones may not be seen.
+pub fn begin_without_call() -> Option<SourceId> {
+    begin(&mut *crate::bind::landmarks().and_then(|_| SOURCES.keys.lock())?)
 }
 
 /// For a process that has a GPU library, and is about to lose the right to open files.

@@ -56,6 +56,12 @@ pub fn reserved(resource: Resource, device: u32) -> u64 {
     pools.map(|pool| of_pool(pool, device).reserved.load(Relaxed)).sum()
 }
 
+/// By all pools of a device, as they count it themselves.
+pub fn in_use(device: u32) -> u64 {
+    let pools = (0..POOLS.len()).filter(|&pool| POOLS[pool].resource() == Resource::Device);
+    pools.map(|pool| of_pool(pool, device).in_use.load(Relaxed)).sum()
+}
+
 pub static TIMELINE: PerProcess<Timeline> = PerProcess::new();
 
 #[inline(always)]

@@ -3,12 +3,10 @@
 //! Recording needs the [`ESSENTIAL`] ones, and stops without them. Every other call is asked about
 //! first. A filter on one thread is taken to hold for all.
 
+use gputrack_ledger::seccomp::NUMBERS;
 use libc::c_long;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-
-/// Every call that the shim makes has a lower number.
-pub const NUMBERS: c_long = 512;
 
 pub const ESSENTIAL: [c_long; 5] = [
     libc::SYS_mmap,

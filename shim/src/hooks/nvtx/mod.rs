@@ -44,6 +44,7 @@ extern "C" fn answered(frame: &mut Frame) {
     let linked_tool = || on_side_stack(|| (!is_frameworks(asker)).then(|| has_linked_tool(asker)));
     if is_empty
         && settings::get().is_some()
+        && !elf::is_attached()
         && !local().is_trying_nvtx.replace(false)
         && let Some(has_tool @ (None | Some(false))) = guarded(|| linked_tool()?)
         && let Some(name) = elf::own_name()
@@ -160,10 +161,9 @@ extern "C" fn initialize_injection(export_table: extern "C" fn(u32) -> *const Ca
         return 1;
     }
     for (module, number, function) in functions {
+        let place = callbacks.places(module).get(number).copied().unwrap_or(std::ptr::null_mut());
         // SAFETY: it is null, or where NVTX keeps the function of that number, whose signature this one has.
-        if let Some(place) =
-            callbacks.places(module).get(number).and_then(|it| unsafe { it.as_mut() })
-        {
+        if let Some(place) = unsafe { place.as_mut() } {
             *place = function as usize;
         }
     }

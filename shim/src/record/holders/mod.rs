@@ -10,8 +10,9 @@ use super::sites::allocation::Allocation;
 use super::sites::site_index::{each_site, with_all_locked};
 use super::{BLOCKS, ledger, outside, pools, sources};
 use crate::bind::modules;
-use crate::holders::{self, Class, Deadline, Holder, MOST_OBJECTS, Target, Targets};
+use crate::holders::{self, Class, Deadline, Group, Holder, MOST_OBJECTS, Target, Targets};
 use crate::python::{self, Paused};
+use crate::sys::nanoseconds;
 use gputrack_apis::pools::place_of;
 use gputrack_ledger::{Address, Counters, HOLDS, RESOURCES, Site, SiteId, Tick, code_of};
 use gputrack_report::{Resource, Warning, numbers};
@@ -20,6 +21,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// The rest of a site's holders are smaller, and are not written.
 const HOLDERS_PER_SITE: usize = 8;
+
+/// The longest that a census pauses the program, in nanoseconds.
+const FOR_A_CENSUS: u64 = 5_000_000_000;
 
 const KNOWN_LAYOUTS: [usize; 2] = [place_of("PyTorch's pool"), place_of("CuPy's pool")];
 
@@ -102,7 +106,18 @@ fn search(paused: &Paused, sites: &Sites, fewest: usize, deadline: Deadline) -> 
         ledger::note(Warning::DETAIL_LOST, &message);
         return schedule::end();
     };
-    write(&holders)
+    write(&holders, &FxHashMap::default())
+}
+
+/// Of the arrays that were there before the shim.
+pub fn take_census(paused: &Paused) -> Option<()> {
+    let deadline = Deadline(nanoseconds(libc::CLOCK_MONOTONIC) + FOR_A_CENSUS);
+    let Some((holders, groups)) = holders::census(paused, deadline) else {
+        let message = "the holders of earlier arrays are not named: the search took too long";
+        ledger::note(Warning::DETAIL_LOST, message);
+        return None;
+    };
+    write(&holders, &groups)
 }
 
 /// Whether or not they rise.
@@ -139,13 +154,14 @@ pub fn search_globals() -> Option<()> {
     let search = |sites: Sites, of_vendors, is_closed| {
         (!sites.is_empty()).then_some(())?;
         let data = modules::with(|modules| Some(modules.data(of_vendors)))?;
-        write(&holders::find_global(&data, targets(&sites), is_closed))
+        write(&holders::find_global(&data, targets(&sites), is_closed), &FxHashMap::default())
     };
     search(libraries, true, |_| false);
     (!python::is_loaded()).then(|| search(applications, false, is_vendors))?
 }
 
-fn write(holders: &[Holder]) -> Option<()> {
+/// `groups` has the sites that stand for those of a census.
+fn write(holders: &[Holder], groups: &FxHashMap<SiteId, Group>) -> Option<()> {
     let (search, tick) = (SCHEDULE.searches.fetch_add(1, Relaxed), ledger::now());
     let shares = holders.iter().flat_map(|it| it.shares.iter().map(move |share| (share, it)));
     let mut shares: Vec<_> = shares.collect();
@@ -169,6 +185,8 @@ fn write(holders: &[Holder]) -> Option<()> {
             name: text(name.map(|it| &*it.0))?,
             file: text(name.map(|it| &*it.1.file))?,
             line: name.map_or(0, |it| it.1.line),
+            array: text(groups.get(&site).map(|group| group.0))?,
+            device: groups.get(&site).and_then(|group| group.1).map_or(0, |it| u64::from(it) + 1),
             hold: code_of(&HOLDS, holder.hold).into(),
             global: holder
                 .global
@@ -176,7 +194,9 @@ fn write(holders: &[Holder]) -> Option<()> {
                 .unwrap_or(Address::NONE),
         })
     };
-    let records = largest.flat_map(|of_site| of_site.iter().take(HOLDERS_PER_SITE)).map(record);
+    // A census has no sites' levels to give its totals.
+    let most = if groups.is_empty() { HOLDERS_PER_SITE } else { usize::MAX };
+    let records = largest.flat_map(|of_site| of_site.iter().take(most)).map(record);
     ledger::push(&records.collect::<Option<Vec<_>>>()?).map(drop)
 }
 

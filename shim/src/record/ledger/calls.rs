@@ -227,6 +227,14 @@ impl CallCounter {
         Some(self.add_one(&counters.calls[source.index() % MAX_SOURCES]))
     }
 
+    /// Moves the clock on for work whose GPU calls may not be seen.
+    pub fn count_unseen(&mut self, source: SourceId) -> Option<()> {
+        let counters = self.shard.0.or_else(|| self.take())?;
+        let before = self.add_one(&counters.total);
+        counters.recent[before as usize % RECENT_CALLS].store(source.0, Relaxed);
+        Some(())
+    }
+
     /// Takes the call in flight off the clock, since it has only released an object. So it does with
     /// the guards that led up to it, where the shard has no other thread's calls.
     #[inline(always)]

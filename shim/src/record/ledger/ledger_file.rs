@@ -153,6 +153,7 @@ fn describe(settings: &Settings) -> Description {
         process,
         glibc: Some(glibc),
         allocator: crate::bind::landmarks().map(|known| known.allocator_name.clone()),
+        is_attached: crate::elf::is_attached(),
     }
 }
 
@@ -201,5 +202,13 @@ fn lock_until_exit(path: &Path) -> Option<()> {
     unsafe {
         let page = mm::mmap(std::ptr::null_mut(), 1, ProtFlags::empty(), MapFlags::SHARED, file, 0);
         mm::madvise(page.ok()?, 1, Advice::LinuxDontFork).ok()
+    }
+}
+
+/// Leaves the ledger to those who have it open, and removes its folder if that is empty.
+pub fn remove(names: &Names, settings: &Settings) {
+    if sandbox::allows_files() {
+        names.files.iter().for_each(|path| drop(fs::remove_file(path)));
+        let _ = fs::remove_dir(&settings.folder);
     }
 }

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 /// a [`LiveSite`].
 fn take(resource: Resource, device: u32, pinned: &FxHashMap<SiteId, u64>) -> Option<LiveSet> {
     let (code, tick, mut sites) = (code_of(&RESOURCES, resource), ledger::now(), Vec::new());
-    let is_on_device = resource == Resource::Device;
+    let (is_on_device, mut in_pools) = (resource == Resource::Device, 0);
     each_site(|id, site| {
         let is_there = !is_on_device || peaks::device_of(site.device) == device;
         let is_sampled = site.is_between_calls() && !site.counts_runs();
@@ -27,6 +27,7 @@ fn take(resource: Resource, device: u32, pinned: &FxHashMap<SiteId, u64>) -> Opt
             && is_there
             && !is_sampled
         {
+            in_pools += if site.counts_runs() { site.counters.level } else { 0 };
             sites.push(LiveSite {
                 site: id,
                 blocks: site.counters.blocks,
@@ -51,6 +52,11 @@ fn take(resource: Resource, device: u32, pinned: &FxHashMap<SiteId, u64>) -> Opt
     live.sites[..largest.len()].copy_from_slice(largest);
     if is_on_device {
         live.in_use = peaks::in_use(device);
+    }
+    if is_on_device && crate::elf::is_attached() {
+        // Blocks from before the shim came are at no site, and must not pass for free room.
+        let earlier = timeline::in_use(device.saturating_sub(1)).saturating_sub(in_pools);
+        live.reserved = live.reserved.saturating_sub(earlier);
     }
     Some(live)
 }

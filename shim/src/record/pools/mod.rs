@@ -154,6 +154,9 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Blo
         thread.visits[pool].serials =
             Serials { run, step: if start == Start::Step { run } else { step } };
         thread.counter.count_run(source)?;
+        if crate::elf::is_attached() {
+            thread.counter.count_unseen(source)?;
+        }
     }
     let outer = match line {
         Some(line) => line.path,

@@ -5,6 +5,7 @@
 
 use super::Change;
 use crate::arch::Registers;
+use crate::elf::is_attached;
 use crate::record::{Allocation, timeline};
 use crate::sys::{Lock, PerProcess};
 use gputrack_apis::handles::objects::memory::Memory;
@@ -161,6 +162,11 @@ pub fn changed(
     caller: Registers,
 ) -> Option<()> {
     let Block { pool, id, address, size } = block;
+    let is_known = |pool| super::size_of(pool, id).is_some();
+    // One from before the shim came is in no total.
+    if size < 0 && is_attached() && !is_known(pool) && !is_known(counting(pool, Place::Pinned).0) {
+        return None;
+    }
     let mut segments = SEGMENTS.lock()?;
     let below = segments.all.range_mut(!address..).next();
     let ((pool, device), added) = match below.filter(|(start, it)| address - !**start < it.size) {

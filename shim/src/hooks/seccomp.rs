@@ -1,7 +1,5 @@
 //! Hears of a seccomp filter just before it takes effect, and works out what it forbids.
 
-mod filter;
-
 use super::export::exports;
 use crate::arch::Frame;
 use crate::record::calls::threads;
@@ -9,8 +7,8 @@ use crate::record::ledger::ledger_file;
 use crate::sys::pages::Reader;
 use crate::sys::{self, guarded, on_side_stack, sandbox, status};
 use crate::{record, settings};
-use filter::{Instruction, outcomes};
 use gputrack_ledger::Event;
+use gputrack_ledger::seccomp::{Instruction, NUMBERS, outcomes};
 
 exports! {
     prctl: surround(controlling);
@@ -63,8 +61,7 @@ fn confine(program: Option<usize>) {
 fn learn(program: usize) -> bool {
     // The kernel will refuse one that cannot be read.
     let Some(filter) = read(program) else { return true };
-    let fatal =
-        Vec::from_iter((0..sandbox::NUMBERS).filter(|&call| outcomes(&filter, call).may_kill));
+    let fatal = Vec::from_iter((0..NUMBERS).filter(|&call| outcomes(&filter, call).may_kill));
     if fatal.iter().any(|&call| sandbox::is_for_files(call)) {
         record::open_files_early();
     }
