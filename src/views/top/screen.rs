@@ -43,6 +43,16 @@ impl Pen {
         Span::styled(printable(text).into_owned(), self.style(style))
     }
 
+    /// What does not fit goes on in further lines, which are indented more.
+    fn wrapped(self, style: Style, text: &str, width: u16) -> Vec<Line<'static>> {
+        let indent = " ".repeat(text.bytes().take_while(|&byte| byte == b' ').count()) + INDENT;
+        let options = textwrap::Options::new(width.into()).subsequent_indent(&indent);
+        textwrap::wrap(&printable(text), options)
+            .iter()
+            .map(|it| self.span(style, it).into())
+            .collect()
+    }
+
     fn headline(self, Entry { label, headline, .. }: &Entry) -> Line<'static> {
         Line::from_iter([
             self.span(label.0, label.1),
@@ -114,9 +124,12 @@ fn process(frame: &mut Frame, area: Rect, state: &State, pen: Pen) {
     }
     frame.render_widget(Paragraph::new(notes), below);
     let items = state.entries.iter().map(|entry| {
-        let brief =
-            entry.brief.iter().map(|line| pen.span(Style::Plain, &format!("{INDENT}{line}")));
-        let lines = [pen.headline(entry)].into_iter().chain(brief.map(Line::from));
+        let width = entries.width.saturating_sub(CURSOR.len() as u16);
+        let brief = entry
+            .brief
+            .iter()
+            .flat_map(|line| pen.wrapped(Style::Plain, &format!("{INDENT}{line}"), width));
+        let lines = [pen.headline(entry)].into_iter().chain(brief);
         // A list leaves out an item that is higher than it.
         ListItem::new(Vec::from_iter(lines.take(entries.height.into())))
     });
@@ -143,15 +156,9 @@ fn details(frame: &mut Frame, area: Rect, state: &State, first: usize, pen: Pen)
     let heading =
         [words::answer(watched), (entry.label.0, format!("{} {}", entry.label.1, entry.headline))];
     let file = (Style::Faint, format!("From {}", watched.file.display()));
-    let lines = heading.iter().chain(&entry.details).chain([&file]).flat_map(|(style, text)| {
-        let options = textwrap::Options::new(area.width.into()).subsequent_indent(INDENT);
-        Vec::from_iter(
-            textwrap::wrap(&printable(text), options)
-                .iter()
-                .map(|it| Line::from(pen.span(*style, it))),
-        )
-    });
-    let mut lines = Vec::from_iter(lines);
+    let lines = heading.iter().chain(&entry.details).chain([&file]);
+    let mut lines =
+        Vec::from_iter(lines.flat_map(|(style, text)| pen.wrapped(*style, text, area.width)));
     let first = first.min(lines.len().saturating_sub(area.height.into()));
     frame.render_widget(Paragraph::new(lines.split_off(first)), area);
     first

@@ -1,6 +1,7 @@
 //! What `top` says. These strings may hold anything that the watched program supplied.
 
 use crate::monitor::{Overview, Watched};
+use gputrack_report::names::brief_name;
 use gputrack_report::numbers::{count, decimal, duration, fractional_size, size};
 use gputrack_report::text::live_sets::{self, Paragraph};
 use gputrack_report::text::overview::{self, Problem};
@@ -221,6 +222,11 @@ fn plain(lines: impl IntoIterator<Item = String>) -> impl Iterator<Item = (Style
     lines.into_iter().map(|line| (Style::Plain, line))
 }
 
+/// With their types, a few frames of C++ would fill the screen.
 fn listing(stack: &Stack) -> impl Iterator<Item = (Style, String)> {
-    plain(frames::listing(stack).into_iter().map(|line| format!("  {line}")))
+    let mut stack = stack.clone();
+    for frame in &mut stack.frames {
+        frame.function = brief_name(frame).or(frame.function.take());
+    }
+    plain(frames::listing(&stack).into_iter().map(|line| format!("  {line}")))
 }
