@@ -9,7 +9,6 @@ use gputrack_stubs::{CUDA_LOSING_1200, CUDA_LOSING_ONCE};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
@@ -50,6 +49,14 @@ impl Target {
     fn serve(&mut self, requests: u32) {
         writeln!(self.child.stdin.as_ref().unwrap(), "{requests}").unwrap();
         self.expect("served");
+    }
+
+    fn tracer(&self) -> Option<Pid> {
+        fs::read_dir(format!("/proc/{}/task", self.pid)).unwrap().flatten().find_map(|thread| {
+            let status = fs::read_to_string(thread.path().join("status")).ok()?;
+            let line = status.lines().find_map(|line| line.strip_prefix("TracerPid:"))?;
+            Pid::from_raw(line.trim().parse().ok()?)
+        })
     }
 
     fn has_shim(&self) -> bool {
@@ -214,22 +221,30 @@ fn no_process_is_harmed_whatever_it_is_doing_and_wherever_the_command_is_killed(
     let (lab, attaches) =
         (lab(), if env::var_os("GPUTRACK_TEST_SOAK").is_some() { 1008 } else { 24 });
     for turn in 0..attaches {
-        let (mode, is_killed) = (MODES[turn % MODES.len()], turn / MODES.len() % 2 == 1);
+        let (mode, ending) = (MODES[turn % MODES.len()], turn / MODES.len() % 4);
         eprintln!("{turn}: {mode}");
         let target = Target::in_mode(&lab, mode);
-        let mut command = attach(&lab, target.pid, "out");
-        let mut command = command.args(["--for", "1ms"]).process_group(0).spawn().unwrap();
-        if is_killed {
+        let mut command = attach(&lab, target.pid, "out").args(["--for", "1ms"]).spawn().unwrap();
+        // Like any stop, one that nobody is left to make good fails `epoll_wait`.
+        let (is_killed, is_tracer_killed) = (ending % 2 == 1, ending == 3 && mode != "polling");
+        if is_tracer_killed {
+            let find = || command.try_wait().unwrap().is_none().then(|| target.tracer());
+            let tracer = std::iter::from_fn(find).flatten().next();
+            if tracer.is_some_and(|tracer| kill_process(tracer, Signal::KILL).is_ok()) {
+                eprintln!("its tracer was killed");
+            }
+        } else if is_killed {
             thread::sleep(Duration::from_micros(turn as u64 * 7919 % 150_000));
             command.kill().unwrap();
         }
         // Its pipe is open for as long as any part of it runs.
         let output = command.wait_with_output().unwrap();
         assert!(is_killed || (output.status.success() && target.has_shim()), "{output:?}");
-        let leftovers = format!("gputrack-{:x}-", target.pid);
+        let stat = fs::read_to_string(format!("/proc/{}/stat", target.pid)).unwrap();
+        let started: u64 = stat.split(' ').nth(21).unwrap().parse().unwrap();
+        let folder = format!("/tmp/gputrack-{:x}-{started:x}", target.pid);
         target.ends_unharmed();
-        let mut names = fs::read_dir("/tmp").unwrap().flatten().map(|it| it.file_name());
-        assert!(!names.any(|name| name.to_string_lossy().starts_with(&leftovers)));
+        assert!(fs::remove_dir_all(folder).is_err() || is_tracer_killed);
     }
 }
 
