@@ -36,7 +36,7 @@ mod unexplained;
 mod work;
 pub mod workers;
 
-use crate::model::{Blame, Ended, Finding, Kind, Report, Resource, SCHEMA, Verdict};
+use crate::model::{Blame, Ended, Finding, Kind, Reachability, Report, Resource, SCHEMA, Verdict};
 use crate::{FileCache, platform};
 use clock::Clock;
 use facts::Facts;
@@ -111,6 +111,9 @@ fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>, cache: &FileCa
     let is_seen = |it: &Finding| !matches!(it.blame, Some(Blame::Reserve { fullest: None, .. }));
     let reserves = findings.iter_mut().filter(|it| it.pool().is_some() && is_seen(it));
     reserves.for_each(|finding| finding.holders.clear());
+    // Only stale pointers can lead from a global to blocks that are lost.
+    let lost = findings.iter_mut().filter(|it| it.reachability == Some(Reachability::Lost));
+    lost.for_each(|finding| finding.holders.retain(|holder| holder.module.is_none()));
     let mut judged = groups.iter();
     findings.retain(|_| judged.next().is_some_and(is_listed));
 
