@@ -1,8 +1,9 @@
 //! What there is to say under a leak: how much, whose it is, and what to do next.
 
+use super::overview::{self, Problem};
 use super::phrases::{self, block_noun, listed, named_quantity, noun};
-use super::{clock, compilations, holders, overview, sentences};
-use crate::model::{Finding, FindingKey, Kind, Owner, Report, Resource};
+use super::{clock, compilations, holders, sentences};
+use crate::model::{Finding, FindingKey, Holder, Kind, Owner, Report, Resource};
 use std::collections::BTreeMap;
 
 /// Memory below one part in so many of a leak is left to the whole report.
@@ -10,6 +11,12 @@ const LEAST_PART: u64 = 20;
 
 /// The sentences that go under a growing finding in every view.
 pub fn sentences(report: &Report, finding: &Finding) -> Vec<String> {
+    let is_part = |problem: &Problem| problem.pinned.iter().any(|it| it.key == finding.key);
+    if let Some(Problem { cause, .. }) = overview::problems(report).into_iter().find(is_part) {
+        let (amount, subject) =
+            (named_quantity(&cause.key, cause.total()), phrases::subject(&cause.key));
+        return vec![format!("This is no second leak. It goes with the {amount} in {subject}.")];
+    }
     [how_much(report, finding), whose(report, finding), Vec::from_iter(finding.remedy.clone())]
         .concat()
 }
@@ -47,9 +54,16 @@ pub(super) fn whose(report: &Report, finding: &Finding) -> Vec<String> {
         Some(ownership(finding))
             .filter(|_| finding.owner != Owner::Unknown || is_pools || !is_held),
     ];
-    let fate =
-        phrases::fate(finding).filter(|_| !is_pools && (!is_held || finding.freed_by.is_some()));
-    first.into_iter().flatten().chain(holders::lines(&finding.holders)).chain(fate).collect()
+    let fate = phrases::fate(finding).filter(|_| !is_pools && !is_held);
+    first.into_iter().flatten().chain(holders::lines(&holders_of(finding))).chain(fate).collect()
+}
+
+/// Without the lengths from a search that came long before the end, which would only puzzle.
+fn holders_of(finding: &Finding) -> Vec<Holder> {
+    let found = finding.holders.iter().fold(0, |sum, it| it.size().saturating_add(sum));
+    let is_recent = found >= finding.total() / 2;
+    let shown = |it: &Holder| Holder { length: it.length.filter(|_| is_recent), ..it.clone() };
+    finding.holders.iter().map(shown).collect()
 }
 
 /// Whose it is, and why.

@@ -35,10 +35,11 @@ pub(super) fn describe(holder: &Holder) -> String {
         _ => path.clone(),
     };
     text.extend(function.iter().map(|function| format!(" in {function}()")));
-    let container = container.as_ref().zip(*length).map(|(container, length)| {
+    let container = container.as_ref().map(|container| {
         let article = if container.starts_with(|c| "aeiouAEIOU".contains(c)) { "an" } else { "a" };
-        let items = with_noun(&grouped(length), "item");
-        format!("{article} {container} that had reached {items} when last seen")
+        let length =
+            length.map(|it| format!(" that had reached {}", with_noun(&grouped(it), "item")));
+        format!("{article} {container}{}", length.unwrap_or_default())
     });
     let arrays = dtype.as_ref().map(|dtype| match shape {
         Some(shape) => format!("each {dtype} {shape:?}"),

@@ -26,6 +26,8 @@ pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> Stri
 
     let mut doubts = Vec::from_iter(overview::with_verdict(report, Verdict::Inconclusive));
     overview::largest_first(&mut doubts);
+    // Those that say what would settle them lead.
+    doubts.sort_by_key(|doubt| doubt.calls_needed.is_none() && doubt.remedy.is_none());
     for doubt in doubts.iter().take(ROWS_SHOWN) {
         row(&mut page, doubt);
         stacks_and_lines(&mut page, report, &Vec::from_iter(doubt.stacks.first()), None);

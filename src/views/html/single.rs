@@ -26,9 +26,9 @@ pub fn report(report: &Report) -> String {
                 @if index < MOST_GRAPHS && !failure.memory.live.is_empty() { (flame::graph(&failure.memory)) }
             }
         }
-        (timeline::breakdown(report))
         (side_by_side(report))
         @for each in overview::problems(report) { (problem(report, &each)) }
+        (timeline::breakdown(report))
         @for peak in peaks {
             section.card {
                 h2 { "Peak" }

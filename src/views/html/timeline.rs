@@ -110,7 +110,7 @@ fn areas(report: &Report, breakdown: &Breakdown, axis: &Axis, is_device: bool) -
         figure {
             figcaption {
                 (caption) ": "
-                @for (_, part) in &parts { span class={ "part " (part) } { (text::part_name(breakdown, part, is_device)) } " " }
+                @for (_, part) in &parts { span class={ "part " (part) } { (text::part_name(breakdown, part, is_device).trim_start_matches("of ")) } " " }
             }
             svg viewBox={ "0 0 " (WIDTH) " " (BOTTOM + 24.0) } role="img" aria-label=(caption) {
                 @for &tick in &up {
