@@ -1,4 +1,4 @@
-/* Makes and destroys 200 clFFT plans, and releases everything. See docs/beside-valgrind.md. */
+/* Makes and destroys 200 clFFT plans, and releases everything. See docs/valgrind.md. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <clFFT.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-"""Opens and closes 200 empty NCCL groups. docs/walkthrough.md examines it."""
+"""Opens and closes 200 empty NCCL groups. docs/vendor.md examines it."""
 
 import ctypes
 import sysconfig

@@ -3,7 +3,7 @@ import torch
 model = torch.nn.Linear(1024, 1024).cuda()
 optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
 outputs = []
-for step in range(3000):
+for step in range(1000):
     output = model(torch.randn(256, 1024, device="cuda"))
     optimizer.zero_grad()
     output.square().mean().backward()

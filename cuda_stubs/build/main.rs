@@ -61,7 +61,7 @@ fn demo(tree: &mut Tree) {
     tree.library(Library { defines: LOSES_1200, ..cufft("demo", "libcufft.so.7.0", ".28") });
     tree.program("demo", "fft_loop", &["demo/libcufft.so.7.0.28", "demo/libcudart.so.7.0.28"]);
     tree.program("demo", "event_loop", &["demo/libcudart.so.7.0.28"]);
-    for source in ["fft_loop.c", "event_loop.c", "train.py", "site-packages/toy.py"] {
+    for source in ["fft_loop.c", "event_loop.c", "train_loop.py", "site-packages/toy.py"] {
         let path = format!("demo/{source}");
         tree.add_file(&path, &std::fs::canonicalize(&path).unwrap());
     }

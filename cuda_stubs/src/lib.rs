@@ -12,7 +12,7 @@ use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::Path;
 
 /// A Python program that keeps each step's array in a list.
-pub const DEMO_PYTHON_BUG: &str = "demo/train.py";
+pub const DEMO_PYTHON_BUG: &str = "demo/train_loop.py";
 /// A correct program, on a cuFFT that loses memory on every call.
 pub const DEMO_LIBRARY_LEAK: &str = "demo/fft_loop";
 /// A program that forgets its events.

@@ -4,6 +4,17 @@
 //! [`history`] turns the handles into objects. [`rounds`] and [`slice`] cut a [`plan`] out of that.
 //! [`search`] has each plan written in [`c`] and put to [`trial`] until one shows the [`leak`];
 //! [`shrink`] takes from it what it can do without, and [`finish`] makes the file to hand over.
+//!
+//! 1. The calls of the leaking function are sorted by their arguments, and by how their objects were made.
+//! 2. A cycle is one such call, with the life of each object that is new since the call before. What made
+//!    the older objects is the set-up. Anything that is made gets its release.
+//! 3. Each candidate is built and run under the shim. The commonest sort comes first, then the others in
+//!    halves, then cycles with more of the calls around. Where the program used many threads, each is also
+//!    tried with a new thread for every cycle.
+//! 4. Calls, events, variables and the program's kernel are taken out for as long as the leak stays.
+//!
+//! Where the type of cuBLAS's `alpha` and `beta` varies, they become a constant that is not zero. A CUDA launch keeps its
+//! grid, block and stream, and `cublasLtMatmul` picks its own algorithm.
 
 mod build;
 mod c;

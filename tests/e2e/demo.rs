@@ -21,7 +21,7 @@ fn demo(lab: &Lab, arguments: &str, path: &str) -> Option<Outcome> {
 #[test]
 fn shows_a_holder_a_library_leak_an_application_bug_and_a_one_time_cost() {
     let Some(outcome) = demo(&Lab::new(), "", "/usr/bin") else { return };
-    let python = ["Held by metrics.outputs[*]", "train.py:15: self.outputs.append(output)"];
+    let python = ["Held by metrics.outputs[*]", "train_loop.py:15: self.outputs.append(output)"];
     let native = ["cufftPlanMany", "1,200 B", "fft_loop.c:6: return cufftPlanMany(", "200 events"];
     for text in [&["stand-ins", "one-time"], &python[..], &native[..]].concat() {
         assert!(outcome.stdout.contains(text), "no {text} in:\n{}", outcome.stdout);

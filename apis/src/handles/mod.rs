@@ -5,6 +5,21 @@
 //! [`covers`] and [`pins`] answer the verdicts' questions about the table.
 //!
 //! The registry keeps the live [`objects`], and in `state` whatever else it must know of a driver.
+//!
+//! It follows each thread's current context from its calls, and never asks the driver. Calls that another must
+//! follow, such as `ncclGroupStart`, are compared by their counts.
+//!
+//! The rules rest on these behaviours, which the probes of `tests/gpu` showed on the H200:
+//!
+//! | Behaviour | So gputrack |
+//! |---|---|
+//! | cuFFT's handles start at 1, and are reused | takes a value that comes back for a new plan |
+//! | A failed `cufftPlanMany` writes handle 0, and leaves nothing to destroy | counts no plan |
+//! | A pool caches freed memory until a synchronisation | counts what was requested and not freed, and not what the pool holds |
+//! | Destroying a graph does not free the memory that its launch allocated | frees no memory with a graph |
+//! | Stream-ordered allocations and cuFFT plans survive `cudaDeviceReset` | keeps counting them |
+//! | A non-blocking `ncclCommInitRankConfig` returns `ncclInProgress`, with the handle written | takes that status for success |
+//! | On NVIDIA's OpenCL, an open event holds a reference to its context | lets a forgotten event explain a context's memory |
 
 pub mod brackets;
 pub mod evidence;

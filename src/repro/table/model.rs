@@ -126,7 +126,7 @@ pub enum Count {
     Given(usize),
 }
 
-/// docs/repro.md lists how each is written. Numbers are positions of other parameters.
+/// The module's comment lists how each is written. Numbers are positions of other parameters.
 #[derive(Clone, Copy, Debug)]
 pub enum Role {
     Value,

@@ -4,7 +4,7 @@ import os
 import site
 
 site.addsitedir(os.path.dirname(os.path.abspath(__file__)) + "/site-packages")
-import toy  # noqa: E402
+import toy
 
 
 class Metrics:
@@ -16,6 +16,7 @@ class Metrics:
 
 
 model, metrics = toy.Model(), Metrics()
+batch = toy.Array(256, 1024)
 for _ in range(300):
-    output = model(toy.Array(256, 1024))
+    output = model(batch)
     metrics.update(output)
