@@ -5,7 +5,7 @@
 use crate::harness::{Lab, available, permitted, shim, source, wheels};
 use crate::real_pools::{Framework, pytorch};
 use crate::tool::{POCL, assert_has, assert_lacks, json_of, line_marked, near};
-use gputrack_stubs::{CUDA_LOSING_1200, CUDA_LOSING_ONCE};
+use gputrack_stubs::CUDA_LOSING_1200;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Read, Write};
@@ -78,7 +78,9 @@ impl Target {
 
 fn lab() -> Lab {
     let lab = Lab::new();
-    lab.program("attach/target.c", &format!("-rdynamic -pthread -L{CUDA_LOSING_ONCE} -lcudart"));
+    // The usual stand-in has idle threads, which would always be the ones to be borrowed.
+    lab.library("libcudart.so", "pools/idle_gpu.c", "-w");
+    lab.program("attach/target.c", "-rdynamic -lcudart");
     lab
 }
 
@@ -268,10 +270,10 @@ fn a_process_in_namespaces_of_its_own_is_attached_to() {
     if !permitted(lab.run("unshare").args(options).arg("true")) {
         return;
     }
-    let script = "mount -t tmpfs tmpfs /var/tmp && cp target /var/tmp && cp $0/libcud* driver/* /var/tmp && \
+    let script = "mount -t tmpfs tmpfs /var/tmp && cp target libcudart.so /var/tmp && \
         mount -t tmpfs -o noexec tmpfs /tmp && LD_LIBRARY_PATH=/var/tmp exec /var/tmp/target busy";
     let mut command = Command::new("unshare");
-    command.args(options.split(' ')).args(["sh", "-c", script, CUDA_LOSING_ONCE]);
+    command.args(options.split(' ')).args(["sh", "-c", script]);
     let target = Target::start(command.current_dir(lab.path("")));
     let children = fs::read_to_string(format!("/proc/{0}/task/{0}/children", target.pid)).unwrap();
     let pid = children.trim().parse().unwrap();

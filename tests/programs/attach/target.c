@@ -71,7 +71,11 @@ static void *work(void *unused) {
 
 static pthread_t start(void *(*routine)(void *), void *argument) {
     pthread_t thread;
-    OK(pthread_create(&thread, NULL, routine, argument));
+    /* A stack that could be used again would spare the next pthread_create its malloc. */
+    pthread_attr_t small;
+    OK(pthread_attr_init(&small));
+    OK(pthread_attr_setstacksize(&small, 256 << 10));
+    OK(pthread_create(&thread, &small, routine, argument));
     return thread;
 }
 
@@ -128,7 +132,7 @@ void many_threads(void) {
     pthread_t threads[24];
     for (int i = 0; i < 24; i++)
         threads[i] = start(repeat, steps[i % 6]);
-    reading();
+    busy();
     is_over = 1;
     for (int i = 0; i < 24; i++)
         OK(pthread_join(threads[i], NULL));
@@ -140,7 +144,6 @@ static void handle(int number) {
 
 /* Its handler is often outside libc while malloc's lock is held. */
 void in_handlers(void) {
-    start_and_join();
     signal(SIGPROF, handle);
     OK(setitimer(ITIMER_PROF, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL));
     struct pollfd input = {.fd = 0, .events = POLLIN};
@@ -175,7 +178,8 @@ int main(int argc, char **argv) {
     REQUIRE(argc == 2);
     void (*mode)(void) = dlsym(RTLD_DEFAULT, argv[1]);
     sigset_t blocked;
-    work(NULL);
+    /* malloc takes its lock only in a process that has had a second thread. */
+    start_and_join();
     mode();
     start_and_join();
     load_and_unload();
