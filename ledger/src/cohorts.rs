@@ -180,7 +180,7 @@ impl Cohorts {
             self.push(Cohort { first: now.tick, first_call: now.call, ..Cohort::default() });
         }
         let cohort = self.of(now.tick);
-        // A charge that was deferred can be older than all the others.
+        // A run's blocks are born when it began, which can be before another thread's.
         if now.tick < cohort.first {
             (cohort.first, cohort.first_call) = (now.tick, now.call);
         }

@@ -4,7 +4,7 @@
 //! is what the site holds when it ends, so an object that is created and released in turn never
 //! shows. A cycle that ends higher than every earlier one sets a new peak.
 
-use super::cohorts::{Cohort, Lives};
+use super::cohorts::Cohort;
 use super::history::{History, Level};
 use super::moment::{Amount, Moment, Releaser, Tick};
 use bytemuck::{Pod, Zeroable};
@@ -143,29 +143,6 @@ impl Counters {
             history.recent.add_recent(amount, now, is_new_call);
             history.cohorts.most_blocks = history.cohorts.most_blocks.max(self.blocks.into());
             history.recent.most_blocks = history.cohorts.most_blocks;
-        }
-    }
-
-    /// Counts blocks that died before they were added, the last of which was born at `now`.
-    pub fn count_deferred(
-        &mut self,
-        history: Option<&mut History>,
-        lives: Lives,
-        are_calls: bool,
-        now: Moment,
-    ) {
-        let calls = if are_calls { lives.count } else { 0 };
-        (self.born, self.calls) = (self.born + lives.count, self.calls + calls);
-        if self.blocks > 0 {
-            self.streak = self.streak.saturating_add(calls as u32);
-        }
-        self.process_call = self.process_call.max(now.process_call);
-        self.last_birth = self.last_birth.max(now.tick);
-        if let Some(history) = history {
-            for cohorts in [&mut history.cohorts, &mut history.recent] {
-                cohorts.advance(now.tick);
-                cohorts.note_deaths(lives, now.tick);
-            }
         }
     }
 

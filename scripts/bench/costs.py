@@ -7,7 +7,7 @@ from statistics import median
 
 from toolkit import Missing
 from watchers import NATIVE, Process, Run, Watcher
-from workloads import BENCH_LIBRARY, calls, cuda, only, opencl, python, training
+from workloads import BENCH_LIBRARY, calls, cuda, model, only, opencl, python
 
 CALLS = 10_000_000
 LIMIT = 120
@@ -89,7 +89,7 @@ class Costs:
         return f"Start and exit add {added * 1000:.1f} ms to a process with no GPU library."
 
     def gpu_start(self) -> str:
-        rounds = self.both(training())
+        rounds = self.both(model("mlp", "torch"))
         added = sorted(1000 * (watched.whole - bare.whole) for bare, watched in rounds)
         native = median(bare.whole for bare, _ in rounds)
         return (

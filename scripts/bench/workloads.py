@@ -12,6 +12,7 @@ from pathlib import Path
 from toolkit import Build, Missing, tool
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
+INCLUDE = PROGRAMS.parents[2] / "include"
 BUILT = tempfile.TemporaryDirectory()
 ICDS = Path("/etc/OpenCL/vendors")
 BENCH_LIBRARY = {"GPUTRACK_LIBRARY": "libbench:bench"}
@@ -52,7 +53,7 @@ def calls(mode: str, count: int, threads: int = 1) -> list[object]:
 def opencl(runtime: str, mode: str, count: int, threads: int = 0) -> list[object]:
     if not (ICDS / f"{runtime}.icd").is_file():
         raise Missing(f"no {runtime}")
-    return [from_c("opencl", "-lOpenCL", "-pthread"), mode, count, threads]
+    return [from_c("opencl", f"-I{INCLUDE}", "-lOpenCL", "-pthread"), mode, count, threads]
 
 
 def only(runtime: str) -> dict[str, str]:
@@ -70,9 +71,9 @@ def python(script: str, module: str) -> list[object]:
     return [sys.executable, PROGRAMS / script]
 
 
-def training() -> list[object]:
+def model(name: str, module: str) -> list[object]:
     tool("nvidia-smi")
-    return python("training.py", "torch")
+    return [*python("models.py", module), name]
 
 
 def every() -> list[Workload]:
@@ -84,11 +85,16 @@ def every() -> list[Workload]:
     def on_cuda(mode: str, title: str, turn: int) -> Workload:
         return Workload(f"gpu_{mode}", title, partial(cuda, mode), on_gpu=True, turn=turn)
 
+    def on_model(name: str, module: str, title: str, turn: int) -> Workload:
+        command = partial(model, name, module)
+        return Workload(f"gpu_{name}", title, command, on_gpu=True, is_python=True, turn=turn)
+
     uncached_mesa = {"RUSTICL_ENABLE": "llvmpipe", "MESA_SHADER_CACHE_DISABLE": "true"}
     outside, arrays = partial(calls, "malloc", 10**7), partial(python, "arrays.py", "pyopencl")
-    step = "A small PyTorch training step"
     return [
         on_opencl("pocl_buffers", "PoCL, 2 million buffers created and released", 2_000_000),
+        on_opencl("pocl_regions", "The same inside a region", 2_000_000),
+        on_opencl("pocl_bare", "The same with no long-lived buffer or region", 2_000_000),
         on_opencl("rusticl_builds", "Mesa rusticl, 200 program builds", 200, **uncached_mesa),
         on_opencl("pocl_builds", "PoCL, 15 uncached program builds", 15, POCL_KERNEL_CACHE="0"),
         Workload("malloc", "`malloc` and `free` outside GPU calls", outside, BENCH_LIBRARY),
@@ -103,5 +109,9 @@ def every() -> list[Workload]:
         on_cuda("plans", "cuFFT plan cycle, 1,024 points", 50),
         on_cuda("graphs", "Graph capture, launch and destroy", 500),
         on_cuda("launches", "An empty kernel's launch", 5000),
-        Workload("gpu_training", step, training, on_gpu=True, is_python=True, turn=40),
+        on_model("mlp", "torch", "A small PyTorch training step", 40),
+        on_model("resnet", "timm", "A ResNet-50 training step, batch 32", 3),
+        on_model("generate", "transformers", "GPT-2's `generate`, 8 tokens", 2),
+        on_model("cupy", "cupy", "A small CuPy step", 300),
+        on_model("jax", "jax", "A small JAX step", 200),
     ]

@@ -246,7 +246,7 @@ fn the_header_needs_no_library_however_the_program_is_linked() {
 }
 
 #[test]
-fn an_allocation_that_was_deferred_has_the_region_of_its_birth() {
+fn a_leak_between_healthy_regions_has_the_region_of_its_birth() {
     let report = watch(&careless(), "healthy:5000 leaking:50 healthy:10");
     assert_eq!(regions(&report), [("leaking", 50, 4096)]);
 }

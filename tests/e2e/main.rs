@@ -3,13 +3,11 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 mod subjects;
-mod young_objects;
 
 mod allocators;
 mod binding;
 mod bystanders;
 mod caches;
-mod deferred;
 mod demo;
 mod device_memory;
 mod duties;
@@ -26,6 +24,8 @@ mod reachability;
 mod real_libraries;
 mod resources;
 mod shapes;
+mod short_lived_blocks;
+mod short_lived_objects;
 mod signatures;
 mod stacks;
 mod static_runtime;

@@ -27,10 +27,12 @@ fn after_a_bare_preload_the_command_reads_what_is_left() {
 }
 
 #[test]
-fn an_exit_that_runs_no_handlers_leaves_nothing_deferred() {
+fn no_ending_loses_the_blocks_of_the_last_calls() {
     let lab = Lab::with_libfoo();
-    let outcome = lab.linked("endings.c").args("begin_to_keep_late:1 bare_exit:1").same_as_native();
-    outcome.ledgers()[0].assert_counts("foo_give", 1010, 640);
+    for ending in ["bare_exit", "killed"] {
+        let run = lab.linked("endings.c").args(&format!("begin_to_keep_late:1 {ending}:1"));
+        run.same_as_native().ledgers()[0].assert_counts("foo_give", 1010, 640);
+    }
 }
 
 #[test]

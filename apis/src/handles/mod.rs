@@ -35,7 +35,7 @@ pub use evidence::{covers, pins};
 pub use objects::live::applications_objects;
 pub use pairs::{Step, pairs};
 pub use recorder::Recorder;
-pub use registry::{Concerns, Pending, Registry, without_new_graph};
+pub use registry::{Concerns, Pending, Registry};
 pub use rule::Rule;
 pub use state::contexts::ThreadScope;
 pub use table::rule;

@@ -1,7 +1,6 @@
 //! How the registry reports allocations and frees.
 
 use super::objects::entry::Entry;
-use super::objects::key::Key;
 use super::objects::parent::ParentId;
 use super::{Actor, HandleType};
 use crate::Resource;
@@ -24,20 +23,7 @@ pub trait Recorder {
     /// The registry could not grow, so a handle went unrecorded.
     fn out_of_memory(&mut self);
     /// The call has handed out a file descriptor, which `holder` must close.
-    #[doc(hidden)]
     fn hand_out_descriptor(&mut self, _descriptor: i32, _holder: Actor) {}
-    /// Gives up an object that has been kept outside the registry, with its allocations recorded. It counts as
-    /// registered from here on.
-    #[doc(hidden)]
-    fn take_young(&mut self, _key: Key) -> Option<Entry<Self::Allocation>> {
-        None
-    }
-    /// Frees the objects outside the registry that end with a parent.
-    #[doc(hidden)]
-    fn end_young(&mut self, _parent: ParentId) {}
-    /// A key has entered the registry, or left it.
-    #[doc(hidden)]
-    fn count_registered(&mut self, _key: Key, _change: i8) {}
 }
 
 impl<A: Copy> Entry<A> {

@@ -25,7 +25,6 @@ class Checker:
                 "--gputrack came too late to preload its shim; give it on the command line or in "
                 "addopts, or start pytest with `gputrack run --`"
             )
-        shim.record_at_once()
         self._shim, self._options, self._timer = shim.Shim(), config.option, Timer()
         config.pluginmanager.register(self._timer, "gputrack-timer")
         log = config.option.gputrack_log
@@ -55,8 +54,6 @@ class Checker:
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if not self._is_repeating:
             launch.restore_environment()
-            # A forked test's process has to be told again.
-            shim.record_at_once()
             self._runs = Runs(item) if isinstance(item, pytest.Function) else None
             self._calls_before = self._shim.calls()
             self._call_has_ended = self._has_failed_subtest = False

@@ -45,11 +45,6 @@ def is_loaded() -> bool:
     return hasattr(ctypes.CDLL(None), "gputrack_levels")
 
 
-def record_at_once() -> None:
-    """Threads otherwise keep their newest charges to themselves."""
-    ctypes.CDLL(None).gputrack_record_at_once()
-
-
 def numbers(sites: Collection[int]) -> tuple[ctypes.Array[c_uint32], int]:
     return (c_uint32 * len(sites))(*sites), len(sites)
 

@@ -1,7 +1,10 @@
-/* Usage: opencl buffers|leaks|builds COUNT [THREADS]. Each thread does COUNT. */
+/* Usage: opencl buffers|regions|bare|leaks|builds COUNT [THREADS]. Each thread does COUNT.
+
+   As in a real program, the first buffers of a loop stay alive, unless it is `bare`. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include "timing.h"
 #include <CL/cl.h>
+#include <gputrack.h>
 #include <string.h>
 
 static cl_device_id device;
@@ -20,15 +23,18 @@ static void build(cl_context context, long index) {
 }
 
 static void *work(void *context) {
-    int builds = strcmp(mode, "builds") == 0, leaks = strcmp(mode, "leaks") == 0;
-    for (long i = 0; i < count; i++) {
+    int builds = strcmp(mode, "builds") == 0, has_regions = strcmp(mode, "regions") == 0;
+    long kept = strcmp(mode, "leaks") == 0 ? count : strcmp(mode, "bare") == 0 ? 0 : 4;
+    if (has_regions) gputrack_begin("work");
+    for (volatile long i = 0; i < count; i++) {
         if (builds) {
             build(context, i);
         } else {
             cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, 4096, NULL, NULL);
-            REQUIRE(leaks || clReleaseMemObject(buffer) == CL_SUCCESS);
+            REQUIRE(i < kept || clReleaseMemObject(buffer) == CL_SUCCESS);
         }
     }
+    if (has_regions) gputrack_end();
     return NULL;
 }
 

@@ -7,13 +7,12 @@ use crate::notes;
 use crate::sys::on_side_stack;
 use gputrack_apis::Family;
 use gputrack_apis::function_table;
-use gputrack_apis::handles::objects::Plain;
 use gputrack_apis::handles::{self, Rule};
 use gputrack_report::Warning;
 use std::ffi::CString;
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU16, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicUsize};
 
 #[repr(C, align(64))]
 pub struct Binding {
@@ -23,8 +22,6 @@ pub struct Binding {
     rule: AtomicPtr<Rule>,
     stack_bytes: AtomicU16,
     hands_out_functions: AtomicBool,
-    /// An index in [`ON_OBJECTS`].
-    on_object: AtomicU8,
 }
 
 const _: () = assert!(size_of::<Binding>() == 64);
@@ -40,13 +37,10 @@ pub struct Function {
 #[derive(Clone, Copy)]
 pub struct Plan {
     pub rule: Option<&'static Rule>,
-    pub plain: Option<Plain>,
+
     pub stack_bytes: usize,
     pub hands_out_functions: bool,
 }
-
-const ON_OBJECTS: [Option<Plain>; 4] =
-    [None, Some(Plain::Create), Some(Plain::Retain), Some(Plain::Release)];
 
 static BINDINGS: [Binding; THUNKS] = [const {
     Binding {
@@ -55,7 +49,6 @@ static BINDINGS: [Binding; THUNKS] = [const {
         rule: AtomicPtr::new(null_mut()),
         stack_bytes: AtomicU16::new(0),
         hands_out_functions: AtomicBool::new(false),
-        on_object: AtomicU8::new(0),
     }
 }; THUNKS];
 
@@ -146,7 +139,6 @@ impl Binding {
         Some(Plan {
             // SAFETY: it is null, or was a static reference.
             rule: unsafe { self.rule.load(Relaxed).as_ref() },
-            plain: ON_OBJECTS[usize::from(self.on_object.load(Relaxed)) % ON_OBJECTS.len()],
             stack_bytes,
             hands_out_functions: self.hands_out_functions.load(Relaxed),
         })
@@ -161,8 +153,6 @@ impl Binding {
     fn make_plan(&self) -> Option<()> {
         let (name, family) = (self.function().name(), self.function().family?);
         let rule = handles::rule(family, name);
-        let plain = rule.and_then(|rule| Plain::of(family, rule));
-        self.on_object.store(ON_OBJECTS.iter().position(|&one| one == plain)? as u8, Relaxed);
         let rule = rule.map_or(null_mut(), |rule| std::ptr::from_ref(rule).cast_mut());
         self.rule.store(rule, Relaxed);
         let hands_out_functions =

@@ -3,7 +3,6 @@
 //! An answer is written only if it fits. Its length is returned in any case, or -1 if nothing is
 //! being recorded.
 
-use crate::record::sites::deferral;
 use crate::record::{holders, ledger, live};
 use crate::sys::{guarded, on_side_stack};
 use crate::{python, settings};
@@ -22,11 +21,6 @@ unsafe fn answer<T: Copy>(out: *mut T, room: usize, ask: impl FnOnce() -> Option
         Some(items.len() as isize)
     };
     guarded(|| on_side_stack(write)?).unwrap_or(-1)
-}
-
-#[cfg_attr(not(test), unsafe(no_mangle))]
-extern "C" fn gputrack_record_at_once() {
-    deferral::forbid();
 }
 
 #[cfg_attr(not(test), unsafe(no_mangle))]

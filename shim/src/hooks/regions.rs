@@ -1,6 +1,7 @@
 //! The functions that `gputrack.h` and the Python module call.
 
 use crate::python;
+use crate::record::calls::threads;
 use crate::record::sites::regions;
 use crate::record::{outside, timeline};
 use crate::regions::names::{Name, NameId};
@@ -10,7 +11,11 @@ use crate::sys::{guarded, local, on_side_stack};
 
 #[cfg_attr(not(test), unsafe(no_mangle))]
 extern "C" fn gputrack_begin(name: usize) {
-    safely(|| open::push(Annotator::OWN, count(Name::at(name).id())));
+    safely(|| {
+        // In a callback, the call in flight must first be given the regions that it began in.
+        threads::with(|_| Some(()));
+        open::push(Annotator::OWN, count(Name::at(name).id()))
+    });
 }
 
 #[cfg_attr(not(test), unsafe(no_mangle))]

@@ -1,7 +1,7 @@
 //! Gets ready to record, when the first GPU library turns up.
 
 use super::calls::{first_time, threads};
-use super::handles::{registry, young_objects};
+use super::handles::registry;
 use super::heap::survivors;
 use super::ledger::ledger_file;
 use super::pools;
@@ -31,7 +31,7 @@ pub fn activate() {
     python::READERS.register();
     sources::SOURCES.register();
     site_index::INDEX.register();
-    site_index::WAITS.register();
+
     survivors::BLOCKS.register();
     survivors::YOUNG_BLOCKS.register();
     pools::BLOCKS.register();
@@ -43,7 +43,6 @@ pub fn activate() {
     totals::SAMPLER.register();
     super::system::unjoined::UNJOINED.register();
     unwind::UNWINDER.register();
-    young_objects::YOUNG_OBJECTS.register();
 
     notes::listen(ledger::note_warning);
     if usage::has_seccomp_filter() {

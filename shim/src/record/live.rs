@@ -1,6 +1,5 @@
 //! Lets the program read its own ledger while the recording goes on.
 
-use super::calls::threads;
 use super::ledger;
 use super::sites::site_index::{SourceSites, with_all_locked};
 use crate::notes;
@@ -8,15 +7,11 @@ use crate::sys::sandbox;
 use gputrack_ledger::{Site, SiteId};
 use gputrack_report::live::Description;
 
-/// What each site holds, by its number. It is exact for all threads once deferral is forbidden.
+/// What each site holds, by its number.
 pub fn levels() -> Option<Vec<u64>> {
     if !ledger::exists() {
         return Some(Vec::new());
     }
-    threads::with(|thread| {
-        thread.record_deferred();
-        Some(())
-    });
     // SAFETY: a site changes only under its source's lock.
     let level = |index| unsafe { (*ledger::record::<Site>(index)).counters.level };
     with_all_locked(|| (0..ledger::used::<Site>()).map(level).collect())

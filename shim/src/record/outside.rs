@@ -32,7 +32,7 @@ pub fn record(resource: Resource, size: u64, caller: Registers) -> Option<Alloca
 #[inline(never)]
 pub fn sampled(block: usize, estimate: u64, caller: Registers) -> Option<()> {
     let allocation = record(Resource::Host, estimate, caller)?;
-    keep(block, &[allocation], Deallocator::new(None, 0), || true);
+    keep(block, &[allocation], Deallocator::new(None, 0));
     Some(())
 }
 

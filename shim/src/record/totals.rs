@@ -55,7 +55,7 @@ pub fn sample(thread: &mut Thread) -> Option<usize> {
     let wait = (own / 64).min(LONGEST_WAIT);
     local().fast_path.next_sample.set(own + wait - hash(own) % (wait / 8 + 1));
     timeline::keep_up(timeline::During::Call);
-    thread.tenuring.review(&thread.counter);
+
     // Adding up the calls takes each other thread's counts out of its cache. So it waits until this
     // thread has made its share of those that were missing.
     (own >= thread.next_sum).then_some(())?;

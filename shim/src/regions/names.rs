@@ -167,8 +167,6 @@ impl Name {
 
     fn add(&self, pattern: NameId) -> Option<NameId> {
         let one_more = |added| (NameId::FIRST + added < MAX_REGION_NAMES).then_some(added + 1);
-        // The trampoline cannot tell which regions a call begins in.
-        crate::sys::status::bar_fast_path();
         let added = ADDED.fetch_update(Relaxed, Relaxed, one_more).ok()?;
         let id = NameId((NameId::FIRST + added) as u16);
         let entry = id.entry();

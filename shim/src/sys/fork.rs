@@ -124,7 +124,7 @@ pub(super) unsafe fn catch_up() {
     if local.forks.replace(forks) != forks {
         local.record.set(std::ptr::null());
         local.in_context.set(false);
-        local.has_joined.set(false);
+
         local.fast_path.close();
     }
     local.busy.set(was_busy);

@@ -31,8 +31,6 @@ pub struct Local {
     /// The latest call that was asked whether it does its work for the first time, and the answer.
     pub asked_in_call: Cell<u32>,
     pub is_first_time: Cell<bool>,
-    /// Whether the thread has joined the swap that young blocks and objects are claimed with.
-    pub has_joined: Cell<bool>,
     /// Whether the NVTX that is starting may have a tool linked in, and whether that is being tried.
     pub doubts_nvtx: Cell<bool>,
     pub is_trying_nvtx: Cell<bool>,

@@ -35,16 +35,7 @@ pub struct Guard<'a, T>(&'a Lock<T>, PhantomData<&'a mut T>);
 impl<T: Default> Lock<T> {
     #[inline]
     pub fn lock(&self) -> Option<Guard<'_, T>> {
-        // SAFETY: it is an atomic swap.
-        unsafe { self.lock_by(|taken| taken.swap(true, Ordering::Acquire)) }
-    }
-
-    /// # Safety
-    /// `swap` must set the flag and give its old value, as an acquiring swap does, towards every
-    /// other thread that takes this lock.
-    #[inline(always)]
-    pub unsafe fn lock_by(&self, swap: impl FnOnce(&AtomicBool) -> bool) -> Option<Guard<'_, T>> {
-        if swap(&self.taken) {
+        if self.taken.swap(true, Ordering::Acquire) {
             self.wait()?;
         }
         // SAFETY: this thread holds the lock.
@@ -57,7 +48,7 @@ impl<T: Default> Lock<T> {
     }
 
     #[inline]
-    pub fn is_taken(&self) -> bool {
+    fn is_taken(&self) -> bool {
         self.taken.load(Ordering::Relaxed)
     }
 

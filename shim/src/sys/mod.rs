@@ -2,7 +2,6 @@
 //! be in the middle of, or be watching.
 
 pub mod biased;
-pub mod biased_swap;
 pub mod clock;
 mod errno;
 pub mod foreign_unwinding;

@@ -15,7 +15,6 @@ use record::heap::nursery::{Nursery, YoungBlocks};
 use record::sites::allocation::Allocation;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use sys::biased::Biased;
-use sys::biased_swap::BiasedSwap;
 use sys::sync::{UnsafeCell, heavy_fence, model};
 use sys::{Lock, wait_until};
 
@@ -80,22 +79,6 @@ fn without_the_fence_it_would() {
     revoke(|| ());
 }
 
-/// A second thread joins while the first is taking the same cell.
-#[test]
-fn a_flag_is_taken_once_while_its_bias_is_revoked() {
-    model(|| {
-        let both: Arc<(BiasedSwap, sys::sync::AtomicBool)> = Arc::new(bytemuck::Zeroable::zeroed());
-        // This makes loom's atomics.
-        both.0.join();
-        assert!(!both.0.set(&both.1) && both.0.set(&both.1));
-        both.1.store(false, Relaxed);
-
-        let shared = both.clone();
-        let second = thread::spawn(move || shared.0.join().map(|()| shared.0.set(&shared.1)));
-        assert_eq!(Some(!both.0.set(&both.1)), second.join().unwrap());
-    });
-}
-
 /// The owner records a block at the end of its call, while another thread frees it.
 #[test]
 fn a_block_that_is_freed_as_it_leaves_the_nursery_is_freed_once() {
@@ -103,7 +86,7 @@ fn a_block_that_is_freed_as_it_leaves_the_nursery_is_freed_once() {
         let young: Arc<Box<YoungBlocks>> = Arc::new(bytemuck::zeroed_box());
         let blocks: Arc<Box<Blocks>> = Arc::new(bytemuck::zeroed_box());
         let mut nursery = nursery_of(1);
-        young.swap.join();
+
         assert!(nursery.admit(&young, BLOCK).is_ok() && blocks.take_whole(BLOCK).is_none());
         assert!(!blocks.may_hold(BLOCK));
 

@@ -10,7 +10,6 @@ pub mod heap {
 #[path = "../../src/record/sites"]
 pub mod sites {
     pub mod allocation;
-    pub mod birth;
 
     /// All that a nursery knows of a call path.
     pub mod call_path {

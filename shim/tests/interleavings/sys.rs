@@ -2,8 +2,6 @@
 
 #[path = "../../src/sys/biased.rs"]
 pub mod biased;
-#[path = "../../src/sys/biased_swap.rs"]
-pub mod biased_swap;
 #[path = "../../src/sys/lock.rs"]
 mod lock;
 pub mod status;

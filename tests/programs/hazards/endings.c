@@ -8,7 +8,7 @@ __attribute__((constructor)) static void dump_no_core(void) {
     OK(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}));
 }
 
-/* The site empties so often that its blocks are deferred, and then keeps ten. */
+/* The site empties a thousand times, and then keeps ten. */
 CYCLE(begin_to_keep_late) {
     for (volatile int i = 0; i < 1010; i++) {
         void *block = foo_give(64);

@@ -1,4 +1,4 @@
-/* A thread frees a block whose charge is deferred, and gets its address again, while another exits. */
+/* A thread frees a block of its latest call, and gets its address again, while another exits. */
 #include "actors.h"
 #include "cycles.h"
 #include <stdatomic.h>
@@ -28,7 +28,6 @@ static long microseconds(void) {
 }
 
 static void *race(void *unused) {
-    /* A site that empties again and again has its charges deferred. */
     for (int round = 0; round <= 200; round++) {
         free(blocks[0]);
         wanted = round < 200 ? 1 : MANY;

@@ -57,29 +57,13 @@ impl<A: Copy> Entries<A> {
         held.map(|(key, entry)| (key.value, entry.allocations))
     }
 
-    pub fn get_mut(
-        &mut self,
-        key: Key,
-        recorder: &mut impl Recorder<Allocation = A>,
-    ) -> Option<&mut Entry<A>> {
-        self.promote(key, recorder);
+    pub fn get_mut(&mut self, key: Key) -> Option<&mut Entry<A>> {
         self.live.get_mut(&key)
-    }
-
-    /// Files the object with this key, if it has been kept outside the registry so far.
-    #[inline]
-    pub fn promote(&mut self, key: Key, recorder: &mut impl Recorder<Allocation = A>) -> bool {
-        let Some(entry) = recorder.take_young(key) else { return false };
-        self.register(key, recorder, |_| entry);
-        // It was counted as it left, so that no thread could miss it on its way.
-        recorder.count_registered(key, -1);
-        true
     }
 
     /// Frees every object with this value, whatever its counts.
     pub fn remove(&mut self, key: Key, recorder: &mut impl Recorder<Allocation = A>) {
-        self.promote(key, recorder);
-        while let Some(entry) = self.take(key, recorder) {
+        while let Some(entry) = self.take(key) {
             entry.free(recorder);
         }
     }
@@ -101,15 +85,14 @@ impl<A: Copy> Entries<A> {
 
     /// Not for objects of a repeatable form.
     pub fn remove_all_in(&mut self, namespace: u64, recorder: &mut impl Recorder<Allocation = A>) {
-        for (key, entry) in self.live.extract_if(|key, _| key.namespace == namespace) {
-            recorder.count_registered(key, -1);
+        for (_, entry) in self.live.extract_if(|key, _| key.namespace == namespace) {
             entry.free(recorder);
         }
     }
 
     /// Takes the latest object with this value out of the registry. Its allocations stay in the ledger.
     #[inline]
-    pub fn take(&mut self, key: Key, recorder: &mut impl Recorder) -> Option<Entry<A>> {
+    pub fn take(&mut self, key: Key) -> Option<Entry<A>> {
         if let Some(earlier) = self.covered.get_mut(&key) {
             let next = earlier.pop()?;
             if earlier.is_empty() {
@@ -117,24 +100,13 @@ impl<A: Copy> Entries<A> {
             }
             return Some(std::mem::replace(self.live.get_mut(&key)?, next));
         }
-        self.live.remove(&key).inspect(|_| recorder.count_registered(key, -1))
+        self.live.remove(&key)
     }
 
     /// Unless the form is repeatable, an object in the registry under the same value is replaced: either
     /// a nested call reported this same object, or the old one ended unseen.
     #[inline]
     pub fn insert<R: Recorder<Allocation = A>>(
-        &mut self,
-        key: Key,
-        recorder: &mut R,
-        record: impl FnOnce(&mut R) -> Entry<A>,
-    ) {
-        self.promote(key, recorder);
-        self.register(key, recorder, record);
-    }
-
-    #[inline]
-    fn register<R: Recorder<Allocation = A>>(
         &mut self,
         key: Key,
         recorder: &mut R,
@@ -160,10 +132,7 @@ impl<A: Copy> Entries<A> {
                 old.insert(record(recorder));
                 old.get().parent
             }
-            Vacant(free) => {
-                recorder.count_registered(key, 1);
-                free.insert(record(recorder)).parent
-            }
+            Vacant(free) => free.insert(record(recorder)).parent,
         };
         let is_child = |key: &Key| self.live.get(key).is_some_and(|entry| entry.parent == parent);
         if parent != ParentId::NONE && self.children.add(parent, key, is_child).is_none() {
@@ -180,13 +149,13 @@ impl<A: Copy> Entries<A> {
         actor: Actor,
         recorder: &mut impl Recorder<Allocation = A>,
     ) -> Option<Released<A>> {
-        let entry = self.get_mut(key, recorder)?;
+        let entry = self.get_mut(key)?;
         let holder = entry.holder;
         let side = if entry.references[actor as usize] > 0 { actor } else { holder };
         if side == holder && entry.references[side as usize] == 1 {
             let application = entry.references[Actor::Application as usize];
             if holder == Actor::Application || application == 0 {
-                return self.take(key, recorder).map(|entry| Released::Object { key, entry });
+                return self.take(key).map(|entry| Released::Object { key, entry });
             }
             entry.hand_to(Actor::Application, recorder);
         }

@@ -29,22 +29,6 @@ impl<A: Copy> Entry<A> {
     }
 
     #[inline(always)]
-    pub fn holder(&self) -> Actor {
-        self.holder
-    }
-
-    /// Takes one of the holder's references, unless it is the last.
-    #[inline(always)]
-    pub fn release_spare(&mut self) -> bool {
-        let count = &mut self.references[self.holder as usize];
-        let has_spare = *count > 1;
-        if has_spare {
-            *count -= 1;
-        }
-        has_spare
-    }
-
-    #[inline(always)]
     pub fn retain(&mut self, actor: Actor) {
         let count = &mut self.references[actor as usize];
         *count = count.saturating_add(1);

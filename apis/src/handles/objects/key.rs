@@ -31,14 +31,6 @@ impl Key {
         Some(self.value.reveal()).filter(|&value| value >= LOWEST_POINTER)
     }
 
-    /// For a table to choose a cell by. Neighbouring objects get neighbouring numbers.
-    #[inline(always)]
-    pub fn cell(self) -> usize {
-        let (value, spread) = (self.value.reveal(), 0x9E37_79B9_7F4A_7C15_u64);
-        let rest = (value >> 16 ^ value << 60 ^ self.namespace << 8).wrapping_mul(spread) >> 40;
-        (value >> 4).wrapping_add(rest) as usize
-    }
-
     #[inline(always)]
     pub(crate) fn of_pointer(kind: &'static Kind, value: u64) -> Self {
         let namespace = std::ptr::from_ref(kind.namespace()).addr() as u64;

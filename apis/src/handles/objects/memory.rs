@@ -1,7 +1,6 @@
 //! The memory that a call allocates or frees, for whoever needs to know what lies at an address.
 
 use super::parent::Platform;
-use super::plain;
 use crate::Resource;
 use crate::handles::Call;
 use crate::handles::rule::arguments::field32;
@@ -35,19 +34,19 @@ pub fn allocated(
     result: u64,
     scope: &ThreadScope,
 ) -> Option<Memory> {
-    let Op::Create(Create { kind, .. }) = rule.op else { return None };
-    (is_memory(kind) && plain::worked(rule, result)).then_some(())?;
-    let object = plain::created(rule, call, result, scope)?;
-    let (resource, size) = object.bytes?;
-    let device = object.parent.device().or(scope.current(Platform::Cuda).device()).unwrap_or(0);
+    let Op::Create(create @ Create { kind, place, .. }) = &rule.op else { return None };
+    (is_memory(kind) && rule.worked(result)).then_some(())?;
+    let (start, (resource, size)) = (place.read(kind.form, call, result)?, create.size(call)?);
+    let of_parent = scope.parent_of(kind, create.holder(call)).device();
+    let device = of_parent.or(scope.current(Platform::Cuda).device()).unwrap_or(0);
     let device = (resource != Resource::Pinned).then_some(device);
-    Some(Memory { start: object.key.value.reveal() as usize, size: size as usize, device })
+    Some(Memory { start: start as usize, size: size as usize, device })
 }
 
 /// The start of what the call is about to free.
 pub fn freed(rule: &Rule, call: &impl Call) -> Option<usize> {
-    matches!(rule.op, Op::Release(kind, _) if is_memory(kind)).then_some(())?;
-    Some(plain::named(rule, call, 0)?.value.reveal() as usize)
+    let Op::Release(kind, place) = rule.op else { return None };
+    is_memory(kind).then(|| place.read(kind.form, call, 0))?.map(|start| start as usize)
 }
 
 /// The statuses for a lack of memory in CUDA and HIP, in Vulkan, and in Level Zero.

@@ -1,6 +1,4 @@
-//! The live objects, each an [`Entry`] under a [`Key`].
-//!
-//! The [`Plain`] ones need not be in the registry while they are young.
+//! The live objects, each an entry under a key.
 
 mod children;
 pub(super) mod entries;
@@ -9,9 +7,5 @@ pub(super) mod key;
 pub(super) mod live;
 pub mod memory;
 pub(super) mod parent;
-mod plain;
 
-pub use entry::Entry;
-pub use key::Key;
 pub use parent::ParentId;
-pub use plain::*;

@@ -60,7 +60,7 @@ impl<A: Copy> Registry<A> {
             Quirk::CountedIfDefaultQueue(properties) => asks_for_default_queue(call, properties),
             _ => false,
         };
-        if counted && let Some(entry) = self.entries.get_mut(key, recorder) {
+        if counted && let Some(entry) = self.entries.get_mut(key) {
             // The runtime's nested call to the driver got there first, but made it for this caller.
             entry.retain(holder);
             if holder == Actor::Application {

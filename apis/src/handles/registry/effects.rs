@@ -27,7 +27,7 @@ impl<A: Copy> Registry<A> {
             Op::Create(ref create) => self.create(create, call, result, scope, recorder),
             Op::Retain(kind, place) => {
                 if let Some(value) = place.read(kind.form, call, result)
-                    && let Some(entry) = self.entries.get_mut(Key::new(kind, value, call), recorder)
+                    && let Some(entry) = self.entries.get_mut(Key::new(kind, value, call))
                 {
                     entry.retain(call.actor());
                 }

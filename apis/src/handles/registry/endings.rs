@@ -54,7 +54,7 @@ impl<A: Copy> Registry<A> {
         key: Key,
         recorder: &mut impl Recorder<Allocation = A>,
     ) {
-        if let Some(entry) = self.entries.take(key, recorder) {
+        if let Some(entry) = self.entries.take(key) {
             self.end(parent, recorder);
             self.entries.insert(key, recorder, |_| entry);
         }
@@ -62,7 +62,6 @@ impl<A: Copy> Registry<A> {
 
     /// Releases all that ends with a context or other parent.
     pub(super) fn end(&mut self, parent: ParentId, recorder: &mut impl Recorder<Allocation = A>) {
-        recorder.end_young(parent);
         let graphs = &mut self.graphs;
         self.entries.remove_children(parent, recorder, |key, to| graphs.forget(key, to));
         self.captures.end_all_in(parent);

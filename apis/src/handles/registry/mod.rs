@@ -71,12 +71,6 @@ impl Concerns {
             _ => false,
         }
     }
-
-    /// Whether a call on a plain object can do without the registry.
-    #[inline(always)]
-    pub fn allow_plain(self, rule: &Rule) -> bool {
-        self.0 == 0 || (self.0 == Self::CONTENTS && !matches!(rule.also, Also::Instantiates(_)))
-    }
 }
 
 /// What `before` hands to `after`.
@@ -87,13 +81,6 @@ impl<A> Default for Pending<A> {
     fn default() -> Self {
         Self(None)
     }
-}
-
-/// For the end of a capture that makes a new graph: what to go on with, if the caller enters that itself.
-#[inline(always)]
-pub fn without_new_graph<A>(rule: &Rule, pending: &Pending<A>) -> Option<Pending<A>> {
-    let is_new = matches!(rule.op, Op::EndCapture(_)) && pending.0.is_none();
-    is_new.then_some(Pending(Some(Begun::KnownGraph)))
 }
 
 #[derive(Clone, Copy)]
@@ -140,7 +127,7 @@ impl<A: Copy> Registry<A> {
             Op::EnqueueFree(kind, _) => {
                 let mark = self.contexts.new_parent();
                 for key in enqueued_frees(kind, call) {
-                    if let Some(entry) = self.entries.get_mut(key, recorder) {
+                    if let Some(entry) = self.entries.get_mut(key) {
                         entry.parent = mark;
                     }
                 }
@@ -171,7 +158,7 @@ impl<A: Copy> Registry<A> {
         scope: &mut ThreadScope,
         recorder: &mut impl Recorder<Allocation = A>,
     ) {
-        let worked = rule.success.is(result);
+        let worked = rule.worked(result);
         match (&rule.op, pending.0) {
             (_, Some(Begun::Release(released))) if !worked => {
                 self.entries.restore(released, recorder)
@@ -193,16 +180,11 @@ impl<A: Copy> Registry<A> {
                 if worked && begun.is_none() {
                     self.create(graph, call, result, scope, recorder);
                 }
-                if worked && let Some(value) = graph.place.read(graph.kind.form, call, result) {
+                if let Some(Capture { memory, .. }) = capture.filter(|_| worked)
+                    && let Some(value) = graph.place.read(graph.kind.form, call, result)
+                {
                     let key = Key::new(graph.kind, value, call);
-                    match capture {
-                        Some(Capture { memory, .. }) => {
-                            self.graphs.add_memory(key, &memory, &mut self.entries, recorder)
-                        }
-                        // A nested call has ended it. Only the registry's own objects take their contents along.
-                        None if self.graphs.has(key) => _ = self.entries.promote(key, recorder),
-                        None => {}
-                    }
+                    self.graphs.add_memory(key, &memory, &mut self.entries, recorder);
                 }
             }
             (&Op::Group(op), _) => self.follow_group(op, call, result, scope, recorder),

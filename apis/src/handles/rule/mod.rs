@@ -219,6 +219,12 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// Whether a call that gave this result did what the rule says.
+    #[inline(always)]
+    pub fn worked(&self, result: u64) -> bool {
+        self.success.is(result)
+    }
+
     /// Whether `Registry::before` has anything to do for this call; if not, `Pending::default()`
     /// stands for it.
     #[inline]

@@ -93,10 +93,6 @@ impl<A: Copy> Graphs<A> {
         !self.0.is_empty()
     }
 
-    pub fn has(&self, graph: Key) -> bool {
-        self.0.contains_key(&graph)
-    }
-
     /// None for a graph that is part of another, such as a loop's body: no call ends its life.
     fn contents(
         &mut self,
@@ -104,7 +100,7 @@ impl<A: Copy> Graphs<A> {
         entries: &mut Entries<A>,
         recorder: &mut impl Recorder<Allocation = A>,
     ) -> Option<&mut Contents<A>> {
-        entries.get_mut(graph, recorder).filter(|_| has_room(&mut self.0, recorder))?;
+        entries.get_mut(graph).filter(|_| has_room(&mut self.0, recorder))?;
         let (nodes, captures, memory) = Default::default();
         Some(self.0.entry(graph).or_insert(Contents { nodes, captures, memory }))
     }

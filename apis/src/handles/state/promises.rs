@@ -80,7 +80,7 @@ impl Promise {
         entries: &mut Entries<A>,
         recorder: &mut impl Recorder<Allocation = A>,
     ) {
-        if let Some(entry) = entries.take(self.stand_in, recorder) {
+        if let Some(entry) = entries.take(self.stand_in) {
             entries.insert(Key { value, ..self.stand_in }, recorder, |_| entry);
         }
     }

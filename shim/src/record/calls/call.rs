@@ -72,7 +72,7 @@ fn show_arguments(
     frame.stack_bytes = stack_bytes;
     let frame = CallFrame::begin(frame, outermost);
     if let Some(rule) = plan.rule {
-        handles::before(rule, plan.plain, outermost, thread, frame);
+        handles::before(rule, thread, frame);
     }
 }
 

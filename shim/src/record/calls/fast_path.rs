@@ -2,8 +2,9 @@
 
 use super::thread::Thread;
 use crate::arch::{Frame, MAX_STACK_ARGUMENTS, Registers};
+use crate::regions;
 use crate::sys::{local, status};
-use gputrack_ledger::{RegionId, SourceId};
+use gputrack_ledger::SourceId;
 use std::sync::atomic::Ordering::Relaxed;
 
 impl Thread {
@@ -30,7 +31,7 @@ impl Thread {
             let caller = Registers { ip, sp: base + Frame::TO_ARGUMENTS, fp };
             self.push_first(
                 SourceId(hook.source.load(Relaxed)),
-                RegionId::NONE,
+                regions::current(ip),
                 base,
                 caller,
                 hook.next(),

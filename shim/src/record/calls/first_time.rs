@@ -35,12 +35,6 @@ pub fn add_source(source: SourceId, api: &str) {
     }
 }
 
-/// Whether a source's calls are told apart by their work.
-#[inline(always)]
-pub fn has_work(source: SourceId) -> bool {
-    !SEEN.by_source[source.index() % MAX_SOURCES].load(Relaxed).is_null()
-}
-
 #[inline(always)]
 pub fn is_first_time(context: &Context) -> bool {
     // SAFETY: it is null, or was a static reference.

@@ -1,9 +1,7 @@
 //! What a call's start leaves in its frame for its end.
 
 use crate::arch::Frame;
-use crate::record::handles::tenuring::Dying;
 use crate::record::sites::allocation::Allocation;
-use gputrack_apis::handles::objects::Key;
 use gputrack_apis::handles::{Actor, Pending};
 
 #[derive(Clone, Copy)]
@@ -12,22 +10,7 @@ pub struct InFlight {
     pub actor: Option<Actor>,
     /// For an answer that the caller did not ask for, but the handle table needs.
     pub spare_word: u64,
-    pub begun: Begun,
-}
-
-/// What a call is doing to an object.
-#[derive(Clone, Copy)]
-pub enum Begun {
-    /// It names one that was never recorded.
-    Nothing,
-    Creation,
-    Retention,
-    /// This holder has given up a reference to a young one, but not the last.
-    SpareRelease(Key, Actor),
-    Death(Dying),
-    /// It is for the registry, which has nothing to do until it returns.
-    ForRegistry,
-    InRegistry(Pending<Allocation>),
+    pub pending: Pending<Allocation>,
 }
 
 /// The frame of a GPU call, with an [`InFlight`] stashed in it. Nothing else can be stashed there.
@@ -42,7 +25,7 @@ impl CallFrame {
         // be copied from a constant.
         unsafe {
             ((*place).outermost, (*place).actor, (*place).spare_word) = (outermost, None, 0);
-            (*place).begun = Begun::Nothing;
+            (*place).pending = Pending::default();
             Self::resume(frame)
         }
     }
@@ -76,14 +59,5 @@ impl std::ops::Deref for CallFrame {
     #[inline(always)]
     fn deref(&self) -> &Frame {
         &self.0
-    }
-}
-
-impl InFlight {
-    /// Each path calls it for itself: a value that is merged first is copied with stalls.
-    #[inline(always)]
-    pub fn begin(&mut self, begun: Begun) -> Option<()> {
-        self.begun = begun;
-        Some(())
     }
 }

@@ -5,13 +5,9 @@
 
 use super::arguments::SampledArguments;
 use super::context::{CAPACITY, Context, Contexts};
-use super::in_flight::CallFrame;
 use super::unheard_jumps;
 use crate::arch::{Registers, code_address};
 use crate::bind::{self, modules};
-use crate::record::handles::call_view::View;
-use crate::record::handles::tenuring::Tenuring;
-use crate::record::heap::frees::PendingFrees;
 use crate::record::heap::nursery::{MAX_OWNERS, Nursery};
 use crate::record::heap::survivors;
 use crate::record::ledger;
@@ -23,7 +19,7 @@ use crate::record::sites::{Deallocator, SourceWriter, What};
 use crate::sys::pages::Reader;
 use crate::sys::{local, on_side_stack, signals, status};
 use crate::{regions, unwind};
-use gputrack_apis::handles::{Actor, ThreadScope};
+use gputrack_apis::handles::ThreadScope;
 use gputrack_apis::pools::POOLS;
 use gputrack_ledger::{RegionId, SourceId};
 use gputrack_report::{Kind, Warning};
@@ -52,8 +48,7 @@ pub struct Thread {
     /// For a worker, its own entry in the ledger.
     pub own_allocation: Option<Allocation>,
     pub contexts: Contexts,
-    pub frees: PendingFrees,
-    pub tenuring: Tenuring,
+
     pub nursery: Nursery,
     pub arguments: SampledArguments,
     pub recent_sites: RecentSites,
@@ -98,12 +93,6 @@ impl Thread {
         self.serial | u32::from(self.nursery.owner)
     }
 
-    /// A call of the current context's, or that call itself.
-    #[inline(always)]
-    pub fn view<'a>(&'a self, frame: &'a mut CallFrame, actor: Actor) -> View<'a> {
-        View { frame, memory: &self.memory, context: self.contexts.current(), actor }
-    }
-
     /// Records an allocation for the context that the code at `caller` runs in, if there is one.
     pub fn record(&mut self, what: What, size: u64, caller: Registers) -> Option<Allocation> {
         let context = self.context_of(caller)?;
@@ -125,9 +114,6 @@ impl Thread {
         caller: Registers,
         target: usize,
     ) {
-        if kind != Kind::Thread {
-            survivors::join_swap();
-        }
         if self.contexts.count > 0 {
             self.suspend();
         }
@@ -194,9 +180,8 @@ impl Thread {
     /// Records what the current context has kept so far.
     #[inline(always)]
     pub fn record_survivors(&mut self) {
-        self.frees.settle();
         if !self.nursery.is_untouched() && !self.nursery.reset_if_empty() {
-            survivors::record_after_call(&mut self.nursery, self.contexts.current(), &self.counter);
+            survivors::promote_all(&mut self.nursery, self.contexts.current());
         }
     }
 
@@ -240,12 +225,6 @@ impl Thread {
         }
     }
 
-    pub fn record_deferred(&mut self) {
-        self.frees.settle();
-        survivors::record_deferred(&mut self.nursery, &self.counter, u64::MAX);
-        self.tenuring.publish(&self.counter);
-    }
-
     pub(crate) fn end(&mut self) {
         if let Some(allocation) = self.own_allocation.take() {
             crate::record::system::unjoined::ended(
@@ -254,8 +233,7 @@ impl Thread {
             );
         }
         (0..self.contexts.count).for_each(|_| self.pop());
-        self.record_deferred();
-        self.nursery.reset_if_empty();
+
         self.counter.release();
     }
 

@@ -129,18 +129,15 @@ extern "C" fn ended(_: *mut c_void) {
     });
 }
 
-/// Puts all that the threads have deferred in the ledger, and [`close`]s. `visit` hears whether a
-/// record is this thread's own.
+/// Records what this thread's call has kept so far, and [`close`]s. `visit` hears whether a record is
+/// this thread's own.
 pub fn flush_and_close(mut visit: impl FnMut(&Thread, bool)) {
     let own = with(|thread| {
         thread.notice_jump();
         thread.record_survivors();
         Some(thread.nursery.owner)
     });
-    close(|thread| {
-        thread.record_deferred();
-        visit(thread, own == Some(thread.nursery.owner));
-    });
+    close(|thread| visit(thread, own == Some(thread.nursery.owner)));
 }
 
 /// Lets no thread begin anything more, waits for what is under way, and visits every record.

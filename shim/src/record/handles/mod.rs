@@ -1,25 +1,18 @@
-//! Follows handles and device memory.
-//!
-//! Most are [`plain_objects`], which start among the [`young_objects`], and reach the [`registry`]
-//! only if their thread's [`tenuring`] finds them still alive. All other calls go to the registry.
+//! Follows handles and device memory: shows the [`registry`] each call that concerns it.
 
 mod call_recorder;
-pub mod call_view;
-mod plain_objects;
+mod call_view;
 pub mod registry;
-pub mod tenuring;
-pub mod young_objects;
 
 use self::call_recorder::CallRecorder;
+use self::call_view::View;
 use self::registry::REGISTRY;
 use super::calls::callers;
-use super::calls::in_flight::{Begun, CallFrame, InFlight};
+use super::calls::in_flight::{CallFrame, InFlight};
 use super::calls::thread::Thread;
 use super::live_sets::failures;
-use super::sites::allocation::Allocation;
 use super::{pools::segments, timeline};
-use gputrack_apis::handles::{Actor, Pending, Rule};
-use gputrack_apis::handles::{Concerns, objects, objects::Plain, objects::memory};
+use gputrack_apis::handles::{Actor, Concerns, Rule, objects::memory};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// A copy of the registry's. A program must itself order the calls on one capture or graph.
@@ -31,140 +24,64 @@ pub fn is_capturing() -> bool {
 }
 
 #[inline(always)]
-fn recorder<'a>(thread: &'a Thread, frame: &mut CallFrame) -> CallRecorder<'a> {
-    let nested = (!frame.in_flight().outermost).then(|| frame.caller());
-    CallRecorder::new(&thread.memory, thread.contexts.current(), nested)
-}
-
-#[inline(always)]
-pub fn before(
-    rule: &Rule,
-    plain: Option<Plain>,
-    outermost: bool,
-    thread: &mut Thread,
-    frame: &mut CallFrame,
-) -> Option<()> {
-    let concerns = Concerns(CONCERNS.load(Relaxed));
-    if concerns.leave_out(rule) {
-        return None;
-    }
-    let caller = frame.caller().ip;
+pub fn before(rule: &Rule, thread: &mut Thread, frame: &mut CallFrame) -> Option<()> {
+    (!Concerns(CONCERNS.load(Relaxed)).leave_out(rule)).then_some(())?;
+    let Thread { memory, contexts, scope, recent_walks, .. } = thread;
     // The arguments are not checked yet, and a page that was there once may be gone.
-    thread.memory.forget();
-    if rule.is_idle(&thread.view(frame, Actor::Application)) {
-        return None;
-    }
-    let actor = match thread.contexts.last()? {
-        context if !outermost => callers::actor_inside(context, caller),
+    memory.forget();
+    let (context, caller) = (contexts.last()?, frame.caller());
+    let nested = (!frame.in_flight().outermost).then_some(caller);
+    let mut view = View { frame, memory, context, actor: Actor::Application };
+    (!rule.is_idle(&view)).then_some(())?;
+    if nested.is_some() {
+        view.actor = callers::actor_inside(context, caller.ip);
+    } else if callers::is_vendors(caller.ip, 0) {
         // A vendor's destructor, or one of its functions that is no API.
-        _ if callers::is_vendors(caller, 0) => Actor::Library,
-        _ => Actor::Application,
-    };
+        view.actor = Actor::Library;
+    }
     if segments::follow_calls() {
-        memory::freed(rule, &thread.view(frame, actor)).and_then(segments::released);
+        memory::freed(rule, &view).and_then(segments::released);
     }
-    let begun = match plain.filter(|_| concerns.allow_plain(rule)) {
-        Some(Plain::Create) => frame.in_flight().begin(Begun::Creation),
-        Some(Plain::Retain) => frame.in_flight().begin(Begun::Retention),
-        Some(Plain::Release) => plain_objects::begin_release(rule, actor, thread, frame),
-        None => None,
-    };
-    begun.or_else(|| tell_registry_before(rule, actor, thread, frame))?;
-    frame.in_flight().actor = Some(actor);
+    if rule.acts_before(&view) {
+        let mut recorder = CallRecorder::new(memory, context, recent_walks, nested);
+        let pending = REGISTRY.lock()?.before(rule, &mut view, scope, &mut recorder);
+        view.frame.in_flight().pending = pending;
+    }
+    view.frame.in_flight().actor = Some(view.actor);
     Some(())
-}
-
-#[inline(never)]
-fn tell_registry_before(
-    rule: &Rule,
-    actor: Actor,
-    thread: &mut Thread,
-    frame: &mut CallFrame,
-) -> Option<()> {
-    let (mut recorder, mut scope) = (recorder(thread, frame), thread.scope);
-    let mut view = thread.view(frame, actor);
-    if !rule.acts_before(&view) {
-        return view.frame.in_flight().begin(Begun::ForRegistry);
-    }
-    let pending = REGISTRY.lock()?.before(rule, &mut view, &mut scope, &mut recorder);
-    drop(recorder);
-    thread.scope = scope;
-    frame.in_flight().begin(Begun::InRegistry(pending))
 }
 
 #[inline(always)]
 pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut CallFrame) -> Option<()> {
-    let InFlight { actor, outermost, .. } = *frame.in_flight();
-    if !outermost {
-        thread.locate(frame.caller())?;
+    let InFlight { actor, outermost, pending, .. } = *frame.in_flight();
+    let (nested, result) = ((!outermost).then(|| frame.caller()), frame.result as u64);
+    if let Some(caller) = nested {
+        thread.locate(caller)?;
     }
-    let (actor, result) = (actor?, frame.result as u64);
-    if !objects::worked(rule, result) {
-        note_failure(rule, actor, thread, frame);
+    let Thread { memory, contexts, scope, recent_walks, counter, .. } = thread;
+    let context = contexts.current();
+    let view = View { frame, memory, context, actor: actor? };
+    if !rule.worked(result) {
+        let from = nested.unwrap_or(context.caller);
+        let request = memory::refused(rule, &view, result, scope);
+        request.and_then(|request| failures::of_call(request, context, from));
     }
     if segments::follow_calls() {
-        let view = thread.view(frame, actor);
-        let new = memory::allocated(rule, &view, result, &thread.scope);
+        let new = memory::allocated(rule, &view, result, scope);
         new.and_then(|memory| segments::reserved(memory, is_capturing()));
     }
-    match &frame.in_flight().begun {
-        Begun::Nothing => Some(()),
-        Begun::Creation => plain_objects::create(rule, actor, thread, frame),
-        Begun::Retention => plain_objects::retain(rule, actor, thread, frame)
-            .or_else(|| tell_registry_after(rule, actor, Pending::default(), thread, frame)),
-        &Begun::SpareRelease(key, holder) => plain_objects::finish_spare(rule, result, key, holder),
-        Begun::Death(dying) => {
-            plain_objects::finish_release(rule, result, dying, outermost, thread)
-        }
-        Begun::ForRegistry => tell_registry_after(rule, actor, Pending::default(), thread, frame),
-        &Begun::InRegistry(pending) => {
-            let rest = gputrack_apis::handles::without_new_graph(rule, &pending);
-            rest.and_then(|_| create_graph(rule, actor, thread, frame));
-            tell_registry_after(rule, actor, rest.unwrap_or(pending), thread, frame)
-        }
-    }
-}
-
-#[cold]
-fn note_failure(rule: &Rule, actor: Actor, thread: &Thread, frame: &mut CallFrame) -> Option<()> {
-    let (context, result) = (thread.contexts.current(), frame.result as u64);
-    let from = if frame.in_flight().outermost { context.caller } else { frame.caller() };
-    let request = memory::refused(rule, &thread.view(frame, actor), result, &thread.scope)?;
-    failures::of_call(request, context, from)
-}
-
-#[inline(never)]
-fn create_graph(
-    rule: &Rule,
-    actor: Actor,
-    thread: &mut Thread,
-    frame: &mut CallFrame,
-) -> Option<()> {
-    plain_objects::create(rule, actor, thread, frame)
-}
-
-#[inline(never)]
-fn tell_registry_after(
-    rule: &Rule,
-    actor: Actor,
-    pending: Pending<Allocation>,
-    thread: &mut Thread,
-    frame: &mut CallFrame,
-) -> Option<()> {
     timeline::keep_up(timeline::During::Call);
-    let (result, outermost) = (frame.result as u64, frame.in_flight().outermost);
-    let (mut recorder, mut scope) = (recorder(thread, frame), thread.scope);
+    let mut recorder = CallRecorder::new(memory, context, recent_walks, nested);
     let mut registry = REGISTRY.lock()?;
-    registry.after(rule, &thread.view(frame, actor), result, pending, &mut scope, &mut recorder);
+    registry.after(rule, &view, result, pending, scope, &mut recorder);
     let Concerns(concerns) = Concerns::of(&registry);
     if CONCERNS.load(Relaxed) != concerns {
         CONCERNS.store(concerns, Relaxed);
     }
     drop(registry);
     if outermost && recorder.has_only_freed() {
-        thread.counter.count_release();
+        counter.count_release();
     }
     recorder.finish();
-    thread.scope = scope;
     Some(())
 }

@@ -52,7 +52,7 @@ pub fn allocated(block: usize, size: usize, caller: Registers) -> Option<()> {
 
 fn allocated_by(thread: &mut Thread, block: usize, size: usize, caller: Registers) -> Option<()> {
     thread.locate(caller)?;
-    let Thread { memory, contexts, nursery, counter, frees, .. } = thread;
+    let Thread { memory, contexts, nursery, .. } = thread;
     let context = contexts.current();
     let mut path = Path::trace(memory, context, caller);
     // `operator new` and the malloc inside it both report the same block.
@@ -62,10 +62,7 @@ fn allocated_by(thread: &mut Thread, block: usize, size: usize, caller: Register
     // A worker is always in its "call", so nothing would ever empty its nursery.
     if context.kind != Kind::Thread {
         if nursery.is_full() {
-            frees.settle();
-            survivors::record_deferred(nursery, counter, u64::MAX);
-            survivors::promote(nursery, context, nursery.places());
-            nursery.reset_if_empty();
+            survivors::promote_all(nursery, context);
         }
         let owner = nursery.owner;
         for _ in 0..2 {
@@ -82,7 +79,7 @@ fn allocated_by(thread: &mut Thread, block: usize, size: usize, caller: Register
         }
     }
     let allocation = SourceWriter::open(context)?.record(What::HOST, size as u64, &mut path)?;
-    keep(block, &[allocation], Deallocator::new(Some(context), 0), || true);
+    keep(block, &[allocation], Deallocator::new(Some(context), 0));
     Some(())
 }
 
@@ -129,13 +126,7 @@ pub fn freed(block: usize, caller: usize) -> Option<()> {
 #[inline(always)]
 fn freed_old(block: usize, caller: usize) -> Option<()> {
     match BLOCKS.take_whole(block)? {
-        Ok(allocation) => {
-            let free = |thread: &mut Thread| {
-                thread.frees.free(allocation, thread.contexts.last(), caller);
-                Some(())
-            };
-            threads::with(free).unwrap_or_else(|| Deallocator::new(None, caller).free(allocation));
-        }
+        Ok(allocation) => threads::deallocator(caller).free(allocation),
         Err(Shared) => threads::deallocator(caller).free_all(&BLOCKS.take(block)?),
     }
     Some(())
@@ -172,7 +163,7 @@ pub fn reattach(old: Detached, block: usize, size: Option<usize>, caller: Regist
     if size > old_size {
         grow(&mut shares, size - old_size, caller, by);
     }
-    keep(block, &shares, by, || true);
+    keep(block, &shares, by);
     Some(())
 }
 

@@ -8,7 +8,6 @@ mod address_map;
 #[cfg(test)]
 mod block_tests;
 pub mod blocks;
-pub mod frees;
 pub mod host;
 pub mod nursery;
 pub mod sampling;

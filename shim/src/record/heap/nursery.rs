@@ -5,9 +5,7 @@
 //! cell, and the owner finds out when the call ends.
 
 use super::blocks::cell_of;
-use crate::record::sites::birth::Birth;
 use crate::record::sites::call_path::Path;
-use crate::sys::biased_swap::BiasedSwap;
 use crate::sys::sync::{AtomicBool, AtomicU64};
 use std::ops::Range;
 use std::sync::atomic::Ordering;
@@ -25,8 +23,6 @@ pub struct YoungBlocks {
     /// Its assembly expects them first.
     taken: [AtomicBool; CELLS],
     cells: [AtomicU64; CELLS],
-    /// A thread joins it before it makes a young block, or touches a young object.
-    pub swap: BiasedSwap,
 }
 
 /// It has a cache line to itself. All zero bytes is a valid one.
@@ -38,17 +34,6 @@ pub struct Entry {
     pub path: Path,
 }
 
-/// What a place has. All zero bytes is the first.
-#[derive(Clone, Copy, PartialEq)]
-#[repr(u8)]
-enum State {
-    Empty,
-    /// A block of the current call.
-    Fresh,
-    /// One that has outlived its call, and is not in the ledger yet.
-    Deferred,
-}
-
 #[repr(C)]
 pub struct Nursery {
     pub owner: u16,
@@ -56,15 +41,10 @@ pub struct Nursery {
     used: usize,
     /// An empty place below `used`, plus 1. Its `size` has the next.
     vacant: usize,
-    /// How many places have a block, by its state.
-    counts: [usize; 3],
-    pub reviewed_at: u64,
-    states: [State; PLACES],
-    /// The keys of some paths that have their site.
-    met: [u64; 32],
+    /// How many places have a block, and which.
+    count: usize,
+    is_filled: [bool; PLACES],
     entries: [Entry; PLACES],
-    /// Of the deferred ones.
-    births: [Birth; PLACES],
 }
 
 /// What a cell held.
@@ -146,7 +126,7 @@ impl Nursery {
     pub fn admit(&mut self, young: &YoungBlocks, block: usize) -> Result<&mut Entry, Ticket> {
         let place = self.vacant.checked_sub(1).unwrap_or(self.used) % PLACES;
         let ticket = Ticket::new(block, self.owner, place);
-        if young.swap.set(young.taken(block)) {
+        if young.taken(block).swap(true, Ordering::AcqRel) {
             return Err(Ticket(young.cell(block).load(Ordering::Relaxed)));
         }
         young.cell(block).store(ticket.0, Ordering::Release);
@@ -157,8 +137,8 @@ impl Nursery {
             self.vacant = entry.size;
         }
         entry.block = !block;
-        self.states[place] = State::Fresh;
-        self.counts[State::Fresh as usize] += 1;
+        self.is_filled[place] = true;
+        self.count += 1;
         Ok(entry)
     }
 
@@ -166,8 +146,7 @@ impl Nursery {
     #[inline(always)]
     pub fn vacate(&mut self, place: usize) -> usize {
         let entry = &mut self.entries[place % PLACES];
-        self.counts[std::mem::replace(&mut self.states[place % PLACES], State::Empty) as usize] -=
-            1;
+        self.count -= usize::from(std::mem::take(&mut self.is_filled[place % PLACES]));
         let size =
             std::mem::replace(&mut entry.size, std::mem::replace(&mut self.vacant, place + 1));
         if entry.path.stack.is_some() {
@@ -198,17 +177,10 @@ impl Nursery {
         Some(self.vacate(ticket.place()))
     }
 
-    /// How many blocks the current call has.
+    /// The first of these places that has a block.
     #[inline(always)]
-    pub fn fresh(&self) -> usize {
-        self.counts[State::Fresh as usize]
-    }
-
-    /// The first of these places that has one of them.
-    #[inline(always)]
-    pub fn next_fresh(&self, places: &mut Range<usize>) -> Option<usize> {
-        let is_fresh = |&place: &usize| self.states[place % PLACES] == State::Fresh;
-        (self.fresh() > 0).then(|| places.find(is_fresh))?
+    pub fn next_filled(&self, places: &mut Range<usize>) -> Option<usize> {
+        (self.count > 0).then(|| places.find(|place| self.is_filled[place % PLACES]))?
     }
 
     /// The block at a place that has one. It may have been freed by another thread.
@@ -218,28 +190,6 @@ impl Nursery {
         (!entry.block, Ticket::new(!entry.block, self.owner, place), entry)
     }
 
-    #[inline(always)]
-    pub fn defer(&mut self, place: usize, birth: Birth) {
-        (self.states[place % PLACES], self.births[place % PLACES]) = (State::Deferred, birth);
-        self.counts[State::Fresh as usize] -= 1;
-        self.counts[State::Deferred as usize] += 1;
-    }
-
-    /// Whether it has been asked about this path of late.
-    #[inline(always)]
-    pub fn has_met(&mut self, key: u64) -> bool {
-        std::mem::replace(&mut self.met[(key >> 32) as usize % 32], key) == key
-    }
-
-    /// The places of the blocks that were deferred by the thread's call number `until`, oldest first.
-    pub fn deferred_until(&self, until: u64) -> Vec<(usize, Birth)> {
-        let deferred = self.places().filter(|&place| self.states[place] == State::Deferred);
-        let births = deferred.map(|place| (place, self.births[place]));
-        let mut places: Vec<_> = births.filter(|(_, birth)| birth.thread_call <= until).collect();
-        places.sort_unstable_by_key(|(_, birth)| birth.thread_call);
-        places
-    }
-
     pub fn places(&self) -> Range<usize> {
         0..self.used
     }
@@ -247,10 +197,9 @@ impl Nursery {
     /// Starts from the first place again if all are empty, and says whether they are.
     #[inline(always)]
     pub fn reset_if_empty(&mut self) -> bool {
-        let empty = self.fresh() | self.counts[State::Deferred as usize] == 0;
-        if empty {
+        if self.count == 0 {
             (self.used, self.vacant) = (0, 0);
         }
-        empty
+        self.count == 0
     }
 }

@@ -2,8 +2,6 @@
 
 use super::tables::{push_with, record, used};
 use crate::arch::{FastPath, shard};
-use crate::record::calls::context::Context;
-use crate::record::sites::birth::Birth;
 use crate::sys::{PerProcess, local, status};
 use gputrack_apis::habits::Purpose;
 use gputrack_ledger::{KINDS, MAX_SOURCES, RECENT_CALLS, Shard as Counts, Source};
@@ -157,7 +155,7 @@ impl Shard {
 
     /// Its part of the clock.
     #[inline(always)]
-    pub fn ticks(self) -> u64 {
+    fn ticks(self) -> u64 {
         self.0.map_or(0, |own| own.total.load(Relaxed).saturating_sub(own.idle.load(Relaxed)))
     }
 
@@ -272,13 +270,6 @@ impl CallCounter {
     #[inline(always)]
     pub fn total(&self) -> u64 {
         local().fast_path.calls.get()
-    }
-
-    /// The call in flight.
-    #[inline(always)]
-    pub fn birth(&self, &Context { source, serial, region, .. }: &Context) -> Birth {
-        let (tick, source_call) = (self.shard.ticks(), self.shard.calls(source));
-        Birth { thread_call: self.total(), tick, source_call, serial, source, region }
     }
 
     pub fn release(&mut self) {

@@ -169,7 +169,7 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Blo
     let visit = &mut thread.visits[pool];
     let mut path = Path::from_here(hash((source, place, visit.is_first)), outer, caller);
     let mut writer = SourceWriter::outside_calls(source, regions::current(caller.ip))?;
-    let site = writer.site(what, &path)?;
+    let site = writer.site_for(what, &path)?;
     if is_on_device && !is_backward && writer.wants_first_stack(site, &path) {
         path.stack = stack_outside_calls(caller);
     }
@@ -177,6 +177,6 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Blo
         visit.began = writer.now.tick;
     }
     writer.enter_run(site, visit, thread.recent_sites.replace(site, visit.serials));
-    let allocation = writer.record(what, size, &mut path)?;
+    let allocation = writer.record_at(site, what, size, &mut path);
     Some(Block { allocation, has_line: line.is_some(), is_from_backward_pass: is_backward })
 }

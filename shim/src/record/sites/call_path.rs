@@ -46,14 +46,14 @@ impl Caller {
         made: Option<&HandleType>,
         memory: &Reader,
         context: &Context,
-        walks: Option<&mut RecentWalks>,
+        walks: &mut RecentWalks,
     ) -> Self {
         // Frameworks make several of these for each operation, in less time than a line takes to find.
         let is_cheap = || made.is_some_and(|of| matches!(of.name, "event" | "descriptor"));
         if python::is_loaded() && is_cheap() {
             Self::default()
         } else {
-            Self::at(context.caller, memory, walks)
+            Self::at(context.caller, memory, Some(walks))
         }
     }
 
@@ -74,8 +74,6 @@ pub struct Hints {
     wanted: [AtomicU64; CELLS],
     /// A bit for each of those that may have a try left. Every allocation in a call asks.
     any_tries: [AtomicU64; CELLS / 64],
-    /// The keys of the paths whose blocks are known to die soon.
-    short_lived: [AtomicU64; CELLS],
 }
 
 const CELLS: usize = 4096;
@@ -91,17 +89,6 @@ fn cell_of(key: u64) -> usize {
 }
 
 impl Hints {
-    #[inline(always)]
-    pub fn is_short_lived(&self, key: u64) -> bool {
-        self.short_lived[cell_of(key)].load(Relaxed) == key
-    }
-
-    pub fn set_short_lived(&self, key: u64, short_lived: bool) {
-        if self.is_short_lived(key) != short_lived {
-            self.short_lived[cell_of(key)].store(if short_lived { key } else { 0 }, Relaxed);
-        }
-    }
-
     pub fn want_stack(&self, key: u64, wanted: bool) {
         self.wanted[cell_of(key)].store(if wanted { key & !0xff | TRIES } else { 0 }, SeqCst);
         self.note_tries(cell_of(key));

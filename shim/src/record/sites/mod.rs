@@ -5,16 +5,11 @@
 //! has from each named stretch of the work.
 
 pub mod allocation;
-pub mod backdating;
-pub mod batch;
-pub mod birth;
 pub mod call_path;
-pub mod deferral;
 pub mod regions;
 pub mod site_index;
 
 use self::allocation::Allocation;
-use self::batch::Sum;
 use self::call_path::{HINTS, Path, hash};
 use self::regions::InRegion;
 use self::site_index::{Known, SourceSites};
@@ -26,11 +21,11 @@ use crate::bind;
 use crate::unwind::Stack;
 use gputrack_apis::handles::Actor;
 use gputrack_ledger::Address;
-use gputrack_ledger::{Amount, Counters, History, Lives, Moment, Releaser};
+use gputrack_ledger::{Amount, Counters, History, Moment, Releaser};
 use gputrack_ledger::{Backtrace, HistoryId, RegionId, Site, SiteId, SourceId};
-use gputrack_report::{Kind, Resource};
+use gputrack_report::Kind;
 
-pub use self::site_index::{What, is_crowded, wait_for_all};
+pub use self::site_index::{What, wait_for_all};
 
 const HISTORIES_FOR_TOTALS: usize = 4096;
 /// How many stacks a site may have in turn while it reaches no new peaks, and by what part its calls
@@ -39,9 +34,6 @@ const STACKS_AT_REST: (u8, u32) = (12, 4);
 
 /// What is kept outside GPU calls gets a stack from this size on, even if it all came at once.
 const WORTH_A_STACK: u64 = 4 << 20;
-
-/// How often a site must have been found empty before its allocations are deferred.
-const EMPTIES_TO_DEFER: u32 = 100;
 
 /// One source's part of the ledger, locked.
 pub struct SourceWriter {
@@ -53,11 +45,11 @@ pub struct SourceWriter {
     /// source's calls.
     run: Option<(u64, u32)>,
     /// The regions that what is recorded was born in.
-    pub(super) region: RegionId,
+    region: RegionId,
 }
 
 /// Who gives something back, and in which call.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub struct Deallocator {
     releaser: Releaser,
     serial: u32,
@@ -78,21 +70,12 @@ impl Deallocator {
     }
 
     /// No `SourceWriter` may be open.
-    #[inline]
-    pub fn free(self, allocation: Allocation) {
-        self.free_amount(allocation, amount_of(allocation));
-    }
-
-    pub fn free_sum(self, sum: Sum) {
-        self.free_amount(sum.like, sum.amount);
-    }
-
     #[inline(never)]
-    fn free_amount(self, allocation: Allocation, amount: Amount) {
+    pub fn free(self, allocation: Allocation) {
         if let Some(site) = allocation.site()
             && let Some(mut writer) = SourceWriter::of_source(allocation.source(), self.serial, 0)
         {
-            writer.free(site, allocation, amount, self.releaser);
+            writer.free(site, allocation, self.releaser);
         }
     }
 
@@ -112,7 +95,7 @@ impl SourceWriter {
     }
 
     /// For an allocation that is recorded after its call, as if another call had made it.
-    pub fn late(source: SourceId) -> Option<Self> {
+    fn late(source: SourceId) -> Option<Self> {
         let mut writer = Self::of_source(source, 0, 0)?;
         writer.now.serial = writer.now.call as u32;
         Some(writer)
@@ -201,37 +184,11 @@ impl SourceWriter {
         is_from_nested_call && sum.is_applications() && !sum.is_between_calls()
     }
 
-    /// Records an allocation that has its site already, and is not in the ledger yet.
-    #[inline]
-    pub fn record_due(&mut self, due: Allocation) -> Option<Allocation> {
-        let site = due.site()?;
-        let allocation = self.new_allocation(site, due.size(), due.is_block());
-        self.add(site, allocation, amount_of(allocation));
-        Some(allocation)
-    }
-
-    /// Adds more blocks like one that this writer has recorded.
-    #[inline(never)]
-    pub fn add_sum(&mut self, sum: Sum) {
-        if let Some(site) = sum.like.site() {
-            self.add(site, sum.like, sum.amount);
-        }
-    }
-
-    /// Counts objects that came and went at a site without being recorded. The last was born now.
-    pub fn count_deferred(&mut self, site: SiteId, lives: Lives) {
-        let (total, now) = (self.sites.site(site).total, self.now);
-        for (id, are_calls) in [(site, true), (total, !self.is_interim(site))] {
-            let (counters, history) = self.figures(id);
-            counters.count_deferred(history, lives, are_calls, now);
-        }
-    }
-
     /// Adds an allocation to its site and to that one's total. For the total, work is repeated when it comes
     /// back to a site or to a helper: a loop does, and a program's first pass leaves each site for good.
     #[inline(always)]
-    fn add(&mut self, site: SiteId, allocation: Allocation, amount: Amount) {
-        let (now, own) = (self.now, self.sites.site(site));
+    fn add(&mut self, site: SiteId, allocation: Allocation) {
+        let (now, own, amount) = (self.now, self.sites.site(site), amount_of(allocation));
         let (total, is_new) = (own.total, own.counters.is_first_call(now));
         let is_later_caller = own.has_outer_frames() && own.first_caller != site;
         levels::change(own, amount.size as i64);
@@ -261,18 +218,10 @@ impl SourceWriter {
         }
     }
 
+    /// The site for a block that is about to be recorded.
     #[inline(always)]
-    pub fn record(&mut self, what: What, size: u64, path: &mut Path) -> Option<Allocation> {
-        let site = self.sites.find(what, path, self.caller, self.now.serial, |known, site| {
-            if what.resource == Resource::Host
-                && site.counters.level == 0
-                && !site.is_between_calls()
-            {
-                known.empties = (known.empties + 1) % EMPTIES_TO_DEFER;
-                if known.empties == 0 {
-                    HINTS.set_short_lived(path.key, true);
-                }
-            }
+    pub fn site_for(&mut self, what: What, path: &Path) -> Option<SiteId> {
+        self.sites.find(what, path, self.caller, self.now.serial, |known, site| {
             // A leak repeats, so there is no need to unwind until blocks from two calls are kept.
             if repeats(site) >= known.ask_at
                 || (site.is_between_calls() && is_large_and_unnamed(site))
@@ -282,16 +231,31 @@ impl SourceWriter {
                 look_for_survivor(site, path);
             }
             known.site
-        })?;
-        let allocation = self.new_allocation(site, size, what.is_block);
-        self.add(site, allocation, amount_of(allocation));
-        let has_stack = path.stack.is_some() && self.keep_stack(site, path).is_some();
-        Some(allocation.with_stack(has_stack))
+        })
     }
 
     #[inline(always)]
-    fn free(&mut self, site: SiteId, allocation: Allocation, amount: Amount, releaser: Releaser) {
-        let (now, own) = (self.now, self.sites.site(site));
+    pub fn record(&mut self, what: What, size: u64, path: &mut Path) -> Option<Allocation> {
+        self.site_for(what, path).map(|site| self.record_at(site, what, size, path))
+    }
+
+    #[inline(always)]
+    pub fn record_at(
+        &mut self,
+        site: SiteId,
+        what: What,
+        size: u64,
+        path: &mut Path,
+    ) -> Allocation {
+        let allocation = self.new_allocation(site, size, what.is_block);
+        self.add(site, allocation);
+        let has_stack = path.stack.is_some() && self.keep_stack(site, path).is_some();
+        allocation.with_stack(has_stack)
+    }
+
+    #[inline(always)]
+    fn free(&mut self, site: SiteId, allocation: Allocation, releaser: Releaser) {
+        let (now, own, amount) = (self.now, self.sites.site(site), amount_of(allocation));
         levels::change(own, -(amount.size as i64));
 
         let in_run =
@@ -394,9 +358,9 @@ pub fn transfer(allocation: Allocation, holder: Actor) -> Option<Allocation> {
     let from = allocation.site()?;
     let mut writer = SourceWriter::late(allocation.source())?;
     let to = writer.sites.twin(from, holder)?;
-    writer.free(from, allocation, amount_of(allocation), Releaser::Application);
+    writer.free(from, allocation, Releaser::Application);
     writer.region = writer.in_region(allocation).map_or(RegionId::NONE, |figures| figures.region);
     let moved = writer.new_allocation(to, allocation.size(), allocation.is_block());
-    writer.add(to, moved, amount_of(moved));
+    writer.add(to, moved);
     Some(moved)
 }

@@ -11,18 +11,12 @@ use gputrack_ledger::{Address, RESOURCES, code_of};
 use gputrack_ledger::{Event, RegionId, Site, SiteId, SourceId};
 use gputrack_report::Resource;
 use rustc_hash::FxHashMap;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Records kept back for totals, so that a full table only merges sites.
 const SITES_FOR_TOTALS: usize = 16_384;
 
 /// A site changes only under the lock of its source.
 pub static INDEX: PerProcess<[Lock<Map>; 64]> = PerProcess::new();
-
-/// How often each of those locks has been found taken, up to [`WAITS_OF_A_CROWD`].
-pub static WAITS: PerProcess<[AtomicU32; 64]> = PerProcess::new();
-
-const WAITS_OF_A_CROWD: u32 = 4096;
 
 /// So many callers of one helper have a site each, and the others share one.
 const MOST_CALLERS: u32 = 2048;
@@ -46,8 +40,6 @@ struct Helper {
 #[derive(Clone, Copy)]
 pub struct Known {
     pub site: SiteId,
-    /// How often it has been found empty.
-    pub empties: u32,
     /// How many calls must have piled up to think about a stack again.
     pub ask_at: u32,
     /// [`modules::unloads`] when its addresses last meant what its frames say.
@@ -90,12 +82,6 @@ pub struct SourceSites {
 /// Returns once no thread is in the middle of changing a site.
 pub fn wait_for_all() {
     INDEX.iter().for_each(|lock| drop(lock.lock()));
-}
-
-/// Whether threads have had to queue for a source so often that they should write to it in batches.
-#[inline(always)]
-pub fn is_crowded(source: SourceId) -> bool {
-    WAITS[source.index() % WAITS.len()].load(Relaxed) >= WAITS_OF_A_CROWD
 }
 
 /// Runs `work` while nothing can be recorded or freed.
@@ -144,11 +130,7 @@ unsafe fn site_of_source<'a>(source: SourceId, site: SiteId) -> &'a mut Site {
 impl SourceSites {
     #[inline(always)]
     pub fn lock(source: SourceId) -> Option<Self> {
-        let index = source.index() % INDEX.len();
-        if !is_crowded(source) && INDEX[index].is_taken() {
-            WAITS[index].fetch_add(1, Relaxed);
-        }
-        let map = INDEX[index].lock().filter(|_| status::is_recording())?;
+        let map = INDEX[source.index() % INDEX.len()].lock().filter(|_| status::is_recording())?;
         Some(Self { map, source })
     }
 
@@ -297,7 +279,7 @@ impl SourceSites {
         let key = hash((site, region, "region"));
         let found = self.known(key).or_else(|| {
             let site = regions::add_site(site, region)?;
-            self.insert(key, Known { site, empties: 0, ask_at: 0, unloads: 0 }).map(|()| site)
+            self.insert(key, Known { site, ask_at: 0, unloads: 0 }).map(|()| site)
         });
         found.unwrap_or(site)
     }
@@ -318,7 +300,7 @@ impl SourceSites {
     fn push(&mut self, key: u64, spare: usize, make: impl Fn(SiteId) -> Site) -> Option<SiteId> {
         let index = ledger::push_with(spare, |index, site| *site = make(SiteId(index as u32)))?;
         let site = SiteId(index as u32);
-        self.insert(key, Known { site, empties: 0, ask_at: 1, unloads: modules::unloads() })?;
+        self.insert(key, Known { site, ask_at: 1, unloads: modules::unloads() })?;
         Some(site)
     }
 

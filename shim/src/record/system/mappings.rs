@@ -62,7 +62,7 @@ pub fn note_outside(range: Range<usize>, caller: Registers) -> Option<()> {
 pub fn note_library(span: Range<usize>) -> Option<()> {
     let allocation = threads::with(|thread| {
         let context = thread.contexts.last()?;
-        let caller = Caller::of_call(None, &thread.memory, context, None);
+        let caller = Caller::of_call(None, &thread.memory, context, &mut thread.recent_walks);
         let mut path = Path::of_call(&thread.memory, context, Resource::Mapped, caller);
         SourceWriter::open(context)?.record(MAPPED, span.len() as u64, &mut path)
     })?;

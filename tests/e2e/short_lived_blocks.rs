@@ -1,4 +1,4 @@
-//! Blocks of a site that keeps emptying bypass the ledger. The counts must not show it.
+//! Counts are exact at a site whose blocks outlive their call, and mostly come back soon.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks};
 use crate::subjects::foo_report;

@@ -1,5 +1,4 @@
-//! Handles and device memory from a place whose objects die young bypass the book and the ledger.
-//! The counts must not show it.
+//! Counts are exact for handles and device memory from a place whose objects mostly die young.
 
 use crate::harness::{FindingChecks, Lab, ReportChecks, Run};
 use gputrack_report::Resource::{Device, Handle};
@@ -85,7 +84,7 @@ fn what_an_idle_thread_holds_at_exit_is_counted() {
 }
 
 #[test]
-fn a_kill_loses_only_the_youngest_and_only_where_objects_died_young() {
+fn a_kill_loses_none() {
     let lab = Lab::new();
     let killed = |cycles: &str| {
         let folder = run(&lab, cycles).args("die:1").watched().folder;
@@ -94,6 +93,5 @@ fn a_kill_loses_only_the_youngest_and_only_where_objects_died_young() {
     };
     assert_eq!(killed("forget:10"), (10 * 3000, 10));
     assert_eq!(killed("use:1000 forget:1000"), (1000 * 3000, 1000));
-    let (bytes, events) = killed("use:1000 forget:40");
-    assert!(bytes / 3000 + events >= 2 * 40 - 64, "{bytes} B and {events} events");
+    assert_eq!(killed("use:1000 forget:40"), (40 * 3000, 40));
 }
