@@ -14,6 +14,7 @@ use super::records::{Address, MAGIC, MAX_SOURCES, Module, Note, Sample, Shard, S
 use super::regions::{MAX_REGION_NAMES, RegionName, SiteInRegion};
 use super::site::Site;
 use super::source::Source;
+use super::standby::{Standby, Stretch};
 use super::timeline::{Point, PoolLevel};
 use bytemuck::{Pod, Zeroable};
 
@@ -101,6 +102,8 @@ tables! {
     16 b"HOLD" Holder, 16, 1_000_000;
     17 b"PEAK" LiveSet, 1, 128;
     18 b"FAIL" Failure, 1, MAX_FAILURES;
+    19 b"STBY" Standby, 1, 1;
+    20 b"WAKE" Stretch, 4, 1 << 20;
 }
 
 impl Plan {

@@ -35,6 +35,7 @@ pub mod seccomp;
 mod site;
 mod snapshot;
 mod source;
+pub mod standby;
 mod table;
 mod timeline;
 pub mod trace;

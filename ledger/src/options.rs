@@ -2,7 +2,9 @@
 
 use gputrack_apis::Family;
 use std::ffi::OsString;
+use std::num::NonZeroU16;
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub const OUT: &str = "GPUTRACK_OUT";
 pub const LIBRARY: &str = "GPUTRACK_LIBRARY";
@@ -10,6 +12,8 @@ pub const ALL_STACKS: &str = "GPUTRACK_ALL_STACKS";
 pub const NO_PATCH: &str = "GPUTRACK_NO_PATCH";
 pub const NO_SCAN: &str = "GPUTRACK_NO_SCAN";
 pub const NO_HOLDERS: &str = "GPUTRACK_NO_HOLDERS";
+pub const STANDBY: &str = "GPUTRACK_STANDBY";
+pub const STANDBY_INTERVAL: &str = "GPUTRACK_STANDBY_INTERVAL";
 pub const KEEP_LEDGER: &str = "GPUTRACK_KEEP_LEDGER";
 pub const QUIET: &str = "GPUTRACK_QUIET";
 pub const RUN_ID: &str = "GPUTRACK_RUN_ID";
@@ -32,6 +36,8 @@ pub struct Options {
     pub no_scan: bool,
     /// Never search for what holds growing memory.
     pub no_holders: bool,
+    /// In standby, how often the totals are read.
+    pub standby: Option<Duration>,
     pub keep_ledger: bool,
     /// Print no summary.
     pub quiet: bool,
@@ -53,6 +59,11 @@ impl Options {
             .flat_map(|list| list.split(','))
             .filter_map(|entry| Family::custom(entry).map_err(|why| ignore(LIBRARY, why)).ok())
             .collect();
+        let milliseconds = text(STANDBY_INTERVAL).and_then(|value| {
+            let why = || format!("expected 1 to 65535 milliseconds, got {value:?}");
+            value.trim().parse::<NonZeroU16>().map_err(|_| ignore(STANDBY_INTERVAL, why())).ok()
+        });
+        let interval = Duration::from_millis(milliseconds.map_or(1000, NonZeroU16::get).into());
         let mut switch = |name: &str| {
             text(name).is_some_and(|value| {
                 parse_switch(&value).map_err(|why| ignore(name, why)).unwrap_or(false)
@@ -65,6 +76,7 @@ impl Options {
             no_patch: switch(NO_PATCH),
             no_scan: switch(NO_SCAN),
             no_holders: switch(NO_HOLDERS),
+            standby: switch(STANDBY).then_some(interval),
             keep_ledger: switch(KEEP_LEDGER),
             quiet: switch(QUIET),
             run_id: text(RUN_ID),

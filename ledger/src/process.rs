@@ -31,6 +31,26 @@ pub struct Process {
     pub recent_calls: Vec<String>,
     #[serde(default)]
     pub totals: Vec<Totals>,
+    /// For one that was run with `--standby`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub standby: Option<Recorded>,
+}
+
+/// How much of a process was recorded in full. Times are seconds since the program started.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Recorded {
+    /// The start and the end of each stretch.
+    pub stretches: Vec<(f64, f64)>,
+    /// When its totals were last read.
+    pub until: f64,
+    pub is_standing_by: bool,
+}
+
+impl Recorded {
+    /// How many of the seconds between two times were recorded.
+    pub fn between(&self, from: f64, to: f64) -> f64 {
+        self.stretches.iter().map(|&(start, end)| (end.min(to) - start.max(from)).max(0.0)).sum()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

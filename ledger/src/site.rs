@@ -67,6 +67,9 @@ pub struct Site {
     pub last_step: u32,
     /// A bit for each operation of its line that has added to it in that step.
     pub operations: u64,
+    /// 1 for the site of what its source allocates in standby. Only its level and its blocks are
+    /// counted, and they are no part of its total.
+    pub in_standby: u64,
 }
 
 impl Site {
@@ -85,6 +88,10 @@ impl Site {
     pub const FROM_AUTOGRAD: u8 = 64;
     /// One of its blocks was seen among the arguments of a call that makes an object.
     pub const GIVEN_TO_CALLS: u8 = 128;
+
+    pub fn is_for_standby(&self) -> bool {
+        self.in_standby != 0
+    }
 
     pub fn is_given_to_calls(&self) -> bool {
         self.flags & Self::GIVEN_TO_CALLS != 0

@@ -12,6 +12,7 @@ use super::records::{Address, Description, Module, Note, Sample, Shard, Symbol, 
 use super::regions::{RegionName, SiteInRegion};
 use super::site::Site;
 use super::source::Source;
+use super::standby::{Standby, Stretch};
 use super::table::Records;
 use super::timeline::{Point, PoolLevel};
 use crate::Warning;
@@ -44,6 +45,8 @@ pub struct Snapshot<'a> {
     pub holders: Records<'a, Holder>,
     pub peaks: Records<'a, LiveSet>,
     pub failures: Records<'a, Failure>,
+    pub standby: Records<'a, Standby>,
+    pub stretches: Records<'a, Stretch>,
 }
 
 /// The table of text.
@@ -109,6 +112,8 @@ impl<'a> Snapshot<'a> {
             holders: reader.table()?,
             peaks: reader.table()?,
             failures: reader.table()?,
+            standby: reader.table()?,
+            stretches: reader.table()?,
             losses: losses::warnings(header, reader.unsaved),
         })
     }

@@ -35,6 +35,8 @@ impl Warning {
     pub const UNKNOWN_PYTORCH: &str = "unknown-pytorch";
     /// The blocks of another framework's pool are not seen.
     pub const UNKNOWN_POOL: &str = "unknown-pool";
+    /// In standby, a total keeps rising and no stretch has shown why.
+    pub const NOT_RECORDED: &str = "not-recorded";
     /// Regions with different names are counted under one.
     pub const REGIONS_MERGED: &str = "regions-merged";
     /// A thread's ends of regions did not match its beginnings.
@@ -49,7 +51,8 @@ impl Warning {
     /// Whether part of the run went unmeasured, so that no finding does not mean no growth.
     pub fn leaves_a_gap(&self) -> bool {
         let pools = [Self::UNKNOWN_PYTORCH, Self::UNKNOWN_POOL];
-        let others = [Self::HOST_NOT_MEASURED, Self::INCOMPLETE, Self::CALLS_NOT_SEEN];
+        let others =
+            [Self::HOST_NOT_MEASURED, Self::INCOMPLETE, Self::CALLS_NOT_SEEN, Self::NOT_RECORDED];
         pools.contains(&&*self.code) || others.contains(&&*self.code)
     }
 }

@@ -110,7 +110,7 @@ def every() -> list[Workload]:
         on_cuda("graphs", "Graph capture, launch and destroy", 500),
         on_cuda("launches", "An empty kernel's launch", 5000),
         on_model("mlp", "torch", "A small PyTorch training step", 40),
-        on_model("resnet", "timm", "A ResNet-50 training step, batch 32", 3),
+        on_model("resnet", "transformers", "A ResNet-50 training step, batch 32", 3),
         on_model("generate", "transformers", "GPT-2's `generate`, 8 tokens", 2),
         on_model("cupy", "cupy", "A small CuPy step", 300),
         on_model("jax", "jax", "A small JAX step", 200),

@@ -57,6 +57,7 @@ fn process(process: &Process, arguments: Arguments, redactor: &mut Redactor) -> 
         all_stacks: process.all_stacks,
         recent_calls: process.recent_calls.clone(),
         totals: process.totals.iter().map(totals).collect(),
+        standby: process.standby.clone(),
     }
 }
 

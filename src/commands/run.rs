@@ -25,6 +25,9 @@ pub struct Args {
     /// Also watch this library's functions that start with this prefix [env: GPUTRACK_LIBRARY]
     #[arg(long, value_name = "LIB:PREFIX", value_delimiter = ',', value_parser = library)]
     library: Vec<String>,
+    /// Keep only totals, and record in full while one keeps rising [env: GPUTRACK_STANDBY]
+    #[arg(long)]
+    standby: bool,
     /// Take a stack for all that is kept, not only for what piles up [env: GPUTRACK_ALL_STACKS]
     #[arg(long)]
     all_stacks: bool,
@@ -64,6 +67,7 @@ impl Args {
     /// The variables that carry the options given here to the shim.
     fn variables(&self) -> Vec<(&'static str, String)> {
         let switches = [
+            (options::STANDBY, self.standby),
             (options::ALL_STACKS, self.all_stacks),
             (options::NO_PATCH, self.no_patch),
             (options::NO_SCAN, self.no_scan),

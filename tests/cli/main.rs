@@ -45,6 +45,7 @@ mod schema;
 mod second_pool;
 mod shim_path;
 mod snapshots;
+mod standby;
 mod stored;
 mod summary;
 mod suppress;

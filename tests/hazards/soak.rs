@@ -1,10 +1,12 @@
 //! Races, by repetition. CI runs each briefly; scripts/soak runs them in full.
 
-use crate::harness::{Lab, ReportChecks};
+use crate::harness::{Lab, Outcome, ReportChecks};
 use crate::subject::Counts;
-use gputrack_ledger::options;
-use gputrack_report::Ended;
-use std::{env, fs};
+use gputrack_ledger::{options, standby};
+use gputrack_report::{Ended, Warning};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+use std::{env, fs, thread};
 
 fn size(brief: u64, full: u64) -> u64 {
     if env::var_os("GPUTRACK_TEST_SOAK").is_some() { full } else { brief }
@@ -28,6 +30,37 @@ fn sixteen_threads_with_dlopen_and_fork_are_counted_exactly() {
     for child in reports {
         child.assert_leaks(30);
     }
+}
+
+/// Each free must find what its block was counted as, whenever that was made.
+#[test]
+fn standby_switches_among_threads_and_forks_and_leaves_no_block_behind() {
+    let lab = Lab::with_libfoo();
+    lab.plugin("");
+    let run = lab.linked("soak.c").arg(size(100, 6250).to_string()).env(options::STANDBY, "1");
+    let run = run.env(options::STANDBY_INTERVAL, "1");
+    let has_ended = AtomicBool::new(false);
+    let wake_all = || {
+        let ledgers = fs::read_dir(lab.path("out")).into_iter().flatten().flatten();
+        ledgers.for_each(|entry| _ = standby::wake(&entry.path()).is_ok());
+    };
+    let outcome = thread::scope(|scope| {
+        scope.spawn(|| {
+            while !has_ended.load(Relaxed) {
+                wake_all();
+                thread::sleep(Duration::from_millis(40));
+            }
+        });
+        let outcome = run.env(options::OUT, lab.path("out")).watched();
+        has_ended.store(true, Relaxed);
+        Outcome { folder: lab.path("out"), ..outcome }
+    });
+    let reports = outcome.succeeded().reports();
+    let parent = reports.iter().max_by_key(|report| report.calls("foo_churn")).unwrap();
+    assert!(parent.processes[0].standby.as_ref().unwrap().stretches.len() > 1);
+    assert!([0, 777].contains(&parent.kept("foo_give")), "{}", parent.listing());
+    assert_eq!((parent.kept("foo_churn"), reports.len() as u64), (0, 1 + 16 * size(1, 7)));
+    assert!(reports.iter().all(|it| it.warnings.iter().all(|it| it.code != Warning::INCOMPLETE)));
 }
 
 #[test]

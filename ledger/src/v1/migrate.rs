@@ -60,6 +60,8 @@ pub fn upgrade(ledger: Sections<'_>) -> Snapshot<'_> {
         holders: Records::owned(&[]),
         peaks: Records::owned(&[]),
         failures: Records::owned(&[]),
+        standby: Records::owned(&[]),
+        stretches: Records::owned(&[]),
         succeeded: false,
     }
 }
@@ -85,5 +87,6 @@ fn upgrade_site(site: old::Site, counters: Counters, history: HistoryId) -> Site
         steps: 0,
         last_step: 0,
         operations: 0,
+        in_standby: 0,
     }
 }

@@ -1,5 +1,6 @@
 //! What a ledger says of the process, its files and its calls.
 
+use super::standby::Standby;
 use super::steps::Loops;
 use crate::judge::Work;
 use crate::model::names::library_name;
@@ -37,6 +38,7 @@ pub struct Facts<'a> {
     pub end: Tick,
     pub work: Work,
     pub loops: Loops,
+    pub standby: Option<Standby>,
 }
 
 impl<'a> Facts<'a> {
@@ -83,7 +85,19 @@ impl<'a> Facts<'a> {
         let program = ledger.modules.iter().position(|module| module.flags & Module::PROGRAM != 0);
         let (work, loops) = (super::work::of(ledger, &sources), Loops::read(ledger));
         let end = Tick(calls.saturating_sub(idle));
-        Self { work, loops, ledger, sources, files, symbols: Arc::default(), program, calls, end }
+        let standby = Standby::read(ledger, end);
+        Self {
+            work,
+            loops,
+            standby,
+            ledger,
+            sources,
+            files,
+            symbols: Arc::default(),
+            program,
+            calls,
+            end,
+        }
     }
 
     /// The file that a frame is in.
@@ -136,6 +150,7 @@ impl<'a> Facts<'a> {
             ended,
             recent_calls: recent_calls.collect(),
             totals: totals.collect(),
+            standby: self.standby.as_ref().map(|standby| standby.recorded.clone()),
             ..self.ledger.description.process.clone()
         }
     }

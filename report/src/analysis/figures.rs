@@ -18,6 +18,8 @@ pub fn finding(group: &Group, facts: &Facts, clock: Option<&Clock>, regions: &Re
     let Some(rates) = Rates::of(facts, group) else { return Finding::default() };
     let (lead, timing) =
         (rates.lead, clock.map(|clock| timing(clock, counted)).unwrap_or_default());
+    let in_standby = facts.standby.as_ref().zip(lead.growth());
+    let timing = in_standby.map_or(timing, |(standby, growth)| standby.timing(timing, growth));
     let amount = |of: fn(&SiteVerdict) -> u64| counted.iter().map(of).fold(0, u64::saturating_add);
     let calls_needed = counted.iter().filter_map(|site| site.judgement.calls_needed).max();
     Finding {

@@ -30,7 +30,7 @@ pub fn gather(facts: &Facts) -> Vec<Group> {
     for (id, site) in (0..).map(SiteId).zip(facts.ledger.sites.iter()) {
         if site.total == id {
             groups.extend(Group::new(facts, id, site).map(|group| (id, group)));
-        } else if let Some(group) = groups.get_mut(&site.total) {
+        } else if let Some(group) = groups.get_mut(&site.total).filter(|_| !site.is_for_standby()) {
             group.site_ids.push(id);
         }
     }

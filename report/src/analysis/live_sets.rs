@@ -132,7 +132,7 @@ impl<'a> LiveSets<'a> {
     /// A second entry has what is no part of a pass, though it was made in one.
     fn live(&self, (live, key, site): &Entry, stack: Stack, since: Tick) -> [Live; 2] {
         let is_tensor = key.library == POOLS[place_of("PyTorch's pool")].blocks.library;
-        let role = is_tensor.then(|| roles::of(site, &stack));
+        let role = (is_tensor && !site.is_for_standby()).then(|| roles::of(site, &stack));
         let is_in_pass = matches!(role, Some(Role::Activations | Role::Gradients));
         // A model's layers are made and run in loops too.
         let may_grow = !matches!(role, Some(Role::Parameters | Role::OptimiserState))

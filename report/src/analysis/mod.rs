@@ -6,7 +6,7 @@
 //! [`rates`] gives it one unit, which may be the user's [`steps`].
 //! [`stacks`] says where it grew, [`clock`] when, [`regions`] in which named work, and [`owner`]
 //! whose growth it is. [`holders`] says what keeps it, and [`filling`] where that is added to.
-//! A report can be of one [`period`].
+//! A report can be of one [`period`], or of the stretches that [`standby`] recorded.
 //!
 //! For the whole process, [`pools`] reads what pools reserve, [`breakdown`] adds everything up, and
 //! [`unexplained`] notices growth that no finding accounts for. [`workers`] adds the processes that
@@ -31,6 +31,7 @@ mod resident;
 mod roles;
 mod site_verdict;
 pub mod stacks;
+mod standby;
 mod steps;
 mod unexplained;
 mod work;
@@ -131,8 +132,11 @@ fn analyse(ledger: &Snapshot, ended: Ended, clock: Option<Clock>, cache: &FileCa
     let mut warnings = ledger.warnings();
     warnings.extend(platform::install_warnings(&facts.files, &libraries, &process));
     warnings.extend(facts.unnamed_runtime().or_else(|| facts.unnamed_sycl()));
-    let totals = if period.is_none() { &process.totals[..] } else { &[] };
+    // Standby's totals rise while its calls are not counted.
+    let totals =
+        if period.is_none() && facts.standby.is_none() { &process.totals[..] } else { &[] };
     warnings.extend(unexplained::warning(&facts, totals, &groups, &findings, breakdown.as_ref()));
+    warnings.extend(facts.standby.as_ref().and_then(|standby| standby.warning(&findings)));
     let mut machine = platform::machine(&process);
     machine.glibc.clone_from(&ledger.description.glibc);
     machine.allocator.clone_from(&ledger.description.allocator);

@@ -2,7 +2,7 @@
 
 use super::facts::Facts;
 use crate::judge::{self, Bound, Evidence, Growth, Judgement, Keeper, Teardown};
-use crate::model::{Resource, Verdict};
+use crate::model::{Reason, Resource, Verdict};
 use gputrack_apis::habits::{Purpose, purpose};
 use gputrack_ledger::Counters;
 use gputrack_ledger::History;
@@ -122,7 +122,13 @@ impl SiteVerdict {
         // Modules are never searched for, and a warm-up that has stopped compiling is no doubt.
         evidence.is_unsearched &= !bound.is_for_new_code;
         let last_peak = history.as_deref().map(History::last_peak).filter(|tick| tick.0 > 0);
-        let judgement = judge::judge(&evidence)?;
+        let mut judgement = judge::judge(&evidence)?;
+        if let Some((standby, growth)) = facts.standby.as_ref().zip(judgement.growth)
+            && judgement.reason != Reason::Lost
+            && let Some(reason) = standby.objection(&site, &growth)
+        {
+            (judgement.reason, judgement.growth) = (reason, None);
+        }
         Some(Self {
             id,
             kept_blocks: blocks_in(judgement.kept, &counters, history.as_deref()),

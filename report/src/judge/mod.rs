@@ -7,7 +7,7 @@
 //!
 //! [`decide`] tries growth first, then [`doubts`] and known [`limits`], and last [`rest`]. [`rate`]
 //! measures what grows. Every threshold is in [`thresholds`]. Growth that has no site at all is
-//! [`unexplained`]. docs/verdicts.md says the same for users.
+//! [`unexplained`], and what [`standby`] saw must show in a total too. docs/verdicts.md says the same for users.
 
 mod decide;
 mod doubts;
@@ -20,6 +20,7 @@ mod peaks;
 mod rate;
 mod rest;
 mod site;
+pub mod standby;
 mod survivors;
 pub mod thresholds;
 mod trend;

@@ -61,6 +61,8 @@ pub enum Reason {
     InContainer,
     /// There are no more than its many threads may keep once, or end with.
     PerThread,
+    /// They came while standby recorded, and its totals neither bear that out nor rule it out.
+    Unconfirmed,
 
     /// It is a library's bookkeeping for the application's objects, and has this verdict from them.
     WithObjects(Verdict),
@@ -79,7 +81,7 @@ impl Reason {
         match self {
             Steady | Lost | Climbing => Verdict::Growing,
             TooFew | Unsure | JustStopped | Unsearched | InFlight | SmallCache | NewSizes
-            | InContainer | PerThread => Verdict::Inconclusive,
+            | InContainer | PerThread | Unconfirmed => Verdict::Inconclusive,
             WithObjects(verdict) => verdict,
             Stopped => Verdict::LevelledOff,
             CameBack => Verdict::Returned,

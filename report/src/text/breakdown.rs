@@ -5,6 +5,7 @@ use crate::model::{
     Breakdown, Finding, Meter, Parts, Pool, Report, Resource, Timing, Usage, Verdict,
 };
 use crate::numbers::{duration, size};
+use gputrack_ledger::Recorded;
 use std::cmp::Reverse;
 
 /// A smaller rise is within what resident memory drifts by.
@@ -79,6 +80,20 @@ fn parts(report: &Report, breakdown: &Breakdown, rise: &Parts, is_device: bool) 
     parts.into_iter().map(words).collect::<Vec<_>>().join(", ")
 }
 
+/// How much of the run was recorded in full, for processes in standby.
+fn standby_line(report: &Report) -> Option<String> {
+    let all = Vec::from_iter(report.processes.iter().filter_map(|it| it.standby.as_ref()));
+    let seconds =
+        |of: fn(&Recorded) -> f64| all.iter().copied().map(of).sum::<f64>() / all.len() as f64;
+    let stretches = all.iter().map(|it| it.stretches.len()).max()?;
+    Some(format!(
+        "recorded {} of {} in full, in {}; findings count only the calls and the memory of that time",
+        duration(seconds(|it| it.between(0.0, it.until))),
+        duration(seconds(|it| it.until)),
+        crate::numbers::count(stretches, "stretch"),
+    ))
+}
+
 pub fn pool_line(pool: &Pool) -> String {
     let device = pool.device.map(|device| format!(" on device {device}")).unwrap_or_default();
     let Usage { reserved, rounding, for_graphs, .. } = pool.usage;
@@ -116,6 +131,7 @@ fn lines(report: &Report, is_shown: fn(&Usage) -> bool) -> Vec<(&'static str, St
     let process = breakdown.process.and_then(|index| report.processes.get(index));
     let whose = process.map(|process| format!(" in {}", process.name())).unwrap_or_default();
     let (mut lines, host, device) = (Vec::new(), &breakdown.host.parts, &breakdown.device.parts);
+    lines.extend(standby_line(report).map(|line| ("standby", line)));
     if host.rose >= LEAST_RISE {
         let (rose, took) = (size(host.rose), duration(breakdown.duration));
         lines.push((

@@ -31,17 +31,17 @@ def mlp() -> Step:
 
 
 def resnet() -> Step:
-    import timm
     import torch
+    import transformers
 
-    model = timm.create_model("resnet50").cuda()
+    model = transformers.ResNetModel(transformers.ResNetConfig()).cuda()
     optimiser = torch.optim.SGD(model.parameters(), lr=0.001, momentum=0.9)
     batch = torch.randn(32, 3, 224, 224, device="cuda")
 
     def step() -> object:
         optimiser.zero_grad()
         with torch.autocast("cuda", torch.bfloat16):
-            loss = model(batch).square().mean()
+            loss = model(batch).pooler_output.square().mean()
         loss.backward()
         optimiser.step()
         return loss.item()

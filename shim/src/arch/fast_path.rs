@@ -22,8 +22,10 @@ pub struct FastPath {
     /// Where calls are counted, as [`shard`] has it, and whether other threads count there too.
     pub shard: Cell<*const ()>,
     pub is_shard_shared: Cell<bool>,
-    /// Whether the call at `base` has no context yet. The rest is what to make that from.
+    /// Whether the call at `base` has no context yet. `hook` and the rest are what to make that from.
     pub is_pending: Cell<bool>,
+    /// In standby, how many more plain calls are only a jump.
+    pub skips: Cell<u32>,
     pub hook: Cell<*const Hook>,
     pub return_address: Cell<usize>,
     pub caller_fp: Cell<usize>,
@@ -39,6 +41,7 @@ impl FastPath {
     /// Forgets the thread's call and its shard.
     pub fn close(&self) {
         self.ceiling.set(0);
+        self.skips.set(0);
         self.is_pending.set(false);
         self.base.set(0);
     }

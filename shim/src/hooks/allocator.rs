@@ -9,7 +9,7 @@ use crate::record::heap::host;
 use crate::record::heap::host::Detached;
 use crate::record::heap::nursery::YoungBlocks;
 use crate::record::heap::sampling;
-use crate::record::{BLOCKS, YOUNG_BLOCKS, ledger, outside};
+use crate::record::{BLOCKS, YOUNG_BLOCKS, ledger, outside, standby};
 use crate::sys::fork::UntilFork;
 use crate::sys::{PerProcess, guarded, local};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
@@ -47,7 +47,7 @@ fn may_sample(frame: &Frame) -> bool {
 /// For the functions that most blocks come from.
 #[inline(always)]
 fn track(frame: &Frame, block: usize, size: usize) {
-    let is_usual = block != 0 && local().marks.get() == 0;
+    let is_usual = block != 0 && local().marks.get() == 0 && !standby::is_on();
     if !is_usual || host::allocated_plainly(block, size, frame.caller()).is_none() {
         track_in_general(frame, block, size);
     }
@@ -55,8 +55,13 @@ fn track(frame: &Frame, block: usize, size: usize) {
 
 #[inline(never)]
 pub(super) fn track_in_general(frame: &Frame, block: usize, size: usize) {
-    let estimate = sampling::take_estimate(size).filter(|_| !local().in_context.get());
-    if block != 0 && are_frees_seen() {
+    // In standby the blocks of a GPU call are sampled too. Those of others have been counted down.
+    let is_followed = local().in_context.get() && !standby::is_on();
+    if local().in_context.get() && !is_followed {
+        sampling::count_down(size);
+    }
+    let estimate = sampling::take_estimate(size).filter(|_| !is_followed);
+    if block != 0 && (is_followed || estimate.is_some()) && are_frees_seen() {
         guarded(|| match estimate {
             Some(estimate) => outside::sampled(block, estimate, frame.caller()),
             None => host::allocated(block, size, frame.caller()),

@@ -68,6 +68,34 @@ pub(super) fn chain(objects: Objects, innermost: usize) -> impl Iterator<Item = 
     addresses.take(DEEPEST).filter_map(move |at| Frame::read(objects, at))
 }
 
+/// It differs wherever [`chain`] does, and is never 0.
+#[inline(always)]
+pub(super) fn hash_of_chain(objects: Objects, innermost: usize) -> u64 {
+    let layout = &objects.python.layout.frame;
+    let (mut at, mut hash) = (innermost, 0u64);
+    // An index has four bytes, and a frame with an index has no owner.
+    let (mask, owner, owners) = match layout.position {
+        Position::Index { .. } => (u32::MAX as usize, layout.code, 0),
+        Position::Pointer { owner } | Position::PointerIntoCopy { owner, .. } => {
+            (usize::MAX, owner, u8::MAX)
+        }
+    };
+    let offsets = [layout.caller, layout.code, layout.globals, layout.instruction, owner];
+    for _ in 0..DEEPEST {
+        let Some([caller, code, globals, instruction, owner]) =
+            objects.memory.read_fields(at, offsets)
+        else {
+            break;
+        };
+        if owner as u8 & owners < OWNED_BY_INTERPRETER {
+            let frame = code ^ globals.rotate_left(21) ^ (instruction & mask).rotate_left(42);
+            hash = (hash.rotate_left(26) ^ frame as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        }
+        at = caller;
+    }
+    hash | 1
+}
+
 impl Frame {
     /// None for one that runs no Python code.
     fn read(objects: Objects, at: usize) -> Option<Self> {

@@ -1,7 +1,7 @@
 //! Tells the user's Python lines and their callers apart, for the price of a walk over frames and
 //! no decoding.
 
-use super::frames::{Frame, Line, chain};
+use super::frames::{Frame, Line, chain, hash_of_chain};
 use super::interpreter::{is_loaded, with_innermost_frame};
 use super::objects::Objects;
 use crate::sys::frame_set::FrameSet;
@@ -72,49 +72,75 @@ pub struct Position {
     pub instructions: u64,
 }
 
+/// What a walk over a thread's frames has found.
+#[derive(Clone, Copy)]
+struct Walk {
+    /// The frame with the line, and all else that is known of that.
+    leading: Frame,
+    line: OwnLine,
+}
+
+/// A thread's latest walks, each with a hash of its frames. To find that hash takes a third of the
+/// time, and a model's layers come back to the same frames. All zero bytes is a valid one.
+pub struct RecentLines([(u64, Walk); 512]);
+
 /// None outside Python. `from` is the code that called the shim.
 #[inline(always)]
 pub fn own_line(from: usize, memory: &Reader) -> Option<OwnLine> {
-    is_loaded().then(|| look_up(from, &memory.afresh()))?
+    is_loaded().then(|| look_up(from, &memory.afresh(), None))?
 }
 
 /// The same with no system call, for native code that Python has called.
-pub fn calling_line(from: usize) -> Option<OwnLine> {
+pub fn calling_line(from: usize, recent: Option<&mut RecentLines>) -> Option<OwnLine> {
     // SAFETY: the interpreter is waiting for that code, so it is not half-way through changing a
     // frame, and each frame keeps its code alive.
-    is_loaded().then(|| look_up(from, &unsafe { Reader::of_live_objects() }))?
+    is_loaded().then(|| look_up(from, &unsafe { Reader::of_live_objects() }, recent))?
 }
 
 #[inline(never)]
-fn look_up(from: usize, memory: &Reader) -> Option<OwnLine> {
+fn look_up(from: usize, memory: &Reader, recent: Option<&mut RecentLines>) -> Option<OwnLine> {
     with_innermost_frame(from, memory, |python, innermost| {
-        let (objects, mut path) = (Objects { python, memory }, FrameSet::new());
-        let (mut best, mut leading, mut first) = (NO_LINE, None, None);
-        let (mut position, mut is_in_model) = (Position::default(), false);
-        for (depth, frame) in chain(objects, innermost).enumerate() {
-            first.get_or_insert(frame);
-            let summary = Summary(SUMMARIES.get_or(frame, || Summary::of(frame.line(objects)))?);
-            if summary.origin() < best {
-                (best, leading) = (summary.origin(), Some((depth, frame)));
-            }
-            // The interpreter adds frames with no line to code that has run a few times.
-            if summary.0 != NO_LINE {
-                path.insert(summary.0);
-            }
-            if summary.0 & RUNS_A_MODEL != 0 {
-                (position, is_in_model) = (Position::default(), true);
-            } else if summary.origin() == Origin::Own as u64 {
-                if position.line == 0 {
-                    (position.line, position.operation) = (summary.0, frame.instruction_bit());
+        let objects = Objects { python, memory };
+        let Walk { leading, line } = match recent {
+            Some(RecentLines(walks)) => {
+                let key = hash_of_chain(objects, innermost);
+                let known = &mut walks[(key >> 32) as usize % walks.len()];
+                if known.0 != key {
+                    *known = (key, walk(objects, innermost)?);
                 }
-                position.instructions = hash((position.instructions, frame));
+                known.1
             }
-        }
-        let (depth, frame) = leading?;
-        let (path, innermost) = (path.hash(), hash(first));
-        let hash = hash_of_line(objects, frame)?;
-        Some(OwnLine { hash, path, innermost, depth, is_in_model, position })
+            None => walk(objects, innermost)?,
+        };
+        Some(OwnLine { hash: hash_of_line(objects, leading)?, ..line })
     })
+}
+
+#[inline(never)]
+fn walk(objects: Objects, innermost: usize) -> Option<Walk> {
+    let (mut best, mut leading, mut first, mut path) = (NO_LINE, None, None, FrameSet::new());
+    let (mut position, mut is_in_model) = (Position::default(), false);
+    for (depth, frame) in chain(objects, innermost).enumerate() {
+        first.get_or_insert(frame);
+        let summary = Summary(SUMMARIES.get_or(frame, || Summary::of(frame.line(objects)))?);
+        if summary.origin() < best {
+            (best, leading) = (summary.origin(), Some((depth, frame)));
+        }
+        // The interpreter adds frames with no line to code that has run a few times.
+        if summary.0 != NO_LINE {
+            path.insert(summary.0);
+        }
+        if summary.0 & RUNS_A_MODEL != 0 {
+            (position, is_in_model) = (Position::default(), true);
+        } else if summary.origin() == Origin::Own as u64 {
+            if position.line == 0 {
+                (position.line, position.operation) = (summary.0, frame.instruction_bit());
+            }
+            position.instructions = hash((position.instructions, frame));
+        }
+    }
+    let ((depth, leading), path, innermost) = (leading?, path.hash(), hash(first));
+    Some(Walk { leading, line: OwnLine { hash: 0, path, innermost, depth, is_in_model, position } })
 }
 
 fn hash_of_line(objects: Objects, frame: Frame) -> Option<u64> {

@@ -38,6 +38,7 @@ pub fn activate() {
     pools::training::TRAINING.register();
     pools::pinned::PINNED.register();
     pools::segments::SEGMENTS.register();
+    super::standby::SWITCH.register();
     threads::RECORDS.register();
     timeline::TIMELINE.register();
     totals::SAMPLER.register();

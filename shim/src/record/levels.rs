@@ -1,8 +1,9 @@
 //! What each source holds in all, for whoever must know without taking its lock.
 
 use super::live_sets::peaks;
-use super::timeline;
+use super::{ledger, sources, timeline};
 use crate::sys::PerProcess;
+use gputrack_ledger::standby::{ByTotal, Total};
 use gputrack_ledger::{MAX_SOURCES, RESOURCES, Site, SourceId, code_of, next_height};
 use gputrack_report::Resource;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -15,9 +16,13 @@ pub struct Level {
     now: AtomicU64,
     /// What it was when it last asked the timeline for a point.
     noted: AtomicU64,
+    /// Since the totals were last taken.
+    lowest: AtomicU64,
+    /// The part that was made in standby.
+    unrecorded: AtomicU64,
 }
 
-pub static LEVELS: PerProcess<[[Level; 5]; MAX_SOURCES]> = PerProcess::new();
+pub static LEVELS: PerProcess<[[Level; RESOURCES.len()]; MAX_SOURCES]> = PerProcess::new();
 
 /// The source's lock must be held.
 #[inline(always)]
@@ -25,13 +30,18 @@ pub fn change(site: &Site, by: i64) {
     if site.resource == code_of(&RESOURCES, Resource::Device) {
         peaks::add(site, by);
     }
-    if let Some(level) = LEVELS[site.source.index() % MAX_SOURCES].get(usize::from(site.resource)) {
-        let now = level.now.load(Relaxed).saturating_add_signed(by);
-        level.now.store(now, Relaxed);
-        if now >= next_height(level.noted.load(Relaxed)) {
-            level.noted.store(now, Relaxed);
-            timeline::note_rise();
-        }
+    let of_source = &LEVELS[site.source.index() % MAX_SOURCES];
+    let level = &of_source[usize::from(site.resource) % RESOURCES.len()];
+    let now = level.now.load(Relaxed).saturating_add_signed(by);
+    level.now.store(now, Relaxed);
+    if site.is_for_standby() {
+        level.unrecorded.store(level.unrecorded.load(Relaxed).saturating_add_signed(by), Relaxed);
+    }
+    if by < 0 {
+        level.lowest.store(now.min(level.lowest.load(Relaxed)), Relaxed);
+    } else if now >= next_height(level.noted.load(Relaxed)) {
+        level.noted.store(now, Relaxed);
+        timeline::note_rise();
     }
 }
 
@@ -43,4 +53,18 @@ pub fn sum(sources: impl IntoIterator<Item = SourceId>) -> Bytes {
         }
     }
     sums
+}
+
+/// Each total's lowest level since the last time, and what it has now that was made in standby.
+pub fn take_totals() -> (ByTotal<u64>, ByTotal<u64>) {
+    let (mut lowest, mut unrecorded) = <(ByTotal<u64>, ByTotal<u64>)>::default();
+    for (source, levels) in LEVELS.iter().enumerate().take(ledger::sources()) {
+        let is_pool = sources::of_pools().any(|pool| pool.1.index() == source);
+        for (level, resource) in levels.iter().zip(RESOURCES) {
+            let total = Total::of(resource, is_pool) as usize;
+            lowest[total] += level.lowest.swap(level.now.load(Relaxed), Relaxed);
+            unrecorded[total] += level.unrecorded.load(Relaxed);
+        }
+    }
+    (lowest, unrecorded)
 }

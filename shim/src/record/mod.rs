@@ -7,8 +7,9 @@
 //! [`outside`] is the source for what is kept between GPU calls. The [`timeline`] sets the sources'
 //! [`levels`] against the wall clock, and [`totals`] samples the whole process. What rises has its
 //! [`holders`] searched for. [`live_sets`] keeps what was alive at peaks and at failures.
+//! [`standby`] says when only the levels are kept.
 //!
-//! Locks are taken in this order: a live set's, a resource's table, a source's sites, any one of the
+//! Locks are taken in this order: a live set's, standby's, a resource's table, a source's sites, any one of the
 //! rest, and last the ledger's own.
 
 mod activation;
@@ -24,6 +25,7 @@ pub mod outside;
 pub mod pools;
 pub mod sites;
 mod sources;
+pub mod standby;
 pub mod system;
 pub mod timeline;
 pub mod totals;

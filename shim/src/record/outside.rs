@@ -6,8 +6,8 @@ use super::heap::survivors::{BLOCKS, keep};
 use super::sites::allocation::Allocation;
 use super::sites::call_path::Path;
 use super::sites::site_index::SourceSites;
-use super::sites::{Deallocator, SourceWriter, What};
-use super::{sources, timeline};
+use super::sites::{Deallocator, SourceWriter, What, unrecorded};
+use super::{sources, standby, timeline};
 use crate::arch::Registers;
 use crate::regions;
 use gputrack_apis::handles::Actor;
@@ -24,6 +24,9 @@ pub fn record(resource: Resource, size: u64, caller: Registers) -> Option<Alloca
     timeline::keep_up(timeline::During::OtherWork);
     let what =
         What { holder: Actor::Application, flags: Site::BETWEEN_CALLS, ..What::of(resource) };
+    if standby::is_on() {
+        return unrecorded::add(source, what, size);
+    }
     let mut path = Path::outside_calls(source, resource, caller);
     SourceWriter::outside_calls(source, regions::current(caller.ip))?.record(what, size, &mut path)
 }

@@ -6,7 +6,7 @@
 
 use super::live_sets::peaks;
 use super::sites::regions;
-use super::{ledger, levels, sources};
+use super::{ledger, levels, sources, standby};
 use crate::sys::{Lock, PerProcess, heap, nanoseconds, on_side_stack, usage};
 use crate::{python, settings};
 use gputrack_apis::Resource;
@@ -83,9 +83,11 @@ pub fn keep_up(during: During) {
     if during == During::Call {
         super::holders::keep_up();
     }
-    if mark_if_due(during) >= TIMELINE.due.load(Relaxed) {
+    let now = mark_if_due(during);
+    let has_switched = standby::keep_up(now, during == During::Call);
+    if has_switched || now >= TIMELINE.due.load(Relaxed) {
         notice_shutdown();
-        add_if(is_due, during, python::is_shutting_down());
+        add_if(if has_switched { || true } else { is_due }, during, python::is_shutting_down());
         peaks::on_host(levels::sum(sources::of_libraries())[0]);
     }
 }

@@ -161,6 +161,21 @@ impl Reader {
         true
     }
 
+    /// Some words of one object, for the price of one check. The offsets must be less than a page.
+    #[inline(always)]
+    pub fn read_fields<const N: usize>(
+        &self,
+        object: usize,
+        offsets: [usize; N],
+    ) -> Option<[usize; N]> {
+        let last = offsets.into_iter().max().filter(|&at| at < SMALL_PAGE - size_of::<usize>())?;
+        let end = object.checked_add(last + size_of::<usize>() - 1).filter(|_| object != 0)?;
+        let readable = self.reaches(object) && (object ^ end < SMALL_PAGE || self.reaches(end));
+        // SAFETY: both ends are readable, and less than a page apart.
+        readable
+            .then(|| offsets.map(|at| unsafe { ((object + at) as *const usize).read_unaligned() }))
+    }
+
     #[inline]
     pub fn read<T: bytemuck::Pod>(&self, address: usize) -> Option<T> {
         const { assert!(0 < size_of::<T>() && size_of::<T>() <= SMALL_PAGE) };

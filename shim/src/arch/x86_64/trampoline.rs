@@ -23,15 +23,20 @@ macro_rules! copy {
     };
 }
 
-/// Jumps to a plain function that is called inside another call. The thread's variables are at r10.
-macro_rules! pass_if_nested {
+/// Jumps to a plain function that is called inside another call, or in standby. The thread's variables
+/// are at r10.
+macro_rules! pass_if_unwatched {
     () => {
-        "cmp rsp, fs:[r10 + {base}]
+        "cmp word ptr [r11 + {plain_stack_bytes}], 0
+        je 2f
+        cmp dword ptr fs:[r10 + {skips}], 0
+        jg 24f
+        cmp rsp, fs:[r10 + {base}]
         jae 2f
         cmp rsp, fs:[r10 + {lowest_sp}]
         jb 2f
-        cmp word ptr [r11 + {plain_stack_bytes}], 0
-        je 2f
+        jmp [r11]
+        24: dec dword ptr fs:[r10 + {skips}]
         jmp [r11]
         2:"
     };
@@ -119,7 +124,7 @@ pub unsafe extern "C" fn trampoline() {
         ".cfi_startproc",
         ".cfi_personality 0x9b, {personality}",
         "mov r10, qword ptr [rip + gputrack_local@GOTTPOFF]",
-        pass_if_nested!(),
+        pass_if_unwatched!(),
         open_frame!(),
         begin_plainly!(),
 
@@ -192,6 +197,7 @@ pub unsafe extern "C" fn trampoline() {
         ceiling = const in_local::FAST_PATH + offset_of!(FastPath, ceiling),
         calls = const in_local::FAST_PATH + offset_of!(FastPath, calls),
         next_sample = const in_local::FAST_PATH + offset_of!(FastPath, next_sample),
+        skips = const in_local::FAST_PATH + offset_of!(FastPath, skips),
         gate = const in_local::FAST_PATH + offset_of!(FastPath, gate),
         shard = const in_local::FAST_PATH + offset_of!(FastPath, shard),
         is_shard_shared = const in_local::FAST_PATH + offset_of!(FastPath, is_shard_shared),

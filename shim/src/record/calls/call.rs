@@ -9,12 +9,12 @@ use super::{threads, unheard_jumps};
 use crate::arch::Frame;
 use crate::bind::bindings::{Binding, Plan};
 use crate::bind::lookups;
-use crate::record::{handles, outside, sources, timeline, totals};
+use crate::record::{handles, outside, sources, standby, timeline, totals};
 use crate::regions;
 use crate::sys::foreign_unwinding::CONTINUE_UNWIND;
 use crate::sys::reentry::{self, catching};
 use crate::sys::{guarded, local, on_side_stack, pages, status};
-use gputrack_ledger::Event;
+use gputrack_ledger::{Event, SourceId};
 use gputrack_report::Kind;
 
 const JUST_JUMP: isize = -1;
@@ -46,8 +46,9 @@ extern "C" fn enter_first(frame: &mut Frame) -> isize {
 fn begin_first(thread: &mut Thread, frame: &mut Frame) -> Option<()> {
     let (binding, base, caller) = (Binding::of(frame), frame.base(), frame.caller());
     let (source, plan) = (sources::known(&binding.hook)?, binding.known_plan()?);
+    let is_counted = !standby::is_on();
     if !thread.is_idle_at(base, caller.sp + plan.stack_bytes)
-        || totals::are_due()
+        || if is_counted { totals::are_due() } else { plan.rule.is_none() }
         || unheard_jumps::have_left(binding.hook.next())
     {
         return None;
@@ -55,7 +56,9 @@ fn begin_first(thread: &mut Thread, frame: &mut Frame) -> Option<()> {
     if plan.rule.is_some() {
         timeline::notice_shutdown();
     }
-    thread.counter.count_known(source)?;
+    if is_counted {
+        thread.counter.count_known(source)?;
+    }
     thread.push_first(source, regions::current(caller.ip), base, caller, binding.hook.next());
     show_arguments(plan, plan.stack_bytes, true, thread, frame);
     Some(())
@@ -94,20 +97,15 @@ fn begin(thread: &mut Thread, frame: &mut Frame) -> Option<usize> {
     let plan = binding.plan()?;
     let outermost = !local().in_context.get() || !is_nested(thread, frame);
     if outermost {
-        let source = sources::of(binding)?;
-        timeline::notice_shutdown();
-        let are_totals_due = totals::are_due();
-        thread.counter.count(source)?;
-        if are_totals_due {
-            thread.open_fast_path();
-            totals::sample(thread);
-            let bytes = readable_arguments(thread, frame.caller().sp, arguments::STACK_BYTES);
-            // SAFETY: those bytes are readable.
-            unsafe { thread.arguments.note(frame, bytes, totals::recent_tick()) };
-            if plan.rule.is_some_and(|rule| rule.creates()) {
-                frame.args.into_iter().for_each(|word| _ = outside::note_given(word));
+        // A function's first call may start a library's threads, so it is followed in standby too.
+        let source = match sources::known(&binding.hook).filter(|_| standby::is_on()) {
+            Some(_) if binding.plain_stack_bytes().is_some() => {
+                thread.skip_plain_calls();
+                return None;
             }
-        }
+            Some(source) => source,
+            None => count(thread, frame, plan)?,
+        };
         thread.push(Kind::Call, source, frame.base(), frame.caller(), binding.hook.next());
     } else if plan.rule.is_none() && !plan.hands_out_functions {
         return None;
@@ -115,6 +113,25 @@ fn begin(thread: &mut Thread, frame: &mut Frame) -> Option<usize> {
     let stack_bytes = readable_arguments(thread, frame.caller().sp, plan.stack_bytes);
     show_arguments(plan, stack_bytes, outermost, thread, frame);
     Some(stack_bytes)
+}
+
+#[inline(always)]
+fn count(thread: &mut Thread, frame: &Frame, plan: Plan) -> Option<SourceId> {
+    let source = sources::of(Binding::of(frame))?;
+    timeline::notice_shutdown();
+    let are_totals_due = totals::are_due();
+    thread.counter.count(source)?;
+    if are_totals_due {
+        thread.open_fast_path();
+        totals::sample(thread);
+        let bytes = readable_arguments(thread, frame.caller().sp, arguments::STACK_BYTES);
+        // SAFETY: those bytes are readable.
+        unsafe { thread.arguments.note(frame, bytes, totals::recent_tick()) };
+        if plan.rule.is_some_and(|rule| rule.creates()) {
+            frame.args.into_iter().for_each(|word| _ = outside::note_given(word));
+        }
+    }
+    Some(source)
 }
 
 /// A worker's calls are part of its source, unless they come from the application's callback.

@@ -2,6 +2,7 @@
 
 use super::thread::Thread;
 use crate::arch::{Frame, MAX_STACK_ARGUMENTS, Registers};
+use crate::record::{standby, timeline};
 use crate::regions;
 use crate::sys::{local, status};
 use gputrack_ledger::SourceId;
@@ -16,6 +17,13 @@ impl Thread {
         fast_path
             .ceiling
             .set(self.stack.end.saturating_sub(Frame::TO_ARGUMENTS + MAX_STACK_ARGUMENTS));
+    }
+
+    /// For a plain call in standby. The trampoline's own count stays shut until the thread wakes.
+    pub fn skip_plain_calls(&self) {
+        local().fast_path.skips.set(standby::CALLS_TO_SKIP);
+        local().fast_path.next_sample.set(0);
+        timeline::keep_up(timeline::During::Call);
     }
 
     /// Gives a context to the call that the trampoline has begun, if there is one. Its frame is not

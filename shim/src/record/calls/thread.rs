@@ -52,6 +52,7 @@ pub struct Thread {
     pub nursery: Nursery,
     pub arguments: SampledArguments,
     pub recent_sites: RecentSites,
+    pub recent_lines: crate::python::RecentLines,
     pub recent_walks: unwind::RecentWalks,
 }
 

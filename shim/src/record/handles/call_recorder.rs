@@ -5,7 +5,8 @@ use crate::record::calls::context::Context;
 use crate::record::live_sets::{failures, peaks};
 use crate::record::sites::allocation::Allocation;
 use crate::record::sites::call_path::{Caller, Path, stack_of_call};
-use crate::record::sites::{self, Deallocator, SourceWriter, What};
+use crate::record::sites::{self, Deallocator, SourceWriter, What, unrecorded};
+use crate::record::standby;
 use crate::record::system::descriptors;
 use crate::sys::pages::Reader;
 use crate::sys::status;
@@ -69,6 +70,13 @@ impl Recorder for CallRecorder<'_> {
     ) -> Option<Allocation> {
         let (context, memory) = (self.context, self.memory);
         self.has_recorded = true;
+        let name = handle_type.map_or("", |of| of.name);
+        let device = parent.device().filter(|_| resource == Resource::Device);
+        let what = What { handle_type: name, holder, device, ..What::of(resource) };
+        self.bytes = resource.is_bytes().then_some((what, amount)).or(self.bytes);
+        if standby::is_on() {
+            return unrecorded::add(context.source, what, amount);
+        }
         let mut path = match self.nested {
             Some(caller) => Path::trace(memory, context, caller),
             None => {
@@ -76,10 +84,6 @@ impl Recorder for CallRecorder<'_> {
                 Path::of_call(memory, context, resource, *self.caller.get_or_insert_with(look_up))
             }
         };
-        let handle_type = handle_type.map_or("", |of| of.name);
-        let device = parent.device().filter(|_| resource == Resource::Device);
-        let what = What { handle_type, holder, device, ..What::of(resource) };
-        self.bytes = resource.is_bytes().then_some((what, amount)).or(self.bytes);
         let from = self.nested.unwrap_or(context.caller);
         let mut writer = SourceWriter::open(context)?;
         let site = writer.site_for(what, &path)?;

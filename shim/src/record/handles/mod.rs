@@ -11,7 +11,7 @@ use super::calls::callers;
 use super::calls::in_flight::{CallFrame, InFlight};
 use super::calls::thread::Thread;
 use super::live_sets::failures;
-use super::{pools::segments, timeline};
+use super::{pools::segments, standby, timeline};
 use gputrack_apis::handles::{Actor, Concerns, Rule, objects::memory};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
@@ -79,7 +79,7 @@ pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut CallFrame) -> Option<
         CONCERNS.store(concerns, Relaxed);
     }
     drop(registry);
-    if outermost && recorder.has_only_freed() {
+    if outermost && recorder.has_only_freed() && !standby::is_on() {
         counter.count_release();
     }
     recorder.finish();

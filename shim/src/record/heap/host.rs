@@ -171,7 +171,7 @@ fn grow(shares: &mut Shares, increase: u64, caller: Registers, by: Deallocator) 
     let recorded = threads::with(|thread| {
         let context = thread.context_of(caller)?;
         let path = Path::trace(&thread.memory, &context, caller);
-        Some((context, SourceWriter::open(&context)?.site(What::HOST, &path)?, path))
+        Some((context, SourceWriter::open(&context)?.site_for(What::HOST, &path)?, path))
     });
     let site = recorded.as_ref().map(|recorded| recorded.1);
     let same = shares.iter().position(|share| share.site() == site);

@@ -9,6 +9,7 @@ use crate::arch::Registers;
 use crate::record::calls::context::Context;
 use crate::record::sites::call_path::{hash, stack_of_call, stack_outside_calls};
 use crate::record::sites::write_stack;
+use crate::record::standby::SWITCH;
 use crate::record::{holders, ledger, pools, sources, timeline};
 use crate::sys::pages::Reader;
 use crate::sys::{Lock, PerProcess, local, nanoseconds, on_side_stack};
@@ -59,6 +60,7 @@ impl State {
         let void = self.attempt.take_if(|attempt| is_open(attempt) && is_void(attempt.request));
         FAILURES.has_attempt.store(self.attempt.is_some(), Relaxed);
         let uncount = |failure: &mut Failure| failure.count = failure.count.saturating_sub(1);
+        SWITCH.failures.fetch_sub(void.is_some().into(), Relaxed);
         void.and_then(|attempt| change(attempt.record, uncount)).is_some()
     }
 
@@ -99,6 +101,7 @@ impl State {
                 live,
             }
         })?;
+        SWITCH.failures.fetch_add(1, Relaxed);
         let sites = live.sites.iter().filter(|site| site.size > 0).map(|site| site.site);
         holders::search_soon(sites.collect());
         let time = nanoseconds(libc::CLOCK_MONOTONIC);

@@ -4,10 +4,11 @@ pub mod failures;
 pub mod peaks;
 
 use super::sites::site_index::each_site;
-use super::{ledger, timeline};
+use super::{ledger, standby, timeline};
 use crate::settings;
 use crate::sys::nanoseconds;
 use bytemuck::Zeroable;
+use gputrack_ledger::standby::Total;
 use gputrack_ledger::{Cohort, Counters, History, Site, SiteId, Stored, Tick};
 use gputrack_ledger::{LIVE_SITES, LiveSet, LiveSite, RESOURCES, code_of};
 use gputrack_report::Resource;
@@ -18,6 +19,7 @@ use rustc_hash::FxHashMap;
 fn take(resource: Resource, device: u32, pinned: &FxHashMap<SiteId, u64>) -> Option<LiveSet> {
     let (code, tick, mut sites) = (code_of(&RESOURCES, resource), ledger::now(), Vec::new());
     let (is_on_device, mut in_pools) = (resource == Resource::Device, 0);
+    let records = Total::ALL.map(standby::records);
     each_site(|id, site| {
         let is_there = !is_on_device || peaks::device_of(site.device) == device;
         let is_sampled = site.is_between_calls() && !site.counts_runs();
@@ -33,7 +35,10 @@ fn take(resource: Resource, device: u32, pinned: &FxHashMap<SiteId, u64>) -> Opt
                 blocks: site.counters.blocks,
                 size: site.counters.level,
                 pinned: pinned.get(&id).copied().unwrap_or(0),
-                rises: rises(site, tick).unwrap_or(0),
+                rises: match Total::of_site(site).filter(|_| site.is_for_standby()) {
+                    Some(total) => records[total as usize],
+                    None => rises(site, tick).unwrap_or(0),
+                },
             });
         }
     })?;

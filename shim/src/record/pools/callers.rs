@@ -8,6 +8,7 @@ use crate::arch::Registers;
 use crate::python;
 use crate::record::calls::threads;
 use crate::record::sites::Deallocator;
+use crate::record::standby;
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]
@@ -37,7 +38,8 @@ impl Callers {
 
 /// Gives the path for [`end`].
 pub fn begin(pools: &[usize], caller: Registers) -> Option<u32> {
-    let path = python::calling_line(caller.ip)?.path;
+    (!standby::is_on()).then_some(())?;
+    let path = python::calling_line(caller.ip, None)?.path;
     for &pool in pools {
         BLOCKS[pool].lock()?.callers.paths.push(path);
     }

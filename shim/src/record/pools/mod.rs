@@ -15,8 +15,8 @@ use super::calls::threads;
 use super::live_sets::peaks;
 use super::sites::allocation::Allocation;
 use super::sites::call_path::{Path, hash, stack_outside_calls};
-use super::sites::{Deallocator, SourceWriter, What};
-use super::{ledger, sources, timeline};
+use super::sites::{Deallocator, SourceWriter, What, unrecorded};
+use super::{ledger, sources, standby, timeline};
 use crate::arch::Registers;
 use crate::python::Position;
 use crate::sys::{Lock, PerProcess, status};
@@ -125,7 +125,14 @@ pub fn size_of(pool: usize, block: usize) -> Option<usize> {
 
 fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Block> {
     let (pool, size, source) = (change.pool, change.size as u64, sources::of_pool(change.pool)?);
-    let line = python::calling_line(caller.ip);
+    let resource = POOLS[pool].resource();
+    let is_on_device = resource == Resource::Device;
+    let what = What { resource, device: is_on_device.then_some(change.device), ..BLOCK };
+    if standby::is_on() {
+        let allocation = unrecorded::add(source, what, size)?;
+        return Some(Block { allocation, has_line: true, is_from_backward_pass: false });
+    }
+    let line = python::calling_line(caller.ip, Some(&mut thread.recent_lines));
     // Without Python, the stack's height stands for the line.
     let height = thread.stack.contains(&caller.sp).then(|| thread.stack.end - caller.sp);
     let place = line.map_or(height.unwrap_or(0) as u64, |line| line.hash);
@@ -134,8 +141,6 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Blo
     let position =
         line.map_or(Position { line: place, ..Position::default() }, |line| line.position);
     let is_new_line = || BLOCKS[pool].lock().is_some_and(|mut all| all.note_line(position.line));
-    let resource = POOLS[pool].resource();
-    let is_on_device = resource == Resource::Device;
     thread.visits[pool].is_on_host = !is_on_device;
     let is_backward = is_on_device && thread.visits[pool].is_on_autograd_thread();
     let start = if is_backward {
@@ -164,8 +169,8 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Blo
         None if is_backward => 0,
         None => unwind::hash_of_callers(caller, &thread.memory.afresh()),
     };
-    let flags = BLOCK.flags | if is_backward { Site::FROM_AUTOGRAD } else { 0 };
-    let what = What { resource, device: is_on_device.then_some(change.device), flags, ..BLOCK };
+    let what =
+        What { flags: what.flags | if is_backward { Site::FROM_AUTOGRAD } else { 0 }, ..what };
     let visit = &mut thread.visits[pool];
     let mut path = Path::from_here(hash((source, place, visit.is_first)), outer, caller);
     let mut writer = SourceWriter::outside_calls(source, regions::current(caller.ip))?;

@@ -2,12 +2,13 @@
 //! site and its source's total, under that source's lock.
 //!
 //! A [`call_path`] leads to its site through the [`site_index`]. [`regions`] keeps apart what a site
-//! has from each named stretch of the work.
+//! has from each named stretch of the work. What is made in standby stays [`unrecorded`].
 
 pub mod allocation;
 pub mod call_path;
 pub mod regions;
 pub mod site_index;
+pub mod unrecorded;
 
 use self::allocation::Allocation;
 use self::call_path::{HINTS, Path, hash};
@@ -16,12 +17,12 @@ use self::site_index::{Known, SourceSites};
 use super::calls::context::Context;
 use super::calls::first_time;
 use super::pools::runs::{Serials, Visit};
-use super::{holders, ledger, levels};
+use super::{holders, ledger, levels, standby};
 use crate::bind;
 use crate::unwind::Stack;
 use gputrack_apis::handles::Actor;
 use gputrack_ledger::Address;
-use gputrack_ledger::{Amount, Counters, History, Moment, Releaser};
+use gputrack_ledger::{Amount, Cohorts, Counters, History, Moment, Releaser};
 use gputrack_ledger::{Backtrace, HistoryId, RegionId, Site, SiteId, SourceId};
 use gputrack_report::Kind;
 
@@ -72,10 +73,14 @@ impl Deallocator {
     /// No `SourceWriter` may be open.
     #[inline(never)]
     pub fn free(self, allocation: Allocation) {
-        if let Some(site) = allocation.site()
-            && let Some(mut writer) = SourceWriter::of_source(allocation.source(), self.serial, 0)
-        {
-            writer.free(site, allocation, self.releaser);
+        let Some((id, mut sites)) =
+            allocation.site().and_then(|id| Some((id, SourceSites::lock(allocation.source())?)))
+        else {
+            return;
+        };
+        match sites.site(id) {
+            site if site.is_for_standby() => unrecorded::change(site, allocation, -1),
+            _ => SourceWriter::of(sites, self.serial, 0).free(id, allocation, self.releaser),
         }
     }
 
@@ -103,13 +108,13 @@ impl SourceWriter {
 
     #[inline(always)]
     fn of_source(source: SourceId, serial: u32, caller: usize) -> Option<Self> {
-        Some(Self {
-            sites: SourceSites::lock(source)?,
-            now: ledger::moment(source, serial),
-            caller,
-            run: None,
-            region: RegionId::NONE,
-        })
+        Some(Self::of(SourceSites::lock(source)?, serial, caller))
+    }
+
+    #[inline(always)]
+    fn of(sites: SourceSites, serial: u32, caller: usize) -> Self {
+        let now = ledger::moment(sites.source(), serial);
+        Self { sites, now, caller, run: None, region: RegionId::NONE }
     }
 
     pub fn outside_calls(source: SourceId, region: RegionId) -> Option<Self> {
@@ -140,10 +145,6 @@ impl SourceWriter {
             Some(before) if before.run == run => (cycle, Moment::NO_CALL),
             _ => (cycle + 1, run),
         });
-    }
-
-    pub fn site(&mut self, what: What, path: &Path) -> Option<SiteId> {
-        self.sites.find(what, path, self.caller, self.now.serial, |known, _| known.site)
     }
 
     /// Any site of device memory may be part of a peak, so its first block has a stack.
@@ -236,6 +237,9 @@ impl SourceWriter {
 
     #[inline(always)]
     pub fn record(&mut self, what: What, size: u64, path: &mut Path) -> Option<Allocation> {
+        if standby::is_on() {
+            return unrecorded::add_to(&mut self.sites, what, size);
+        }
         self.site_for(what, path).map(|site| self.record_at(site, what, size, path))
     }
 
@@ -353,10 +357,22 @@ fn begin_history(site: &mut Site, spare: usize) {
     site.history = HistoryId::new(index);
 }
 
+/// Takes the blocks that a teardown may have freed for ones that died in the course of the work.
+pub fn bury_released() -> Option<()> {
+    site_index::each_site(|_, site| {
+        // SAFETY: a history belongs to one site, and shares its lock.
+        let history =
+            site.history.index().map(|index| unsafe { &mut *ledger::record::<History>(index) });
+        let both = history.into_iter().flat_map(|it| [&mut it.cohorts, &mut it.recent]);
+        both.filter(|cohorts| cohorts.releaser().is_some()).for_each(Cohorts::bury);
+    })
+}
+
 /// Moves an allocation to its site's twin for another holder.
 pub fn transfer(allocation: Allocation, holder: Actor) -> Option<Allocation> {
     let from = allocation.site()?;
     let mut writer = SourceWriter::late(allocation.source())?;
+    (!writer.sites.site(from).is_for_standby()).then_some(())?;
     let to = writer.sites.twin(from, holder)?;
     writer.free(from, allocation, Releaser::Application);
     writer.region = writer.in_region(allocation).map_or(RegionId::NONE, |figures| figures.region);
