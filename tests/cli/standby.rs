@@ -40,7 +40,8 @@ impl Job<'_> {
     fn until(&self, holds: impl Fn(&Report) -> bool) -> Report {
         let start = Instant::now();
         loop {
-            let report = self.ledger().and_then(|path| read_ledger(&path).ok());
+            let report =
+                self.ledger().and_then(|path| read_ledger(&path, &Default::default()).ok());
             match report.filter(|report| report.processes[0].standby.is_some()) {
                 Some(report) if holds(&report) => return report,
                 last => assert!(start.elapsed().as_secs() < 120, "{:#?}", last.map(summary)),

@@ -6,7 +6,6 @@ use super::frame::Hook;
 use std::cell::Cell;
 use std::sync::atomic::AtomicU32;
 
-/// Only x86-64's trampoline has one.
 #[repr(C)]
 pub struct FastPath {
     /// The frame of the thread's only call, if all that runs between `lowest_sp` and there is inside it.
@@ -62,3 +61,36 @@ pub mod in_local {
     pub const TO_NEXT_MARK: usize = 8;
     pub const FAST_PATH: usize = 16;
 }
+
+/// The body of a trampoline, from its lines. They can name the offsets of all that it works with,
+/// which its module must have imported.
+macro_rules! trampoline_body {
+    ($($line:expr,)*) => {
+        std::arch::naked_asm!(
+            $($line,)*
+            personality = sym $crate::arch::PERSONALITY, before = const BEFORE, after = const AFTER,
+            frame = const FRAME, below = const MAX_STACK_ARGUMENTS,
+            hook = const HOOK, extra = const EXTRA, result = const RESULT,
+            stack_bytes = const offset_of!(Frame, stack_bytes),
+            stamp = const offset_of!(Hook, stamp), source = const offset_of!(Hook, source),
+            plain_stack_bytes = const offset_of!(Hook, plain_stack_bytes),
+            total = const shard::TOTAL, recent = const shard::RECENT, of_sources = const shard::CALLS,
+            busy = const in_local::BUSY, forks = const in_local::FORKS,
+            base = const in_local::FAST_PATH + offset_of!(FastPath, base),
+            lowest_sp = const in_local::FAST_PATH + offset_of!(FastPath, lowest_sp),
+            ceiling = const in_local::FAST_PATH + offset_of!(FastPath, ceiling),
+            calls = const in_local::FAST_PATH + offset_of!(FastPath, calls),
+            next_sample = const in_local::FAST_PATH + offset_of!(FastPath, next_sample),
+            skips = const in_local::FAST_PATH + offset_of!(FastPath, skips),
+            gate = const in_local::FAST_PATH + offset_of!(FastPath, gate),
+            shard = const in_local::FAST_PATH + offset_of!(FastPath, shard),
+            is_shard_shared = const in_local::FAST_PATH + offset_of!(FastPath, is_shard_shared),
+            is_pending = const in_local::FAST_PATH + offset_of!(FastPath, is_pending),
+            pending_hook = const in_local::FAST_PATH + offset_of!(FastPath, hook),
+            return_address = const in_local::FAST_PATH + offset_of!(FastPath, return_address),
+            caller_fp = const in_local::FAST_PATH + offset_of!(FastPath, caller_fp),
+        )
+    };
+}
+
+pub(super) use trampoline_body;

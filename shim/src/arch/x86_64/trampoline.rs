@@ -1,9 +1,9 @@
 //! The one wrapper for every GPU function, whatever its signature.
 
 use super::entry::{close_frame, open_frame, restore_arguments};
+use crate::arch::fast_path::trampoline_body;
 use crate::arch::offsets::{AFTER, BEFORE, EXTRA, FRAME, HOOK, RESULT};
-use crate::arch::{FastPath, Frame, Hook, MAX_STACK_ARGUMENTS, PERSONALITY, in_local, shard};
-use std::arch::naked_asm;
+use crate::arch::{FastPath, Frame, Hook, MAX_STACK_ARGUMENTS, in_local, shard};
 use std::mem::offset_of;
 
 /// An upper bound on the trampoline's length.
@@ -119,7 +119,7 @@ macro_rules! end_plainly {
 /// thread cancellation pass through; the personality routine hears of them.
 #[unsafe(naked)]
 pub unsafe extern "C" fn trampoline() {
-    naked_asm!(
+    trampoline_body!(
         ".p2align 6",
         ".cfi_startproc",
         ".cfi_personality 0x9b, {personality}",
@@ -127,7 +127,6 @@ pub unsafe extern "C" fn trampoline() {
         pass_if_unwatched!(),
         open_frame!(),
         begin_plainly!(),
-
         // The two usual sizes are copied without a loop, whose stores would hold up its loads.
         "3: cmp r10, 256",
         "jne 9f",
@@ -150,7 +149,6 @@ pub unsafe extern "C" fn trampoline() {
         "mov rax, [rbp - {frame} + {result}]",
         "mov rdx, [rbp - {frame} + {result} + 8]",
         close_frame!("ret"),
-
         "6: mov byte ptr fs:[r10 + {busy}], 0",
         "7:",
         ".irp n,0,1,2,3,4,5,6,7",
@@ -166,12 +164,10 @@ pub unsafe extern "C" fn trampoline() {
         "jns 3b",
         restore_arguments!(),
         close_frame!("jmp [r11]"),
-
         "8: lock inc qword ptr [rsi + {of_sources} + 8 * rdi]",
         "mov ecx, 1",
         "lock xadd [rsi + {total}], rcx",
         "jmp 2b",
-
         "9: cmp r10, 512",
         "jne 23f",
         copy!(384),
@@ -184,26 +180,5 @@ pub unsafe extern "C" fn trampoline() {
         "sub r10, 16",
         "jmp 23b",
         ".cfi_endproc",
-        personality = sym PERSONALITY, before = const BEFORE, after = const AFTER,
-        frame = const FRAME, below = const MAX_STACK_ARGUMENTS,
-        hook = const HOOK, extra = const EXTRA, result = const RESULT,
-        stack_bytes = const offset_of!(Frame, stack_bytes),
-        stamp = const offset_of!(Hook, stamp), source = const offset_of!(Hook, source),
-        plain_stack_bytes = const offset_of!(Hook, plain_stack_bytes),
-        total = const shard::TOTAL, recent = const shard::RECENT, of_sources = const shard::CALLS,
-        busy = const in_local::BUSY, forks = const in_local::FORKS,
-        base = const in_local::FAST_PATH + offset_of!(FastPath, base),
-        lowest_sp = const in_local::FAST_PATH + offset_of!(FastPath, lowest_sp),
-        ceiling = const in_local::FAST_PATH + offset_of!(FastPath, ceiling),
-        calls = const in_local::FAST_PATH + offset_of!(FastPath, calls),
-        next_sample = const in_local::FAST_PATH + offset_of!(FastPath, next_sample),
-        skips = const in_local::FAST_PATH + offset_of!(FastPath, skips),
-        gate = const in_local::FAST_PATH + offset_of!(FastPath, gate),
-        shard = const in_local::FAST_PATH + offset_of!(FastPath, shard),
-        is_shard_shared = const in_local::FAST_PATH + offset_of!(FastPath, is_shard_shared),
-        is_pending = const in_local::FAST_PATH + offset_of!(FastPath, is_pending),
-        pending_hook = const in_local::FAST_PATH + offset_of!(FastPath, hook),
-        return_address = const in_local::FAST_PATH + offset_of!(FastPath, return_address),
-        caller_fp = const in_local::FAST_PATH + offset_of!(FastPath, caller_fp),
     )
 }

@@ -267,7 +267,7 @@ impl Thread {
         self.resume(index);
         unheard_jumps::note(self.contexts.current().target);
         let mut places = self.nursery.places();
-        while let Some(place) = self.nursery.next_fresh(&mut places) {
+        while let Some(place) = self.nursery.next_filled(&mut places) {
             let (block, ticket, _) = self.nursery.at(place);
             survivors::YOUNG_BLOCKS.cancel(block, ticket);
             self.nursery.vacate(place);
