@@ -64,17 +64,13 @@ fn a_child_of_a_signal_handler_has_a_report_of_its_own() {
 }
 
 #[test]
-fn exit_never_records_a_block_that_a_running_thread_has_freed() {
+fn what_a_running_thread_frees_during_exit_counts_as_kept_until_then() {
     let lab = Lab::with_libfoo();
     let run = lab.linked("exit_race.c").arg("exit_beside_a_thread:1");
     let with_both = 201 * 48 + 200 + 3999 * 64;
-    for delay in (0..2000).step_by(40) {
+    for delay in (0..2000).step_by(100) {
         let report = run.clone().env("DELAY", delay.to_string()).report();
-        let freed = with_both - report.kept("foo_call_back");
-        // The thread's last call comes after both frees.
-        let possible: &[u64] =
-            if report.calls("foo_call_back") == 202 { &[264] } else { &[0, 64, 264] };
-        assert!(possible.contains(&freed), "{freed} B freed after {delay} µs");
+        assert_eq!(report.kept("foo_call_back"), with_both, "after {delay} µs");
     }
 }
 

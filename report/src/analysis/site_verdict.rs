@@ -122,10 +122,11 @@ impl SiteVerdict {
         // Modules are never searched for, and a warm-up that has stopped compiling is no doubt.
         evidence.is_unsearched &= !bound.is_for_new_code;
         let last_peak = history.as_deref().map(History::last_peak).filter(|tick| tick.0 > 0);
+        let last_peak = last_peak.unwrap_or(counters.last_birth);
         let mut judgement = judge::judge(&evidence)?;
         if let Some((standby, growth)) = facts.standby.as_ref().zip(judgement.growth)
             && judgement.reason != Reason::Lost
-            && let Some(reason) = standby.objection(&site, &growth)
+            && let Some(reason) = standby.objection(&site, last_peak, &growth)
         {
             (judgement.reason, judgement.growth) = (reason, None);
         }
@@ -135,7 +136,7 @@ impl SiteVerdict {
             record: Site { counters, ..site },
             judgement,
             calls: evidence.calls,
-            last_peak: last_peak.unwrap_or(counters.last_birth),
+            last_peak,
             most_blocks: history
                 .as_ref()
                 .map_or(counters.blocks.into(), |history| history.cohorts.most_blocks),

@@ -35,6 +35,10 @@ impl Standby {
         Some(Self { recorded, stretches, rises: totals.rises, end })
     }
 
+    fn has_stood_by(&self) -> bool {
+        self.stretches[0].ended != 0
+    }
+
     /// The stretch that a block was born in. The clock may tick a few times after it has ended.
     fn stretch_of(&self, birth: Tick) -> usize {
         self.stretches.partition_point(|it| it.first_tick < birth).saturating_sub(1)
@@ -51,7 +55,8 @@ impl Standby {
     }
 
     /// None if a site's growth stands.
-    pub fn objection(&self, site: &Site, growth: &Growth) -> Option<Reason> {
+    pub fn objection(&self, site: &Site, last_peak: Tick, growth: &Growth) -> Option<Reason> {
+        self.has_stood_by().then_some(())?;
         let (total, [first, last]) = (
             Total::of_site(site)?,
             [growth.first_birth, growth.last_birth].map(|at| self.stretch_of(at)),
@@ -60,10 +65,12 @@ impl Standby {
             |&index: &usize| index == 0 || self.stretches[index].readings >= FEWEST_READINGS as u64;
         let Some(known) = (first..=last).rfind(is_known) else { return Some(Reason::Unconfirmed) };
         let (rise, (start, end)) = (self.rises[total as usize], self.recorded.stretches[last]);
+        let (began, until) = (self.recorded.stretches[first].0, self.recorded.until);
         objection(Glimpse {
             grown: growth.total as f64,
             took: self.recorded_by(growth.last_birth) - self.recorded_by(growth.first_birth),
-            since: self.recorded.until - end,
+            has_new_peak: last_peak > growth.first_birth,
+            unrecorded: until - began - self.recorded.between(began, until),
             freed: (known > 0)
                 .then(|| self.stretches[known].freed_per_hour[total as usize] as f64 / HOUR),
             is_sampled: total == Total::Host,
@@ -90,8 +97,8 @@ impl Standby {
 
     /// For totals that keep rising with no finding to show for it.
     pub fn warning(&self, findings: &[Finding]) -> Option<Warning> {
-        let has_stood_by = self.stretches[0].ended != 0;
-        (has_stood_by && findings.iter().all(|it| it.verdict != Verdict::Growing)).then_some(())?;
+        (self.has_stood_by() && findings.iter().all(|it| it.verdict != Verdict::Growing))
+            .then_some(())?;
         let rising =
             Total::ALL.into_iter().zip(self.rises).filter(|it| it.1.records >= RECORDS_TO_WAKE);
         let rises = Vec::from_iter(rising.map(|(total, Rise { per_hour, .. })| match total {

@@ -4,7 +4,7 @@
 //! make way for recorded ones, and a rise that it saw may have stopped since. So the total's lowest
 //! level has the last word.
 
-use super::thresholds::{EPILOGUE, MARGIN};
+use super::thresholds::MARGIN;
 use crate::model::Reason;
 
 /// A total agrees with a site whose rate is within this factor of its own, since load comes and goes.
@@ -16,9 +16,11 @@ pub struct Glimpse {
     /// What the site was seen to keep, and how much of the recording that took.
     pub grown: f64,
     pub took: f64,
-    /// How long the process has gone on since the last stretch that saw it.
-    pub since: f64,
-    /// How fast that stretch saw unrecorded memory freed. None for the first, which has none.
+    /// Whether it held more than ever meanwhile.
+    pub has_new_peak: bool,
+    /// How long the process has stood by since the growth began.
+    pub unrecorded: f64,
+    /// How fast the last stretch that saw it also saw unrecorded memory freed. None for the first, which has none.
     pub freed: Option<f64>,
     /// Whether that is known only by samples.
     pub is_sampled: bool,
@@ -36,13 +38,11 @@ pub fn objection(seen: Glimpse) -> Option<Reason> {
         return Some(Reason::Unconfirmed);
     }
     let is_new_memory = seen.freed.is_none() || !seen.is_sampled || seen.grown >= seen.least_rise;
-    let is_recent = seen.since <= EPILOGUE * seen.took;
-    let would_show = rate * seen.since >= MARGIN * seen.least_rise;
-    let is_in_total = seen.is_same_rise && AGREEMENT * seen.rising >= rate;
-    if is_new_memory && (is_recent || is_in_total) || is_in_total && AGREEMENT * rate >= seen.rising
-    {
+    let is_in_total = seen.is_same_rise && seen.has_new_peak && AGREEMENT * seen.rising >= rate;
+    let would_show = rate * seen.unrecorded >= MARGIN * seen.least_rise;
+    if is_in_total && (is_new_memory || AGREEMENT * rate >= seen.rising) {
         None
-    } else if !is_recent && would_show && AGREEMENT * AGREEMENT * seen.rising < rate {
+    } else if would_show && AGREEMENT * AGREEMENT * seen.rising < rate {
         Some(Reason::Stopped)
     } else {
         Some(Reason::Unconfirmed)

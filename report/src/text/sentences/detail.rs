@@ -44,8 +44,10 @@ pub fn of(finding: &Finding, seen: &Observed) -> String {
             "{rose}, but these calls may have been filling an object, such as a graph, that was \
              used later"
         ),
-        Reason::Unconfirmed => format!("{rose} that standby recorded, but the process's totals do not confirm a leak; a run without --standby would tell"),
-Reason::PerThread => {
+        Reason::Unconfirmed => format!(
+            "{rose} that standby recorded, but the process's totals do not confirm a leak; a run without --standby would tell"
+        ),
+        Reason::PerThread => {
             format!("{rose}, which may be a one-time cost for each of the program's many threads")
         }
         Reason::WithObjects(Verdict::Inconclusive) => {

@@ -51,7 +51,7 @@ pub fn before(rule: &Rule, thread: &mut Thread, frame: &mut CallFrame) -> Option
     Some(())
 }
 
-#[inline(always)]
+#[inline(never)]
 pub fn after(rule: &Rule, thread: &mut Thread, frame: &mut CallFrame) -> Option<()> {
     let InFlight { actor, outermost, pending, .. } = *frame.in_flight();
     let (nested, result) = ((!outermost).then(|| frame.caller()), frame.result as u64);

@@ -4,7 +4,7 @@ use super::call_path::{HINTS, Path, hash};
 use super::regions;
 use crate::bind::{self, modules};
 use crate::record::ledger;
-use crate::sys::{Guard, Lock, PerProcess, status};
+use crate::sys::{Guard, Lock, PerProcess, on_side_stack, status};
 use bytemuck::Zeroable;
 use gputrack_apis::handles::Actor;
 use gputrack_ledger::{Address, RESOURCES, code_of};
@@ -169,7 +169,7 @@ impl SourceSites {
         let known = match self.map.sites.get_mut(&key) {
             Some(known) if known.unloads == modules::unloads() => known,
             _ => {
-                let key = self.add_or_confirm(key, what, path, caller, serial)?;
+                let key = on_side_stack(|| self.add_or_confirm(key, what, path, caller, serial))??;
                 self.map.sites.get_mut(&key)?
             }
         };
@@ -182,6 +182,7 @@ impl SourceSites {
     /// library is unloaded, and a place has another address when that is loaded again. So a site is
     /// also known by its frames.
     #[cold]
+    #[inline(never)]
     fn add_or_confirm(
         &mut self,
         key: u64,
