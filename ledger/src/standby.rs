@@ -81,7 +81,8 @@ pub struct Stretch {
     pub began: u64,
     pub ended: u64,
     pub first_tick: Tick,
-    /// How much of what was made in standby was freed in each hour, over the stretch's second half.
+    /// How much was freed in each hour of the stretch's second half, at sites that had stopped
+    /// allocating. Those of standby are among them.
     pub freed_per_hour: ByTotal<u64>,
     /// How many readings of the totals that goes by.
     pub readings: u64,

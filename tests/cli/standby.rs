@@ -114,7 +114,11 @@ fn a_late_leak_wakes_it_and_is_the_only_one_accused() {
             let leak = report.growing().next().unwrap();
             assert!(report.growing().all(is_it), "{:#?}", summary(report.clone()));
             assert!(per_call.is_none_or(|rate| (leak.per_call / rate - 1.0).abs() < 0.1));
-            assert!(order == "call" || line_of(leak) == line_marked(JOB, order), "{leak:#?}");
+            assert!(
+                order == "call" || line_of(leak) == line_marked(JOB, order),
+                "{:#?}",
+                summary(report.clone())
+            );
             let mut guilty = leak.stacks.iter().filter(|it| it.verdict == Verdict::Growing);
             let cache = line_marked(JOB, "cache") as u32;
             assert!(guilty.all(|it| source_line(it).is_none_or(|place| place.1 != cache)));

@@ -71,9 +71,8 @@ impl Standby {
             took: self.recorded_by(growth.last_birth) - self.recorded_by(growth.first_birth),
             has_new_peak: last_peak > growth.first_birth,
             unrecorded: until - began - self.recorded.between(began, until),
-            freed: (known > 0)
-                .then(|| self.stretches[known].freed_per_hour[total as usize] as f64 / HOUR),
-            is_sampled: total == Total::Host,
+            freed: self.stretches[known].freed_per_hour[total as usize] as f64 / HOUR,
+            is_sampled: total == Total::Host && known > 0,
             rising: rise.per_hour as f64 / HOUR,
             least_rise: total.least_rise() as f64,
             is_same_rise: seconds(rise.since) <= end + EPILOGUE * (end - start),

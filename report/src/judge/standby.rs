@@ -20,9 +20,9 @@ pub struct Glimpse {
     pub has_new_peak: bool,
     /// How long the process has stood by since the growth began.
     pub unrecorded: f64,
-    /// How fast the last stretch that saw it also saw unrecorded memory freed. None for the first, which has none.
-    pub freed: Option<f64>,
-    /// Whether that is known only by samples.
+    /// How fast the last stretch that saw it also saw older memory freed.
+    pub freed: f64,
+    /// Whether some of that memory is known only by samples.
     pub is_sampled: bool,
     /// How fast the total is rising now, and the least rise that it would show.
     pub rising: f64,
@@ -34,10 +34,10 @@ pub struct Glimpse {
 /// None if the site is growing.
 pub fn objection(seen: Glimpse) -> Option<Reason> {
     let rate = seen.grown / seen.took;
-    if seen.freed.is_some_and(|freed| MARGIN * freed >= rate) {
+    if MARGIN * seen.freed >= rate {
         return Some(Reason::Unconfirmed);
     }
-    let is_new_memory = seen.freed.is_none() || !seen.is_sampled || seen.grown >= seen.least_rise;
+    let is_new_memory = !seen.is_sampled || seen.grown >= seen.least_rise;
     let is_in_total = seen.is_same_rise && seen.has_new_peak && AGREEMENT * seen.rising >= rate;
     let would_show = rate * seen.unrecorded >= MARGIN * seen.least_rise;
     if is_in_total && (is_new_memory || AGREEMENT * rate >= seen.rising) {

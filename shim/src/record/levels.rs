@@ -1,7 +1,7 @@
 //! What each source holds in all, for whoever must know without taking its lock.
 
 use super::live_sets::peaks;
-use super::{ledger, sources, timeline};
+use super::{ledger, sources, standby, timeline};
 use crate::sys::PerProcess;
 use gputrack_ledger::standby::{ByTotal, Total};
 use gputrack_ledger::{MAX_SOURCES, RESOURCES, Site, SourceId, code_of, next_height};
@@ -18,8 +18,8 @@ pub struct Level {
     noted: AtomicU64,
     /// Since the totals were last taken.
     lowest: AtomicU64,
-    /// The part that was made in standby.
-    unrecorded: AtomicU64,
+    /// All that has been freed at sites that [`standby::has_retired`].
+    retired: AtomicU64,
 }
 
 pub static LEVELS: PerProcess<[[Level; RESOURCES.len()]; MAX_SOURCES]> = PerProcess::new();
@@ -34,11 +34,11 @@ pub fn change(site: &Site, by: i64) {
     let level = &of_source[usize::from(site.resource) % RESOURCES.len()];
     let now = level.now.load(Relaxed).saturating_add_signed(by);
     level.now.store(now, Relaxed);
-    if site.is_for_standby() {
-        level.unrecorded.store(level.unrecorded.load(Relaxed).saturating_add_signed(by), Relaxed);
-    }
     if by < 0 {
         level.lowest.store(now.min(level.lowest.load(Relaxed)), Relaxed);
+        if standby::has_retired(site) {
+            level.retired.store(level.retired.load(Relaxed) + by.unsigned_abs(), Relaxed);
+        }
     } else if now >= next_height(level.noted.load(Relaxed)) {
         level.noted.store(now, Relaxed);
         timeline::note_rise();
@@ -55,16 +55,16 @@ pub fn sum(sources: impl IntoIterator<Item = SourceId>) -> Bytes {
     sums
 }
 
-/// Each total's lowest level since the last time, and what it has now that was made in standby.
+/// Each total's lowest level since the last time, and all that has been freed at its retired sites.
 pub fn take_totals() -> (ByTotal<u64>, ByTotal<u64>) {
-    let (mut lowest, mut unrecorded) = <(ByTotal<u64>, ByTotal<u64>)>::default();
+    let (mut lowest, mut retired) = <(ByTotal<u64>, ByTotal<u64>)>::default();
     for (source, levels) in LEVELS.iter().enumerate().take(ledger::sources()) {
         let is_pool = sources::of_pools().any(|pool| pool.1.index() == source);
         for (level, resource) in levels.iter().zip(RESOURCES) {
             let total = Total::of(resource, is_pool) as usize;
             lowest[total] += level.lowest.swap(level.now.load(Relaxed), Relaxed);
-            unrecorded[total] += level.unrecorded.load(Relaxed);
+            retired[total] += level.retired.load(Relaxed);
         }
     }
-    (lowest, unrecorded)
+    (lowest, retired)
 }

@@ -12,6 +12,7 @@ use crate::sys::{Lock, PerProcess, local, nanoseconds, on_side_stack};
 use crate::{python, settings};
 use bytemuck::Zeroable;
 use gputrack_ledger::standby::{ByTotal, RECORDS_TO_WAKE, Standby, Stretch, Total};
+use gputrack_ledger::{Site, Tick};
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
 
 /// A stretch lasts this many readings at least. For a slow rise it lasts until that has come to
@@ -19,7 +20,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
 const SHORTEST: u64 = 12;
 const WANTED_RISES: u64 = 8;
 const SHARE: u64 = 25;
-/// It may last this many times as long while new blocks take the place of unrecorded ones.
+/// It may last this many times as long while new blocks take the place of older ones.
 const LONGER: u64 = 4;
 /// A wait between two readings counts for this many intervals of work at most.
 const LONGEST_WORK: u64 = 10;
@@ -32,6 +33,8 @@ pub struct Switch {
     has_calls: AtomicBool,
     /// The next reading, by the monotonic clock. 0 for a process that never stands by.
     due: AtomicU64,
+    /// The clock half-way through the stretch so far.
+    middle: AtomicU64,
     /// The failed allocations that were no retries.
     pub failures: AtomicI64,
     state: Lock<State>,
@@ -52,8 +55,8 @@ struct State {
     recorded: u64,
     ends_at: u64,
     bury_at: u64,
-    /// The time of each reading in this stretch, and how much was left of what was made in standby.
-    unrecorded: Vec<(u64, ByTotal<u64>)>,
+    /// Each reading in this stretch, with what retired sites had given up by then.
+    readings: Vec<(u64, Tick, ByTotal<u64>)>,
 }
 
 pub static SWITCH: PerProcess<Switch> = PerProcess::new();
@@ -61,6 +64,12 @@ pub static SWITCH: PerProcess<Switch> = PerProcess::new();
 #[inline(always)]
 pub fn is_on() -> bool {
     SWITCH.is_on.load(Relaxed)
+}
+
+/// Whether a site has had no birth of late. What it gives up may only be moving to another.
+#[inline(always)]
+pub fn has_retired(site: &Site) -> bool {
+    site.counters.last_birth.0 <= SWITCH.middle.load(Relaxed)
 }
 
 /// At the first GPU call.
@@ -114,7 +123,7 @@ impl State {
         if SWITCH.has_calls.swap(false, Relaxed) {
             self.work += waited.min(LONGEST_WORK * self.interval);
         }
-        let (lowest, unrecorded) = levels::take_totals();
+        let (lowest, retired) = levels::take_totals();
         for ((watch, level), total) in self.watches.iter_mut().zip(lowest).zip(Total::ALL) {
             watch.read(level, total.least_rise(), [self.work, now], self.interval);
         }
@@ -131,7 +140,7 @@ impl State {
         if is_called {
             self.ends_at = self.ends_at.max(now + SHORTEST * self.interval);
         }
-        self.unrecorded.push((now, unrecorded));
+        self.readings.push((now, ledger::now(), retired));
         self.go_on()
     }
 
@@ -178,19 +187,20 @@ impl State {
 
     /// After a reading in a stretch.
     fn go_on(&mut self) -> Option<()> {
-        let (now, left) = *self.unrecorded.last()?;
-        let (then, left_then) = self.unrecorded[(self.unrecorded.len() - 1) / 2];
-        let freed = |total: usize| u128::from(left_then[total].saturating_sub(left[total])) * HOUR;
+        let (now, _, retired) = *self.readings.last()?;
+        let (then, middle, retired_then) = self.readings[(self.readings.len() - 1) / 2];
+        SWITCH.middle.store(middle.0, Relaxed);
+        let freed = |total: usize| u128::from(retired[total] - retired_then[total]) * HOUR;
         let per_hour = std::array::from_fn(|at| (freed(at) / u128::from(now - then).max(1)) as u64);
         let is_replacing = self.watches.iter().zip(per_hour).any(|(watch, freed): (_, u64)| {
             watch.rise.records >= RECORDS_TO_WAKE && freed > watch.rise.per_hour / 4
         });
         let [length, planned] = [now, self.ends_at].map(|time| time - self.stretch.began);
         (self.stretch.freed_per_hour, self.stretch.readings) =
-            (per_hour, self.unrecorded.len() as u64);
+            (per_hour, self.readings.len() as u64);
         if length >= planned * if is_replacing { LONGER } else { 1 } {
             (self.stretch.ended, self.recorded) = (now, self.recorded + length);
-            self.unrecorded.clear();
+            self.readings.clear();
             self.bury_at = self.work + self.interval;
             self.watches.iter_mut().for_each(|watch| watch.records = 0);
             self.failures = SWITCH.failures.load(Relaxed);
