@@ -63,8 +63,9 @@ def cells(workload: Workload, series: Series, native: Series) -> list[str]:
 
 def rows(workload: Workload, gputrack: Watcher, arguments: argparse.Namespace) -> str:
     more = TURNS_IN_A_ROUND if workload.turn else 1
-    native, own = (Series(watcher, arguments.rounds * more) for watcher in (NATIVE, gputrack))
-    tools = [native, own] + [
+    modes = (NATIVE, gputrack, watchers.in_standby(gputrack))
+    native, *own = (Series(watcher, arguments.rounds * more) for watcher in modes)
+    tools = [native, *own] + [
         Series(peer, 1 if peer.is_slow else arguments.peer_rounds * more)
         for peer in watchers.peers(arguments.heaptrack.resolve(), workload)
         if arguments.peers.search(peer.name)
@@ -73,7 +74,7 @@ def rows(workload: Workload, gputrack: Watcher, arguments: argparse.Namespace) -
         rounds.in_turns(workload, tools, arguments.copies, arguments.timeout)
     else:
         rounds.in_processes(workload, tools, arguments.timeout)
-    if failed := next((series for series in (native, own) if series.failure), None):
+    if failed := next((series for series in (native, *own) if series.failure), None):
         raise Failed(f"{failed.watcher.name}: {failed.failure}")
     lines = [
         [workload.title if one is native else "", one.watcher.name, *cells(workload, one, native)]

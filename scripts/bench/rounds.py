@@ -44,13 +44,13 @@ def in_turns(workload: Workload, every: Sequence[Series], copies: int, limit: fl
     """Processes start together, and in each round take turns at a short stretch while the others wait.
 
     Speed drifts over seconds, and differs from one process to the next, by more than gputrack adds.
-    So there are several copies of native and of gputrack, which come first in `every`.
+    So there are several copies of native and of gputrack's two modes, which come first in `every`.
     """
     command, variables = workload.command(), workload.variables
     started: Mapping[int, list[Process]] = {
         id(series): [
             Process(series.watcher, command, variables, limit)
-            for _ in range(copies if index < 2 else 1)
+            for _ in range(copies if index < 3 else 1)
         ]
         for index, series in enumerate(every)
     }

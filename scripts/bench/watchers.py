@@ -11,7 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import workloads
@@ -107,6 +107,12 @@ def gputrack(shim: Path) -> Watcher:
         )
 
     return Watcher("gputrack", recorded, variables={"LD_PRELOAD": str(shim), "GPUTRACK_OUT": "."})
+
+
+def in_standby(watcher: Watcher) -> Watcher:
+    """It reads its totals 200 times as often as usual, so that the first stretch is soon over."""
+    variables = {**watcher.variables, "GPUTRACK_STANDBY": "1", "GPUTRACK_STANDBY_INTERVAL": "5"}
+    return replace(watcher, name="gputrack --standby", variables=variables)
 
 
 def wrote_raw(folder: Path, _text: str) -> bool:

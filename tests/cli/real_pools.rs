@@ -2,6 +2,7 @@
 
 use crate::harness::{Lab, Outcome, Run, available, source, wheels};
 use crate::tool::{assert_lacks, has, json_of, line_marked};
+use gputrack_report::thresholds::TOLERANCE;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
@@ -62,7 +63,9 @@ impl Framework {
                 let facts = ["api", "device", "owner"].map(|field| &report["findings"][0][field]);
                 assert_eq!(json!(facts), json!([api, 1, "application"]));
                 let rate = report["findings"][0]["per_call"].as_f64().unwrap() / MIB as f64;
-                assert!((rate - 1.0).abs() < 0.02, "{}", outcome.stderr);
+                // Threads that take turns within their steps leave the rate an estimate.
+                let error = if threads > 1 { TOLERANCE } else { 0.02 };
+                assert!((rate - 1.0).abs() < error, "{}", outcome.stderr);
             }
         }
     }

@@ -66,15 +66,6 @@ fn per_step(facts: &Facts, growth: &Growth) -> Option<f64> {
         .filter(|&it| it > 0.0)
 }
 
-/// For a site whose steps had different numbers of runs, as when a warm-up has more. The clock then
-/// says how many steps the growth took.
-fn runs_per_step(site: &SiteVerdict, growth: &Growth) -> Option<f64> {
-    let own = Loop::of(&site.record)?;
-    let each = (site.calls as f64 / own.steps as f64).round() as u64;
-    (site.calls.abs_diff(each * own.steps) > each).then_some(())?;
-    Some(calls_per_tick(growth)? * own.ticks_per_step()).filter(|&it| it > 0.0)
-}
-
 /// The unit of a pool's site, and how many of them it has had.
 fn unit_of(facts: &Facts, site: &SiteVerdict) -> (Unit, u64) {
     let (record, usual) = (&site.record, facts.loops.usual_steps());
@@ -154,7 +145,7 @@ impl<'a> Rates<'a> {
     /// Otherwise it is in another loop, and the clock says how many of its runs a step of the lead's has.
     fn weight_in_pool(&self, facts: &Facts, site: &SiteVerdict, part: &Part) -> f64 {
         let (unit, count) = unit_of(facts, site);
-        let own = runs_per_step(site, &part.growth).unwrap_or(site.calls as f64 / count as f64);
+        let own = site.calls as f64 / count as f64;
         let Some(lead) = self.parts.first() else { return own };
         let is_alike = count.abs_diff(self.calls) <= 1 || part.beyond(lead.ticks()) > 0.5;
         let by_the_clock =

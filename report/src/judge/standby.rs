@@ -48,3 +48,52 @@ pub fn objection(seen: Glimpse) -> Option<Reason> {
         Some(Reason::Unconfirmed)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MIB: f64 = (1 << 20) as f64;
+    /// 1 MiB a second, which its total has shown for a minute since.
+    const LEAK: Glimpse = Glimpse {
+        grown: 12.0 * MIB,
+        took: 12.0,
+        has_new_peak: true,
+        unrecorded: 60.0,
+        freed: 0.0,
+        is_sampled: true,
+        rising: MIB,
+        least_rise: 3.0 * MIB,
+        is_same_rise: true,
+    };
+
+    #[test]
+    fn a_leak_stands_while_its_total_rises_at_about_its_rate() {
+        let objections =
+            [4.0, 1.0, 0.3, 0.1, 0.0].map(|it| objection(Glimpse { rising: it * MIB, ..LEAK }));
+        assert_eq!(
+            objections,
+            [None, None, None, Some(Reason::Unconfirmed), Some(Reason::Stopped)]
+        );
+    }
+
+    #[test]
+    fn anothers_leak_bears_out_no_cache() {
+        for cache in [
+            Glimpse { freed: MIB, ..LEAK },
+            Glimpse { has_new_peak: false, ..LEAK },
+            Glimpse { is_same_rise: false, ..LEAK },
+            // Its samples are too few to show that as much is freed.
+            Glimpse { grown: MIB / 10.0, ..LEAK },
+        ] {
+            assert_eq!(objection(cache), Some(Reason::Unconfirmed), "{cache:?}");
+        }
+    }
+
+    #[test]
+    fn a_small_leak_stands_if_it_is_the_totals_rise_and_is_never_called_over() {
+        let small = Glimpse { grown: 12_000.0, ..LEAK };
+        assert_eq!(objection(Glimpse { rising: 1000.0, ..small }), None);
+        assert_eq!(objection(Glimpse { rising: 0.0, ..small }), Some(Reason::Unconfirmed));
+    }
+}

@@ -2,8 +2,8 @@
 //! loaded, each pool, and the heap between calls.
 
 use super::calls::first_time;
-use super::ledger;
 use super::ledger::ledger_file;
+use super::{ledger, standby};
 use crate::arch::Hook;
 use crate::bind::bindings::Binding;
 use crate::bind::files::File;
@@ -66,7 +66,9 @@ fn add_api(binding: &Binding) -> Option<SourceId> {
 
 fn begin(keys: &mut Vec<Key>) -> Option<SourceId> {
     ledger_file::create_once()?;
-    outside().or_else(|| add_own(keys, &SOURCES.outside, HEAP, HEAP, Kind::Heap))
+    outside().or_else(|| {
+        add_own(keys, &SOURCES.outside, HEAP, HEAP, Kind::Heap).inspect(|_| _ = standby::begin())
+    })
 }
 
 /// For a process whose first GPU call is long past, and whose later ones may not be seen.

@@ -86,7 +86,7 @@ mod tests {
 
     #[test]
     fn a_late_leak_is_noticed_below_a_high_start() {
-        let level = |second| if second < 20 { 100_000 } else { 500 + second.max(600) };
+        let level = |second: u64| if second < 20 { 100_000 } else { 500 + second.max(600) };
         assert_eq!(records(level).0[1..7], [601, 602, 603, 604, 605, 606]);
     }
 
