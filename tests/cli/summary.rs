@@ -56,7 +56,10 @@ fn memory_in_use_comes_before_mappings() {
     report.findings.push(kept("init", Resource::Mapped, 200 << 20));
     let summary = summary(&report);
     assert_has(&summary, "The same leak accounts for 293.0 KiB of host memory.");
-    assert_has(&summary, "one-time 20.0 MiB in create and 200.0 MiB of mapped memory in init");
+    assert_has(
+        &summary,
+        "one-time 20.0 MiB in create beside its leak and 200.0 MiB of mapped memory in init",
+    );
 }
 
 #[test]

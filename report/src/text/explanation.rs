@@ -61,7 +61,7 @@ pub(super) fn whose(report: &Report, finding: &Finding) -> Vec<String> {
 /// Without the lengths from a search that came long before the end, which would only puzzle.
 fn holders_of(finding: &Finding) -> Vec<Holder> {
     let found = finding.holders.iter().fold(0, |sum, it| it.size().saturating_add(sum));
-    let is_recent = found >= finding.total() / 2;
+    let is_recent = found >= finding.total() - finding.total() / 20;
     let shown = |it: &Holder| Holder { length: it.length.filter(|_| is_recent), ..it.clone() };
     finding.holders.iter().map(shown).collect()
 }

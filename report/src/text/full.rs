@@ -12,7 +12,7 @@ pub fn full(report: &Report, colour: bool) -> String {
         leak(&mut page, report, &problem, usize::MAX);
         growth(&mut page, problem.cause);
         for pinned in problem.pinned {
-            page.finding((Style::Bad, "  with it"), pinned);
+            page.finding((Style::Bad, "  with it"), pinned, &phrases::observation(pinned));
             phrases::fate(pinned).inspect(|fate| page.under(Style::Plain, fate));
             growth(&mut page, pinned);
         }

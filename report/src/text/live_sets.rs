@@ -190,7 +190,7 @@ fn of_allocation(failure: &OutOfMemory) -> Explanation {
         let (bytes, blocks) = (size(part.bytes), count(part.count as usize, "block"));
         let line = match cause {
             Cause::Fragmentation => {
-                format!("{bytes} of that is stuck beside {blocks} {}.", part.name)
+                format!("{bytes} of that lies in the gaps around {blocks} {}.", part.name)
             }
             _ => format!("{bytes} ({blocks}) is {}.", part.name),
         };
@@ -259,9 +259,11 @@ fn advice(failure: &OutOfMemory, holders: &[Holder]) -> &'static str {
         }
         Cause::Peak => "Do less at once, as with a smaller batch.",
         Cause::Fragmentation if largest.is_some() => {
-            "Make long-lived tensors before the large ones, or set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."
+            "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or make the long-lived tensors that \
+             are named above first, before any large temporary ones."
         }
-        Cause::Fragmentation => "Make long-lived arrays before the large ones, or use fewer sizes.",
+        Cause::Fragmentation => { "Make the long-lived arrays that are named above first, before any large temporary ones, \
+             or use fewer sizes." }
         Cause::OtherProcesses => {
             "See with nvidia-smi who they are, or choose another device with CUDA_VISIBLE_DEVICES."
         }

@@ -114,7 +114,7 @@ pub fn answer(report: &Report) -> (Style, String) {
     } else if report.gpu_calls() == 0 {
         (Style::Doubtful, "no GPU call was seen".to_owned())
     } else if !doubts.is_empty() {
-        (Style::Doubtful, format!("no growth shown{doubts}"))
+        (Style::Doubtful, format!("no clear leak{doubts}"))
     } else if is_untested(report) {
         (Style::Doubtful, UNTESTED.to_owned())
     } else {

@@ -127,9 +127,9 @@ impl Page {
         }
     }
 
-    pub fn finding(&mut self, (style, label): (Style, &str), finding: &Finding) {
+    pub(super) fn finding(&mut self, (style, label): (Style, &str), finding: &Finding, seen: &str) {
         self.label(style, label).put(Style::Strong, &phrases::subject(&finding.key));
-        self.put(Style::Plain, "  ").wrapped(Style::Plain, &phrases::observation(finding));
+        self.put(Style::Plain, "  ").wrapped(Style::Plain, seen);
     }
 
     pub fn warnings(&mut self, warnings: &[Warning]) {

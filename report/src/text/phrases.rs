@@ -134,21 +134,29 @@ pub fn amount(finding: &Finding) -> String {
 
 /// The amount, what was seen, and what growth adds up to.
 pub fn observation(finding: &Finding) -> String {
+    let longer = |times| format!("; the same work, run {times} as long, would tell");
+    seen(finding) + &times_needed(finding).map(longer).unwrap_or_default()
+}
+
+/// How much longer a run would settle a doubt: `4 times`.
+pub(super) fn times_needed(finding: &Finding) -> Option<String> {
+    let times = finding.calls_needed?.div_ceil(finding.calls.max(1)).max(2);
+    Some(format!("{} times", grouped(times)))
+}
+
+/// The observation without that.
+pub(super) fn seen(finding: &Finding) -> String {
     let (key, own, bytes) = (&finding.key, finding.total(), finding.total_bytes);
     let detail =
         if finding.detail.is_empty() { String::new() } else { format!(", {}", finding.detail) };
-    let end = match (finding.verdict, finding.calls_needed) {
-        (_, Some(calls)) => {
-            let times = calls.div_ceil(finding.calls.max(1)).max(2);
-            format!("; the same work, run {} times as long, would tell", grouped(times))
-        }
-        (Verdict::Growing, _) if key.resource == Resource::Host && bytes == own && own > 0 => {
+    let end = match finding.verdict {
+        Verdict::Growing if key.resource == Resource::Host && bytes == own && own > 0 => {
             format!("; {} in all", named_quantity(key, own))
         }
-        (Verdict::Growing, _) if key.resource.is_bytes() && bytes > 0 => {
+        Verdict::Growing if key.resource.is_bytes() && bytes > 0 => {
             format!("; {} in all", size(bytes))
         }
-        (Verdict::Growing, _) if own > 0 => format!("; {} in all", grouped(own)),
+        Verdict::Growing if own > 0 => format!("; {} in all", grouped(own)),
         _ => String::new(),
     };
     amount(finding) + &detail + &end

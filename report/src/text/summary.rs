@@ -7,12 +7,13 @@ use super::{
     Page, Style, breakdown, explanation, footer, frames, listing, phrases, ranks, regions,
 };
 use crate::model::callers::python_caller;
-use crate::model::{Finding, Holder, Kind, Report, Stack, Verdict};
+use crate::model::{Cause, Finding, Holder, Kind, Report, Stack, Verdict};
 use crate::numbers::{self, grouped, with_noun};
 
 const PROBLEMS_SHOWN: usize = 4;
 const ROWS_SHOWN: usize = 3;
 const RANKS_SHOWN: usize = 8;
+const DOUBT: (Style, &str) = (Style::Doubtful, "inconclusive");
 
 /// The summary that fits a screen. `report_path` is the JSON file, where there is one.
 pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> String {
@@ -29,9 +30,11 @@ pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> Stri
     // Those that say what would settle them lead.
     doubts.sort_by_key(|doubt| doubt.calls_needed.is_none() && doubt.remedy.is_none());
     for doubt in doubts.iter().take(ROWS_SHOWN) {
-        row(&mut page, doubt);
+        page.finding(DOUBT, doubt, &phrases::seen(doubt));
         stacks_and_lines(&mut page, report, &Vec::from_iter(doubt.stacks.first()), None);
-        page.sentences("  next", doubt.remedy.as_slice());
+        let longer = |times| format!("To find out, run the same work at least {times} as long.");
+        let next = phrases::times_needed(doubt).map(longer).into_iter().chain(doubt.remedy.clone());
+        page.sentences("  next", &Vec::from_iter(next));
     }
     left_out(&mut page, doubts.len().saturating_sub(ROWS_SHOWN), "more inconclusive finding");
     page.warnings(&overview::warnings(report));
@@ -60,7 +63,9 @@ pub(super) fn opening(report: &Report, colour: bool, most_failures: usize) -> Pa
     page.line(style, &answer);
     if style == Style::Good {
         let calls = with_noun(&grouped(report.gpu_calls()), "GPU call");
-        page.line(Style::Plain, &format!("No leak was found in {calls}."));
+        let is_heap_clear = report.breakdown.is_some() && report.warnings.is_empty();
+        let between = if is_heap_clear { ", or in the host memory between them" } else { "" };
+        page.line(Style::Plain, &format!("No leak was found in {calls}{between}."));
     }
     page.gap();
     let failures = live_sets::failures(report);
@@ -68,6 +73,11 @@ pub(super) fn opening(report: &Report, colour: bool, most_failures: usize) -> Pa
         page.label(label.0, label.1).wrapped(Style::Strong, headline);
         let why = live_sets::explanation(report, failure);
         page.sentences("  why", &why.cause);
+        let first = overview::problems(report).first().map(|it| explanation::next_step(it.cause));
+        if failure.cause == Cause::Growth && first.is_some_and(|it| why.advice.contains(&it)) {
+            page.sentences("  next", &["Mend the leak below, which is this growth.".to_owned()]);
+            continue;
+        }
         if failure.fatal && !failure.is_kill() {
             let stacks = Vec::from_iter([&failure.stack].into_iter().chain(&why.stack));
             places(&mut page, Vec::new(), listing::lines(report, &stacks, why.holder.as_ref()));
@@ -101,11 +111,13 @@ pub(super) fn side_by_side(page: &mut Page, report: &Report, most_rows: usize) {
 }
 
 pub(super) fn row(page: &mut Page, finding: &Finding) {
-    match finding.verdict {
-        Verdict::Growing => page.finding((Style::Bad, "GROWING"), finding),
-        Verdict::Inconclusive => page.finding((Style::Doubtful, "inconclusive"), finding),
-        verdict => page.finding((Style::Plain, &verdict.to_string()), finding),
-    }
+    let verdict = finding.verdict.to_string();
+    let label = match finding.verdict {
+        Verdict::Growing => (Style::Bad, "GROWING"),
+        Verdict::Inconclusive => DOUBT,
+        _ => (Style::Plain, &*verdict),
+    };
+    page.finding(label, finding, &phrases::observation(finding));
 }
 
 pub(super) fn leak(page: &mut Page, report: &Report, problem: &Problem, most_regions: usize) {
@@ -156,12 +168,13 @@ fn one_time(report: &Report) -> Option<String> {
     let mut findings = Vec::from_iter(overview::settled(report).into_iter().chain(beside));
     findings.retain(|finding| finding.one_time > 0);
     overview::largest_first(&mut findings);
-    let cost = |Finding { key, one_time, .. }: &Finding| {
-        format!("{} in {}", phrases::quantity(key, *one_time), phrases::subject(key))
+    let cost = |Finding { key, one_time, verdict, .. }: &Finding| {
+        let beside = if *verdict == Verdict::Growing { " beside its leak" } else { "" };
+        format!("{} in {}{beside}", phrases::quantity(key, *one_time), phrases::subject(key))
     };
     let more = findings.len().checked_sub(ROWS_SHOWN).filter(|&more| more > 0);
     let more = more.map(|more| numbers::count(more, "smaller amount"));
     let all =
         phrases::listed(findings.into_iter().take(ROWS_SHOWN).map(cost).chain(more).collect());
-    all.map(|all| all + ", which did not go on growing")
+    all.map(|all| all + ". These requested sizes were not seen to grow.")
 }
