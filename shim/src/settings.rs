@@ -3,7 +3,7 @@
 use crate::elf;
 use crate::sys::nanoseconds;
 use gputrack_ledger::options::Options;
-use gputrack_ledger::options::{NO_FILES, OUT, SPARE_OUT};
+use gputrack_ledger::options::{NO_FILES, OUT, SPARE_OUT, STANDBY};
 use libc::CLOCK_MONOTONIC;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -23,10 +23,11 @@ pub struct Settings {
 static SETTINGS: OnceLock<Settings> = OnceLock::new();
 
 pub fn read() -> &'static Settings {
-    // Nobody has set the variables for a shim that was attached, and its folder is its own.
+    // Nobody has set the variables for a shim that was attached, and its folder is its own. It
+    // stands by once the command has stopped waking it.
     let variable = |name: &str| match elf::own_name().filter(|_| elf::is_attached()) {
         Some(own) if name == OUT => Some(Path::new(own.to_str().ok()?).parent()?.into()),
-        Some(_) => None,
+        Some(_) => (name == STANDBY).then(|| "1".into()),
         None => std::env::var_os(name),
     };
     let options = Options::read(variable);

@@ -3,7 +3,7 @@
 use crate::attach::{self, Attached};
 use crate::{input, output};
 use anyhow::{Context, Result};
-use gputrack_ledger::{files, has_writer};
+use gputrack_ledger::{files, has_writer, standby};
 use gputrack_report::{FileCache, read_ledger, text};
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 use std::{fs, mem, ptr};
 
-/// How often to look whether the process has ended.
+/// How often to keep the process from standing by, and to look whether it has ended.
 const TURN: Duration = Duration::from_millis(200);
 
 #[derive(Debug, clap::Args)]
@@ -43,10 +43,14 @@ pub fn execute(args: &Args) -> Result<ExitCode> {
     if is_new {
         output::tell(&text::held_at_attach(&read_ledger(&path, &cache)?, colour));
     }
+    let wake = || standby::wake(&path).with_context(|| format!("cannot wake process {}", args.pid));
+    wake()?;
     output::note(&format!("recording process {}; Ctrl-C ends that", args.pid));
     let began = Instant::now();
     let is_time = || args.duration.is_some_and(|it| began.elapsed().as_secs_f64() >= it);
-    while has_writer(&ledger) && !is_time() && !wait_for(&signals) {}
+    while has_writer(&ledger) && !is_time() && !wait_for(&signals) {
+        wake()?;
+    }
 
     let report = read_ledger(&path, &cache)?;
     let process = &report.processes[0];

@@ -5,6 +5,7 @@
 use crate::harness::{Lab, available, permitted, shim, source, wheels};
 use crate::real_pools::{Framework, pytorch};
 use crate::tool::{POCL, assert_has, assert_lacks, json_of, line_marked, near};
+use gputrack_ledger::{Recorded, options};
 use gputrack_stubs::CUDA_LOSING_1200;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
@@ -259,7 +260,8 @@ fn the_command_ends_with_the_process() {
     assert!(words.any(|line| line.unwrap().contains("Ctrl-C")));
     target.ends_unharmed();
     assert!(words.count() > 0 && command.wait().unwrap().success());
-    assert_eq!(lab.load("out").processes[0].ended, gputrack_report::Ended::Exit);
+    let process = lab.load("out").processes.remove(0);
+    assert_eq!((process.ended, process.standby.is_some()), (gputrack_report::Ended::Exit, true));
 }
 
 /// It has its own process IDs, users, network and `/tmp`, and the first folder that is tried won't do.
@@ -343,13 +345,22 @@ fn root_attaches_to_any_user_and_through_a_containers_filter_and_others_may_not(
 }
 
 #[test]
-fn a_process_that_has_the_shim_is_only_read() {
+fn a_process_in_standby_is_only_woken() {
     let lab = lab();
     let mut command = Command::new(lab.path("target"));
-    let command = command.arg("reading").env("LD_PRELOAD", shim()).stderr(Stdio::null());
-    let target = Target::start(command.env("GPUTRACK_OUT", lab.path("own")));
-    let (.., report) = record(&lab, target.pid, "out", || ());
-    assert_eq!(report["warnings"], json!([]));
-    assert!(lab.path("own").read_dir().unwrap().count() == 1);
+    let command = command.arg("busy").env("LD_PRELOAD", shim()).env(options::OUT, lab.path("own"));
+    let command = command.env(options::STANDBY, "1").env(options::STANDBY_INTERVAL, "40");
+    let target = Target::start(command.env(options::QUIET, "1"));
+    let wait_until = |holds: fn(Recorded) -> bool| {
+        let began = Instant::now();
+        while !lab.load("own").processes.remove(0).standby.is_some_and(holds) {
+            assert!(began.elapsed() < TIME_LIMIT);
+            thread::sleep(Duration::from_millis(50));
+        }
+    };
+    wait_until(|it| it.is_standing_by);
+    let (.., report) = record(&lab, target.pid, "out", || wait_until(|it| it.stretches.len() > 1));
+    assert_lacks(&report["warnings"].to_string(), "attached");
+    wait_until(|it| it.is_standing_by);
     target.ends_unharmed();
 }

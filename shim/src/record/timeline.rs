@@ -84,7 +84,8 @@ pub fn keep_up(during: During) {
         super::holders::keep_up();
     }
     let now = mark_if_due(during);
-    let has_switched = standby::keep_up(now, during == During::Call);
+    // A shim that was attached may see none of the calls.
+    let has_switched = standby::keep_up(now, during == During::Call || crate::elf::is_attached());
     if has_switched || now >= TIMELINE.due.load(Relaxed) {
         notice_shutdown();
         add_if(if has_switched { || true } else { is_due }, during, python::is_shutting_down());
