@@ -6,10 +6,12 @@ use crate::harness::{Lab, available, permitted, shim, source, wheels};
 use crate::real_pools::{Framework, pytorch};
 use crate::tool::{POCL, assert_has, assert_lacks, json_of, line_marked, near};
 use gputrack_ledger::{Recorded, options};
+use gputrack_report::{Ended, Report, read_ledger};
 use gputrack_stubs::CUDA_LOSING_1200;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Read, Write};
+use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
@@ -50,6 +52,15 @@ impl Target {
     fn serve(&mut self, requests: u32) {
         writeln!(self.child.stdin.as_ref().unwrap(), "{requests}").unwrap();
         self.expect("served");
+    }
+
+    fn report(&self) -> Report {
+        let files = fs::read_dir(format!("/proc/{}/fd", self.pid)).unwrap().flatten();
+        let is_ledger = |link: &PathBuf| {
+            link.read_link().is_ok_and(|file| file.to_string_lossy().contains(".ledger"))
+        };
+        read_ledger(&files.map(|it| it.path()).find(is_ledger).unwrap(), &Default::default())
+            .unwrap()
     }
 
     fn tracer(&self) -> Option<Pid> {
@@ -119,7 +130,16 @@ fn tells_the_leak(
         let mut target =
             Target::start(python().arg("-B").arg(source(SERVER)).args([framework, variant]));
         let folder = format!("{framework}-{variant}");
-        let (at_once, summary, report) = record(lab, target.pid, &folder, || target.serve(200));
+        let (at_once, summary, report) = record(lab, target.pid, &folder, || {
+            (0..20).for_each(|_| target.serve(10));
+            // The search for holders waits for its turn at the GIL.
+            for _ in 0..100 {
+                if variant == "drop" || target.report().growing().any(|it| !it.holders.is_empty()) {
+                    break;
+                }
+                target.serve(10);
+            }
+        });
         target.ends_unharmed();
         if let Some(device) = &device {
             assert_has(&at_once, "48.0 MiB by server.weights[*] (a list that had reached 48");
@@ -261,7 +281,7 @@ fn the_command_ends_with_the_process() {
     target.ends_unharmed();
     assert!(words.count() > 0 && command.wait().unwrap().success());
     let process = lab.load("out").processes.remove(0);
-    assert_eq!((process.ended, process.standby.is_some()), (gputrack_report::Ended::Exit, true));
+    assert_eq!((process.ended, process.standby.is_some()), (Ended::Exit, true));
 }
 
 /// It has its own process IDs, users, network and `/tmp`, and the first folder that is tried won't do.

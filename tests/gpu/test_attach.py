@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 from lab import MIB, about, needs
@@ -23,8 +24,10 @@ def test_server(lab, package, api, variant):
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as attach:
             try:
                 assert any("Ctrl-C" in line for line in attach.stderr)
-                print(200, file=server.stdin, flush=True)
-                assert server.stdout.readline() == "served\n"
+                for _ in range(40):
+                    print(10, file=server.stdin, flush=True)
+                    assert server.stdout.readline() == "served\n"
+                    time.sleep(0.05)
             finally:
                 attach.send_signal(signal.SIGINT)
             print(attach.stderr.read())

@@ -76,7 +76,7 @@ class Server:
         print("ready", flush=True)
         for line in sys.stdin:
             # What was there before may go, and that must not count against what comes.
-            del self.weights[-1]
+            del self.weights[-1:]
             for _ in range(int(line)):
                 self.handle()
             print("served", flush=True)
