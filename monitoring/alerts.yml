@@ -3,6 +3,7 @@ groups:
   - name: gputrack
     rules:
       # There is no threshold: a series exists only for what gputrack has judged to be a leak.
+      # A model that is still being loaded can look like one, so `for` should be longer than that takes.
       - alert: GpuProgramLeaksMemory
         expr: gputrack_growth_bytes_per_second > 0
         for: 10m
@@ -28,7 +29,7 @@ groups:
 
       - alert: GpuProgramWillFillMemory
         expr: gputrack_full_in_seconds < 4 * 3600
-        for: 2m
+        for: 10m
         labels:
           severity: critical
         annotations:

@@ -4,6 +4,7 @@ use crate::monitor::{Monitor, Overview};
 use crate::output;
 use crate::views::top::{self, Action, State};
 use anyhow::{Context, Result};
+use gputrack_ledger::standby;
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -83,6 +84,7 @@ fn show(
         if has_changed && let Some(key) = event::read()?.as_key_press_event() {
             match state.press(key) {
                 Some(Action::Quit) => break,
+                Some(Action::Wake(ledger)) => state.woke(standby::wake(&ledger)),
                 None => {}
             }
         }

@@ -23,6 +23,11 @@ impl Watched {
         self.process().ended == Ended::Running
     }
 
+    /// Whether it keeps only its totals at the moment.
+    pub fn is_standing_by(&self) -> bool {
+        self.is_running() && self.process().standby.as_ref().is_some_and(|it| it.is_standing_by)
+    }
+
     pub(super) fn order(&self) -> impl Ord {
         let Process { rank, host, pid, .. } = self.process();
         (!self.is_running(), rank.is_none(), rank, host, pid, &self.stem)

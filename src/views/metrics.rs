@@ -34,6 +34,7 @@ pub enum OfEnded {
 struct Families {
     running: GaugeVec,
     measured: GaugeVec,
+    standby: GaugeVec,
     memory: GaugeVec,
     peak: GaugeVec,
     pool_used: GaugeVec,
@@ -87,6 +88,7 @@ impl Families {
                 &[],
                 "0 if a part of the process is not measured.",
             )?,
+            standby: gauge("process_standby", &[], "1 while the process keeps only its totals.")?,
             memory: gauge(
                 "memory_bytes",
                 &["kind", "part", "gpu_uuid"],
@@ -163,6 +165,7 @@ impl Series<'_> {
         let (Self { families, watched, .. }, report) = (self, &self.watched.report);
         self.add(&families.running, &[], u8::from(watched.is_running()).into());
         self.add(&families.measured, &[], u8::from(!report.has_gap()).into());
+        self.add(&families.standby, &[], u8::from(watched.is_standing_by()).into());
         // A counter that starts at 0 shows its first increase.
         let failures = report.out_of_memory.iter().map(|it| (&it.memory, it.count));
         let all = report.device_peaks().map(|peak| (peak, 0)).chain(failures);

@@ -5,6 +5,7 @@ use crate::harness::{Lab, Run, available, wheels};
 use crate::made_up::{report, with_gap};
 use crate::stored::unpack;
 use crate::tool::{HEADER, POCL, assert_has, assert_lacks, line_marked};
+use gputrack_ledger::options::{STANDBY, STANDBY_INTERVAL};
 use gputrack_stubs::CUDA_LOSING_ONCE;
 use serde_json::Value;
 use std::fs::{self, File};
@@ -154,6 +155,25 @@ fn it_goes_on_serving_as_processes_end_are_killed_and_vanish() {
     metrics.scrape_until(|text| values(text, "unreadable_files", &[]) == [1.0]);
     lab.run("kill").arg(metrics.process.pid().to_string()).native().succeeded();
     assert!(metrics.process.finish().success());
+}
+
+#[test]
+fn in_standby_memory_is_followed_and_a_leak_keeps_its_rate() {
+    let lab = Lab::new();
+    let run = lab.run(lab.build_server()).env(STANDBY, "1").env(STANDBY_INTERVAL, "40");
+    let servers = ["keep", "drop"].map(|how| lab.serve(run.clone().arg(how)));
+    let [leaking, healthy] = servers.each_ref().map(|it| format!("pid=\"{}\"", it.pid()));
+    let metrics = Listener::of_metrics(&lab);
+    let on_device =
+        |text: &str, name| values(text, name, &[&leaking, "\"device\""]).iter().sum::<f64>();
+    // What it keeps in standby is in its memory, and in no finding.
+    let text = metrics.scrape_until(|text| {
+        values(text, "process_standby", &[]) == [1.0; 2]
+            && on_device(text, "growth_bytes_per_second") > 0.0
+            && on_device(text, "memory_bytes") > on_device(text, "grown_bytes") + f64::from(4 << 20)
+    });
+    assert_eq!(values(&text, "grown_bytes", &[&healthy]).len(), 0);
+    assert_eq!(values(&text, "process_measured", &[]), [1.0; 2]);
 }
 
 #[test]

@@ -5,6 +5,7 @@ use crate::harness::Lab;
 use crate::made_up::{report, with_gap};
 use crate::terminal::Terminal;
 use crate::tool::{assert_has, assert_lacks, line_marked};
+use gputrack_ledger::options::{STANDBY, STANDBY_INTERVAL};
 use gputrack_report::Holder;
 use std::fs;
 
@@ -137,4 +138,18 @@ fn it_names_holders_calls_no_gap_clean_and_keeps_a_programs_text_as_text() {
     lab.gputrack("report out --format json -o merged").exits(0);
     lab.gputrack("top merged").exits(2).says("name the folder");
     Terminal::gputrack(&lab, "report out --format pprof").shows(&["name a file for it with -o"]);
+}
+
+#[test]
+fn a_key_wakes_the_chosen_process_and_no_other() {
+    let lab = Lab::new();
+    let run = lab.run(lab.build_server()).arg("drop").env("WORLD_SIZE", "3");
+    let in_standby = run.clone().env(STANDBY, "1").env(STANDBY_INTERVAL, "40");
+    let _servers = [("0", &in_standby), ("1", &in_standby), ("2", &run)]
+        .map(|(rank, run)| lab.serve(run.clone().env("RANK", rank)));
+    let top = Terminal::gputrack(&lab, "top out");
+    top.shows(&["> rank 0 server standby", "rank 1 server standby", "in 1 stretch", "w wake"]);
+    top.press("jw").shows(&["rank 1 is asked to record in full", "in 2 stretches"]);
+    top.press("jw").shows(&["> rank 2 server running", "rank 2 is not in standby."]);
+    top.press("kk").shows(&["> rank 0 server standby", "in 1 stretch"]);
 }

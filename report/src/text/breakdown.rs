@@ -81,7 +81,7 @@ fn parts(report: &Report, breakdown: &Breakdown, rise: &Parts, is_device: bool) 
 }
 
 /// How much of the run was recorded in full, for processes in standby.
-fn standby_line(report: &Report) -> Option<String> {
+pub fn standby_line(report: &Report) -> Option<String> {
     let all = Vec::from_iter(report.processes.iter().filter_map(|it| it.standby.as_ref()));
     let seconds =
         |of: fn(&Recorded) -> f64| all.iter().copied().map(of).sum::<f64>() / all.len() as f64;

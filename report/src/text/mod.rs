@@ -23,7 +23,7 @@ mod sentences;
 mod summary;
 
 pub use attach::held_at_attach;
-pub use breakdown::{breakdown_lines, divided, part_name, pool_line};
+pub use breakdown::{breakdown_lines, divided, part_name, pool_line, standby_line};
 pub use full::full;
 pub use page::{Page, Style, printable};
 pub use regions::region_lines;

@@ -16,6 +16,7 @@ use ratatui::widgets::{
 /// With the gaps and the cursor, they fill 80 columns.
 const COLUMNS: [Constraint; TITLES.len()] =
     [Length(11), Fill(1), Length(9), Length(10), Length(10), Length(13), Length(9)];
+const MOST_FACTS: usize = 2;
 const CURSOR: &str = "> ";
 const INDENT: &str = "  ";
 /// In a lower terminal the charts are left out.
@@ -73,7 +74,7 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
     let keys = match state.focus {
         Focus::Details(line) => {
             state.focus = Focus::Details(details(frame, body, state, line, pen));
-            "↑↓ scroll   Esc back   q quit"
+            "↑↓ scroll   Esc back"
         }
         Focus::Processes | Focus::Entries => {
             let most = (body.height / 3).max(2);
@@ -83,12 +84,17 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
             processes(frame, table, state, pen);
             process(frame, chosen, state, pen);
             match state.focus {
-                Focus::Entries => "↑↓ choose a finding   Enter open   Tab processes   q quit",
-                _ => "↑↓ choose a process   Enter open   Tab findings   q quit",
+                Focus::Entries => "↑↓ choose a finding   Enter open   Tab processes",
+                _ => "↑↓ choose a process   Enter open   Tab findings",
             }
         }
     };
-    frame.render_widget(pen.span(Style::Faint, keys), bottom);
+    let wake = if state.chosen().is_some_and(|it| it.is_standing_by()) { "   w wake" } else { "" };
+    let last_line = match &state.notice {
+        Some(notice) => pen.span(Style::Strong, notice),
+        None => pen.span(Style::Faint, &format!("{keys}{wake}   q quit")),
+    };
+    frame.render_widget(last_line, bottom);
 }
 
 fn processes(frame: &mut Frame, area: Rect, state: &mut State, pen: Pen) {
@@ -109,7 +115,11 @@ fn process(frame: &mut Frame, area: Rect, state: &State, pen: Pen) {
     let Some(watched) = state.chosen() else {
         return frame.render_widget(Paragraph::new(notes), area);
     };
-    notes.extend(words::pools(watched).take(2).map(|line| pen.span(Style::Plain, &line).into()));
+    notes.extend(
+        words::facts(watched)
+            .take(MOST_FACTS)
+            .flat_map(|it| pen.wrapped(Style::Plain, &it.1, area.width)),
+    );
     let height = frame.area().height;
     let histories = words::histories(watched).filter(|_| height >= LEAST_HEIGHT_FOR_CHARTS);
     let chart_height = if histories.is_some() { height / 4 } else { 0 };

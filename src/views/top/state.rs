@@ -4,6 +4,8 @@ use super::words::{self, Entry};
 use crate::monitor::{Overview, Watched};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
+use std::io;
+use std::path::PathBuf;
 
 const PAGE: isize = 10;
 
@@ -18,6 +20,8 @@ pub(super) enum Focus {
 /// What a key asks of the command.
 pub enum Action {
     Quit,
+    /// The writer of this ledger is to record in full.
+    Wake(PathBuf),
 }
 
 pub struct State {
@@ -29,13 +33,23 @@ pub struct State {
     /// Those of the chosen process, and which of them is chosen.
     pub(super) entries: Vec<Entry>,
     pub(super) entry: usize,
+    /// The answer to the last key, which stays until the next.
+    pub(super) notice: Option<String>,
 }
 
 impl State {
     pub fn new(path: String, overview: Overview, colour: bool) -> Self {
         let (focus, table, entries) = (Focus::Processes, TableState::new(), Vec::new());
-        let mut state =
-            Self { path, colour, overview: Overview::default(), focus, table, entries, entry: 0 };
+        let mut state = Self {
+            path,
+            colour,
+            overview: Overview::default(),
+            focus,
+            table,
+            entries,
+            entry: 0,
+            notice: None,
+        };
         state.update(overview);
         state
     }
@@ -67,12 +81,14 @@ impl State {
     }
 
     pub fn press(&mut self, key: KeyEvent) -> Option<Action> {
+        self.notice = None;
         let has_entries = !self.entries.is_empty();
         match (key.code, self.focus) {
             (KeyCode::Char('c'), _) if key.modifiers == KeyModifiers::CONTROL => {
                 return Some(Action::Quit);
             }
             (KeyCode::Char('q'), _) => return Some(Action::Quit),
+            (KeyCode::Char('w'), _) => return self.wake(),
             (KeyCode::Up | KeyCode::Char('k'), _) => self.go(-1),
             (KeyCode::Down | KeyCode::Char('j'), _) => self.go(1),
             (KeyCode::PageUp, _) => self.go(-PAGE),
@@ -94,6 +110,23 @@ impl State {
             _ => {}
         }
         None
+    }
+
+    fn wake(&mut self) -> Option<Action> {
+        let watched = self.chosen()?;
+        if watched.is_standing_by() {
+            return Some(Action::Wake(watched.file.clone()));
+        }
+        self.notice = Some(format!("{} is not in standby.", watched.process().name()));
+        None
+    }
+
+    /// Takes the result of [`Action::Wake`].
+    pub fn woke(&mut self, result: io::Result<()>) {
+        self.notice = self.chosen().map(|it| it.process().name()).map(|name| match result {
+            Ok(()) => format!("{name} is asked to record in full, from its next GPU calls on."),
+            Err(error) => format!("Cannot wake {name}: {error}"),
+        });
     }
 
     fn go(&mut self, step: isize) {

@@ -26,8 +26,8 @@ pub fn text(path: &str, overview: &Overview, colour: bool) -> String {
             page.label(Style::Plain, &duration(history.duration));
             page.line(Style::Plain, &format!("{chart}  {}", history.title));
         }
-        words::pools(watched)
-            .for_each(|line| page.label(Style::Plain, "pool").line(Style::Plain, &line));
+        words::facts(watched)
+            .for_each(|(label, line)| page.label(Style::Plain, label).line(Style::Plain, &line));
         for entry in entries {
             page.label(entry.label.0, entry.label.1).line(Style::Strong, &entry.headline);
             entry.brief.iter().for_each(|line| page.under(Style::Plain, line));

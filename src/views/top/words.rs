@@ -6,7 +6,7 @@ use gputrack_report::numbers::{count, decimal, duration, fractional_size, size};
 use gputrack_report::text::live_sets::{self, Paragraph};
 use gputrack_report::text::overview::{self, Problem};
 use gputrack_report::text::{self, Style, explanation, frames, holders, phrases};
-use gputrack_report::{Ended, Finding, Parts, Reading, Report, Resource, Stack, Verdict};
+use gputrack_report::{Ended, Finding, Parts, Pool, Reading, Report, Resource, Stack, Verdict};
 
 pub const TITLES: [&str; 7] = ["PROCESS", "PROGRAM", "STATE", "HOST", "DEVICE", "GROWS", "FULL IN"];
 pub const MEMORIES: [&str; 2] = ["host", "device"];
@@ -47,6 +47,7 @@ pub fn row(watched: &Watched) -> (Style, [String; TITLES.len()]) {
     let (process, report) = (watched.process(), &watched.report);
     let state = match process.ended {
         _ if report.fatal_failures().next().is_some() => "no memory",
+        Ended::Running if watched.is_standing_by() => "standby",
         Ended::Running => "running",
         Ended::Exit => "ended",
         Ended::Abnormal => "killed",
@@ -165,9 +166,13 @@ impl History {
     }
 }
 
-pub fn pools(watched: &Watched) -> impl Iterator<Item = String> {
+/// Lines on how much of it was recorded and on its pools, each with its label.
+pub fn facts(watched: &Watched) -> impl Iterator<Item = (&'static str, String)> {
+    let standby = text::standby_line(&watched.report).map(|line| ("standby", line));
     let used = watched.pools().filter(|(_, usage)| usage.reserved >= LEAST_POOL);
-    used.map(|(pool, usage)| text::pool_line(&gputrack_report::Pool { usage, ..pool.clone() }))
+    let line =
+        |(pool, usage): (&Pool, _)| ("pool", text::pool_line(&Pool { usage, ..pool.clone() }));
+    standby.into_iter().chain(used.map(line))
 }
 
 pub fn entries(report: &Report) -> Vec<Entry> {
