@@ -3,7 +3,7 @@
 use crate::harness::Lab;
 use crate::made_up::{forgotten_handle, report};
 use crate::tool::{assert_has, assert_lacks, has};
-use gputrack_report::{Finding, FindingKey, Library, Report, Resource};
+use gputrack_report::{Breakdown, Finding, FindingKey, Library, Memory, Parts, Report, Resource};
 use std::time::{Duration, SystemTime};
 
 fn summary(report: &Report) -> String {
@@ -85,6 +85,17 @@ fn the_users_line_is_shown_with_its_text_unless_its_file_has_changed_since() {
     let file = std::fs::File::open(lab.path("app.c")).unwrap();
     file.set_modified(SystemTime::now() + Duration::from_secs(60)).unwrap();
     assert_lacks(&lab.gputrack("report out").prints("(app.c:3)").stdout, "i++");
+}
+
+#[test]
+fn what_was_made_in_standby_is_not_said_to_be_kept_once() {
+    let mut report = report(&[("plan", 100, 1_048_576.0)]);
+    let parts = Parts { rose: 300 << 20, findings: 300 << 20, ..Parts::default() };
+    let host = Memory { parts, ..Memory::default() };
+    report.breakdown = Some(Breakdown { host, ..Breakdown::default() });
+    assert_has(&summary(&report), "200.0 MiB kept once, 100.0 MiB of growth");
+    report.processes[0].standby = Some(Default::default());
+    assert_has(&summary(&report), "200.0 MiB kept once or made in standby, 100.0 MiB of growth");
 }
 
 #[test]

@@ -20,6 +20,7 @@ pub fn part_name(breakdown: &Breakdown, part: &str, is_device: bool) -> &'static
         "growth" => "of growth",
         "inconclusive" => "inconclusive",
         "findings" => "kept once",
+        "unrecorded" => "kept once or made in standby",
         "pools" => "reserved by pools",
         "outside" => "outside GPU calls",
         "driver" if is_device && breakdown.device_source == Some(Meter::NvmlWholeDevice) => {
@@ -68,7 +69,13 @@ pub fn divided(
         };
         findings.map(take).fold(0, u64::saturating_add)
     });
-    [("growth", growth), ("inconclusive", inconclusive)].into_iter().chain(rest.named()).collect()
+    // What was made in standby has no finding, and may be more of the growth.
+    let has_standby = report.processes.iter().any(|process| process.standby.is_some());
+    let rest = rest.named().map(|part| match part {
+        ("findings", bytes) if has_standby => ("unrecorded", bytes),
+        part => part,
+    });
+    [("growth", growth), ("inconclusive", inconclusive)].into_iter().chain(rest).collect()
 }
 
 fn parts(report: &Report, breakdown: &Breakdown, rise: &Parts, is_device: bool) -> String {
