@@ -56,7 +56,20 @@ impl Framework {
     fn tells_the_leak(&self, job: &str, threads: u32, api: &str) {
         for (variant, answer) in [("keep", ": 1 leak"), ("drop", "nothing grows")] {
             let (outcome, report) = self.run("", SCRIPT, &format!("{job} {threads} {variant}"));
-            assert_lacks(&outcome.says(answer).stderr, "inconclusive");
+            // JAX keeps a pool of events, and does not always get to destroy it before the process ends.
+            let mut doubts = report["findings"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|it| it["verdict"] == "inconclusive");
+            match doubts.next() {
+                Some(doubt) => assert_eq!(
+                    json!([job, doubt["api"], doubts.count()]),
+                    json!(["jax", "cuEventCreate", 0])
+                ),
+                None => assert_lacks(&outcome.says(answer).stderr, "inconclusive"),
+            }
+            assert_eq!(outcome.stderr.contains("GROWING"), variant == "keep");
             assert_as_counted(&outcome, pool(&report, "device", 1));
             if variant == "keep" {
                 outcome.says(&format!("made at frameworks.py:{}", line_marked(SCRIPT, job)));
