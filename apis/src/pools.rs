@@ -30,6 +30,7 @@ pub struct Cure {
 pub struct KnownPool {
     pub name: &'static str,
     pub blocks: Blocks,
+    pub resource: Resource,
     /// The APIs that it takes its memory from.
     apis: &'static [&'static str],
     /// The code that calls them.
@@ -40,7 +41,34 @@ pub struct KnownPool {
     advice: &'static str,
     cures: &'static [Cure],
     pub link: &'static str,
+    /// What bounds it below the size of its device.
+    pub limit: Option<&'static str>,
+    /// Whether its framework compiles a function, and then makes all of its outputs at once.
+    pub runs_compiled_programs: bool,
+    /// Whether its code also allocates for the program with no pool in between.
+    pub can_be_bypassed: bool,
+    /// The API whose objects its own code makes for its blocks.
+    makes: Option<&'static str>,
 }
+
+/// What a row need not repeat.
+const ON_DEVICE: KnownPool = KnownPool {
+    name: "",
+    blocks: Blocks { api: "", library: "", noun: "" },
+    resource: Resource::Device,
+    apis: DEVICE,
+    files: &[],
+    switch: None,
+    advice: "",
+    cures: &[],
+    link: "",
+    limit: None,
+    runs_compiled_programs: false,
+    can_be_bypassed: false,
+    makes: None,
+};
+const ON_HOST: KnownPool =
+    KnownPool { resource: Resource::Pinned, apis: PINNED, advice: ONE_FOR_EACH_SIZE, ..ON_DEVICE };
 
 const DEVICE: &[&str] = &[
     "cudaMalloc",
@@ -72,7 +100,6 @@ pub const POOLS: &[KnownPool] = &[
     KnownPool {
         name: "PyTorch's pool",
         blocks: Blocks { api: "torch.Tensor", library: "PyTorch pool", noun: "tensor" },
-        apis: DEVICE,
         files: &[Library("libc10_cuda"), Library("libc10_hip"), Library("libc10_xpu")],
         switch: Some(("PYTORCH_NO_CUDA_MEMORY_CACHING", "1")),
         advice: "The pool keeps freed blocks that later tensors don't fit. Pad them to a few sizes",
@@ -85,6 +112,8 @@ pub const POOLS: &[KnownPool] = &[
             Cure { apis: &["cu", "hip"], empties: true, text: "call torch.cuda.empty_cache()" },
         ],
         link: "https://docs.pytorch.org/docs/stable/notes/cuda.html#memory-management",
+        limit: Some("torch.cuda.set_per_process_memory_fraction"),
+        ..ON_DEVICE
     },
     KnownPool {
         name: "PyTorch's pinned pool",
@@ -93,17 +122,13 @@ pub const POOLS: &[KnownPool] = &[
             library: "PyTorch pinned pool",
             noun: "pinned tensor",
         },
-        apis: PINNED,
         files: &[Library("libtorch_cuda"), Library("libtorch_hip")],
-        switch: None,
-        advice: ONE_FOR_EACH_SIZE,
-        cures: &[],
         link: "https://docs.pytorch.org/docs/stable/notes/cuda.html#memory-management",
+        ..ON_HOST
     },
     KnownPool {
         name: "CuPy's pool",
         blocks: Blocks { api: "cupy.ndarray", library: "CuPy pool", noun: "array" },
-        apis: DEVICE,
         files: &[Package("cupy_backends")],
         switch: Some((NO_POOLS, "1")),
         advice: "The pool keeps freed blocks that later arrays don't fit, and keeps them apart for \
@@ -114,16 +139,15 @@ pub const POOLS: &[KnownPool] = &[
             text: "call cupy.get_default_memory_pool().free_all_blocks()",
         }],
         link: "https://docs.cupy.dev/en/stable/user_guide/memory.html",
+        ..ON_DEVICE
     },
     KnownPool {
         name: "CuPy's pinned pool",
         blocks: Blocks { api: "cupy.ndarray", library: "CuPy pinned pool", noun: "pinned array" },
-        apis: PINNED,
         files: &[Package("cupy_backends")],
         switch: Some((NO_POOLS, "1")),
-        advice: ONE_FOR_EACH_SIZE,
-        cures: &[],
         link: "https://docs.cupy.dev/en/stable/user_guide/memory.html",
+        ..ON_HOST
     },
     JAX,
     JAX.for_pinned("JAX's pinned pool", "JAX pinned pool", "pinned array"),
@@ -142,18 +166,19 @@ pub const POOLS: &[KnownPool] = &[
 const JAX: KnownPool = KnownPool {
     name: "JAX's pool",
     blocks: Blocks { api: "jax.Array", library: "JAX pool", noun: "array" },
-    apis: DEVICE,
     files: &[Library("xla_cuda_plugin"), Library("xla_rocm_plugin")],
     switch: Some(("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")),
     advice: "The pool keeps freed blocks that later arrays don't fit. Pad them to a few sizes",
-    cures: &[],
     link: "https://docs.jax.dev/en/latest/gpu_memory_allocation.html",
+    limit: Some("XLA_PYTHON_CLIENT_MEM_FRACTION, which is 0.75 by default"),
+    runs_compiled_programs: true,
+    makes: Some("cuEventCreate"),
+    ..ON_DEVICE
 };
 
 const TENSORFLOW: KnownPool = KnownPool {
     name: "TensorFlow's pool",
     blocks: Blocks { api: "tf.Tensor", library: "TensorFlow pool", noun: "tensor" },
-    apis: DEVICE,
     files: &[
         Library("libtensorflow"),
         Library("libtensorflow_cc"),
@@ -162,21 +187,21 @@ const TENSORFLOW: KnownPool = KnownPool {
     ],
     switch: Some(("TF_GPU_ALLOCATOR", "cuda_malloc")),
     advice: "The pool keeps freed blocks that later tensors don't fit. Pad them to a few sizes",
-    cures: &[],
     link: "https://www.tensorflow.org/guide/gpu#limiting_gpu_memory_growth",
+    limit: Some("the logical device's memory_limit, or by what was free at its start"),
+    runs_compiled_programs: true,
+    ..ON_DEVICE
 };
 
 const ONNX_RUNTIME: KnownPool = KnownPool {
     name: "ONNX Runtime's pool",
     blocks: Blocks { api: "onnxruntime.OrtValue", library: "ONNX Runtime pool", noun: "tensor" },
-    apis: DEVICE,
     files: &[
         Library("libonnxruntime_providers_cuda"),
         Library("libonnxruntime_providers_tensorrt"),
         Library("libonnxruntime_providers_rocm"),
         Library("libonnxruntime_providers_migraphx"),
     ],
-    switch: None,
     advice: "The pool keeps freed blocks that later tensors don't fit. Pad inputs to a few sizes",
     cures: &[Cure {
         apis: &["cu", "hip"],
@@ -184,26 +209,21 @@ const ONNX_RUNTIME: KnownPool = KnownPool {
         text: "give runs the option memory.enable_memory_arena_shrinkage",
     }],
     link: "https://onnxruntime.ai/docs/get-started/with-c.html",
+    runs_compiled_programs: true,
+    can_be_bypassed: true,
+    ..ON_DEVICE
 };
 
 const RMM: KnownPool = KnownPool {
     name: "RMM's pool",
     blocks: Blocks { api: "rmm.DeviceBuffer", library: "RMM pool", noun: "buffer" },
-    apis: DEVICE,
     files: &[Library("librmm"), Package("rmm")],
-    switch: None,
     advice: "The pool keeps freed blocks that later buffers don't fit. Give it a larger initial \
                  size, or use CudaAsyncMemoryResource",
-    cures: &[],
     link: "https://docs.rapids.ai/api/rmm/stable/",
+    can_be_bypassed: true,
+    ..ON_DEVICE
 };
-
-/// What bounds a pool below the size of its device.
-pub const LIMITS: [(&str, &str); 3] = [
-    ("PyTorch's pool", "torch.cuda.set_per_process_memory_fraction"),
-    ("JAX's pool", "XLA_PYTHON_CLIENT_MEM_FRACTION, which is 0.75 by default"),
-    ("TensorFlow's pool", "the logical device's memory_limit, or by what was free at its start"),
-];
 
 /// What `--no-pools` sets. CuPy has no variable. PyTorch's pool stays on, and so does TensorFlow's,
 /// since each of its other allocators stops some programs.
@@ -213,17 +233,6 @@ pub const SWITCHES: [(&str, &str); 3] = [
     ("XLA_PYTHON_CLIENT_ALLOCATOR", "platform"),
     ("NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT", "0"),
 ];
-
-/// The pools of frameworks that compile a function, and then make all of its outputs at once.
-pub const RUN_COMPILED_PROGRAMS: [&str; 3] =
-    ["JAX's pool", "TensorFlow's pool", "ONNX Runtime's pool"];
-
-/// The pools whose code also allocates for the program with no pool in between.
-pub const CAN_BE_BYPASSED: [&str; 4] =
-    ["ONNX Runtime's pool", "ONNX Runtime's pinned pool", "RMM's pool", "RMM's pinned pool"];
-
-/// The API whose objects a pool's own code makes for its blocks, and that pool's name.
-const MADE_FOR_BLOCKS: [(&str, &str); 1] = [("cuEventCreate", "JAX's pool")];
 
 /// For a hook's constant, so that a wrong name does not compile.
 pub const fn place_of(name: &str) -> usize {
@@ -255,7 +264,8 @@ impl KnownPool {
     ) -> Self {
         let blocks = Blocks { library, noun, ..self.blocks };
         let advice = "The pool keeps freed blocks that later ones don't fit. Copy in fewer sizes";
-        Self { name, blocks, apis: PINNED, switch: None, advice, cures: &[], ..self }
+        let Self { files, link, can_be_bypassed, .. } = self;
+        Self { name, blocks, files, advice, link, can_be_bypassed, ..ON_HOST }
     }
 
     /// The pool whose blocks are reported under this library's name.
@@ -274,12 +284,7 @@ impl KnownPool {
 
     /// The pool whose own code makes this API's objects for its blocks.
     pub fn making(api: &str) -> Option<&'static Self> {
-        let (_, name) = MADE_FOR_BLOCKS.iter().find(|it| it.0 == api)?;
-        POOLS.iter().find(|pool| pool.name == *name)
-    }
-
-    pub fn resource(&self) -> Resource {
-        if self.apis == PINNED { Resource::Pinned } else { Resource::Device }
+        POOLS.iter().find(|pool| pool.makes == Some(api))
     }
 
     /// Whether this file has the code that takes its memory.

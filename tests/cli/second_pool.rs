@@ -11,8 +11,8 @@ use std::process::Command;
 const ROW: &str = r#"KnownPool {
     name: "Acme's pool",
     blocks: Blocks { api: "acme.Grid", library: "Acme pool", noun: "grid" },
-    apis: DEVICE, files: &[Library("libacme_pool")], switch: None,
-    advice: "Trim the pool", cures: &[], link: "https://example.org",
+    files: &[Library("libacme_pool")], advice: "Trim the pool", link: "https://example.org",
+    ..ON_DEVICE
 },"#;
 
 fn insert_after(file: &Path, anchor: &str, text: &str) {

@@ -6,7 +6,7 @@ use super::groups::Group;
 use super::site_verdict;
 use crate::judge::thresholds::MARGIN;
 use crate::model::{FindingKey, Pool, Resource, Usage, Warning};
-use gputrack_apis::pools::{CAN_BE_BYPASSED, KnownPool};
+use gputrack_apis::pools::KnownPool;
 use gputrack_ledger::{PoolLevel, Site, seconds};
 use std::collections::BTreeMap;
 
@@ -34,7 +34,7 @@ pub fn can_have_taken(facts: &Facts, pool: &KnownPool, amount: u64) -> bool {
     let mut levels = facts.ledger.pool_levels.iter().filter(is_its);
     let is_unknown = || facts.ledger.warnings().iter().any(|it| it.code == Warning::UNKNOWN_POOL);
     (pool.is_on(&facts.ledger.description.process.environment) || are_blocks_seen(facts, pool))
-        && (!CAN_BE_BYPASSED.contains(&pool.name)
+        && (!pool.can_be_bypassed
             || levels.any(|level| level.reserved > amount / 2)
             || is_unknown())
 }
@@ -74,8 +74,8 @@ fn as_reported(facts: &Facts, clock: &Clock) -> Vec<Pool> {
             let PoolLevel { in_use, reserved, rounding, for_graphs, .. } = level;
             let (time, in_use) = (seconds(point.time), Some(in_use));
             let usage = Usage { time, in_use, reserved, rounding, for_graphs };
-            let device = (pool.resource() == Resource::Device).then_some(level.device);
-            timelines.entry((pool.resource(), pool.name, device)).or_default().push(usage);
+            let device = (pool.resource == Resource::Device).then_some(level.device);
+            timelines.entry((pool.resource, pool.name, device)).or_default().push(usage);
         }
     }
     let of_device = |((resource, name, device), usage)| pool(name, device, resource, usage);

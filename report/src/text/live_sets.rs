@@ -5,7 +5,7 @@ use super::{Style, frames, holders, overview};
 use crate::model::callers::caller;
 use crate::model::{Cause, Holder, Live, LiveSet, OutOfMemory, Report, Resource, Role, Stack};
 use crate::numbers::{count, duration, size};
-use gputrack_apis::pools::{KnownPool, LIMITS};
+use gputrack_apis::pools::KnownPool;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -199,8 +199,7 @@ fn of_allocation(failure: &OutOfMemory) -> Explanation {
     }
     let limit = KnownPool::with_blocks(&failure.library).filter(|_| failure.at_limit);
     sentences.extend(limit.map(|(pool, _)| {
-        let setting =
-            LIMITS.iter().find(|it| it.0 == pool.name).map(|it| format!(", as set by {}", it.1));
+        let setting = pool.limit.map(|limit| format!(", as set by {limit}"));
         format!(
             "The device was not asked: {} was at its own limit{}.",
             pool.name,

@@ -52,13 +52,13 @@ pub fn of_pool(pool: usize, device: u32) -> &'static PoolLevels {
 /// By all pools of this kind of memory.
 #[inline]
 pub fn reserved(resource: Resource, device: u32) -> u64 {
-    let pools = (0..POOLS.len()).filter(|&pool| POOLS[pool].resource() == resource);
+    let pools = (0..POOLS.len()).filter(|&pool| POOLS[pool].resource == resource);
     pools.map(|pool| of_pool(pool, device).reserved.load(Relaxed)).sum()
 }
 
 /// By all pools of a device, as they count it themselves.
 pub fn in_use(device: u32) -> u64 {
-    let pools = (0..POOLS.len()).filter(|&pool| POOLS[pool].resource() == Resource::Device);
+    let pools = (0..POOLS.len()).filter(|&pool| POOLS[pool].resource == Resource::Device);
     pools.map(|pool| of_pool(pool, device).in_use.load(Relaxed)).sum()
 }
 

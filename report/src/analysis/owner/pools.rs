@@ -7,7 +7,7 @@ use crate::analysis::site_verdict::SiteVerdict;
 use crate::judge::thresholds::FEWEST_REPEATS;
 use crate::model::callers::caller;
 use crate::model::{Blame, Finding, FrameRole, Kind, Pool, Stack, Usage, Verdict};
-use gputrack_apis::pools::{KnownPool, RUN_COMPILED_PROGRAMS};
+use gputrack_apis::pools::KnownPool;
 use std::collections::BTreeSet;
 
 /// An array has an event for its making, and one for each stream that has read it.
@@ -98,7 +98,7 @@ impl Case<'_> {
         self.findings.iter().enumerate().find_map(|(other, finding)| {
             let (pool, blocks) = KnownPool::with_blocks(&finding.key.library)?;
             let blame = Blame::ForHeldBlocks { pool: pool.name, noun: blocks.noun };
-            (RUN_COMPILED_PROGRAMS.contains(&pool.name)
+            (pool.runs_compiled_programs
                 && finding.verdict == Verdict::Growing
                 && finding.total() > self.findings[index].total()
                 && own.is_subset(&lines(other)?))

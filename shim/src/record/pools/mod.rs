@@ -22,7 +22,7 @@ use crate::python::Position;
 use crate::sys::{Lock, PerProcess, status};
 use crate::{python, regions, unwind};
 use gputrack_apis::handles::Actor;
-use gputrack_apis::pools::{POOLS, RUN_COMPILED_PROGRAMS};
+use gputrack_apis::pools::POOLS;
 use gputrack_ledger::{Event, Site};
 use gputrack_report::Resource;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -99,7 +99,7 @@ pub fn changed(change: Change, caller: Registers) -> Option<()> {
         blocks.allocations.remove(&!change.block)
     } else {
         let block = threads::with_or_new(|thread| record(thread, &change, caller))?;
-        if POOLS[change.pool].resource() == Resource::Device {
+        if POOLS[change.pool].resource == Resource::Device {
             peaks::after_block(change.device);
         }
         let Blocks { allocations, callers, .. } = &mut *BLOCKS[change.pool].lock()?;
@@ -125,7 +125,7 @@ pub fn size_of(pool: usize, block: usize) -> Option<usize> {
 
 fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Block> {
     let (pool, size, source) = (change.pool, change.size as u64, sources::of_pool(change.pool)?);
-    let resource = POOLS[pool].resource();
+    let resource = POOLS[pool].resource;
     let is_on_device = resource == Resource::Device;
     let what = What { resource, device: is_on_device.then_some(change.device), ..BLOCK };
     if standby::is_on() {
@@ -145,7 +145,7 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Blo
     let is_backward = is_on_device && thread.visits[pool].is_on_autograd_thread();
     let start = if is_backward {
         thread.visits[pool].in_backward_pass()
-    } else if let Some(line) = line.filter(|_| RUN_COMPILED_PROGRAMS.contains(&POOLS[pool].name)) {
+    } else if let Some(line) = line.filter(|_| POOLS[pool].runs_compiled_programs) {
         let gpu_calls = ledger::process_calls();
         // Equal layers are no repetition, so each gets a maker of its own.
         let maker = if line.is_in_model { hash(gpu_calls) } else { maker };

@@ -151,7 +151,7 @@ fn counting(pool: usize, place: Place) -> (usize, u32) {
 }
 
 fn is_pinned(pool: usize) -> bool {
-    POOLS[pool].resource() == Resource::Pinned
+    POOLS[pool].resource == Resource::Pinned
 }
 
 /// `place` is shown what the GPU call made, if one did, and gives none for a block that is not to be
