@@ -155,7 +155,7 @@ fn a_user_can_wake_it_and_its_full_cache_is_not_accused() {
 #[test]
 fn pytorchs_late_leak_has_its_line_its_rate_and_its_holder() {
     let Some(torch) = pytorch() else { return };
-    during(&torch.lab, torch.start("--standby", TRAINING, ""), |job| {
+    let outcome = during(&torch.lab, torch.start("--standby", TRAINING, ""), |job| {
         assert_eq!(job.rests(1.0).growing().count(), 0);
         job.order("leak");
         let report = job.until(|report| {
@@ -168,6 +168,7 @@ fn pytorchs_late_leak_has_its_line_its_rate_and_its_holder() {
         );
         assert!((leak.per_call / f64::from(1 << 20) - 1.0).abs() < 0.1, "{leak:#?}");
     });
+    assert_lacks(&outcome.stderr, "nothing grows");
 }
 
 #[test]

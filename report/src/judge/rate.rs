@@ -3,14 +3,15 @@
 use super::evidence::Evidence;
 use super::judgement::Growth;
 use super::survivors::{Series, Survivors};
-use super::thresholds::{MARGIN, OVERDUE, TOLERANCE};
-use super::trend::{self, Window};
+use super::thresholds::{FEWEST_REPEATS, MARGIN, OVERDUE, TOLERANCE};
+use super::trend::{self, Point, Window};
 
 /// The growth of the survivors that were born from `from` on, or that lead up to then with no
 /// overdue silence.
 pub fn measure(series: &Series, from: f64, evidence: &Evidence) -> Option<Growth> {
     let points = trend::points(series);
     let mut start = points.partition_point(|point| point.time < from);
+    start += warm_up(&points[start..]);
     let steady = Window::new(&points[start..])?;
     let overdue = OVERDUE * (steady.last - steady.first) / steady.steps;
     while let [.., before, next] = points[..=start]
@@ -78,6 +79,20 @@ pub fn measure(series: &Series, from: f64, evidence: &Evidence) -> Option<Growth
         has_stopped: series.end - window.last > window.patience(),
         freed_by: None,
     })
+}
+
+/// How many points are too few to be growth, and are followed by an overdue silence.
+fn warm_up(points: &[Point]) -> usize {
+    let is_cut_off = |&count: &usize| {
+        let steps: f64 = points[..count].iter().map(|point| point.steps).sum();
+        let silence = points[count].time - points[count - 1].time;
+        Window::new(&points[count..]).is_some_and(|rest| {
+            steps < FEWEST_REPEATS
+                && rest.steps >= FEWEST_REPEATS
+                && silence > OVERDUE * steps.max(MARGIN) * (rest.last - rest.first) / rest.steps
+        })
+    };
+    (1..points.len().min(FEWEST_REPEATS as usize)).rfind(is_cut_off).unwrap_or(0)
 }
 
 /// Makes the rate times the span come to the total. What a faster start added beyond that was kept once.

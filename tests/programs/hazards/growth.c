@@ -42,13 +42,15 @@ CYCLE(small_worker) {
     reap(child);
 }
 
-/* The timer kills it within some milliseconds of its first call, while every table is growing. */
+/* The timer kills it soon after some of its first calls, while every table is growing. */
 CYCLE(doomed_worker) {
-    long nanoseconds = 1 + rand() % 4000000;
+    long nanoseconds = 1 + rand() % 1000000, calls = rand() % 1000;
     pid_t child = fork();
     if (child == 0) {
         timer_t timer;
         foo_leak();
+        while (calls--)
+            new_path();
         struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
         OK(timer_create(CLOCK_MONOTONIC, &event, &timer));
         OK(timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = nanoseconds}, NULL));

@@ -55,6 +55,12 @@ proptest! {
     }
 
     #[test]
+    fn so_has_one_that_follows_a_warm_up(warm_up in 2..6u64, start in 50..500u64, length in 30..500u64) {
+        let play = Play::run(start + length, 0, 0, |play, call| if call <= warm_up || call > start { play.keep(48) });
+        assert_near(play.growth().per_call, 48.0, 0.1);
+    }
+
+    #[test]
     fn a_doubling_block_is_amortised(calls in 300..20_000u64, base in start_up()) {
         let play = Play::run(calls, base, 0, |play, call| if call == 1 || (call - 1).is_power_of_two() {
             play.keep(16 * call.next_power_of_two());

@@ -108,6 +108,8 @@ pub fn records(total: Total) -> u64 {
 
 #[cold]
 fn read_if_due(now: u64) -> Option<bool> {
+    // A teardown says nothing of the work.
+    (!ledger::is_exiting() && !python::is_shutting_down()).then_some(())?;
     on_side_stack(|| {
         let mut state = SWITCH.state.lock().filter(|_| now >= SWITCH.due.load(Relaxed))?;
         let (now, was_on) = (nanoseconds(libc::CLOCK_MONOTONIC), is_on());
@@ -149,11 +151,7 @@ impl State {
     fn bury_if_due(&mut self, lowest: ByTotal<u64>) {
         let is_whole =
             self.watches.iter().zip(lowest).all(|(watch, level)| !watch.has_fallen(level));
-        if self.work >= self.bury_at
-            && is_whole
-            && !ledger::is_exiting()
-            && !python::is_shutting_down()
-        {
+        if self.work >= self.bury_at && is_whole {
             self.bury_at = self.work + self.interval.max((self.read_at - self.stretch.ended) / 2);
             sites::bury_released();
         }
