@@ -214,6 +214,13 @@ fn a_loaders_pinned_batches_are_no_leak_and_no_steps() {
 }
 
 #[test]
+fn a_models_equal_layers_are_no_leak() {
+    let Some(torch) = pytorch() else { return };
+    assert_lacks(&torch.run("--check", TORCH, "layers good").0.stderr, "GROWING");
+    torch.run("", TORCH, "layers bad").0.says(": 1 leak");
+}
+
+#[test]
 fn graphs_private_pools_are_told_from_the_main_one() {
     let Some(torch) = pytorch() else { return };
     let (outcome, report) = torch.run("", TORCH, "captures bad");

@@ -5,8 +5,8 @@
 use super::caches::cache_of;
 use super::facts::Facts;
 use super::groups::{self, Group, is_same_api, pins};
-use super::pools;
 use super::site_verdict::SiteVerdict;
+use super::{pools, roles};
 use crate::judge::thresholds::LARGE_CACHE;
 use crate::judge::{Bound, Objects};
 use crate::model::{FindingKey, Kind, Resource, Verdict};
@@ -22,6 +22,7 @@ const SMALL_CACHE: Bound = Bound {
     has_sizes: false,
     is_for_new_code: false,
     is_small_cache: true,
+    may_be_layers: false,
 };
 
 /// The application's objects of one group.
@@ -72,7 +73,7 @@ fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) 
     let containers: Vec<FindingKey> = made.map(|group| group.key.clone()).collect();
     let (mut pools, mut all_pools) = (Vec::new(), Vec::new());
     for group in groups.iter_mut().filter(|group| group.key.kind == Kind::Pool) {
-        group.judge(facts, |_| Bound::default());
+        group.judge(facts, |site| blocks_bound(facts, site));
         all_pools.extend(Holder::of(group));
         pools.extend(Holder::of(group).filter(|_| pools::is_well_used(facts, group)));
     }
@@ -86,6 +87,7 @@ fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) 
             if is_pinned { SMALL_CACHE } else { library_bound(&key, holders, &containers) };
         move |site: &Site| match site.is_applications() {
             _ if is_cache && is_in_cache(facts, &key, site) => SMALL_CACHE,
+            true if key.kind == Kind::Pool => blocks_bound(facts, site),
             true if key.is_code() => Bound { is_for_new_code: true, ..Bound::default() },
             true => made_for_blocks(facts, &key, site, all_pools)
                 .unwrap_or_else(|| reserve_bound(facts, &key, site, pools)),
@@ -100,6 +102,11 @@ fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) 
     for group in groups {
         group.judge(facts, bound_of(group.key.clone(), &holders));
     }
+}
+
+fn blocks_bound(facts: &Facts, site: &Site) -> Bound {
+    let is_one_step = facts.loops.are_counted && site.steps <= 1;
+    Bound { may_be_layers: is_one_step && roles::is_in_module(facts, site), ..Bound::default() }
 }
 
 /// What a pool takes for its blocks has their verdict. It keeps that when they have gone.
@@ -169,6 +176,6 @@ fn library_bound(key: &FindingKey, holders: &[Holder], containers: &[FindingKey]
                 && holder.objects.verdict == Verdict::Growing
                 && pins(&holder.key, key)
         }),
-        is_small_cache: false,
+        ..Bound::default()
     }
 }

@@ -1,7 +1,8 @@
 //! What a training job uses PyTorch's tensors for, by where they were made.
 
+use super::facts::Facts;
 use crate::model::{Role, Stack};
-use gputrack_ledger::{Cohort, Counters, History, Site};
+use gputrack_ledger::{Backtrace, Cohort, Counters, History, PythonLine, Site};
 
 /// The first part in so many of a site's runs.
 const EARLY: u64 = 4;
@@ -23,6 +24,15 @@ pub fn lasting(site: &Site, history: Option<History>) -> (u64, u64) {
     };
     let kept = if site.steps <= 1 { (site.counters.kept(), blocks.into()) } else { (0, 0) };
     early.fold((0, 0), add).max(kept)
+}
+
+/// Whether a site is inside one of PyTorch's modules, as that runs or as its parameters are made.
+pub fn is_in_module(facts: &Facts, site: &Site) -> bool {
+    let (ledger, Backtrace { first, inner, outer, .. }) = (facts.ledger, site.stack);
+    let frames = ledger.frames.range(first as usize + usize::from(inner), outer.into());
+    let mut lines =
+        frames.filter_map(|frame| ledger.python_lines.get(PythonLine::index_of(frame)?));
+    lines.any(|line| ledger.text(line.file).contains(MODULES))
 }
 
 pub fn of(site: &Site, stack: &Stack) -> Role {

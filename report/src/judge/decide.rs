@@ -6,8 +6,8 @@ use super::rate;
 use super::site::Site;
 use super::survivors::{Series, has_turned_over};
 use super::thresholds::{
-    ENOUGH_REPEATS, FEWEST_REPEATS, LARGE_CACHE, MARGIN, OVERDUE, QUEUE_DEPTH, SLOWING, TEARDOWN,
-    TOLERANCE,
+    ENOUGH_REPEATS, FEWEST_REPEATS, LARGE_CACHE, MARGIN, MOST_LAYERS, OVERDUE, QUEUE_DEPTH,
+    SLOWING, TEARDOWN, TOLERANCE,
 };
 use super::trend::{self, Trend};
 use super::{ending, lows, peaks};
@@ -59,6 +59,7 @@ fn calls_needed(evidence: &Evidence, reason: Reason, steps: u64) -> Option<u64> 
         Reason::TooFew | Reason::JustStopped => ENOUGH_REPEATS,
         Reason::Unsure => OVERDUE as u64 * ENOUGH_REPEATS,
         Reason::PerThread => FEWEST_REPEATS as u64 * evidence.threads,
+        Reason::Layers => (MARGIN * MOST_LAYERS) as u64,
         Reason::InFlight => MARGIN as u64 * QUEUE_DEPTH,
         _ => return None,
     };

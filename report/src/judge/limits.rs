@@ -4,7 +4,7 @@ use super::evidence::{Bound, Keeper, Objects};
 use super::judgement::Growth;
 use super::site::Site;
 use super::survivors::{Series, Survivors, has_turned_over};
-use super::thresholds::{FEWEST_REPEATS, MARGIN};
+use super::thresholds::{FEWEST_REPEATS, MARGIN, MOST_LAYERS};
 use super::trend::{self, Trend};
 use crate::model::Reason;
 use crate::model::Verdict;
@@ -33,6 +33,9 @@ impl Site<'_> {
         let reason = match self.evidence.bound {
             _ if reason == Reason::Burst => reason,
             Bound { is_small_cache: true, .. } => Reason::SmallCache,
+            Bound { may_be_layers: true, .. } if self.survivors.steps() <= MOST_LAYERS => {
+                Reason::Layers
+            }
             Bound { objects: Some(objects), .. } if follows(objects) => {
                 match objects.verdict {
                     Verdict::Inconclusive => Reason::WithObjects(Verdict::Inconclusive),

@@ -37,6 +37,9 @@ pub const OVERDUE: f64 = 4.0;
 /// What rose steadily until then, and is still held, was still growing when the loop ended.
 pub const EPILOGUE: f64 = 0.5;
 
+/// A model is taken to have no more equal layers than this.
+pub const MOST_LAYERS: f64 = 256.0;
+
 /// A driver queues about this many launches before it makes the program wait.
 pub const QUEUE_DEPTH: u64 = 1024;
 

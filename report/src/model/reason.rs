@@ -59,6 +59,8 @@ pub enum Reason {
     SmallCache,
     NewSizes,
     InContainer,
+    /// They may be one for each of a model's equal layers.
+    Layers,
     /// There are no more than its many threads may keep once, or end with.
     PerThread,
     /// They came while standby recorded, and its totals neither bear that out nor rule it out.
@@ -81,7 +83,7 @@ impl Reason {
         match self {
             Steady | Lost | Climbing => Verdict::Growing,
             TooFew | Unsure | JustStopped | Unsearched | InFlight | SmallCache | NewSizes
-            | InContainer | PerThread | Unconfirmed => Verdict::Inconclusive,
+            | InContainer | Layers | PerThread | Unconfirmed => Verdict::Inconclusive,
             WithObjects(verdict) => verdict,
             Stopped => Verdict::LevelledOff,
             CameBack => Verdict::Returned,

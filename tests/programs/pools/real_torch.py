@@ -44,6 +44,14 @@ def training():
         kept.append(output.detach() if is_bad else output[0, 0].item())
 
 
+@torch.no_grad()
+def layers():
+    """Its equal layers are moved and run in one line each. The leak is a loop in that line."""
+    model = torch.nn.Sequential(*[torch.nn.LayerNorm(4096) for _ in range(60)]).cuda()
+    batch, whole = torch.ones(64, 4096, device="cuda"), model[:1] if is_bad else model
+    kept.extend(whole(batch) for _ in range(400 if is_bad else 1))
+
+
 def captures():
     values = torch.zeros(4 * MIB, device="cuda")
     with torch.cuda.stream(torch.cuda.Stream()):
