@@ -58,7 +58,9 @@ fn jaxs_arrays_grow_at_their_line_and_bring_their_events() {
     assert_eq!(facts(of("jax.Array")), json!(["jax.Array", 2, "application", MIB as f64]));
     assert_eq!(of("cuEventCreate")["caused_by"]["api"], "jax.Array");
     assert_eq!(report["outside"][0]["caused_by"]["api"], "jax.Array");
-    let [pool] = &report["pools"].as_array().unwrap()[..] else { panic!("{}", report["pools"]) };
+    let [pool, _pinned] = &report["pools"].as_array().unwrap()[..] else {
+        panic!("{}", report["pools"])
+    };
     assert_eq!(pool["in_use"].to_string(), outcome.stdout.trim());
     assert_eq!(pool["reserved"], 384 * MIB);
     for variant in ["healthy", "parameters"] {

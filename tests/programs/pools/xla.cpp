@@ -64,7 +64,7 @@ void start() {
 }
 
 Array *execute(size_t size) {
-    host->AllocateRaw(256, 256, {});
+    host->DeallocateRaw(host->AllocateRaw(256, 256, {}));
     auto *array = new Array{device->AllocateRaw(256, size, {}), nullptr, {}};
     OK(cuEventCreate(&array->ready, 0) || cuCtxSynchronize());
     return array;

@@ -81,7 +81,7 @@ impl Case<'_> {
         let most = |index| self.reserved_pieces(index).1;
         let cause = (0..self.findings.len()).find(|&other| {
             let Finding { key, verdict, .. } = &self.findings[other];
-            (&*key.api, *verdict) == (blocks.api, Verdict::Growing)
+            (&*key.library, *verdict) == (blocks.library, Verdict::Growing)
                 && most(other) >= most(index) / MOST_FOR_A_BLOCK
         })?;
         Some((Blame::ForHeldBlocks { pool: pool.name, noun: blocks.noun }, Some(cause)))
