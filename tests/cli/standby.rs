@@ -3,7 +3,7 @@
 
 use crate::harness::{Lab, Outcome, Run};
 use crate::real_pools::pytorch;
-use crate::tool::{assert_lacks, line_marked};
+use crate::tool::{HEADER, assert_lacks, line_marked};
 use gputrack_ledger::{Recorded, options, standby};
 use gputrack_report::callers::source_line;
 use gputrack_report::{Finding, Report, Verdict, read_ledger};
@@ -87,7 +87,7 @@ fn during(lab: &Lab, run: Run, test: impl FnOnce(&Job)) -> Outcome {
 fn in_c(test: impl FnOnce(&Job)) -> Outcome {
     let lab = Lab::new();
     lab.library("libfoo.so", "hazards/libfoo.c", "");
-    lab.program(JOB, &format!("-lfoo -L{CUDA_LOSING_ONCE} -lcudart"));
+    lab.program(JOB, &format!("{HEADER} -lfoo -L{CUDA_LOSING_ONCE} -lcudart"));
     during(&lab, lab.command("run --standby --check --library libfoo:foo ./job"), test)
 }
 
@@ -119,6 +119,8 @@ fn a_late_leak_wakes_it_and_is_the_only_one_accused() {
                 "{:#?}",
                 summary(report.clone())
             );
+            let each = leak.regions.iter().find(|it| it.name == order).map(|it| it.per_region);
+            assert!(order != "events" || each.is_some_and(|it| (it - 1.0).abs() < 0.1), "{each:?}");
             let mut guilty = leak.stacks.iter().filter(|it| it.verdict == Verdict::Growing);
             let cache = line_marked(JOB, "cache") as u32;
             assert!(guilty.all(|it| source_line(it).is_none_or(|place| place.1 != cache)));

@@ -3,7 +3,7 @@
 use crate::python;
 use crate::record::calls::threads;
 use crate::record::sites::regions;
-use crate::record::{outside, timeline};
+use crate::record::{outside, standby, timeline};
 use crate::regions::names::{Name, NameId};
 use crate::regions::open::{self, Annotator};
 use crate::sys::pages::Reader;
@@ -37,8 +37,9 @@ extern "C" fn gputrack_python_enter(name: usize) -> u16 {
 }
 
 /// A mark that is due comes first, so that the region falls on the same side of it as its blocks.
+/// In standby those are not recorded, so the region is not counted either.
 fn count(name: NameId) -> NameId {
-    if name != NameId::NONE {
+    if name != NameId::NONE && !standby::is_on() {
         timeline::mark_if_due(timeline::During::OtherWork);
         regions::count(name, outside::is_watched());
     }

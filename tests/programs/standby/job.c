@@ -4,6 +4,7 @@
 #include "hazards/libfoo.h"
 #include "require.h"
 #include <cuda_runtime.h>
+#include <gputrack.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -28,6 +29,7 @@ int main(void) {
         replace(step % ENTRIES);
         foo_churn(10);
         free(foo_give(100000));
+        gputrack_begin(order);
         if (is("device"))
             OK(cudaMalloc((void **)&kept[count++], 192 << 10)); /* device */
         for (int call = 0; is("call") && call < 50; call++)
@@ -36,5 +38,6 @@ int main(void) {
             kept[count++] = malloc(100000); /* heap */
         if (is("events"))
             OK(cudaEventCreate((cudaEvent_t *)&kept[count++])); /* events */
+        gputrack_end();
     }
 }
