@@ -123,7 +123,11 @@ fn a_late_leak_wakes_it_and_is_the_only_one_accused() {
             assert!(order != "events" || each.is_some_and(|it| (it - 1.0).abs() < 0.1), "{each:?}");
             let mut guilty = leak.stacks.iter().filter(|it| it.verdict == Verdict::Growing);
             let cache = line_marked(JOB, "cache") as u32;
-            assert!(guilty.all(|it| source_line(it).is_none_or(|place| place.1 != cache)));
+            assert!(
+                guilty.all(|it| source_line(it).is_none_or(|place| place.1 != cache)),
+                "{:#?}",
+                summary(report.clone())
+            );
         });
     }
 }

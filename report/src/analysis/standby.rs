@@ -2,7 +2,7 @@
 
 use crate::judge::Growth;
 use crate::judge::standby::{Glimpse, objection};
-use crate::judge::thresholds::{EPILOGUE, FEWEST_READINGS};
+use crate::judge::thresholds::{EPILOGUE, FEWEST_READINGS, TEARDOWN};
 use crate::model::{Finding, Reason, Timing, Verdict, Warning};
 use crate::numbers::{grouped, size};
 use gputrack_ledger::standby::{ByTotal, RECORDS_TO_WAKE, Rise, Stretch, Total};
@@ -39,6 +39,12 @@ impl Standby {
         self.stretches[0].ended != 0
     }
 
+    /// A stretch's first and last.
+    fn ticks(&self, index: usize) -> (Tick, Tick) {
+        let next = self.stretches.get(index + 1);
+        (self.stretches[index].first_tick, next.map_or(self.end, |next| next.first_tick))
+    }
+
     /// The stretch that a block was born in. The clock may tick a few times after it has ended.
     fn stretch_of(&self, birth: Tick) -> usize {
         self.stretches.partition_point(|it| it.first_tick < birth).saturating_sub(1)
@@ -47,9 +53,7 @@ impl Standby {
     /// How many seconds had been recorded by a birth, if each stretch's calls were evenly spread.
     fn recorded_by(&self, birth: Tick) -> f64 {
         let index = self.stretch_of(birth);
-        let (first, (start, end)) =
-            (self.stretches[index].first_tick, self.recorded.stretches[index]);
-        let last = self.stretches.get(index + 1).map_or(self.end, |next| next.first_tick);
+        let ((first, last), (start, end)) = (self.ticks(index), self.recorded.stretches[index]);
         let share = birth.since(first) as f64 / last.since(first).max(1) as f64;
         self.recorded.between(0.0, start + share.min(1.0) * (end - start))
     }
@@ -66,10 +70,11 @@ impl Standby {
         let Some(known) = (first..=last).rfind(is_known) else { return Some(Reason::Unconfirmed) };
         let (rise, (start, end)) = (self.rises[total as usize], self.recorded.stretches[last]);
         let (began, until) = (self.recorded.stretches[first].0, self.recorded.until);
+        let (first_tick, last_tick) = self.ticks(known);
         objection(Glimpse {
             grown: growth.total as f64,
             took: self.recorded_by(growth.last_birth) - self.recorded_by(growth.first_birth),
-            has_new_peak: last_peak > growth.first_birth,
+            has_new_peak: last_peak.0 >= last_tick.0 - last_tick.since(first_tick) / TEARDOWN,
             unrecorded: until - began - self.recorded.between(began, until),
             freed: self.stretches[known].freed_per_hour[total as usize] as f64 / HOUR,
             is_sampled: total == Total::Host && known > 0,

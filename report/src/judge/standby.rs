@@ -16,7 +16,7 @@ pub struct Glimpse {
     /// What the site was seen to keep, and how much of the recording that took.
     pub grown: f64,
     pub took: f64,
-    /// Whether it held more than ever meanwhile.
+    /// Whether it still reached new heights near the end of the last stretch that saw it.
     pub has_new_peak: bool,
     /// How long the process has stood by since the growth began.
     pub unrecorded: f64,

@@ -17,7 +17,7 @@ static int is(const char *name) { return !strcmp(order, name); }
 
 static __attribute__((noinline)) void replace(int entry) {
     OK(cache[entry] ? cudaFree(cache[entry]) : 0);
-    OK(cudaMalloc(&cache[entry], 256 << 10)); /* cache */
+    OK(cudaMalloc(&cache[entry], 32 << 10)); /* cache */
 }
 
 int main(void) {
@@ -31,7 +31,7 @@ int main(void) {
         free(foo_give(100000));
         gputrack_begin(order);
         if (is("device"))
-            OK(cudaMalloc((void **)&kept[count++], 192 << 10)); /* device */
+            OK(cudaMalloc((void **)&kept[count++], 128 << 10)); /* device */
         for (int call = 0; is("call") && call < 50; call++)
             kept[count++] = foo_give(1000);
         if (is("heap"))
