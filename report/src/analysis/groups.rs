@@ -2,6 +2,7 @@
 
 use super::facts::Facts;
 use super::site_verdict::SiteVerdict;
+use super::standby::Standby;
 use crate::judge::thresholds::TOLERANCE;
 use crate::judge::{Bound, Growth};
 use crate::model::{FindingKey, Kind, Verdict};
@@ -87,6 +88,10 @@ impl Group {
         let lead = self.sites.first().map_or(self.total, |site| site.record);
         let bound = Bound { is_for_new_code: false, ..bound(&lead) };
         let summed = SiteVerdict::judge(facts, self.id, self.total, bound);
+        // In standby the sum also has what only replaced unrecorded memory.
+        let has_stood_by = facts.standby.as_ref().is_some_and(Standby::has_stood_by);
+        let summed =
+            summed.filter(|_| !has_stood_by || self.sites.iter().all(|it| it.growth().is_none()));
         self.summed = summed.filter(|sum| sum.growth().is_some_and(|all| self.is_more(all)));
     }
 

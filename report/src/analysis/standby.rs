@@ -35,7 +35,7 @@ impl Standby {
         Some(Self { recorded, stretches, rises: totals.rises, end })
     }
 
-    fn has_stood_by(&self) -> bool {
+    pub fn has_stood_by(&self) -> bool {
         self.stretches[0].ended != 0
     }
 
