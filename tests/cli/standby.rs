@@ -93,7 +93,7 @@ fn in_c(test: impl FnOnce(&Job)) -> Outcome {
 
 #[test]
 fn a_healthy_job_is_recorded_once_and_passes() {
-    let outcome = in_c(|job| assert_eq!(recorded(&job.rests(2.0)).stretches.len(), 1));
+    let outcome = in_c(|job| assert_eq!(recorded(&job.rests(4.0)).stretches.len(), 1));
     outcome.exits(0).says("nothing grows").says("standby recorded");
     assert_lacks(&outcome.stderr, "inconclusive");
 }

@@ -4,11 +4,8 @@
 //! make way for recorded ones, and a rise that it saw may have stopped since. So the total's lowest
 //! level has the last word.
 
-use super::thresholds::MARGIN;
+use super::thresholds::{AGREEMENT, MARGIN};
 use crate::model::Reason;
-
-/// A total agrees with a site whose rate is within this factor of its own, since load comes and goes.
-const AGREEMENT: f64 = MARGIN * MARGIN;
 
 /// Amounts are bytes or objects, rates are for each second, and times are seconds.
 #[derive(Clone, Copy, Debug)]

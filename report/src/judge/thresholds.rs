@@ -54,6 +54,10 @@ pub const PAUSE: f64 = 2.0;
 /// Two estimates differ if they are further apart than this part of one.
 pub const TOLERANCE: f64 = 0.1;
 
+/// In standby, a total agrees with a site whose rate is within this factor of its own, since load
+/// comes and goes.
+pub const AGREEMENT: f64 = 4.0;
+
 /// Two rates differ if they are also further apart than this many standard errors.
 pub const STANDARD_ERRORS: f64 = 3.0;
 
