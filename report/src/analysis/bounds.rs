@@ -106,7 +106,7 @@ fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) 
 
 fn blocks_bound(facts: &Facts, site: &Site) -> Bound {
     let is_one_step = facts.loops.are_counted && site.steps <= 1;
-    Bound { may_be_layers: is_one_step && roles::is_in_module(facts, site), ..Bound::default() }
+    Bound { may_be_layers: is_one_step && roles::makes_parameters(facts, site), ..Bound::default() }
 }
 
 /// What a pool takes for its blocks has their verdict. It keeps that when they have gone.

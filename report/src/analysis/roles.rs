@@ -26,13 +26,17 @@ pub fn lasting(site: &Site, history: Option<History>) -> (u64, u64) {
     early.fold((0, 0), add).max(kept)
 }
 
-/// Whether a site is inside one of PyTorch's modules, as that runs or as its parameters are made.
-pub fn is_in_module(facts: &Facts, site: &Site) -> bool {
+/// Whether a site makes a model's parameters. It reads no symbols, so it can be asked of every site.
+pub fn makes_parameters(facts: &Facts, site: &Site) -> bool {
     let (ledger, Backtrace { first, inner, outer, .. }) = (facts.ledger, site.stack);
     let frames = ledger.frames.range(first as usize + usize::from(inner), outer.into());
     let mut lines =
         frames.filter_map(|frame| ledger.python_lines.get(PythonLine::index_of(frame)?));
-    lines.any(|line| ledger.text(line.file).contains(MODULES))
+    lines.any(|line| is_maker(&ledger.text(line.file), &ledger.text(line.function)))
+}
+
+fn is_maker(file: &str, function: &str) -> bool {
+    (file.contains(MODULES) && MAKE_PARAMETERS.contains(&function)) || function == "from_pretrained"
 }
 
 pub fn of(site: &Site, stack: &Stack) -> Role {
@@ -45,9 +49,7 @@ pub fn of(site: &Site, stack: &Stack) -> Role {
         |name: &str| UPDATES.iter().any(|it| name.starts_with(it)) && !name.ends_with("sgd");
     if has(OPTIMISERS, &|_| true) {
         if has(OPTIMISERS, &is_update) { Role::Other } else { Role::OptimiserState }
-    } else if has(MODULES, &|name| MAKE_PARAMETERS.contains(&name))
-        || frames().any(|at| at.function == "from_pretrained")
-    {
+    } else if frames().any(|at| is_maker(&at.file, &at.function)) {
         Role::Parameters
     } else if has(MODULES, &|name| name == "_call_impl") {
         Role::Activations

@@ -82,7 +82,7 @@ pub struct Bound {
     pub is_for_new_code: bool,
     /// It is part of a documented cache that is still small.
     pub is_small_cache: bool,
-    /// It all came from inside a model in one step of the user's, so its repeats may be equal layers.
+    /// It made a model's parameters in one step of the user's, so its repeats may be equal layers.
     pub may_be_layers: bool,
 }
 

@@ -46,10 +46,10 @@ def training():
 
 @torch.no_grad()
 def layers():
-    """Its equal layers are moved and run in one line each. The leak is a loop in that line."""
+    """Its equal layers are moved in one line. The leak is a loop in one line too."""
     model = torch.nn.Sequential(*[torch.nn.LayerNorm(4096) for _ in range(60)]).cuda()
     batch, whole = torch.ones(64, 4096, device="cuda"), model[:1] if is_bad else model
-    kept.extend(whole(batch) for _ in range(400 if is_bad else 1))
+    kept.extend(whole(batch) for _ in range(100 if is_bad else 1))
 
 
 def captures():

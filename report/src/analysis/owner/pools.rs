@@ -79,11 +79,13 @@ impl Case<'_> {
         let mut growing = finding.stacks.iter().filter(|it| it.verdict == Verdict::Growing);
         growing.all(is_pools).then_some(())?;
         let most = |index| self.reserved_pieces(index).1;
-        let cause = (0..self.findings.len()).find(|&other| {
+        let causes = (0..self.findings.len()).filter(|&other| {
             let Finding { key, verdict, .. } = &self.findings[other];
-            (&*key.library, *verdict) == (blocks.library, Verdict::Growing)
+            (&*key.api, *verdict) == (blocks.api, Verdict::Growing)
                 && most(other) >= most(index) / MOST_FOR_A_BLOCK
-        })?;
+        });
+        // The framework's pinned arrays have them too.
+        let cause = causes.min_by_key(|&it| self.findings[it].key.library != blocks.library)?;
         Some((Blame::ForHeldBlocks { pool: pool.name, noun: blocks.noun }, Some(cause)))
     }
 

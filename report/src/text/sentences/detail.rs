@@ -48,7 +48,9 @@ pub fn of(finding: &Finding, seen: &Observed) -> String {
             "{rose} that standby recorded, but the process's totals do not confirm a leak; a run without --standby would tell"
         ),
         Reason::Layers => {
-            format!("{rose}, all in one call of a model, which may be one for each of its layers")
+            format!(
+                "{rose}, as a model's parameters were made, which may be one for each of its layers"
+            )
         }
         Reason::PerThread => {
             format!("{rose}, which may be a one-time cost for each of the program's many threads")
