@@ -31,6 +31,7 @@ fn build_with_the_pool() -> PathBuf {
     };
     let parts =
         "Cargo.toml Cargo.lock build.rs apis cuda_stubs docs include ledger report shim src";
+    succeed(Command::new("rm").current_dir(&copy).arg("-rf").args(parts.split(' ')));
     let mut cp = Command::new("cp");
     succeed(cp.current_dir(env!("CARGO_MANIFEST_DIR")).arg("-a").args(parts.split(' ')).arg(&copy));
 
