@@ -76,6 +76,38 @@ impl Cohort {
         self.size | self.released_size | u64::from(self.blocks | self.released_blocks) == 0
     }
 
+    #[inline(always)]
+    fn beginning(now: &Moment) -> Self {
+        Self { first: now.tick, first_call: now.call, ..Self::default() }
+    }
+
+    /// Whether it takes no more births.
+    #[inline(always)]
+    fn is_over(&self, now: Tick, width: u64) -> bool {
+        now > self.last && now.since(self.first) >= width
+    }
+
+    #[inline(always)]
+    fn add(&mut self, amount: Amount, now: &Moment, is_new_call: bool) {
+        (self.last, self.last_call) = (self.last.max(now.tick), self.last_call.max(now.call));
+        self.size += amount.size;
+        self.blocks = self.blocks.saturating_add(amount.blocks);
+        if is_new_call {
+            self.calls = self.calls.saturating_add(1);
+            self.first_times = self.first_times.saturating_add(now.is_first_time.into());
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn remove(&mut self, amount: Amount, is_released: bool) {
+        self.size = self.size.saturating_sub(amount.size);
+        self.blocks = self.blocks.saturating_sub(amount.blocks);
+        if is_released {
+            self.released_size = self.released_size.saturating_add(amount.size);
+            self.released_blocks = self.released_blocks.saturating_add(amount.blocks);
+        }
+    }
+
     /// The part of it that was born from `start` on, if its births were evenly spread.
     fn since(self, start: Tick) -> Self {
         if self.first >= start {
@@ -138,10 +170,11 @@ impl Cohorts {
     /// The cohort of a block that was born then.
     #[inline(always)]
     pub fn of(&mut self, birth: Tick) -> &mut Cohort {
-        let later = match self.all() {
-            all @ [.., newest] if newest.first <= birth => all.len(),
-            all => all.partition_point(|cohort| cohort.first <= birth),
-        };
+        let newest = (self.count as usize).wrapping_sub(1);
+        if self.list.get(newest).is_some_and(|newest| newest.first <= birth) {
+            return &mut self.list[newest];
+        }
+        let later = self.all().partition_point(|cohort| cohort.first <= birth);
         &mut self.list[later.saturating_sub(1) % COHORTS]
     }
 
@@ -168,45 +201,62 @@ impl Cohorts {
         self.count += 1;
     }
 
-    /// `is_new_call` is false for the second and later blocks of a call.
-    #[inline]
-    pub fn add(&mut self, amount: Amount, now: Moment, is_new_call: bool) {
-        self.advance(now.tick);
-        let is_over = |cohort: &Cohort| {
-            now.tick > cohort.last
-                && (now.tick.since(cohort.first) >= self.width || cohort.is_empty())
-        };
-        if self.all().last().is_none_or(is_over) {
-            self.push(Cohort { first: now.tick, first_call: now.call, ..Cohort::default() });
+    /// The cohort that a birth joins. It is nearly always the newest, or takes the newest's place.
+    /// `before_push` may make room for another.
+    #[inline(always)]
+    fn for_birth(&mut self, now: &Moment, before_push: fn(&mut Self, Tick)) -> &mut Cohort {
+        let (place, width) = ((self.count as usize).wrapping_sub(1), self.width);
+        match self.list.get(place) {
+            Some(newest) if now.tick > newest.last && newest.is_empty() => {
+                self.list[place] = Cohort::beginning(now)
+            }
+            Some(newest) if now.tick >= newest.first && !newest.is_over(now.tick, width) => {}
+            _ => return self.for_birth_in_general(now, before_push),
+        }
+        &mut self.list[place]
+    }
+
+    #[inline(never)]
+    fn for_birth_in_general(
+        &mut self,
+        now: &Moment,
+        before_push: fn(&mut Self, Tick),
+    ) -> &mut Cohort {
+        if self.all().last().is_none_or(|newest| newest.is_over(now.tick, self.width)) {
+            before_push(self, now.tick);
+            self.push(Cohort::beginning(now));
         }
         let cohort = self.of(now.tick);
         // A run's blocks are born when it began, which can be before another thread's.
         if now.tick < cohort.first {
             (cohort.first, cohort.first_call) = (now.tick, now.call);
         }
-        (cohort.last, cohort.last_call) =
-            (cohort.last.max(now.tick), cohort.last_call.max(now.call));
-        cohort.size += amount.size;
-        cohort.blocks = cohort.blocks.saturating_add(amount.blocks);
-        cohort.calls = cohort.calls.saturating_add(is_new_call.into());
-        cohort.first_times =
-            cohort.first_times.saturating_add((is_new_call && now.is_first_time).into());
+        cohort
+    }
+
+    /// `is_new_call` is false for the second and later blocks of a call.
+    #[inline(always)]
+    pub(super) fn add(&mut self, amount: Amount, now: &Moment, is_new_call: bool) {
+        self.for_birth(now, |_, _| ()).add(amount, now, is_new_call);
     }
 
     /// The same, for a list whose cohorts are merged by their age. The newest is a 65,536th of a long
     /// run, which is four seconds of three days.
-    #[inline]
-    pub fn add_recent(&mut self, amount: Amount, now: Moment, is_new_call: bool) {
+    #[inline(always)]
+    pub(super) fn add_recent(&mut self, amount: Amount, now: &Moment, is_new_call: bool) {
         self.width = (now.tick.0 >> 16).max((now.tick.0 >> 10).min(64));
-        if self.all().len() == COHORTS {
-            self.merge_by_age(now.tick);
-        }
-        self.add(amount, now, is_new_call);
+        self.for_birth(now, Self::merge_by_age).add(amount, now, is_new_call);
     }
 
-    #[inline]
-    pub fn remove(&mut self, amount: Amount, birth: Tick, now: Moment, releaser: Releaser) {
-        self.advance(now.tick);
+    /// Counts a block's life, and says whether a teardown may have ended it.
+    #[inline(always)]
+    pub(super) fn note_end(
+        &mut self,
+        amount: Amount,
+        birth: Tick,
+        now: &Moment,
+        releaser: Releaser,
+    ) -> bool {
         let age = now.tick.since(birth) * u64::from(amount.blocks.min(1));
         let count = u64::from(amount.blocks);
         let life = Lives { longest: age, sum: age.saturating_mul(count), count };
@@ -219,16 +269,18 @@ impl Cohorts {
         // A teardown makes nothing, so what came after its first release and soon went again is the work's.
         let is_of_later_work =
             self.released.longest > 0 && birth > self.first_release && age <= self.dead.longest;
-        let cohort = self.of(birth);
-        cohort.size = cohort.size.saturating_sub(amount.size);
-        cohort.blocks = cohort.blocks.saturating_sub(amount.blocks);
         // What a worker frees was in use until then.
         if is_usual || is_of_later_work || releaser == Releaser::Worker {
-            return self.note_deaths(life, now.tick);
+            self.note_deaths(life, now.tick);
+            return false;
         }
-        cohort.released_size = cohort.released_size.saturating_add(amount.size);
-        cohort.released_blocks = cohort.released_blocks.saturating_add(amount.blocks);
-        self.note_release(life, now, releaser);
+        self.note_release(life, *now, releaser);
+        true
+    }
+
+    /// These cohorts, with the lives that `counted` has. A second list of the same blocks counts none.
+    pub(super) fn with_lives_of(self, counted: &Self) -> Self {
+        Self { width: self.width, count: self.count, list: self.list, ..*counted }
     }
 
     pub(super) fn note_release(&mut self, life: Lives, now: Moment, releaser: Releaser) {
@@ -262,12 +314,16 @@ impl Cohorts {
         (self.released.longest > 0).then_some((releaser, self.at_exit != 0))
     }
 
-    /// Takes the released blocks for dead, if the work has gone on since.
+    /// Whether blocks were released, and the work has gone on since.
     #[inline(always)]
-    pub fn advance(&mut self, now: Tick) {
-        if self.released.longest > 0
+    pub(super) fn has_gone_on(&self, now: Tick) -> bool {
+        self.released.longest > 0
             && now.since(self.first_release) > self.released.longest / TEARDOWN
-        {
+    }
+
+    /// Takes the released blocks for dead, if the work has gone on since.
+    pub fn advance(&mut self, now: Tick) {
+        if self.has_gone_on(now) {
             self.bury();
         }
     }
@@ -305,9 +361,11 @@ impl Cohorts {
         }
     }
 
-    /// Merges the neighbours that are shortest for their age, until an eighth of the list is free.
-    #[cold]
+    /// Merges a full list's neighbours that are shortest for their age, until an eighth is free.
     fn merge_by_age(&mut self, now: Tick) {
+        if self.all().len() < COHORTS {
+            return;
+        }
         self.merge_within(0);
         while self.all().len() > COHORTS * 7 / 8 {
             let length_for_age = |&place: &usize| {

@@ -55,7 +55,7 @@ impl Counters {
 
     /// Whether the call at `now` is the first that adds to the site.
     #[inline(always)]
-    pub fn is_first_call(&self, now: Moment) -> bool {
+    pub fn is_first_call(&self, now: &Moment) -> bool {
         self.calls == 0 || (self.calls == 1 && self.last_serial == now.serial)
     }
 
@@ -67,7 +67,7 @@ impl Counters {
     /// Whether a birth now would be the third call's to pile up, or may make the third peak.
     /// Most sites never get there.
     #[inline(always)]
-    pub fn needs_history(&self, now: Moment) -> bool {
+    pub fn needs_history(&self, now: &Moment) -> bool {
         let peaks = self.new_peaks + u32::from(now.call > self.cycle && self.level > self.peak);
         self.last_serial != now.serial && (peaks >= 2 || self.streak.min(self.blocks) >= 2)
     }
@@ -86,7 +86,7 @@ impl Counters {
     }
 
     /// Ends the open cycle, if `call` begins a later one.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, history: Option<&mut History>, call: u64) {
         if call <= self.cycle {
             return;
@@ -112,8 +112,8 @@ impl Counters {
         self.cycle = call;
     }
 
-    #[inline]
-    pub fn add(&mut self, mut history: Option<&mut History>, amount: Amount, now: Moment) {
+    #[inline(always)]
+    pub fn add(&mut self, mut history: Option<&mut History>, amount: Amount, now: &Moment) {
         self.advance(history.as_deref_mut(), now.call);
         let is_new_call = now.serial != Moment::NO_CALL
             && std::mem::replace(&mut self.last_serial, now.serial) != now.serial;
@@ -129,30 +129,25 @@ impl Counters {
             self.first_times_in_streak =
                 self.first_times_in_streak.saturating_add(now.is_first_time.into());
         }
-        if let Some(history) = &mut history {
-            let (level, blocks) = (self.level, self.blocks.into());
-            history.lows.note(Level { tick: now.tick, call: now.call, level, blocks });
-        }
+        let (level, blocks) = (self.level, self.blocks.into());
         self.level += amount.size;
         self.blocks = self.blocks.wrapping_add(amount.blocks);
         self.born += u64::from(amount.blocks);
         (self.process_call, self.last_birth) = (now.process_call, self.last_birth.max(now.tick));
         self.fall_at_exit -= if now.exiting { amount.size as i64 } else { 0 };
         if let Some(history) = history {
-            history.cohorts.add(amount, now, is_new_call);
-            history.recent.add_recent(amount, now, is_new_call);
-            history.cohorts.most_blocks = history.cohorts.most_blocks.max(self.blocks.into());
-            history.recent.most_blocks = history.cohorts.most_blocks;
+            let before = Level { tick: now.tick, call: now.call, level, blocks };
+            history.add(amount, now, is_new_call, before);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(
         &mut self,
         mut history: Option<&mut History>,
         amount: Amount,
         birth: Tick,
-        now: Moment,
+        now: &Moment,
         releaser: Releaser,
     ) {
         self.advance(history.as_deref_mut(), now.call);
@@ -160,8 +155,7 @@ impl Counters {
         self.blocks = self.blocks.wrapping_sub(amount.blocks);
         self.fall_at_exit += if now.exiting { amount.size as i64 } else { 0 };
         if let Some(history) = history {
-            history.cohorts.remove(amount, birth, now, releaser);
-            history.recent.remove(amount, birth, now, releaser);
+            history.remove(amount, birth, now, releaser);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What is kept of a site whose blocks pile up, beyond its counters.
 
 use super::cohorts::Cohorts;
-use super::moment::Tick;
+use super::moment::{Amount, Moment, Releaser, Tick};
 use bytemuck::{Pod, Zeroable};
 
 pub const SAMPLES: usize = 48;
@@ -15,8 +15,8 @@ pub struct History {
     /// The latest record levels, oldest first, each a good deal above the one before.
     pub peaks: [Level; PEAKS],
     pub curve: Curve,
-    /// The same blocks again, with the detail on the latest. Version 1 has none.
-    pub recent: Cohorts,
+    /// The same blocks again, with the detail on the latest, and without their lives. Version 1 has none.
+    pub(super) recent: Cohorts,
     /// Version 2 ends here.
     pub lows: Lows,
     last_peak: Tick,
@@ -59,8 +59,8 @@ impl Level {
 }
 
 impl Lows {
-    #[inline]
-    pub fn note(&mut self, now: Level) {
+    #[inline(always)]
+    fn note(&mut self, now: Level) {
         if self.list[0].call == 0 {
             self.start = now.tick;
         }
@@ -101,13 +101,48 @@ pub struct Curve {
 }
 
 impl History {
+    /// `before` is what the site held until now.
+    #[inline(always)]
+    pub(super) fn add(&mut self, amount: Amount, now: &Moment, is_new_call: bool, before: Level) {
+        self.advance(now.tick);
+        self.lows.note(before);
+        self.cohorts.add(amount, now, is_new_call);
+        self.recent.add_recent(amount, now, is_new_call);
+        let blocks = (before.blocks as u32).wrapping_add(amount.blocks);
+        self.cohorts.most_blocks = self.cohorts.most_blocks.max(blocks.into());
+    }
+
+    #[inline(always)]
+    pub(super) fn remove(&mut self, amount: Amount, birth: Tick, now: &Moment, releaser: Releaser) {
+        self.advance(now.tick);
+        let is_released = self.cohorts.note_end(amount, birth, now, releaser);
+        self.cohorts.of(birth).remove(amount, is_released);
+        self.recent.of(birth).remove(amount, is_released);
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, now: Tick) {
+        if self.cohorts.has_gone_on(now) {
+            self.bury();
+        }
+    }
+
+    /// Takes the released blocks for dead, if there are any.
+    #[cold]
+    pub fn bury(&mut self) {
+        if self.cohorts.releaser().is_some() {
+            self.cohorts.bury();
+            self.recent.bury();
+        }
+    }
+
     /// When the level was last higher than ever before. Older versions know only the records kept.
     pub fn last_peak(&self) -> Tick {
         self.last_peak.max(self.peaks[PEAKS - 1].tick)
     }
 
     /// Keeps a record that is a quarter further above `base` than the last one kept.
-    #[inline]
+    #[inline(never)]
     pub fn note_peak(&mut self, peak: Level, base: u64) {
         self.last_peak = peak.tick;
         let last = self.peaks[PEAKS - 1].level;
@@ -126,8 +161,15 @@ impl Curve {
     }
 
     /// Records that calls `from..to` all left `level` behind.
-    #[inline]
+    #[inline(always)]
     pub fn hold(&mut self, level: u64, from: u64, to: u64) {
+        if self.before(from) < self.before(to) {
+            self.take_samples(level, from, to);
+        }
+    }
+
+    #[cold]
+    fn take_samples(&mut self, level: u64, from: u64, to: u64) {
         while self.before(to) > SAMPLES {
             for index in 0..SAMPLES / 2 {
                 self.levels[index] = self.levels[2 * index + 1];

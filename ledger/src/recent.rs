@@ -43,8 +43,8 @@ fn forget_before(counters: &mut Counters, history: &mut History, start: Tick) {
     if history.cohorts.all().first().is_none_or(|oldest| oldest.first >= start) {
         return;
     }
-    let has_recent = !history.recent.all().is_empty();
-    let cohorts = if has_recent { history.recent } else { history.cohorts }.since(start);
+    let finest = if history.recent.all().is_empty() { history.cohorts } else { history.recent };
+    let cohorts = finest.with_lives_of(&history.cohorts).since(start);
     let Some(&first) = cohorts.all().first() else { return *counters = Counters::default() };
     let sum = |of: fn(&Cohort) -> u64| cohorts.all().iter().map(of).fold(0, u64::saturating_add);
     let (level, released) = (sum(|cohort| cohort.size), sum(|cohort| cohort.released_size));

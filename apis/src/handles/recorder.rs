@@ -18,6 +18,10 @@ pub trait Recorder {
         parent: ParentId,
     ) -> Option<Self::Allocation>;
     fn free(&mut self, allocation: Self::Allocation);
+    /// An object's handle and its bytes.
+    fn free_both(&mut self, both: [Self::Allocation; 2]) {
+        both.into_iter().for_each(|allocation| self.free(allocation));
+    }
     /// Keeps the allocation with the call that made it, under another holder.
     fn transfer(&mut self, allocation: Self::Allocation, holder: Actor) -> Self::Allocation;
     /// The registry could not grow, so a handle went unrecorded.
@@ -28,7 +32,11 @@ pub trait Recorder {
 
 impl<A: Copy> Entry<A> {
     pub fn free(&self, recorder: &mut impl Recorder<Allocation = A>) {
-        self.allocations.into_iter().flatten().for_each(|allocation| recorder.free(allocation));
+        match self.allocations {
+            [Some(handle), Some(bytes)] => recorder.free_both([handle, bytes]),
+            [Some(only), None] | [None, Some(only)] => recorder.free(only),
+            [None, None] => {}
+        }
     }
 
     pub(super) fn hand_to(&mut self, holder: Actor, recorder: &mut impl Recorder<Allocation = A>) {

@@ -63,12 +63,12 @@ impl Play {
     }
 
     pub fn keep(&mut self, size: u64) {
-        if self.history.is_none() && self.counters.needs_history(self.now) {
+        if self.history.is_none() && self.counters.needs_history(&self.now) {
             let history = self.history.insert(History::zeroed());
             self.counters.begin(history);
             history.computed_before = self.work.calls.computed;
         }
-        self.counters.add(self.history.as_mut(), Amount { size, blocks: 1 }, self.now);
+        self.counters.add(self.history.as_mut(), Amount { size, blocks: 1 }, &self.now);
         self.live.push_back((size, self.now.tick));
     }
 
@@ -88,7 +88,7 @@ impl Play {
             self.history.as_mut(),
             Amount { size, blocks: 1 },
             birth,
-            self.now,
+            &self.now,
             releaser,
         );
     }

@@ -24,6 +24,8 @@ pub struct CallRecorder<'a> {
     nested: Option<Registers>,
     /// Once it has been looked up.
     caller: Option<Caller>,
+    /// It stays open from an object's handle to its bytes.
+    writer: Option<SourceWriter>,
     has_freed: bool,
     has_recorded: bool,
     bytes: Option<(What, u64)>,
@@ -37,19 +39,25 @@ impl<'a> CallRecorder<'a> {
         walks: &'a mut RecentWalks,
         nested: Option<Registers>,
     ) -> Self {
-        let (caller, has_freed, has_recorded, bytes) = Default::default();
-        Self { memory, context, walks, nested, caller, has_freed, has_recorded, bytes }
+        let (caller, writer, has_freed, has_recorded, bytes) = Default::default();
+        Self { memory, context, walks, nested, caller, writer, has_freed, has_recorded, bytes }
     }
 
     /// No table may be locked.
     #[inline]
     pub fn finish(self) {
+        drop(self.writer);
         if let Some((what, size)) = self.bytes {
             failures::note_success(what.resource, size);
             if what.resource == Resource::Device {
                 peaks::after_call(what.device);
             }
         }
+    }
+
+    fn deallocator(&mut self) -> Deallocator {
+        self.writer = None;
+        Deallocator::new(Some(self.context), 0)
     }
 
     pub fn has_only_freed(&self) -> bool {
@@ -74,7 +82,9 @@ impl Recorder for CallRecorder<'_> {
         let device = parent.device().filter(|_| resource == Resource::Device);
         let what = What { handle_type: name, holder, device, ..What::of(resource) };
         self.bytes = resource.is_bytes().then_some((what, amount)).or(self.bytes);
+        let writer = self.writer.take();
         if standby::is_on() {
+            drop(writer);
             return unrecorded::add(context.source, what, amount);
         }
         let mut path = match self.nested {
@@ -85,7 +95,7 @@ impl Recorder for CallRecorder<'_> {
             }
         };
         let from = self.nested.unwrap_or(context.caller);
-        let mut writer = SourceWriter::open(context)?;
+        let writer = self.writer.insert(writer.or_else(|| SourceWriter::open(context))?);
         let site = writer.site_for(what, &path)?;
         if resource == Resource::Device && writer.wants_first_stack(site, &path) {
             path.stack = stack_of_call(memory, context, from);
@@ -95,10 +105,16 @@ impl Recorder for CallRecorder<'_> {
 
     fn free(&mut self, allocation: Allocation) {
         self.has_freed = true;
-        Deallocator::new(Some(self.context), 0).free(allocation);
+        self.deallocator().free(allocation);
+    }
+
+    fn free_both(&mut self, both: [Allocation; 2]) {
+        self.has_freed = true;
+        self.deallocator().free_all(&both);
     }
 
     fn transfer(&mut self, allocation: Allocation, holder: Actor) -> Allocation {
+        self.writer = None;
         sites::transfer(allocation, holder).unwrap_or(allocation)
     }
 
@@ -107,7 +123,7 @@ impl Recorder for CallRecorder<'_> {
     }
 
     fn hand_out_descriptor(&mut self, descriptor: i32, holder: Actor) {
-        let by = Deallocator::new(Some(self.context), 0);
+        let by = self.deallocator();
         descriptors::hand_out(descriptor, by, || {
             self.record(Resource::Fd, None, 1, holder, ParentId::NONE)
         });

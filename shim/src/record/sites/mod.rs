@@ -12,7 +12,6 @@ pub mod unrecorded;
 
 use self::allocation::Allocation;
 use self::call_path::{HINTS, Path, hash};
-use self::regions::InRegion;
 use self::site_index::{Known, SourceSites};
 use super::calls::context::Context;
 use super::calls::first_time;
@@ -22,7 +21,7 @@ use crate::bind;
 use crate::unwind::Stack;
 use gputrack_apis::handles::Actor;
 use gputrack_ledger::Address;
-use gputrack_ledger::{Amount, Cohorts, Counters, History, Moment, Releaser};
+use gputrack_ledger::{Amount, Counters, History, Moment, Releaser};
 use gputrack_ledger::{Backtrace, HistoryId, RegionId, Site, SiteId, SourceId};
 use gputrack_report::Kind;
 
@@ -70,22 +69,24 @@ impl Deallocator {
         Self { releaser, serial: context.map_or(0, |context| context.serial) }
     }
 
-    /// No `SourceWriter` may be open.
-    #[inline(never)]
+    /// No `SourceWriter` may be open, here and below.
+    #[inline(always)]
     pub fn free(self, allocation: Allocation) {
-        let Some((id, mut sites)) =
-            allocation.site().and_then(|id| Some((id, SourceSites::lock(allocation.source())?)))
-        else {
-            return;
-        };
-        match sites.site(id) {
-            site if site.is_for_standby() => unrecorded::change(site, allocation, -1),
-            _ => SourceWriter::of(sites, self.serial, 0).free(id, allocation, self.releaser),
-        }
+        self.free_all(&[allocation]);
     }
 
+    #[inline(never)]
     pub fn free_all(self, allocations: &[Allocation]) {
-        allocations.iter().for_each(|&allocation| self.free(allocation));
+        for alike in allocations.chunk_by(|one, next| one.source() == next.source()) {
+            let Some(mut sites) = SourceSites::lock(alike[0].source()) else { return };
+            // What was made in standby needs no time.
+            let mut now = None;
+            let mut now =
+                || *now.get_or_insert_with(|| ledger::moment(alike[0].source(), self.serial));
+            for &allocation in alike {
+                take_off(&mut sites, allocation, &mut now, self.releaser);
+            }
+        }
     }
 }
 
@@ -108,13 +109,8 @@ impl SourceWriter {
 
     #[inline(always)]
     fn of_source(source: SourceId, serial: u32, caller: usize) -> Option<Self> {
-        Some(Self::of(SourceSites::lock(source)?, serial, caller))
-    }
-
-    #[inline(always)]
-    fn of(sites: SourceSites, serial: u32, caller: usize) -> Self {
-        let now = ledger::moment(sites.source(), serial);
-        Self { sites, now, caller, run: None, region: RegionId::NONE }
+        let (sites, now) = (SourceSites::lock(source)?, ledger::moment(source, serial));
+        Some(Self { sites, now, caller, run: None, region: RegionId::NONE })
     }
 
     pub fn outside_calls(source: SourceId, region: RegionId) -> Option<Self> {
@@ -152,15 +148,6 @@ impl SourceWriter {
         path.stack.is_none() && self.sites.site(site).counters.born == 0
     }
 
-    /// A site's figures, and its history if it has one.
-    #[inline(always)]
-    fn figures(&mut self, site: SiteId) -> (&mut Counters, Option<&mut History>) {
-        let site = self.sites.site(site);
-        // SAFETY: a history belongs to one site, and shares its lock.
-        let history = site.history.index().map(|index| unsafe { &mut *ledger::record(index) });
-        (&mut site.counters, history)
-    }
-
     /// The allocation for something that is born now. It is yet to be added.
     #[inline(always)]
     fn new_allocation(&mut self, site: SiteId, size: u64, is_block: bool) -> Allocation {
@@ -169,53 +156,30 @@ impl SourceWriter {
         Allocation::new(self.sites.source(), site, size, is_block, self.now.tick)
     }
 
-    #[inline(always)]
-    fn in_region(&mut self, allocation: Allocation) -> Option<InRegion<'_>> {
-        assert!(allocation.source() == self.sites.source());
-        // SAFETY: the source's lock is held for as long as `self` is borrowed.
-        unsafe { InRegion::of(allocation.site_in_region()?) }
-    }
-
-    /// A runtime's object is the driver's first, for a moment. That is no call of the total's.
-    #[inline(always)]
-    fn is_interim(&mut self, site: SiteId) -> bool {
-        let Site { total, frames, .. } = self.sites.site(site);
-        let (total, is_from_nested_call) = (*total, frames[0] != Address::NONE);
-        let sum = self.sites.site(total);
-        is_from_nested_call && sum.is_applications() && !sum.is_between_calls()
-    }
-
     /// Adds an allocation to its site and to that one's total. For the total, work is repeated when it comes
     /// back to a site or to a helper: a loop does, and a program's first pass leaves each site for good.
     #[inline(always)]
     fn add(&mut self, site: SiteId, allocation: Allocation) {
-        let (now, own, amount) = (self.now, self.sites.site(site), amount_of(allocation));
-        let (total, is_new) = (own.total, own.counters.is_first_call(now));
-        let is_later_caller = own.has_outer_frames() && own.first_caller != site;
+        let (now, amount) = (self.now, amount_of(allocation));
+        let (own, total) = self.sites.with_total(site);
         levels::change(own, amount.size as i64);
-        let is_interim = self.is_interim(site);
-        let sum = self.sites.site(total);
+        // A runtime's object is the driver's first, for a moment. That is no call of the total's.
+        let is_interim =
+            total.is_applications() && !total.is_between_calls() && own.frames[0] != Address::NONE;
         let for_total = if is_interim {
             Moment { serial: Moment::NO_CALL, ..now }
         } else {
-            let is_same_site = std::mem::replace(&mut sum.latest, site) == site;
-            let is_first_pass = (is_same_site || is_new) && !is_later_caller;
+            let is_same_site = std::mem::replace(&mut total.latest, site) == site;
+            let is_later_caller = own.has_outer_frames() && own.first_caller != site;
+            let is_first_pass =
+                (is_same_site || own.counters.is_first_call(&now)) && !is_later_caller;
             Moment { is_first_time: now.is_first_time || is_first_pass, ..now }
         };
         let now = self.run.map_or(now, |(call, serial)| Moment { call, serial, ..now });
-        for (id, now, spare) in [(site, now, HISTORIES_FOR_TOTALS), (total, for_total, 0)] {
-            let site = self.sites.site(id);
-            if site.history.index().is_none() && site.counters.needs_history(now) {
-                begin_history(site, spare);
-            }
-            let (counters, history) = self.figures(id);
-            counters.add(history, amount, now);
-            if counters.new_peaks >= counters.peaks_at_next_search {
-                holders::note_peaks(self.sites.site(id), id == total);
-            }
-        }
-        if let Some(figures) = self.in_region(allocation) {
-            figures.add(amount, now);
+        add_to(own, amount, &now, false);
+        add_to(total, amount, &for_total, true);
+        if let Some(figures) = self.sites.figures_in_region(allocation) {
+            figures.add(amount, &now);
         }
     }
 
@@ -257,25 +221,6 @@ impl SourceWriter {
         allocation.with_stack(has_stack)
     }
 
-    #[inline(always)]
-    fn free(&mut self, site: SiteId, allocation: Allocation, releaser: Releaser) {
-        let (now, own, amount) = (self.now, self.sites.site(site), amount_of(allocation));
-        levels::change(own, -(amount.size as i64));
-
-        let in_run =
-            if own.counts_runs() { Moment { call: own.counters.cycle, ..now } } else { now };
-        for (id, now) in [(site, in_run), (own.total, now)] {
-            let (counters, history) = self.figures(id);
-            counters.remove(history, amount, allocation.birth(), now, releaser);
-        }
-        if let Some(figures) = self.in_region(allocation) {
-            figures.remove(amount, allocation.birth(), in_run, releaser);
-        }
-        if allocation.has_stack() {
-            self.sites.site(site).stack.flags |= Backtrace::FREED;
-        }
-    }
-
     #[cold]
     fn keep_stack(&mut self, id: SiteId, path: &mut Path) -> Option<()> {
         let (stack, site) = (path.stack.take()?, self.sites.site(id));
@@ -290,6 +235,52 @@ impl SourceWriter {
         site.stack = Backtrace { taken: site.stack.taken + 1, ..write_stack(&stack, site.stack)? };
         Some(())
     }
+}
+
+/// A site's figures, and its history if it has one.
+#[inline(always)]
+fn figures(site: &mut Site) -> (&mut Counters, Option<&mut History>) {
+    // SAFETY: a history belongs to one site, and is borrowed only along with it.
+    let history = site.history.index().map(|index| unsafe { &mut *ledger::record(index) });
+    (&mut site.counters, history)
+}
+
+#[inline(always)]
+fn add_to(site: &mut Site, amount: Amount, now: &Moment, is_total: bool) {
+    if site.history.index().is_none() && site.counters.needs_history(now) {
+        begin_history(site, if is_total { 0 } else { HISTORIES_FOR_TOTALS });
+    }
+    let (counters, history) = figures(site);
+    counters.add(history, amount, now);
+    if counters.new_peaks >= counters.peaks_at_next_search {
+        holders::note_peaks(site, is_total);
+    }
+}
+
+#[inline(always)]
+fn take_off(
+    sites: &mut SourceSites,
+    allocation: Allocation,
+    now: impl FnOnce() -> Moment,
+    releaser: Releaser,
+) -> Option<()> {
+    let (own, total) = sites.with_total(allocation.site()?);
+    if own.is_for_standby() {
+        unrecorded::change(own, allocation, -1);
+        return None;
+    }
+    let (now, amount, birth) = (now(), amount_of(allocation), allocation.birth());
+    levels::change(own, -(amount.size as i64));
+    if allocation.has_stack() {
+        own.stack.flags |= Backtrace::FREED;
+    }
+    let in_run = if own.counts_runs() { Moment { call: own.counters.cycle, ..now } } else { now };
+    let (counters, history) = figures(own);
+    counters.remove(history, amount, birth, &in_run, releaser);
+    let (counters, history) = figures(total);
+    counters.remove(history, amount, birth, &now, releaser);
+    sites.figures_in_region(allocation)?.remove(amount, birth, &in_run, releaser);
+    Some(())
 }
 
 /// How many calls have added to what earlier ones left.
@@ -359,13 +350,7 @@ fn begin_history(site: &mut Site, spare: usize) {
 
 /// Takes the blocks that a teardown may have freed for ones that died in the course of the work.
 pub fn bury_released() -> Option<()> {
-    site_index::each_site(|_, site| {
-        // SAFETY: a history belongs to one site, and shares its lock.
-        let history =
-            site.history.index().map(|index| unsafe { &mut *ledger::record::<History>(index) });
-        let both = history.into_iter().flat_map(|it| [&mut it.cohorts, &mut it.recent]);
-        both.filter(|cohorts| cohorts.releaser().is_some()).for_each(Cohorts::bury);
-    })
+    site_index::each_site(|_, site| figures(site).1.into_iter().for_each(History::bury))
 }
 
 /// Moves an allocation to its site's twin for another holder.
@@ -374,8 +359,9 @@ pub fn transfer(allocation: Allocation, holder: Actor) -> Option<Allocation> {
     let mut writer = SourceWriter::late(allocation.source())?;
     (!writer.sites.site(from).is_for_standby()).then_some(())?;
     let to = writer.sites.twin(from, holder)?;
-    writer.free(from, allocation, Releaser::Application);
-    writer.region = writer.in_region(allocation).map_or(RegionId::NONE, |figures| figures.region);
+    take_off(&mut writer.sites, allocation, || writer.now, Releaser::Application);
+    let in_region = writer.sites.figures_in_region(allocation);
+    writer.region = in_region.map_or(RegionId::NONE, |figures| figures.region);
     let moved = writer.new_allocation(to, allocation.size(), allocation.is_block());
     writer.add(to, moved);
     Some(moved)

@@ -120,7 +120,7 @@ impl InRegion<'_> {
     }
 
     #[inline(never)]
-    pub fn add(mut self, amount: Amount, now: Moment) {
+    pub fn add(mut self, amount: Amount, now: &Moment) {
         if self.history.index().is_none()
             && self.counters.needs_history(now)
             && counts().histories.fetch_add(1, Relaxed) < MOST_HISTORIES
@@ -134,7 +134,7 @@ impl InRegion<'_> {
     }
 
     #[inline(never)]
-    pub fn remove(mut self, amount: Amount, birth: Tick, now: Moment, releaser: Releaser) {
+    pub fn remove(mut self, amount: Amount, birth: Tick, now: &Moment, releaser: Releaser) {
         self.ages.remove(amount, birth, now.tick);
         let (counters, history) = self.figures();
         counters.remove(history, amount, birth, now, releaser);

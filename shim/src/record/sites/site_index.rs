@@ -1,7 +1,8 @@
 //! Finds a call path's site, and adds it to the ledger the first time.
 
+use super::allocation::Allocation;
 use super::call_path::{HINTS, Path, hash};
-use super::regions;
+use super::regions::{self, InRegion};
 use crate::bind::{self, modules};
 use crate::record::ledger;
 use crate::sys::{Guard, Lock, PerProcess, on_side_stack, status};
@@ -143,6 +144,26 @@ impl SourceSites {
     pub fn site(&mut self, site: SiteId) -> &mut Site {
         // SAFETY: the source's lock is held for as long as `self` is borrowed.
         unsafe { site_of_source(self.source, site) }
+    }
+
+    /// A site, and the total that it counts towards.
+    #[inline(always)]
+    pub fn with_total(&mut self, site: SiteId) -> (&mut Site, &mut Site) {
+        // SAFETY: as in `site`, and they are two records.
+        unsafe {
+            let own = site_of_source(self.source, site);
+            assert!(own.total != site);
+            let total = site_of_source(self.source, own.total);
+            (own, total)
+        }
+    }
+
+    /// What an allocation's site has from its regions, if it was born in any.
+    #[inline(always)]
+    pub(super) fn figures_in_region(&mut self, allocation: Allocation) -> Option<InRegion<'_>> {
+        assert!(allocation.source() == self.source);
+        // SAFETY: as in `site`.
+        unsafe { InRegion::of(allocation.site_in_region()?) }
     }
 
     /// Runs `visit` on a path's site. `serial` names the call in flight.
