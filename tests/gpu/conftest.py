@@ -29,11 +29,15 @@ def pytest_addoption(parser):
     )
 
 
+def is_alone(item):
+    return bool(item.get_closest_marker("alone"))
+
+
 def pytest_collection_modifyitems(items):
     """Slow tests start first. xdist begins by giving each worker two, so they must not adjoin."""
     slow = [item for item in items if item.get_closest_marker("slow")]
     items[:] = [item for item in items if item not in slow]
-    items.sort(key=lambda item: "cycles" in item.fixturenames)
+    items.sort(key=lambda item: (is_alone(item), "cycles" in item.fixturenames))
     for index, item in enumerate(slow):
         items.insert(2 * index, item)
 
@@ -46,7 +50,9 @@ def lab(request):
     )
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    return Lab(gputrack_in(request.config.option.binaries), folder)
+    with (folder.parents[1] / "device.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX if is_alone(request.node) else fcntl.LOCK_SH)
+        yield Lab(gputrack_in(request.config.option.binaries), folder)
 
 
 @pytest.fixture(scope="session")
