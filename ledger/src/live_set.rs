@@ -47,7 +47,9 @@ pub struct LiveSet {
 pub struct Failure {
     pub source: SourceId,
     /// 1 if a pool refused without asking the device, as it does at a limit of its own.
-    pub is_at_limit: u16,
+    pub is_at_limit: u8,
+    /// 1 on a thread that runs backward passes, which has no Python frames.
+    pub is_in_backward_pass: u8,
     /// How often it failed. A failure that was retried with success is taken off again.
     pub count: u32,
     pub stack: Backtrace,

@@ -50,6 +50,14 @@ fn pytorchs_failures_have_their_cause_and_agree_with_its_snapshot() {
 }
 
 #[test]
+fn a_failure_in_a_backward_pass_has_the_line_that_called_it() {
+    let Some(torch) = pytorch() else { return };
+    let failure = fatal(&torch.start("", FRAMEWORKS, "backward").native());
+    let facts = (failure.requested, line_of(&failure.stack));
+    assert_eq!(facts, (600 * MIB, line_marked(FRAMEWORKS, "backward")));
+}
+
+#[test]
 fn each_of_pytorchs_backends_is_seen_to_fill_the_device() {
     let Some(torch) = pytorch() else { return };
     for setting in ["", "expandable_segments:True", "backend:cudaMallocAsync"] {

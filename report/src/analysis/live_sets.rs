@@ -64,6 +64,9 @@ impl<'a> LiveSets<'a> {
         let read = |record: &Failure| {
             let source = sources.get(record.source.index())?;
             let since = work.calls.computed.saturating_sub(record.computed);
+            let own = stacks::of_callers(self.facts, [(record.stack, None)]).pop()?;
+            let call = (record.is_in_backward_pass != 0 && caller(&own).is_none())
+                .then(|| roles::backward_call(self.facts, record.live.tick));
             Some(OutOfMemory {
                 api: source.name.clone(),
                 library: source.family.clone(),
@@ -74,7 +77,7 @@ impl<'a> LiveSets<'a> {
                         <= (record.computed / LAST_WORK).clamp(FEWEST_REPEATS as u64, UNDER_WAY),
                 at_limit: record.is_at_limit != 0,
                 largest_free: Some(record.largest_free).filter(|&bytes| bytes > 0),
-                stack: stacks::of_callers(self.facts, [(record.stack, None)]).pop()?,
+                stack: call.flatten().unwrap_or(own),
                 memory: self.read(&record.live, record.live.tick)?,
                 ..OutOfMemory::default()
             })

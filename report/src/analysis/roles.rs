@@ -1,12 +1,16 @@
 //! What a training job uses PyTorch's tensors for, by where they were made.
 
 use super::facts::Facts;
+use super::stacks;
+use crate::model::callers::caller;
 use crate::model::{Role, Stack};
-use gputrack_ledger::{Backtrace, Cohort, Counters, History, PythonLine, Site};
+use gputrack_ledger::{Backtrace, Cohort, Counters, History, PythonLine, Site, Tick};
 
 /// The first part in so many of a site's runs.
 const EARLY: u64 = 4;
 const MODULES: &str = "/torch/nn/modules/";
+const AUTOGRAD: &str = "/torch/autograd/";
+const MAKES_FIRST_GRADIENT: &str = "_make_grads";
 const OPTIMISERS: &str = "/torch/optim/";
 /// An optimiser's functions that only compute. Those of SGD also make its momentum.
 const UPDATES: [&str; 3] = ["_single_tensor_", "_multi_tensor_", "_fused_"];
@@ -26,13 +30,37 @@ pub fn lasting(site: &Site, history: Option<History>) -> (u64, u64) {
     early.fold((0, 0), add).max(kept)
 }
 
-/// Whether a site makes a model's parameters. It reads no symbols, so it can be asked of every site.
-pub fn makes_parameters(facts: &Facts, site: &Site) -> bool {
+/// The files and functions of a site's Python frames, innermost first. It reads no symbols, so it can be asked of every site.
+fn lines(facts: &Facts, site: &Site) -> impl Iterator<Item = (String, String)> {
     let (ledger, Backtrace { first, inner, outer, .. }) = (facts.ledger, site.stack);
     let frames = ledger.frames.range(first as usize + usize::from(inner), outer.into());
-    let mut lines =
-        frames.filter_map(|frame| ledger.python_lines.get(PythonLine::index_of(frame)?));
-    lines.any(|line| is_maker(&ledger.text(line.file), &ledger.text(line.function)))
+    let lines = frames.filter_map(|frame| ledger.python_lines.get(PythonLine::index_of(frame)?));
+    lines.map(|line| (ledger.text(line.file), ledger.text(line.function)))
+}
+
+pub fn makes_parameters(facts: &Facts, site: &Site) -> bool {
+    lines(facts, site).any(|(file, function)| is_maker(&file, &function))
+}
+
+/// The call of the backward pass that was running at some time. Its thread has no Python frames, but
+/// the caller made the first gradient. None where that may have been one of several lines.
+pub fn backward_call(facts: &Facts, time: Tick) -> Option<Stack> {
+    let is_first_gradient = |site: &Site| {
+        let is_it = |(file, function): (String, String)| {
+            file.contains(AUTOGRAD) && function == MAKES_FIRST_GRADIENT
+        };
+        site.counts_runs()
+            && site.first_birth <= time
+            && lines(facts, site).next().is_some_and(is_it)
+    };
+    let mut sites = Vec::from_iter(facts.ledger.sites.iter().filter(is_first_gradient));
+    let latest = sites.iter().map(|site| site.counters.last_birth.min(time)).max()?;
+    sites.retain(|site| site.counters.last_birth >= latest);
+    let mut all = stacks::of_callers(facts, sites.iter().map(|site| (site.stack, None)));
+    all.dedup_by(|one, other| caller(one) == caller(other));
+    let [mut stack] = <[Stack; 1]>::try_from(all).ok()?;
+    stack.frames.remove(0);
+    Some(stack)
 }
 
 fn is_maker(file: &str, function: &str) -> bool {

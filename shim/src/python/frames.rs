@@ -62,10 +62,13 @@ pub fn stack(from: usize, memory: &Reader) -> Vec<Line> {
     lines.unwrap_or_default()
 }
 
-pub(super) fn chain(objects: Objects, innermost: usize) -> impl Iterator<Item = Frame> {
+pub(super) fn addresses(objects: Objects, innermost: usize) -> impl Iterator<Item = usize> {
     let caller = move |&frame: &usize| objects.field(frame, objects.python.layout.frame.caller);
-    let addresses = std::iter::successors(Some(innermost), caller).take_while(|&at| at != 0);
-    addresses.take(DEEPEST).filter_map(move |at| Frame::read(objects, at))
+    std::iter::successors(Some(innermost), caller).take_while(|&at| at != 0).take(DEEPEST)
+}
+
+pub(super) fn chain(objects: Objects, innermost: usize) -> impl Iterator<Item = Frame> {
+    addresses(objects, innermost).filter_map(move |at| Frame::read(objects, at))
 }
 
 /// It differs wherever [`chain`] does, and is never 0.
@@ -98,7 +101,7 @@ pub(super) fn hash_of_chain(objects: Objects, innermost: usize) -> u64 {
 
 impl Frame {
     /// None for one that runs no Python code.
-    fn read(objects: Objects, at: usize) -> Option<Self> {
+    pub fn read(objects: Objects, at: usize) -> Option<Self> {
         let layout = &objects.python.layout.frame;
         let (code, pointer) =
             (Self::code_of(objects, at)?, || objects.field(at, layout.instruction));

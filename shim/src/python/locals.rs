@@ -2,7 +2,7 @@
 //!
 //! Asking the interpreter for either would make a dictionary, which keeps what it has alive.
 
-use super::frames::{DEEPEST, Frame, LONGEST_FILE, LONGEST_FUNCTION, REFERENCE_TAGS};
+use super::frames::{Frame, LONGEST_FILE, LONGEST_FUNCTION, REFERENCE_TAGS, addresses};
 use super::layout::Position;
 use super::objects::Objects;
 use gputrack_ledger::Origin;
@@ -21,8 +21,7 @@ pub fn frames_of(objects: Objects, state: usize) -> impl Iterator<Item = usize> 
     let layout = objects.python.layout;
     let first =
         layout.thread.to_frame.iter().try_fold(state, |at, &field| objects.field(at, field));
-    let caller = move |&frame: &usize| objects.field(frame, layout.frame.caller);
-    std::iter::successors(first, caller).take_while(|&at| at != 0).take(DEEPEST)
+    addresses(objects, first.unwrap_or(0))
 }
 
 /// Those of a frame object, or of a generator whose type has this size.

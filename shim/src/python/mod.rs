@@ -27,6 +27,6 @@ pub use frames::{Line, stack};
 pub use interpreter::{READERS, find, is_loaded, is_shutting_down, wait_for_readers};
 pub use locals::{Locals, frames_of, inline_attributes, locals_in};
 pub use objects::Objects;
-pub use own_line::{Position, RecentLines, calling_line, own_line};
+pub use own_line::{Layer, Position, RecentLines, calling_layer, calling_line, own_line};
 pub use pause::{Paused, can_be_paused, pause_from_outside, pause_now, request_pause};
 pub use regions::{each_open_region, follow_regions};

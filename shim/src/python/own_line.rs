@@ -1,7 +1,7 @@
 //! Tells the user's Python lines and their callers apart, for the price of a walk over frames and
 //! no decoding.
 
-use super::frames::{Frame, Line, chain, hash_of_chain};
+use super::frames::{Frame, Line, REFERENCE_TAGS, addresses, chain, hash_of_chain};
 use super::interpreter::{is_loaded, with_innermost_frame};
 use super::objects::Objects;
 use crate::sys::frame_set::FrameSet;
@@ -14,25 +14,33 @@ use std::hash::{BuildHasher, Hash};
 static SUMMARIES: Memo = Memo::new();
 static LINES: Memo = Memo::new();
 
-/// A frame's [`Origin`] in the two lowest bits, then whether it runs a model, then a
-/// hash of its line.
+/// A frame's [`Origin`] in the two lowest bits, then whether it runs a model and whether it calls a
+/// module, then a hash of its line.
 #[derive(Clone, Copy)]
 struct Summary(u64);
 
 const NO_LINE: u64 = 3;
 const RUNS_A_MODEL: u64 = 4;
+const CALLS_A_MODULE: u64 = 8;
 
 /// The functions that run a model, or go through its parameters as JAX and Flax do. A loop inside one
 /// is over layers, and its turns are no steps.
 const MODEL_METHODS: [&str; 4] = ["forward", "_call_impl", "tree_map", "init_with_output"];
+/// PyTorch's `Module.__call__`, whose first variable is the module.
+const MODULE_CALL: &str = "_wrapped_call_impl";
 
 impl Summary {
+    fn of_frame(objects: Objects, frame: Frame) -> Option<Self> {
+        SUMMARIES.get_or(frame, || Self::of(frame.line(objects))).map(Self)
+    }
+
     fn of(line: Option<Line>) -> u64 {
         line.map_or(NO_LINE, |line| {
             // Each compilation gives its code a new name, which must not make a new call path.
             let file = Some(&line.file).filter(|file| !is_generated(file));
             let model = if MODEL_METHODS.contains(&&*line.function) { RUNS_A_MODEL } else { 0 };
-            hash((file, &line.function, line.number)) << 3 | model | line.origin() as u64
+            let module = if line.function == MODULE_CALL { CALLS_A_MODULE } else { 0 };
+            hash((file, &line.function, line.number)) << 4 | module | model | line.origin() as u64
         })
     }
 
@@ -72,6 +80,14 @@ pub struct Position {
     pub instructions: u64,
 }
 
+/// The addresses of the outermost and the innermost of PyTorch's modules that are running, inverted.
+/// Zero if there is none.
+#[derive(Clone, Copy, Default)]
+pub struct Layer {
+    pub model: usize,
+    pub module: usize,
+}
+
 /// What a walk over a thread's frames has found.
 #[derive(Clone, Copy)]
 struct Walk {
@@ -95,6 +111,23 @@ pub fn calling_line(from: usize, recent: Option<&mut RecentLines>) -> Option<Own
     // SAFETY: the interpreter is waiting for that code, so it is not half-way through changing a
     // frame, and each frame keeps its code alive.
     is_loaded().then(|| look_up(from, &unsafe { Reader::of_live_objects() }, recent))?
+}
+
+/// For the same code as [`calling_line`].
+#[inline(never)]
+pub fn calling_layer(from: usize) -> Option<Layer> {
+    // SAFETY: as there.
+    let memory = &unsafe { Reader::of_live_objects() };
+    with_innermost_frame(from, memory, |python, innermost| {
+        let objects = Objects { python, memory };
+        let mut modules = addresses(objects, innermost).filter_map(|at| {
+            let summary = Summary::of_frame(objects, Frame::read(objects, at)?)?;
+            (summary.0 & CALLS_A_MODULE != 0).then_some(())?;
+            Some(!(objects.field::<usize>(at, python.layout.frame.locals())? & !REFERENCE_TAGS))
+        });
+        let module = modules.next()?;
+        Some(Layer { model: modules.last().unwrap_or(module), module })
+    })
 }
 
 #[inline(never)]
@@ -122,7 +155,7 @@ fn walk(objects: Objects, innermost: usize) -> Option<Walk> {
     let (mut position, mut is_in_model) = (Position::default(), false);
     for (depth, frame) in chain(objects, innermost).enumerate() {
         first.get_or_insert(frame);
-        let summary = Summary(SUMMARIES.get_or(frame, || Summary::of(frame.line(objects)))?);
+        let summary = Summary::of_frame(objects, frame)?;
         if summary.origin() < best {
             (best, leading) = (summary.origin(), Some((depth, frame)));
         }

@@ -93,6 +93,7 @@ impl State {
             *failure = Failure {
                 source,
                 is_at_limit: is_at_limit.into(),
+                is_in_backward_pass: pools::training::is_autograd_thread().into(),
                 count: failure.count.saturating_add(1),
                 stack,
                 requested: request.size,

@@ -152,7 +152,9 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Blo
         let call = Dispatch { maker, depth: line.depth, gpu_calls };
         thread.visits[pool].in_dispatch(position, call, is_new_line)
     } else {
-        thread.visits[pool].at(position, maker, is_new_line)
+        let layer = || python::calling_layer(caller.ip).unwrap_or_default();
+        let is_in_model = line.is_some_and(|line| line.is_in_model);
+        thread.visits[pool].at(position, maker, is_in_model.then_some(layer), is_new_line)
     };
     if let Some(start) = start {
         let (run, step) = (thread.next_serial(), thread.visits[pool].serials.step);

@@ -5,9 +5,8 @@
 //! hundreds of tensors in one, and that is no repetition. A step is one run, unless it looks like a
 //! loop that can't be seen: one with a single operation, or one inside a library.
 
-use super::training::TRAINING;
-use crate::python::Position;
-use crate::sys::sandbox;
+use super::training::{TRAINING, is_autograd_thread};
+use crate::python::{Layer, Position};
 use gputrack_ledger::{SiteId, Tick};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -15,8 +14,10 @@ use std::sync::atomic::Ordering::Relaxed;
 /// without being left again. Until then it may be a model with several equal layers.
 const REPEATS_IN_A_RUN: u32 = 32;
 
-/// A step that goes on for longer may be a library's own loop.
+/// A step that goes on for longer may be a library's own loop, unless it is one pass through a model.
 const LONGEST_RUN: u32 = 256;
+
+const NO_MODEL: Option<fn() -> Layer> = None;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Start {
@@ -42,6 +43,22 @@ pub struct Dispatch {
     pub gpu_calls: u64,
 }
 
+/// What made a block.
+#[derive(Clone, Copy, Default)]
+struct Mark {
+    maker: u64,
+    layer: Layer,
+}
+
+impl Mark {
+    /// The same operation in another layer of the same model is no repeat.
+    fn is_repeated_by(&self, maker: u64, layer: impl FnOnce() -> Layer) -> bool {
+        let is_other =
+            |now: Layer| now.model == self.layer.model && now.module != self.layer.module;
+        maker == self.maker && !is_other(layer())
+    }
+}
+
 /// A thread's stay at one position. All zero bytes is a valid one.
 #[derive(Default)]
 pub struct Visit {
@@ -52,15 +69,20 @@ pub struct Visit {
     forward_runs: u64,
     forward_steps: u64,
     /// What made its first block, and how often that has come again.
-    first: u64,
+    first: Mark,
     repeats: u32,
+    /// The same for its first block in a model. Its maker is 0 before that.
+    first_in_model: Mark,
+    is_in_first_pass: bool,
     in_run: u32,
     /// As in a [`Dispatch`]: that of the first block, and that of the last.
     first_depth: usize,
     gpu_calls: u64,
-    /// Whether no thread has been at the line before. It may never be left, so each repeat is a run.
-    /// That may be too many, so a first visit has sites of its own.
+    /// Whether no thread has been at the line before, or this one at no other. It may never be left, so
+    /// each repeat is a run. That may be too many, so a first visit has sites of its own.
     pub is_first: bool,
+    /// Whether the thread has had no other step.
+    is_only_step: bool,
     /// Whether the blocks are pinned. A loader makes those at any time, so they end no backward pass.
     pub is_on_host: bool,
     pub serials: Serials,
@@ -88,11 +110,15 @@ fn changes<T: Copy + PartialEq>(old: &mut T, new: T) -> bool {
 
 impl Visit {
     pub fn is_on_autograd_thread(&mut self) -> bool {
-        if !std::mem::replace(&mut self.is_known, true) && sandbox::allows(&[libc::SYS_prctl]) {
-            let name = rustix::thread::name().unwrap_or_default();
-            self.is_autograd = name.to_bytes().starts_with(b"pt_autograd_");
+        if !std::mem::replace(&mut self.is_known, true) {
+            self.is_autograd = is_autograd_thread();
         }
         self.is_autograd
+    }
+
+    /// Whether all of the thread's work so far is a loop that can't be seen, as a pool's worker can have.
+    pub fn is_endless(&self) -> bool {
+        self.is_only_step && self.repeats > 0
     }
 
     /// A backward pass is one run, however many layers it has. It is over once another thread has
@@ -119,38 +145,51 @@ impl Visit {
         } else if !has_launched {
             return None;
         } else if block.depth < self.first_depth {
-            (self.first, self.first_depth) = (block.maker, block.depth);
+            (self.first.maker, self.first_depth) = (block.maker, block.depth);
         }
-        self.at(position, block.maker, is_new_line)
+        self.at(position, block.maker, NO_MODEL, is_new_line)
     }
 
-    /// What a block starts. `maker` tells the operations at one position apart.
+    /// What a block starts. `maker` tells the operations at one position apart. `layer` is for a block
+    /// that is made in a model.
     pub fn at(
         &mut self,
         position: Position,
         maker: u64,
+        layer: Option<impl Fn() -> Layer>,
         is_new_line: impl FnOnce() -> bool,
     ) -> Option<Start> {
         let has_stepped = changes(&mut self.trainer_steps, TRAINING.steps.load(Relaxed));
         let has_passed = changes(&mut self.passes, TRAINING.passes.load(Relaxed));
         let has_moved = changes(&mut self.position, position) || self.in_run == 0;
+        let (is_in_model, layer) =
+            (layer.is_some(), || layer.as_ref().map(|it| it()).unwrap_or_default());
+        if has_moved || has_stepped {
+            self.first_in_model = Mark::default();
+        }
+        if is_in_model && self.first_in_model.maker == 0 {
+            self.first_in_model = Mark { maker, layer: layer() };
+            self.is_in_first_pass = self.first_in_model.layer.model != 0;
+        } else if is_in_model && self.is_in_first_pass {
+            self.is_in_first_pass = !self.first_in_model.is_repeated_by(maker, layer);
+        }
         let start = if has_moved || has_stepped {
-            let is_first = if has_moved {
-                is_new_line()
-            } else {
-                self.is_first && TRAINING.may_be_in_first_step()
+            self.is_first = match has_moved {
+                true => is_new_line() || self.in_run == 0,
+                false => self.is_first && TRAINING.may_be_in_first_step(),
             };
-            (self.first, self.repeats, self.is_first) = (maker, 0, is_first);
+            self.is_only_step = self.in_run == 0;
+            (self.first, self.repeats) = (Mark { maker, ..self.first_in_model }, 0);
             TRAINING.forward_steps.fetch_add((!self.is_on_host).into(), Relaxed);
             Some(Start::Step)
         } else {
-            let is_repeat = maker == self.first;
+            let is_repeat = self.first.is_repeated_by(maker, layer);
             self.repeats = self.repeats.saturating_add(is_repeat.into());
             let is_loop = self.is_first || self.repeats > REPEATS_IN_A_RUN;
-            (has_passed || (is_repeat && is_loop) || self.in_run == LONGEST_RUN)
-                .then_some(Start::Run)
+            let is_long = self.in_run >= LONGEST_RUN && !(is_in_model && self.is_in_first_pass);
+            (has_passed || (is_repeat && is_loop) || is_long).then_some(Start::Run)
         };
-        self.in_run = if start.is_some() { 1 } else { self.in_run + 1 };
+        self.in_run = if start.is_some() { 1 } else { self.in_run.saturating_add(1) };
         start.inspect(|_| _ = TRAINING.forward_runs.fetch_add((!self.is_on_host).into(), Relaxed))
     }
 }
@@ -165,7 +204,7 @@ mod tests {
         let (mut visit, mut seen) = (Visit::default(), HashSet::new());
         let start = |(line, maker): (u64, u64)| {
             let position = Position { line, ..Position::default() };
-            visit.at(position, maker, || seen.insert(line)).filter(|_| line == 1)
+            visit.at(position, maker, NO_MODEL, || seen.insert(line)).filter(|_| line == 1)
         };
         let all: Vec<_> = blocks.into_iter().filter_map(start).collect();
         (all.iter().filter(|&&start| start == Start::Step).count(), all.len())
@@ -189,6 +228,22 @@ mod tests {
     #[test]
     fn equal_layers_split_only_the_first_step() {
         assert_eq!(starts([(2, 5), (1, 7), (1, 8), (1, 7)].repeat(50)), (50, 51));
+    }
+
+    /// The runs of one line, whose blocks are all made by one operation, in these models and modules.
+    fn runs(layers: impl Iterator<Item = (usize, usize)>) -> usize {
+        let (mut visit, position) = (Visit::default(), Position { line: 1, ..Position::default() });
+        let start =
+            |(model, module)| visit.at(position, 7, Some(|| Layer { model, module }), || true);
+        layers.filter_map(start).count()
+    }
+
+    #[test]
+    fn a_pass_through_a_model_is_one_run_however_many_equal_layers_it_has() {
+        assert_eq!(runs((0..1000).map(|layer| (1, 2 + layer))), 1);
+        assert_eq!(runs((0..50 * 4).map(|index| (1, 2 + index % 4))), 50);
+        // Each turn makes a new module.
+        assert_eq!(runs((1..=50).map(|module| (module, module))), 50);
     }
 
     #[test]

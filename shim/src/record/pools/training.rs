@@ -3,7 +3,7 @@
 //! An optimiser need not allocate anything. But the gradients are dropped once for each of its steps,
 //! however many passes have added to them. Where they are not dropped, each pass is a step.
 
-use crate::sys::PerProcess;
+use crate::sys::{PerProcess, sandbox};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// After so many passes with no drop, a trainer is taken to zero its gradients in place.
@@ -22,6 +22,12 @@ pub struct Training {
 }
 
 pub static TRAINING: PerProcess<Training> = PerProcess::new();
+
+/// Whether this is one of the threads on which PyTorch runs backward passes.
+pub fn is_autograd_thread() -> bool {
+    sandbox::allows(&[libc::SYS_prctl])
+        && rustix::thread::name().is_ok_and(|name| name.to_bytes().starts_with(b"pt_autograd_"))
+}
 
 impl Training {
     pub fn begin_pass(&self) {

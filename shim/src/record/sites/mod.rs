@@ -134,6 +134,10 @@ impl SourceWriter {
             (site.steps, site.operations) = (site.steps.saturating_add(1), operation);
         }
         site.last_step = step;
+        // Otherwise each thread that stays here would count for one.
+        if visit.is_endless() {
+            site.steps = 1;
+        }
         self.run = Some(match before {
             _ if site.counters.was_last_added_in(run) => (cycle, run),
             _ if is_same_turn => (cycle, Moment::NO_CALL),
