@@ -57,6 +57,7 @@ PLANTED = {
     "cache": "look_up:3000",
     "event_list": "profiled_step:1050 release_events:1",
     "only_buffers": "only_buffers:1",
+    "conversion": "conversion:1",
     "four_solvers": "four_solvers:1",
     "workers_results": "workers_results:1",
     "workers_workspaces": "workers_workspaces:1",

@@ -218,6 +218,29 @@ fn a_models_equal_layers_are_no_leak() {
     let Some(torch) = pytorch() else { return };
     assert_lacks(&torch.run("--check", TORCH, "layers good").0.stderr, "GROWING");
     torch.run("", TORCH, "layers bad").0.says(": 1 leak");
+    let outcome = torch.run("--check", TORCH, "one_pass good").0;
+    assert_lacks(&outcome.stderr, "inconclusive torch.Tensor");
+    torch.run("", TORCH, "one_pass bad").0.says("GROWING torch.Tensor");
+}
+
+#[test]
+fn threads_that_stay_at_one_line_have_all_their_growth_counted() {
+    let Some(torch) = pytorch() else { return };
+    torch
+        .run("", TORCH, "threads bad")
+        .0
+        .says("+1.0 MiB of device memory per allocation")
+        .says("600.0 MiB in all");
+    torch.run("--check", TORCH, "threads good").0.says("nothing grows");
+}
+
+#[test]
+fn a_tensor_that_is_concatenated_until_its_function_returns_is_not_called_clean() {
+    let Some(torch) = pytorch() else { return };
+    let line = line_marked(TORCH, "concatenated");
+    let outcome = torch.run("", TORCH, "concatenated bad").0;
+    outcome.says("replaced by ever larger blocks").says(&format!("real_torch.py:{line}"));
+    torch.run("", TORCH, "concatenated good").0.says("nothing grows");
 }
 
 #[test]

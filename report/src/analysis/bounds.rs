@@ -6,6 +6,7 @@ use super::caches::cache_of;
 use super::facts::Facts;
 use super::groups::{self, Group, is_same_api, pins};
 use super::site_verdict::SiteVerdict;
+use super::steps::Loop;
 use super::{pools, roles};
 use crate::judge::thresholds::LARGE_CACHE;
 use crate::judge::{Bound, Objects};
@@ -23,6 +24,7 @@ const SMALL_CACHE: Bound = Bound {
     is_for_new_code: false,
     is_small_cache: true,
     may_be_layers: false,
+    is_in_loop: false,
 };
 
 /// The application's objects of one group.
@@ -106,7 +108,11 @@ fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) 
 
 fn blocks_bound(facts: &Facts, site: &Site) -> Bound {
     let is_one_step = facts.loops.are_counted && site.steps <= 1;
-    Bound { may_be_layers: is_one_step && roles::makes_parameters(facts, site), ..Bound::default() }
+    Bound {
+        may_be_layers: is_one_step && roles::makes_parameters(facts, site),
+        is_in_loop: Loop::of(site).is_some(),
+        ..Bound::default()
+    }
 }
 
 /// What a pool takes for its blocks has their verdict. It keeps that when they have gone.

@@ -113,6 +113,22 @@ fn blocks_in(kept: u64, counters: &Counters, history: Option<&History>) -> u64 {
     count.max(kept.min(1))
 }
 
+/// What the totals have against a site's growth.
+fn objection(
+    facts: &Facts,
+    id: SiteId,
+    site: &Site,
+    last_peak: Tick,
+    growth: &Growth,
+) -> Option<Reason> {
+    let total = facts.ledger.sites.get(site.total.index()).filter(|_| id != site.total);
+    let history = total.and_then(|total| facts.ledger.history_of(&total));
+    if history.is_some_and(|total| judge::only_replaces(growth, &total)) {
+        return Some(Reason::Once);
+    }
+    facts.standby.as_ref()?.objection(site, last_peak, growth)
+}
+
 impl SiteVerdict {
     /// None for a site that kept nothing.
     pub fn judge(facts: &Facts, id: SiteId, site: Site, bound: Bound) -> Option<Self> {
@@ -124,9 +140,8 @@ impl SiteVerdict {
         let last_peak = history.as_deref().map(History::last_peak).filter(|tick| tick.0 > 0);
         let last_peak = last_peak.unwrap_or(counters.last_birth);
         let mut judgement = judge::judge(&evidence)?;
-        if let Some((standby, growth)) = facts.standby.as_ref().zip(judgement.growth)
-            && judgement.reason != Reason::Lost
-            && let Some(reason) = standby.objection(&site, last_peak, &growth)
+        if let Some(growth) = judgement.growth.filter(|_| judgement.reason != Reason::Lost)
+            && let Some(reason) = objection(facts, id, &site, last_peak, &growth)
         {
             (judgement.reason, judgement.growth) = (reason, None);
         }

@@ -35,6 +35,7 @@ pub fn judge(evidence: &Evidence) -> Option<Judgement> {
     // A table that doubles is ahead of its rate, or behind it, by design.
     let growth = growth.map(|it| if it.is_table() { it } else { rate::reconciled(it) });
     let kept = match reason.verdict() {
+        _ if reason == Reason::EverLarger => counters.peak,
         Verdict::Growing | Verdict::Inconclusive => site.kept,
         Verdict::Returned => counters.level,
         _ => counters.kept(),

@@ -1,9 +1,10 @@
 //! What falls short of growth, but can't be called rest.
 
 use super::evidence::Evidence;
+use super::peaks;
 use super::site::Site;
 use super::survivors::{Series, Survivors, has_turned_over};
-use super::thresholds::{FEWEST_IN_DOUBT, FEWEST_REPEATS, MARGIN, OVERDUE, SLOWING};
+use super::thresholds::{FEWEST_IN_DOUBT, FEWEST_REPEATS, LARGE_DOUBT, MARGIN, OVERDUE, SLOWING};
 use super::trend::{self, Trend};
 use crate::model::Reason;
 use gputrack_ledger::Level;
@@ -52,9 +53,19 @@ impl Site<'_> {
             {
                 Reason::Unsure
             }
+            _ if self.was_ever_larger() => Reason::EverLarger,
             _ if self.evidence.is_unsearched && was_steady() => Reason::Unsearched,
             _ => return None,
         })
+    }
+
+    /// Whether its peaks would be growth, had its last blocks not been freed.
+    fn was_ever_larger(&self) -> bool {
+        let peak = self.evidence.counters.peak;
+        self.evidence.bound.is_in_loop
+            && peak >= LARGE_DOUBT
+            && self.kept < peak / MARGIN as u64
+            && peaks::climb(self.evidence, peak).is_some()
     }
 
     /// Whether a site that turns over is near its highest, and still sets records as often as ever.

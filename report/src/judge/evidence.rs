@@ -84,6 +84,8 @@ pub struct Bound {
     pub is_small_cache: bool,
     /// It made a model's parameters in one step of the user's, so its repeats may be equal layers.
     pub may_be_layers: bool,
+    /// It is a pool's, and in a loop of the user's own.
+    pub is_in_loop: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -7,7 +7,7 @@ use super::thresholds::{
     ENOUGH_REPEATS, EPILOGUE, FEWEST_READINGS, FEWEST_REPEATS, LEAST_SLOPE, SLOWING,
 };
 use super::unexplained::steady_rise;
-use gputrack_ledger::{Cohorts, Level};
+use gputrack_ledger::{Cohorts, History, Level};
 
 fn all(evidence: &Evidence) -> Vec<Level> {
     evidence.history.iter().flat_map(|history| history.lows.all()).copied().collect()
@@ -42,6 +42,17 @@ pub fn plateau(
     let first =
         (0..(lows.len() + 1).saturating_sub(FEWEST_READINGS)).find(|&at| is_flat(&lows[at..]))?;
     Some(lows[first])
+}
+
+/// Whether a site's growth only took the place of other sites' blocks, as when weights are converted one
+/// by one. Every rise of their `total` counts, so that one large fall hides no leak.
+pub fn only_replaces(growth: &Growth, total: &History) -> bool {
+    let span = growth.first_birth..=growth.last_birth;
+    let lows = Vec::from_iter(total.lows.all().filter(|low| span.contains(&low.tick)));
+    let [first, .., last] = lows[..] else { return false };
+    let rises = lows.windows(2).map(|pair| pair[1].level.saturating_sub(pair[0].level) as f64);
+    let share = last.tick.since(first.tick) as f64 / span.end().since(*span.start()) as f64;
+    lows.len() >= FEWEST_READINGS && rises.sum::<f64>() < LEAST_SLOPE * share * growth.total as f64
 }
 
 /// The growth of a lowest level that rose steadily from first to last, as that of a queue which

@@ -34,4 +34,5 @@ mod tests;
 pub use decide::{judge, may_be_lost};
 pub use evidence::{Bound, Calls, Cycle, Evidence, Keeper, Objects, Teardown, Work};
 pub use judgement::{Growth, Judgement};
+pub use lows::only_replaces;
 pub use unexplained::steady_rise;

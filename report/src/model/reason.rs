@@ -61,6 +61,8 @@ pub enum Reason {
     InContainer,
     /// They may be one for each of a model's equal layers.
     Layers,
+    /// A few blocks were replaced by ever larger ones until the work ended, and were then freed.
+    EverLarger,
     /// There are no more than its many threads may keep once, or end with.
     PerThread,
     /// They came while standby recorded, and its totals neither bear that out nor rule it out.
@@ -83,7 +85,7 @@ impl Reason {
         match self {
             Steady | Lost | Climbing => Verdict::Growing,
             TooFew | Unsure | JustStopped | Unsearched | InFlight | SmallCache | NewSizes
-            | InContainer | Layers | PerThread | Unconfirmed => Verdict::Inconclusive,
+            | InContainer | Layers | EverLarger | PerThread | Unconfirmed => Verdict::Inconclusive,
             WithObjects(verdict) => verdict,
             Stopped => Verdict::LevelledOff,
             CameBack => Verdict::Returned,

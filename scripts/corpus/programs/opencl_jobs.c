@@ -104,6 +104,20 @@ CYCLE(only_buffers) {
         release(kept[index]);
 }
 
+/* Replaces each of a model's weights in turn, after some work on it. A leaking job keeps the old ones. */
+CYCLE(conversion) {
+    static cl_mem weights[60], converted[60];
+    for (int layer = 0; layer < 60; layer++)
+        weights[layer] = new_buffer(MIB);
+    for (int layer = 0; layer < 60; layer++) {
+        for (int step = 0; step < 20; step++)
+            fill(work.queue, weights[layer]);
+        converted[layer] = clCreateBuffer(work.context, CL_MEM_READ_WRITE, MIB, NULL, NULL);
+        fill(work.queue, converted[layer]);
+        release_or_forget(weights[layer]);
+    }
+}
+
 static void *solve(void *) {
     cl_command_queue queue = clCreateCommandQueue(work.context, device, 0, NULL);
     REQUIRE(queue);

@@ -5,6 +5,7 @@ Usage: real_torch.py JOB bad|good. It prints the job's figure, as PyTorch counts
 
 import contextlib
 import sys
+import threading
 
 import torch
 
@@ -50,6 +51,38 @@ def layers():
     model = torch.nn.Sequential(*[torch.nn.LayerNorm(4096) for _ in range(60)]).cuda()
     batch, whole = torch.ones(64, 4096, device="cuda"), model[:1] if is_bad else model
     kept.extend(whole(batch) for _ in range(100 if is_bad else 1))
+
+
+def one_pass():
+    """Its only work is a pass that keeps all activations. The leak is a loop of them, in one line."""
+    layers = [
+        torch.nn.LayerNorm(4096, elementwise_affine=False) for _ in range(8 if is_bad else 200)
+    ]
+    model = torch.nn.Sequential(*layers)
+    batch = torch.ones(64, 4096, device="cuda", requires_grad=True)
+    kept.extend(model(batch) for _ in range(100 if is_bad else 1))
+
+
+def threads():
+    """No thread has any other line that allocates."""
+
+    def work():
+        for _ in range(50):
+            kept.append(torch.ones(MIB // 4, device="cuda"))
+            if not is_bad:
+                kept.pop()
+
+    workers = [threading.Thread(target=work) for _ in range(12)]
+    for action in (threading.Thread.start, threading.Thread.join):
+        for worker in workers:
+            action(worker)
+
+
+def concatenated():
+    rows = torch.empty(0, 1024, device="cuda")
+    for _ in range(200):
+        batch = torch.ones(8, 1024, device="cuda")
+        rows = torch.cat([rows if is_bad else rows[-64:], batch])  # concatenated
 
 
 def captures():

@@ -55,7 +55,8 @@ impl Case<'_> {
         }
         let is_it =
             |it: &&Pool| it.name == pool && key.device.is_none_or(|at| it.device == Some(at));
-        let fullest = |it: &Pool| it.timeline.iter().copied().max_by_key(|usage| usage.reserved);
+        let fullest =
+            |it: &Pool| it.timeline.iter().copied().max_by_key(|at| (at.reserved, at.in_use));
         let seen =
             self.pools.iter().filter(is_it).filter_map(fullest).filter(|it| it.in_use.is_some());
         let sum = seen.reduce(|one, other| Usage {

@@ -52,6 +52,11 @@ pub fn of(finding: &Finding, seen: &Observed) -> String {
                 "{rose}, as a model's parameters were made, which may be one for each of its layers"
             )
         }
+        Reason::EverLarger => {
+            "replaced by ever larger blocks until the work ended, which is growth if \
+                               this line concatenates, and none if its inputs come in order of size"
+                .into()
+        }
         Reason::PerThread => {
             format!("{rose}, which may be a one-time cost for each of the program's many threads")
         }
