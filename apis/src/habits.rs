@@ -125,6 +125,12 @@ pub fn purpose(api: &str) -> Purpose {
     }
 }
 
+/// Whether NVIDIA's driver may enlarge the memory that it keeps for every thread's stack and local
+/// arrays. See "Local Memory" in the CUDA C++ Programming Guide.
+pub fn sizes_local_memory(api: &str) -> bool {
+    api.starts_with("cu") && (api.contains("Launch") || api.ends_with("SetLimit"))
+}
+
 pub fn is_go_between(file_name: &str) -> bool {
     is_extension_module(file_name)
         || file_name.ends_with(".node")

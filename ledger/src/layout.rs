@@ -7,7 +7,7 @@
 
 use super::history::History;
 use super::holder::Holder;
-use super::live_set::{Failure, LiveSet};
+use super::live_set::{Failure, LiveSet, Reservation};
 use super::marks::ClockMarks;
 use super::python_line::PythonLine;
 use super::records::{Address, MAGIC, MAX_SOURCES, Module, Note, Sample, Shard, Symbol, Text};
@@ -104,6 +104,7 @@ tables! {
     18 b"FAIL" Failure, 1, MAX_FAILURES;
     19 b"STBY" Standby, 1, 1;
     20 b"WAKE" Stretch, 4, 1 << 20;
+    21 b"RSRV" Reservation, 4, MAX_SOURCES;
 }
 
 impl Plan {

@@ -61,3 +61,14 @@ pub struct Failure {
     pub largest_free: u64,
     pub live: LiveSet,
 }
+
+/// The latest large range of addresses that one API's calls reserved. A driver does so for device
+/// memory, its own too.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Reservation {
+    pub source: SourceId,
+    pub unused: [u16; 3],
+    pub size: u64,
+    pub stack: Backtrace,
+}

@@ -4,7 +4,7 @@ use super::error::Error;
 use super::history::History;
 use super::holder::Holder;
 use super::layout::{Directory, Header, PLANS, Stored};
-use super::live_set::{Failure, LiveSet};
+use super::live_set::{Failure, LiveSet, Reservation};
 use super::losses::{self, Event};
 use super::marks::ClockMarks;
 use super::python_line::PythonLine;
@@ -45,6 +45,7 @@ pub struct Snapshot<'a> {
     pub holders: Records<'a, Holder>,
     pub peaks: Records<'a, LiveSet>,
     pub failures: Records<'a, Failure>,
+    pub reservations: Records<'a, Reservation>,
     pub standby: Records<'a, Standby>,
     pub stretches: Records<'a, Stretch>,
 }
@@ -112,6 +113,7 @@ impl<'a> Snapshot<'a> {
             holders: reader.table()?,
             peaks: reader.table()?,
             failures: reader.table()?,
+            reservations: reader.table()?,
             standby: reader.table()?,
             stretches: reader.table()?,
             losses: losses::warnings(header, reader.unsaved),

@@ -65,8 +65,7 @@ impl Description {
         let describe = |(id, key, site): &(SiteId, FindingKey, Site)| {
             let pinning = || caches.iter().find(|(holder, _)| pins(holder, key)).map(|at| at.1);
             let pinning = || pinning().filter(|_| !site.is_applications());
-            let (stack, found) =
-                (stacks.next(), held.of(&facts, key, [(*id, Tick(0))].into_iter()));
+            let (stack, found) = (stacks.next(), held.of_site(&facts, key, *id, Tick(0)));
             let lines =
                 holders::lines(&found).into_iter().chain(holders::advice(&found).map(Into::into));
             let place = stack.as_ref().and_then(source_line);

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from commands import execute
 from corpus_case import CORPUS_PROGRAMS, CorpusCase, Program, python_program
-from toolkit import Build
+from toolkit import PROGRAMS, Build
 
 
 def cuda_program(build: Build) -> Program:
@@ -23,11 +23,13 @@ CYCLES = cuda_program(Build("shared", "cufft"))
 TORCH = python_program("torch_jobs.py", "torch")
 TRANSFORMERS = python_program("torch_jobs.py", "torch", "transformers")
 SUITE = python_program("torch_suite.py", "torch")
+COMPILING = python_program(str(PROGRAMS / "recompiling.py"), "torch")
 CUPY = python_program("cupy_jobs.py", "cupy")
 JAX = python_program("jax_jobs.py", "jax")
 
 # A program and its arguments, in which {} is `healthy` or `leak`. The slowest come first.
 PLANTED = {
+    "torch_warm_up": (COMPILING, "torch_static_shapes {}"),
     "torch_attention": (TORCH, "attention {}"),
     "torch_generate": (TRANSFORMERS, "generate {}"),
     "torch_suite": (SUITE, "all {}"),
@@ -41,9 +43,11 @@ PLANTED = {
     "torch_outputs": (TORCH, "outputs {}"),
     "torch_losses": (TORCH, "losses {}"),
     "torch_ever_larger": (TORCH, "ever_larger {}"),
+    "torch_evaluation": (TRANSFORMERS, "evaluation {}"),
     "torch_timed_inference": (TORCH, "timed_inference {}"),
     "torch_graph": (TORCH, "graph {}"),
     "jax_training": (JAX, "training {}"),
+    "jax_arrays": (JAX, "arrays {}"),
     "jax_server": (JAX, "server {}"),
     "cupy_fft_server": (CUPY, "fft_server {}"),
     "cupy_solver": (CUPY, "solver {}"),
@@ -76,6 +80,7 @@ class Job:
     steps: int
     api: str = "torch.Tensor"
     leaked: float | None = 1
+    holder: str = "twins.hoard[*]"
 
 
 # How many times as long a job's longer run is.
@@ -93,11 +98,11 @@ JOBS = {
     "best_so_far": Job(TRAINERS, 100),
     "folds": Job(TRAINERS, 24, leaked=4),
     "then_evaluation": Job(TRAINERS, 30),
-    "replay_buffer": Job(TRAINERS, 200),
+    "replay_buffer": Job(TRAINERS, 200, holder="samples[*]"),
     "growing_thread_pool": Job(SERVERS, 600),
     "asyncio_server": Job(SERVERS, 400, "outside"),
-    "cached_answers": Job(SERVERS, 400),
-    "best_results": Job(SERVERS, 300),
+    "cached_answers": Job(SERVERS, 400, holder="cached.<cache>[*]"),
+    "best_results": Job(SERVERS, 300, holder="best[*]"),
     "cupy_uploads": Job(SERVERS, 400, "cupy.ndarray"),
     "cupy_streams": Job(SERVERS, 200, "cudaEventCreateWithFlags", None),
     "jax_scan": Job(SERVERS, 200, "jax.Array"),

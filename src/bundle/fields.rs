@@ -9,7 +9,7 @@ use super::{secrets, variables, warnings};
 use gputrack_ledger::Origin;
 use gputrack_report::{
     Api, Breakdown, Finding, FindingKey, Frame, FrameRole, Kind, Library, Memory, Parts, Platform,
-    Pool, Process, Reading, Report, Stack, Timing, Totals, Usage,
+    Pool, Process, Reading, Report, Reservation, Stack, Timing, Totals, Usage,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -224,6 +224,11 @@ fn breakdown(whole: &Breakdown, redactor: &Redactor) -> Breakdown {
         host: parts(at.host),
         device: parts(at.device),
     };
+    let reservation = |it: &Reservation| Reservation {
+        bytes: it.bytes,
+        stack: None,
+        place: redactor.name(&it.place),
+    };
     Breakdown {
         process: whole.process,
         started: whole.started,
@@ -234,6 +239,7 @@ fn breakdown(whole: &Breakdown, redactor: &Redactor) -> Breakdown {
         device_source: whole.device_source,
         outside_stack: None,
         outside_place: whole.outside_place.as_deref().map(|place| redactor.name(place)),
+        reservations: whole.reservations.iter().map(reservation).collect(),
         timeline: whole.timeline.iter().map(reading).collect(),
     }
 }

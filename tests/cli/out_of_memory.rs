@@ -118,7 +118,11 @@ pub fn with_runtime() -> Lab {
     let lab = Lab::new();
     lab.write(
         "more.c",
-        "int cudaDeviceSynchronize(void) { return 0; } int cudaLaunchKernel(void) { return 0; }",
+        "#include <sys/mman.h>
+        int cudaDeviceSynchronize(void) { return 0; } int cudaLaunchKernel(void) { return 0; }
+        int cudaLaunchKernelExC(void) {
+            return mmap(0, 2048UL << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED;
+        }",
     );
     lab.library("libcudart.so", "pools/idle_gpu.c", "more.c");
     lab.program(RUNTIME, "-lcudart");
@@ -162,6 +166,21 @@ fn a_device_that_others_have_filled_is_put_on_them() {
     let outcome = lab.command("run ./runtime others").env("LD_LIBRARY_PATH", lab.path("")).native();
     let OutOfMemory { cause, memory, .. } = fatal(outcome.says("See with nvidia-smi"));
     assert_eq!((cause, memory.other_processes), (Cause::OtherProcesses, Some(7000 * MIB)));
+}
+
+#[test]
+fn a_launch_is_named_only_if_the_driver_took_the_memory_that_it_reserved() {
+    let lab = with_runtime();
+    lab.library("libnvidia-ml.so.1", "pools/nvml.c", "");
+    let run = |case| {
+        let command = lab.command(&format!("run ./runtime {case}"));
+        command.env("LD_LIBRARY_PATH", lab.path("")).native()
+    };
+    let line = line_marked(RUNTIME, "local");
+    run("local").says(&format!(
+        "took about 2.0 GiB of the device in cudaLaunchKernelExC < main (runtime.c:{line})."
+    ));
+    assert_lacks(&run("reserved").exits(0).stderr, "took about");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from gpu_corpus import JOBS, LONGER
+from gpu_corpus import JOBS, LONGER, SOLVERS
 from lab import MIB, about
 
 
@@ -37,8 +37,8 @@ def test_leaking(lab, name):
     growing = report.findings(verdict="growing") + report.outside("growing")
     first = max((it for it in growing if not it["caused_by"]), key=lambda it: it["total_bytes"])
     assert first["api"].startswith(job.api)
-    if name == "prefetching":
-        pytest.xfail("a thread that runs ahead of the training misses some of its steps")
+    if job.program is not SOLVERS:
+        assert first["holders"][0]["path"].startswith(job.holder)
     if job.leaked:
         # Where steps can't be told, the job allocates once on each.
         assert first.get("per_step", first.get("per_allocation")) == about(job.leaked * MIB, 0.1)

@@ -39,7 +39,8 @@ def test_pytorch_at_its_limit(lab, case, cause):
     assert (failure["cause"], failure["at_limit"]) == (cause, True)
     snapshot = next(json.loads(it) for it in lab.output.splitlines() if it.startswith("{"))
     for line, size in snapshot.items():
-        live = sum(it["bytes"] for it in failure["live"] if own_line(it) == int(line))
+        tensors = (it for it in failure["live"] if it["api"] == "torch.Tensor")
+        live = sum(it["bytes"] for it in tensors if own_line(it) == int(line))
         assert live == about(size, 0.02)
 
 

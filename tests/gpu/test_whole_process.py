@@ -1,5 +1,6 @@
 """What lies beyond GPU calls: tensors, pools, the heap between calls, and the driver."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -119,6 +120,8 @@ def test_drivers_local_memory(lab):
     report = run_job(lab, "cupy", "local_memory")
     assert report.fields["account"]["device"]["driver"] == about(int(lab.output), 0.1)
     assert not report.findings(verdict="growing")
+    summary = " ".join((lab.folder / "watched.stderr").read_text().split())
+    assert re.search(r"took about .* in cuLaunchKernel < .*local_memory \(cupy_jobs.py", summary)
 
 
 def test_figures_are_from_before_the_function_returned(lab):

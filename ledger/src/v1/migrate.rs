@@ -60,6 +60,7 @@ pub fn upgrade(ledger: Sections<'_>) -> Snapshot<'_> {
         holders: Records::owned(&[]),
         peaks: Records::owned(&[]),
         failures: Records::owned(&[]),
+        reservations: Records::owned(&[]),
         standby: Records::owned(&[]),
         stretches: Records::owned(&[]),
         succeeded: false,

@@ -24,7 +24,7 @@ const SMALL_CACHE: Bound = Bound {
     is_for_new_code: false,
     is_small_cache: true,
     may_be_layers: false,
-    is_in_loop: false,
+    may_accumulate: false,
 };
 
 /// The application's objects of one group.
@@ -77,7 +77,7 @@ fn judge_with(facts: &Facts, groups: &mut [Group], small_caches: &[FindingKey]) 
     for group in groups.iter_mut().filter(|group| group.key.kind == Kind::Pool) {
         group.judge(facts, |site| blocks_bound(facts, site));
         all_pools.extend(Holder::of(group));
-        pools.extend(Holder::of(group).filter(|_| pools::is_well_used(facts, group)));
+        pools.extend(Holder::of(group).filter(|_| pools::is_well_used(facts, &group.total)));
     }
     let (pools, all_pools) = (&pools, &all_pools);
     let bound_of = |key: FindingKey, holders: &[Holder]| {
@@ -110,7 +110,7 @@ fn blocks_bound(facts: &Facts, site: &Site) -> Bound {
     let is_one_step = facts.loops.are_counted && site.steps <= 1;
     Bound {
         may_be_layers: is_one_step && roles::makes_parameters(facts, site),
-        is_in_loop: Loop::of(site).is_some(),
+        may_accumulate: Loop::of(site).is_some() || pools::is_outgrown(facts, site),
         ..Bound::default()
     }
 }

@@ -6,9 +6,10 @@ use super::groups::Group;
 use super::resident::Division;
 use super::stacks;
 use crate::judge::thresholds::{MARGIN, TEARDOWN};
-use crate::model::{Breakdown, Memory, Parts, Reading};
-use crate::model::{Kind, Resource, Stack};
+use crate::model::{Breakdown, Memory, Parts, Reading, Reservation};
+use crate::model::{Frame, FrameRole, Kind, Resource, Stack};
 use crate::model::{Pool, Usage};
+use gputrack_apis::habits;
 use gputrack_apis::pools::KnownPool;
 use gputrack_ledger::{Point, seconds};
 
@@ -64,7 +65,9 @@ pub fn of(facts: &Facts, groups: &[Group], clock: &Clock, pools: &mut [Pool]) ->
             KnownPool::with_blocks(&group.key.library).is_some_and(|(it, _)| it.name == pool.name)
                 && group.key.device.unwrap_or(0) == pool.device.unwrap_or(0)
         };
-        let Some(usage) = usage_at(pool, time) else { continue };
+        let on_host = (pool.resource != Resource::Device).then_some(on_host.time);
+        let usages = [time].into_iter().chain(on_host).filter_map(|time| usage_at(pool, time));
+        let Some(usage) = usages.max_by_key(|usage| usage.in_use) else { continue };
         let in_use = usage.in_use.unwrap_or(0).max(grown(&is_its));
         pool.usage = Usage { in_use: Some(in_use), reserved: usage.reserved.max(in_use), ..usage };
     }
@@ -93,6 +96,7 @@ pub fn of(facts: &Facts, groups: &[Group], clock: &Clock, pools: &mut [Pool]) ->
         },
         device: Memory { parts: device, room: None, time: Some(time) },
         outside_stack: largest_outside(facts, groups, host.outside),
+        reservations: reservations(facts),
         timeline: thinned(readings, |reading| reading.time),
         ..Breakdown::default()
     }
@@ -129,6 +133,19 @@ fn largest_outside(facts: &Facts, groups: &[Group], all: u64) -> Option<Stack> {
     let largest = sites.max_by_key(|(_, site)| site.counters.peak);
     let largest = largest.filter(|(_, site)| site.counters.peak >= all / 2 && site.stack.taken > 0);
     stacks::of_sites(facts, largest.into_iter()).pop()
+}
+
+fn reservations(facts: &Facts) -> Vec<Reservation> {
+    let read = |record: gputrack_ledger::Reservation| {
+        let source = facts.sources.get(record.source.index())?;
+        habits::sizes_local_memory(&source.name).then_some(())?;
+        let stack = stacks::of_callers(facts, [(record.stack, None)]).pop()?;
+        let function = Some(source.name.clone());
+        let api = Frame { role: FrameRole::Api, function, ..Frame::default() };
+        let stack = Stack { frames: [api].into_iter().chain(stack.frames).collect(), ..stack };
+        Some(Reservation { bytes: record.size, stack: Some(stack), place: String::new() })
+    };
+    facts.ledger.reservations.iter().filter_map(read).collect()
 }
 
 /// Evenly spaced in time, with the last.

@@ -5,6 +5,7 @@ use super::groups::Group;
 use super::site_verdict::closed;
 use crate::model::{FindingKey, Kind, Resource};
 use gputrack_apis::caches::{Cache, Capacity};
+use gputrack_apis::files::Files;
 use gputrack_ledger::{MAX_SHARDS, Site};
 
 /// The cache that a group's growth or doubt is in.
@@ -37,6 +38,9 @@ fn filled_at(facts: &Facts, key: &FindingKey, site: &Site) -> Option<&'static Ca
     let [first, second, caller] = site.frames;
     let inner = facts.ledger.frames.range(site.stack.first as usize, site.stack.inner.into());
     let below: Vec<&str> = inner.chain([first, second]).filter_map(file).collect();
+    // What the driver allocates beneath a library, as when it loads a kernel, is no part of its cache.
+    let is_drivers = |path: &&str| Files::Library("libcuda").has(path);
+    let below = if below.iter().any(is_drivers) { Vec::new() } else { below };
     Cache::find(&key.api, key.resource, file(caller), &below)
 }
 

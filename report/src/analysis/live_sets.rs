@@ -160,7 +160,7 @@ impl<'a> LiveSets<'a> {
             role,
             growing,
             pins: live.pinned,
-            holders: self.holders.of(self.facts, key, [(live.site, since)].into_iter()),
+            holders: self.holders.of_site(self.facts, key, live.site, since),
             ..other.clone()
         };
         [own, other]

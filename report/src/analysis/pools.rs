@@ -4,7 +4,7 @@ use super::clock::Clock;
 use super::facts::Facts;
 use super::groups::Group;
 use super::site_verdict;
-use crate::judge::thresholds::MARGIN;
+use crate::judge::thresholds::{ENOUGH_REPEATS, MARGIN};
 use crate::model::{FindingKey, Pool, Resource, Usage, Warning};
 use gputrack_apis::pools::KnownPool;
 use gputrack_ledger::{PoolLevel, Site, seconds};
@@ -40,14 +40,22 @@ pub fn can_have_taken(facts: &Facts, pool: &KnownPool, amount: u64) -> bool {
 }
 
 /// Whether a pool's blocks, at their most, explain what it reserved on their device.
-pub fn is_well_used(facts: &Facts, blocks: &Group) -> bool {
-    let levels = facts.ledger.pool_levels.iter().filter(|level| {
-        level.source == blocks.total.source && blocks.key.device.is_none_or(|it| it == level.device)
-    });
-    let (in_use, reserved) = levels.fold((blocks.total.counters.peak, 0), |most, it| {
+pub fn is_well_used(facts: &Facts, total: &Site) -> bool {
+    let device = total.device.checked_sub(1);
+    let levels =
+        facts.ledger.pool_levels.iter().filter(|level| {
+            level.source == total.source && device.is_none_or(|it| it == level.device)
+        });
+    let (in_use, reserved) = levels.fold((total.counters.peak, 0), |most, it| {
         (it.in_use.max(most.0), it.reserved.max(most.1))
     });
     reserved > 0 && reserved as f64 <= MARGIN * in_use as f64
+}
+
+/// Whether a pool's site has set many records, in a pool that reserved far more than it used.
+pub fn is_outgrown(facts: &Facts, site: &Site) -> bool {
+    u64::from(site.counters.new_peaks) >= ENOUGH_REPEATS
+        && facts.ledger.sites.get(site.total.index()).is_some_and(|it| !is_well_used(facts, &it))
 }
 
 fn are_blocks_seen(facts: &Facts, pool: &KnownPool) -> bool {

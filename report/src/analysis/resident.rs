@@ -37,7 +37,8 @@ impl Division {
             rise(|point| point.outside[HOST]),
             rise(|point| point.inside[HOST]).saturating_add(pinned),
             rise(|point| point.outside[MAPPED]),
-            rise(|point| point.inside[MAPPED]),
+            // The driver maps what it pins.
+            rise(|point| point.inside[MAPPED]).saturating_sub(pinned),
         ];
         let kept: Amounts = std::array::from_fn(|part| self.resident[part].min(recorded[part]));
         let new = |part: usize| recorded[part].saturating_sub(self.recorded[part]);

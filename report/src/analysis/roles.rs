@@ -68,7 +68,9 @@ fn is_maker(file: &str, function: &str) -> bool {
 }
 
 pub fn of(site: &Site, stack: &Stack) -> Role {
-    let frames = || stack.frames.iter().filter_map(|frame| frame.python());
+    // An optimiser may be given the passes to run, as Lightning's is.
+    let all = || stack.frames.iter().filter_map(|frame| frame.python());
+    let frames = || all().take_while(|at| !at.function.contains("closure"));
     let has = |folder, is_it: &dyn Fn(&str) -> bool| {
         frames().any(|at| at.file.contains(folder) && is_it(&at.function))
     };

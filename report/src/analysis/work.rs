@@ -1,6 +1,7 @@
 //! What the program does over and over, which a site's rise is held against.
 
 use super::facts::SourceFacts;
+use super::steps::Loop;
 use crate::judge::thresholds::{FEWEST_REPEATS, TURNOVERS};
 use crate::judge::{Calls, Cycle, Work};
 use crate::model::Kind;
@@ -19,15 +20,23 @@ pub fn of(ledger: &Snapshot, sources: &[SourceFacts]) -> Work {
             .history_of(site)
             .is_none_or(|it| it.cohorts.dead.count / TURNOVERS >= it.cohorts.most_blocks)
     };
+    let has_steps = ledger.sites.iter().any(|site| Loop::of(&site).is_some());
     let cycle = |(id, site): (SiteId, Site)| {
         // The heap's sites have only samples.
         let is_counted = sources.get(site.source.index())?.kind != Kind::Heap && site.total != id;
-        let (last_birth, calls) = (site.counters.last_birth, site.counters.calls);
+        let (first_birth, last_birth) = (site.first_birth, site.counters.last_birth);
+        let calls = site.counters.calls;
+        let turns = if has_steps { site.steps.into() } else { calls };
         (is_counted
             && site.is_applications()
             && calls as f64 >= FEWEST_REPEATS
             && turns_over(&site))
-        .then(|| Cycle { last_birth, period: last_birth.since(site.first_birth) / calls })
+        .then(|| Cycle {
+            first_birth,
+            last_birth,
+            period: last_birth.since(first_birth) / calls,
+            turns,
+        })
     };
     Work {
         calls: Calls { computed: calls_to(Purpose::Compute), waited: calls_to(Purpose::Wait) },

@@ -152,13 +152,13 @@ impl Site<'_> {
         )
     }
 
-    /// A rise may end with the program's loop. But if the site went on without rising, it is full.
+    /// A rise may end with the program's loop. But if the site or the loop went on without it, it is full.
     fn has_filled(&self, growth: Growth) -> bool {
         let began = self.evidence.time(growth.first_birth, growth.began);
+        let is_long = |since| self.last_birth() - since > (since - began) / TEARDOWN as f64;
         growth.has_stopped
-            && self
-                .flat_since()
-                .is_some_and(|since| self.last_birth() - since > (since - began) / TEARDOWN as f64)
+            && (self.flat_since().is_some_and(is_long)
+                || ending::work_went_on(self.evidence, growth.first_birth, growth.last_birth))
     }
 
     /// What a library keeps for each new size is a cache, and one that may have no bound.

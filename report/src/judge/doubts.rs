@@ -1,10 +1,13 @@
 //! What falls short of growth, but can't be called rest.
 
+use super::ending;
 use super::evidence::Evidence;
-use super::peaks;
 use super::site::Site;
 use super::survivors::{Series, Survivors, has_turned_over};
-use super::thresholds::{FEWEST_IN_DOUBT, FEWEST_REPEATS, LARGE_DOUBT, MARGIN, OVERDUE, SLOWING};
+use super::thresholds::{
+    ENOUGH_REPEATS, FEWEST_IN_DOUBT, FEWEST_REPEATS, LARGE_DOUBT, MARGIN, OVERDUE, SLOWING,
+    TEARDOWN,
+};
 use super::trend::{self, Trend};
 use crate::model::Reason;
 use gputrack_ledger::Level;
@@ -41,6 +44,7 @@ impl Site<'_> {
         let has_no_history = history.is_none() && f64::from(counters.new_peaks) >= FEWEST_REPEATS;
         let are_some_lost = are_many && repeated.lost().steps() >= FEWEST_REPEATS / MARGIN;
         Some(match trend {
+            _ if !are_some_lost && ending::was_start_up(self.evidence) => return None,
             Trend::JustStopped => Reason::JustStopped,
             Trend::Unsure if are_many => Reason::Unsure,
             Trend::Unsure => Reason::TooFew,
@@ -59,13 +63,16 @@ impl Site<'_> {
         })
     }
 
-    /// Whether its peaks would be growth, had its last blocks not been freed.
+    /// Whether a few blocks set records on a good part of all runs, and to the end. Random sizes set ever
+    /// fewer. A pool hands out more than was asked for, so the pace need not be even.
     fn was_ever_larger(&self) -> bool {
-        let peak = self.evidence.counters.peak;
-        self.evidence.bound.is_in_loop
-            && peak >= LARGE_DOUBT
-            && self.kept < peak / MARGIN as u64
-            && peaks::climb(self.evidence, peak).is_some()
+        let Evidence { counters, history, calls, bound, .. } = *self.evidence;
+        let records = u64::from(counters.new_peaks);
+        bound.may_accumulate
+            && counters.peak >= LARGE_DOUBT
+            && records >= ENOUGH_REPEATS.max(calls / TEARDOWN)
+            && counters.peak_call >= calls - calls / TEARDOWN
+            && history.is_some_and(|it| (it.cohorts.most_blocks as f64) < FEWEST_REPEATS)
     }
 
     /// Whether a site that turns over is near its highest, and still sets records as often as ever.

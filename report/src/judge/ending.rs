@@ -41,6 +41,29 @@ fn is_within_a_few_steps(evidence: &Evidence, first: Tick, last: Tick) -> bool {
     going_on.len() < stopped.len() && span < FEWEST_REPEATS * stopped[stopped.len() * 3 / 4]
 }
 
+/// Whether nearly all the work that ran from `first` to `last` went on for long after that. Then what
+/// followed was no epilogue, but more of the same.
+pub fn work_went_on(evidence: &Evidence, first: Tick, last: Tick) -> bool {
+    let (slack, middle) = (last.since(first) / TEARDOWN, Tick(first.0.midpoint(last.0)));
+    let turns = |goes_on: bool| -> u64 {
+        let cycles = evidence.work.cycles.iter().filter(|it| {
+            (it.first_birth..=it.last_birth).contains(&middle)
+                && goes_on
+                    == (it.first_birth.since(first) <= slack && it.last_birth.since(last) > slack)
+        });
+        cycles.map(|it| it.turns).sum()
+    };
+    turns(false) < turns(true) / TEARDOWN
+}
+
+/// Whether an API was called only during the start-up of a program that then computed for long.
+pub fn was_start_up(evidence: &Evidence) -> bool {
+    let (now, last) = (evidence.work.calls, evidence.counters.last_birth);
+    let then = evidence.work.earlier.iter().find(|it| it.0 >= last).map_or(now, |it| it.1);
+    evidence.end.since(last) / TEARDOWN > last.0
+        && now.computed.saturating_sub(then.computed) as f64 >= FEWEST_REPEATS
+}
+
 /// Whether so many objects, born from `first` on, may all belong to work that is still queued: the
 /// program has been computing since, and has waited for the GPU only at its end.
 pub fn is_in_flight(evidence: &Evidence, first: Tick, objects: f64) -> bool {

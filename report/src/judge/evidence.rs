@@ -45,9 +45,12 @@ pub struct Calls {
 
 #[derive(Clone, Copy)]
 pub struct Cycle {
+    pub first_birth: Tick,
     pub last_birth: Tick,
     /// The mean number of ticks from one birth to the next.
     pub period: u64,
+    /// How many steps of the user's it ran in, or else how often it ran, if no site has counted steps.
+    pub turns: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,8 +87,8 @@ pub struct Bound {
     pub is_small_cache: bool,
     /// It made a model's parameters in one step of the user's, so its repeats may be equal layers.
     pub may_be_layers: bool,
-    /// It is a pool's, and in a loop of the user's own.
-    pub is_in_loop: bool,
+    /// It is a pool's, and in a loop of the user's own or one that the pool suffers from.
+    pub may_accumulate: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

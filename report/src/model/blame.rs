@@ -1,6 +1,6 @@
 //! Why growth has its owner.
 
-use super::{FindingKey, Frame, Owner, Usage};
+use super::{FindingKey, Frame, Owner, Stack, Usage};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Blame {
@@ -14,8 +14,14 @@ pub enum Blame {
     Held { blocks: u64, line: Option<Frame>, other_lines: usize },
     /// A pool took the memory for the blocks that the application holds.
     ForHeldBlocks { pool: &'static str, noun: &'static str },
-    /// A pool's reserve grows. Where its blocks are seen, this is their noun and its fullest state.
-    Reserve { pool: &'static str, fullest: Option<(&'static str, Usage)>, is_emptied: bool },
+    /// A pool's reserve grows. Where its blocks are seen, this is their noun and its fullest state,
+    /// and the call path whose blocks get ever `larger`.
+    Reserve {
+        pool: &'static str,
+        fullest: Option<(&'static str, Usage)>,
+        is_emptied: bool,
+        larger: Option<Stack>,
+    },
     /// A pool took the memory while graphs were captured, of which so many were instantiated.
     ForGraphs { pool: &'static str, captures: u64, instantiated: u64 },
     /// It is kept with the code that the application has compiled.

@@ -21,7 +21,19 @@ pub struct Breakdown {
     #[serde(skip)]
     pub outside_stack: Option<Stack>,
     pub outside_place: Option<String>,
+    /// The calls in which the driver may have taken much of the device for kernels' local memory.
+    pub reservations: Vec<Reservation>,
     pub timeline: Vec<Reading>,
+}
+
+/// Address space that a call reserved. Only the driver's own count shows that memory came with it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reservation {
+    pub bytes: u64,
+    #[serde(skip)]
+    pub stack: Option<Stack>,
+    pub place: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -95,6 +107,13 @@ impl Breakdown {
     /// The time that the device's figures are of.
     pub fn end_on_device(&self) -> f64 {
         self.device.time.unwrap_or(self.duration)
+    }
+
+    /// The reservation that the driver's part bears out, and is mostly made of.
+    pub fn local_memory(&self) -> Option<&Reservation> {
+        let driver = self.device.parts.driver;
+        let fits = |it: &&Reservation| (driver / 2..=driver + driver / 10).contains(&it.bytes);
+        self.reservations.iter().filter(fits).max_by_key(|it| it.bytes)
     }
 
     pub fn driver_at(&self, time: f64) -> Option<u64> {

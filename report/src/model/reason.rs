@@ -61,7 +61,7 @@ pub enum Reason {
     InContainer,
     /// They may be one for each of a model's equal layers.
     Layers,
-    /// A few blocks were replaced by ever larger ones until the work ended, and were then freed.
+    /// A few blocks were replaced by ever larger ones until the work ended.
     EverLarger,
     /// There are no more than its many threads may keep once, or end with.
     PerThread,

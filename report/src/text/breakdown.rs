@@ -2,7 +2,7 @@
 
 use super::live_sets;
 use crate::model::{
-    Breakdown, Finding, Meter, Parts, Pool, Report, Resource, Timing, Usage, Verdict,
+    Breakdown, Finding, Meter, Parts, Pool, Report, Reservation, Resource, Timing, Usage, Verdict,
 };
 use crate::numbers::{duration, size};
 use gputrack_ledger::Recorded;
@@ -167,6 +167,12 @@ fn lines(report: &Report, is_shown: fn(&Usage) -> bool) -> Vec<(&'static str, St
             format!("rose {rose}{whose}{scope}: {}", parts(report, breakdown, device, true)),
         ));
     }
+    lines.extend(breakdown.local_memory().map(|Reservation { bytes, place, .. }| {
+        let taken = size(device.driver.min(*bytes));
+        let advice = "It sets a kernel's stack and local arrays aside for every thread that the \
+                      device can run, so make those smaller.";
+        ("driver", format!("took about {taken} of the device in {place}. {advice}"))
+    }));
     let pools = report
         .pools
         .iter()

@@ -25,7 +25,10 @@ pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> Stri
     }
     left_out(&mut page, problems.len().saturating_sub(PROBLEMS_SHOWN), "more leak");
 
-    let mut doubts = Vec::from_iter(overview::with_verdict(report, Verdict::Inconclusive));
+    // A failed allocation has said what the device held, and no longer run can settle a doubt.
+    let is_full = report.fatal_failures().any(|failure| !failure.is_kill());
+    let doubts = overview::with_verdict(report, Verdict::Inconclusive).filter(|_| !is_full);
+    let mut doubts = Vec::from_iter(doubts);
     overview::largest_first(&mut doubts);
     // Those that say what would settle them lead.
     doubts.sort_by_key(|doubt| doubt.calls_needed.is_none() && doubt.remedy.is_none());
@@ -40,11 +43,10 @@ pub fn summary(report: &Report, report_path: Option<&str>, colour: bool) -> Stri
     page.warnings(&overview::warnings(report));
     side_by_side(&mut page, report, RANKS_SHOWN);
 
-    // A failed allocation has said what the device held, and a healthy run needs only the sums.
-    let is_full = report.fatal_failures().any(|failure| !failure.is_kill());
     let mut lines = breakdown::brief_lines(report);
     lines.retain(|(label, _)| !is_full || *label != "device");
     memory(&mut page, &lines);
+    // A healthy run needs only the sums.
     if !is_full && (lines.is_empty() || overview::answer(report).0 != Style::Good) {
         page.sentences("one-time", one_time(report).as_slice());
     }

@@ -1,6 +1,7 @@
 """PyTorch's training loops and servers. Usage: torch_jobs.py JOB healthy|leak"""
 
 import random
+import tempfile
 import time
 from typing import Any
 
@@ -62,6 +63,25 @@ def ever_larger() -> None:
     """No tensor is kept, but none fits a block that the pool has. Or each does, in the other order."""
     for size in sorted(range(1, 61), reverse=not LEAKING):
         torch.empty(size * (4 << 20), dtype=torch.uint8, device="cuda")
+
+
+def evaluation() -> None:
+    """The loop is a package's, which joins each batch's logits to all the earlier ones."""
+    import transformers
+
+    config = transformers.BertConfig(
+        vocab_size=512, hidden_size=64, num_hidden_layers=1, num_attention_heads=2
+    )
+    rows = [{"input_ids": ids, "labels": ids} for ids in torch.randint(512, (1200, 32))]
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = transformers.TrainingArguments(
+            folder, report_to=[], disable_tqdm=True, batch_eval_metrics=not LEAKING
+        )
+        transformers.Trainer(
+            transformers.BertForMaskedLM(config),
+            arguments,
+            compute_metrics=lambda _, compute_result=True: {},
+        ).evaluate(rows)
 
 
 def timed_inference() -> None:

@@ -4,6 +4,7 @@ use super::export::exports;
 use crate::arch::Frame;
 use crate::python;
 use crate::record::ledger;
+use crate::record::live_sets::reservations;
 use crate::record::system::mappings;
 use crate::sys::{guarded, local};
 use std::ops::Range;
@@ -47,7 +48,7 @@ extern "C" fn mapping(frame: &mut Frame) -> bool {
 }
 
 extern "C" fn mapped(frame: &mut Frame) {
-    let [_, length, protection, flags, ..] = frame.args;
+    let [wanted, length, protection, flags, ..] = frame.args;
     if frame.result == FAILED || is_allocators(frame) {
         return;
     }
@@ -56,7 +57,10 @@ extern "C" fn mapped(frame: &mut Frame) {
         && (length >= RESERVATION || flags as i32 & libc::MAP_FIXED != 0);
     guarded(|| {
         mappings::forget(range(frame.result, length), frame.caller().ip);
-        (!reserves).then_some(())?;
+        if reserves {
+            let is_for_device = wanted == 0 && length >= reservations::LARGE;
+            return is_for_device.then(|| reservations::note(length, frame.caller()))?;
+        }
         let (range, caller) = (range(frame.result, length), frame.caller());
         mappings::note(range.clone(), caller)
             .or_else(|| is_large_memory(frame).then(|| mappings::note_outside(range, caller))?)

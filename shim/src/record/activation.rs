@@ -27,6 +27,7 @@ pub fn activate() {
     levels::LEVELS.register();
     super::live_sets::failures::FAILURES.register();
     super::live_sets::peaks::PEAKS.register();
+    super::live_sets::reservations::RESERVATIONS.register();
     mappings::MAPPINGS.register();
     python::READERS.register();
     sources::SOURCES.register();

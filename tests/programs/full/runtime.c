@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-int cudaLaunchKernel(void);
+int cudaLaunchKernel(void), cudaLaunchKernelExC(void);
 
 static const char *wanted;
 
@@ -50,6 +50,11 @@ int main(int count, char **words) {
             abort();
         if (!is("growth") && !is("killed"))
             cudaFree(buffer);
+    }
+    if (is("local") || is("reserved")) {
+        cudaLaunchKernelExC(); /* local */
+        show(is("local") ? 2600 : 600, 0);
+        cudaLaunchKernel();
     }
     if (is("sudden"))
         raise(SIGKILL);

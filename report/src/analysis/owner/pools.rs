@@ -4,9 +4,10 @@ use super::case::Case;
 use crate::analysis::pools::can_have_taken;
 use crate::analysis::rates::Rates;
 use crate::analysis::site_verdict::SiteVerdict;
+use crate::analysis::stacks;
 use crate::judge::thresholds::FEWEST_REPEATS;
 use crate::model::callers::caller;
-use crate::model::{Blame, Finding, FrameRole, Kind, Pool, Stack, Usage, Verdict};
+use crate::model::{Blame, Finding, FrameRole, Kind, Pool, Reason, Stack, Usage, Verdict};
 use gputrack_apis::pools::KnownPool;
 use std::collections::BTreeSet;
 
@@ -53,6 +54,13 @@ impl Case<'_> {
         if let Some(blame) = self.for_graphs(pool, held) {
             return Some((blame, None));
         }
+        let are_ever_larger = |other: &Finding| {
+            other.key.library == blocks.library
+                && other.key.may_share_device(key)
+                && other.observed.is_some_and(|it| it.reason == Reason::EverLarger)
+        };
+        let larger = self.findings.iter().find(|it| are_ever_larger(it));
+        let larger = larger.and_then(|it| it.stacks.first()).cloned();
         let is_it =
             |it: &&Pool| it.name == pool && key.device.is_none_or(|at| it.device == Some(at));
         let fullest =
@@ -65,7 +73,7 @@ impl Case<'_> {
             ..one
         });
         let fullest = sum.map(|sum| (blocks.noun, sum));
-        Some((Blame::Reserve { pool, fullest, is_emptied }, None))
+        Some((Blame::Reserve { pool, fullest, is_emptied, larger }, None))
     }
 
     /// For objects that a pool's own code makes for its blocks, as long as there are enough of those.
@@ -90,22 +98,23 @@ impl Case<'_> {
         Some((Blame::ForHeldBlocks { pool: pool.name, noun: blocks.noun }, Some(cause)))
     }
 
-    /// For the records that a compiled program's outputs have on the heap. All of that growth is at the
-    /// line that makes them, and there is less of it than of the blocks themselves.
+    /// For the records that a compiled program's outputs have on the heap. All that rose with those is
+    /// at the line that makes them, or in the runtime's threads, and there is less of it than of them.
     pub fn records_of_blocks(&self, index: usize) -> Option<(Blame, Option<usize>)> {
-        let lines = |index: usize| -> Option<BTreeSet<_>> {
-            let stacks = self.findings[index].suspect_stacks();
-            stacks.map(|it| caller(it).and_then(|at| at.file.clone().zip(at.line))).collect()
-        };
-        let own = lines(index).filter(|lines| !lines.is_empty())?;
+        let line = |stack: &Stack| caller(stack).and_then(|at| at.file.clone().zip(at.line));
+        let heap = &self.groups[index];
         self.findings.iter().enumerate().find_map(|(other, finding)| {
             let (pool, blocks) = KnownPool::with_blocks(&finding.key.library)?;
+            (pool.runs_compiled_programs && finding.total() > self.findings[index].total())
+                .then_some(())?;
+            let growth = self.groups[other].counted().first()?.growth()?;
+            let middle = growth.first_birth.0.midpoint(growth.last_birth.0);
+            let late = heap.suspects().filter(|site| site.last_peak.0 > middle);
+            let late = stacks::of_sites(self.facts, late.map(|site| (&heap.key, &site.record)));
+            let own = BTreeSet::from_iter(late.iter().filter_map(line));
+            let theirs = BTreeSet::from_iter(finding.suspect_stacks().filter_map(line));
             let blame = Blame::ForHeldBlocks { pool: pool.name, noun: blocks.noun };
-            (pool.runs_compiled_programs
-                && finding.verdict == Verdict::Growing
-                && finding.total() > self.findings[index].total()
-                && own.is_subset(&lines(other)?))
-            .then_some((blame, Some(other)))
+            (!own.is_empty() && own.is_subset(&theirs)).then_some((blame, Some(other)))
         })
     }
 

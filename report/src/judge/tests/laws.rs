@@ -21,9 +21,10 @@ fn worked(objects: u64, calls: u64, steps: u64, has_temporaries: bool) -> Play {
 }
 
 fn work(play: &mut Play, period: u64, steps: u64, has_temporaries: bool) {
+    let first_birth = play.now.tick;
     play.other_calls(period * steps);
     play.work.calls.computed += period * steps;
-    let cycle = Cycle { last_birth: play.now.tick, period };
+    let cycle = Cycle { first_birth, last_birth: play.now.tick, period, turns: steps };
     play.work.cycles = vec![cycle; if has_temporaries { 5 } else { 0 }];
 }
 
@@ -110,6 +111,31 @@ proptest! {
             work(&mut play, calls / 2, 1, has_temporaries);
         }
         prop_assert_eq!(play.verdict(), GROWING);
+    }
+
+    #[test]
+    fn a_rise_that_its_own_loop_outlasts_is_no_leak(rises in 40..200u64, calls in 2..200u64, goes_on: bool) {
+        let mut play = worked(1, calls, 0, false);
+        let first_birth = play.now.tick;
+        for _ in 0..rises {
+            play.call();
+            play.leak(1000);
+            work(&mut play, calls, 1, false);
+        }
+        let own = Cycle { first_birth, last_birth: play.now.tick, period: calls, turns: rises };
+        work(&mut play, calls, rises * 2 / 5, true);
+        let last_birth = if goes_on { play.now.tick } else { own.last_birth };
+        play.work.cycles.push(Cycle { last_birth, ..own });
+        prop_assert_eq!(play.verdict() == GROWING, !goes_on);
+    }
+
+    #[test]
+    fn a_few_calls_of_a_start_up_are_no_doubt_once_the_work_has_run(calls in 3..7u64, steps in 100..400u64) {
+        let mut play = Play::run(calls, 0, 0, |play, _| _ = play.keep(1000));
+        prop_assert_eq!(play.verdict(), Some(Verdict::Inconclusive));
+        play.work.earlier.push((play.now.tick, play.work.calls));
+        work(&mut play, 10, steps, true);
+        prop_assert!(play.verdict() > Some(Verdict::Inconclusive));
     }
 
     #[test]

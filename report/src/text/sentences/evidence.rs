@@ -2,6 +2,7 @@
 
 use crate::model::{Blame, FindingKey, Forgotten, Maker, Released, Resource};
 use crate::numbers::{count, grouped, size, with_noun};
+use crate::text::frames;
 use crate::text::frames::place;
 use crate::text::phrases::{block_noun, quantity};
 
@@ -34,6 +35,11 @@ pub fn of(key: &FindingKey, blame: &Blame) -> String {
         Blame::ForHeldBlocks { pool, noun } => {
             format!("{pool} took it for the {noun}s that are held")
         }
+        Blame::Reserve { pool, fullest: Some((noun, usage)), larger: Some(stack), .. } => format!(
+            "{pool} grew to {}, because each {noun} made at {} is larger than all before it",
+            size(usage.reserved),
+            frames::outline(stack)
+        ),
         Blame::Reserve { pool, fullest: Some((noun, usage)), .. } => format!(
             "{pool} grew to {}, of which the program's {noun}s use {}",
             size(usage.reserved),

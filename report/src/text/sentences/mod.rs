@@ -21,7 +21,13 @@ pub fn describe(report: &mut Report) {
         }
         finding.remedy = finding.remedy.take().or_else(|| remedy::of(finding, &called));
     }
-    if let Some(breakdown) = report.breakdown.as_mut().filter(|it| it.outside_stack.is_some()) {
-        breakdown.outside_place = breakdown.outside_stack.as_ref().map(outline);
+    let Some(breakdown) = &mut report.breakdown else { return };
+    if let Some(stack) = &breakdown.outside_stack {
+        breakdown.outside_place = Some(outline(stack));
+    }
+    for reservation in &mut breakdown.reservations {
+        if let Some(stack) = &reservation.stack {
+            reservation.place = outline(stack);
+        }
     }
 }

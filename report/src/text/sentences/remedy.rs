@@ -12,6 +12,8 @@ const FAILED_CAPTURES: &str = "A graph's private pool is never released after it
     failed. Remove what makes the captures fail, such as a wait for the GPU inside them.";
 const KEPT_GRAPHS: &str = "A graph's private pool stays for as long as the graph does. Drop the \
     graphs that are not replayed any more, or have the captures share one pool.";
+const JOINED: &str = "If that line joins each step's results to the earlier ones, reduce them as \
+    they come, or move them to the host. ";
 const COPIES: &str = "A forked process copies each page that it writes to, and Python writes to an \
     object whenever it reads it. Keep a data set in NumPy arrays or tensors, and not in lists or dicts.";
 
@@ -38,8 +40,13 @@ fn for_pool(finding: &Finding) -> Option<String> {
         Blame::Reserve { fullest: None, .. } => {
             Some(format!("{}. See {}", pool.advice_if_unseen()?, pool.link))
         }
-        Blame::Reserve { is_emptied, .. } => {
-            Some(format!("{}. See {}", pool.advice(&finding.key.api, is_emptied), pool.link))
+        Blame::Reserve { is_emptied, ref larger, .. } => {
+            let joined = if larger.is_some() { JOINED } else { "" };
+            Some(format!(
+                "{joined}{}. See {}",
+                pool.advice(&finding.key.api, is_emptied),
+                pool.link
+            ))
         }
         _ => None,
     }

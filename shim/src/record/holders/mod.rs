@@ -38,13 +38,13 @@ fn class_of(site: &Site) -> Class {
     }
 }
 
-/// The sites of these classes that have risen again since an earlier pause, with the others that rise
+/// Those of some sites that have risen again since an earlier pause, with the others that rise
 /// under their totals. A batch that native code makes in one go has no pause in it.
-fn rising_sites(is_wanted: impl Fn(Class) -> bool) -> Option<Sites> {
+fn rising_sites(is_wanted: impl Fn(&Site) -> bool) -> Option<Sites> {
     // For each total, the fewest new peaks with which a site counts.
     let (mut totals, mut sites, now) = (FxHashMap::default(), Vec::new(), ledger::now());
     each_site(|id, site| {
-        if site.flags & Site::HAS_RISEN != 0 && is_wanted(class_of(site)) {
+        if site.flags & Site::HAS_RISEN != 0 && is_wanted(site) {
             if site.flags & Site::ROSE_BEFORE != 0 {
                 totals.insert(site.total, if id == site.total { 0 } else { FIRST_PEAKS / 2 });
                 site.flags |= Site::WAS_SEARCHED;

@@ -2,7 +2,7 @@
 //! again, and within a share of the run. By the time that the program exits, its locals are gone.
 
 use super::{can_be_held, class_of, rising_sites, search, search_sites};
-use crate::holders::{Class, Deadline};
+use crate::holders::Deadline;
 use crate::python::{self, Paused};
 use crate::settings;
 use crate::sys::{Lock, PerProcess, nanoseconds, on_side_stack};
@@ -21,7 +21,8 @@ const FOR_FIRST_SEARCHES: u64 = 250_000_000;
 const FOR_FAILURES: u64 = 2_000_000_000;
 /// What a search is taken to cost until there has been one, in nanoseconds.
 const USUAL_COST: u64 = 20_000_000;
-const CLASSES: [Class; 3] = [Class::Pool, Class::Heap, Class::Object];
+/// One for each class of memory, and one for the pools' sites in the user's loops.
+const CLASSES: usize = 4;
 
 #[derive(bytemuck::Zeroable)]
 pub struct Schedule {
@@ -36,7 +37,7 @@ pub struct Schedule {
 struct State {
     is_asked: bool,
     spent: u64,
-    classes: [Searches; CLASSES.len()],
+    classes: [Searches; CLASSES],
     /// The sites that were alive at a failure, while the interpreter has been asked for their search.
     at_failure: Option<Vec<SiteId>>,
     spent_on_failures: u64,
@@ -60,6 +61,11 @@ pub(super) fn is_on() -> bool {
 pub(super) fn end() -> Option<()> {
     SCHEDULE.has_ended.store(true, Relaxed);
     None
+}
+
+/// Its place among the [`CLASSES`]. What a start-up has spent must not keep a loop's leak waiting.
+fn place_of(site: &Site) -> usize {
+    if site.steps >= NOTICED_AT { CLASSES - 1 } else { class_of(site) as usize }
 }
 
 impl Searches {
@@ -92,7 +98,7 @@ pub fn note_peaks(site: &mut Site, is_total: bool) {
     if let Some(mut state) =
         (is_wanted && python::is_loaded()).then(|| SCHEDULE.state.lock()).flatten()
     {
-        let class = &mut state.classes[class_of(site) as usize];
+        let class = &mut state.classes[place_of(site)];
         class.is_wanted = true;
         class.is_first |= !is_total && site.flags & Site::WAS_SEARCHED == 0;
         state.publish();
@@ -135,7 +141,7 @@ fn search_if_due(paused: &Paused) -> Option<()> {
     let is_free = due.contains(&Some(true));
     let left = ((began - settings::get()?.started) / SHARE).saturating_sub(spent);
     let deadline = if is_free { Deadline::NONE } else { Deadline(began + left) };
-    let sites = rising_sites(|class| due[class as usize].is_some()).unwrap_or_default();
+    let sites = rising_sites(|site| due[place_of(site)].is_some()).unwrap_or_default();
     search(paused, &sites, FIRST_PEAKS as usize - 1, deadline);
 
     let (mut state, cost) = (SCHEDULE.state.lock()?, nanoseconds(CLOCK_MONOTONIC) - began);

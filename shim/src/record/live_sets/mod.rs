@@ -1,7 +1,9 @@
-//! Copies the sites' levels at each device's [`peaks`], and at the [`failures`] of allocations.
+//! Copies the sites' levels at each device's [`peaks`], and at the [`failures`] of allocations. The
+//! driver's own part is told by its [`reservations`].
 
 pub mod failures;
 pub mod peaks;
+pub mod reservations;
 
 use super::sites::site_index::each_site;
 use super::{ledger, standby, timeline};
@@ -66,7 +68,7 @@ fn take(resource: Resource, device: u32, pinned: &FxHashMap<SiteId, u64>) -> Opt
     Some(live)
 }
 
-/// For a [`LiveSet`] or a failure.
+/// For a [`LiveSet`], a failure or a reservation.
 fn change<R: Stored>(index: usize, change: impl FnOnce(&mut R)) -> Option<()> {
     // SAFETY: those records are used only under the ledger's lock.
     ledger::with_lock(|| change(unsafe { &mut *ledger::record(index) }))

@@ -159,7 +159,10 @@ impl Visit {
         layer: Option<impl Fn() -> Layer>,
         is_new_line: impl FnOnce() -> bool,
     ) -> Option<Start> {
-        let has_stepped = changes(&mut self.trainer_steps, TRAINING.steps.load(Relaxed));
+        // A thread that has one line and runs no model, such as a loader's, keeps a pace of its own.
+        let is_apart = self.is_only_step && self.first_in_model.maker == 0;
+        let has_stepped =
+            changes(&mut self.trainer_steps, TRAINING.steps.load(Relaxed)) && !is_apart;
         let has_passed = changes(&mut self.passes, TRAINING.passes.load(Relaxed));
         let has_moved = changes(&mut self.position, position) || self.in_run == 0;
         let (is_in_model, layer) =
