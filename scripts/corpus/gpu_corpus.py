@@ -69,6 +69,7 @@ PAIRS = {
 TRAINERS = python_program("trainers.py", "torch")
 SERVERS = python_program("servers.py", "torch", "cupy", "jax", "numba")
 PIPELINES = python_program("pipelines.py", "torch", "cupy", "jax", "numba")
+PACKAGES = python_program("packages.py", "torch", "cupy", "jax")
 SOLVERS = cuda_program(Build(source=CORPUS_PROGRAMS / "solvers.cu"))
 
 
@@ -110,7 +111,6 @@ JOBS = {
     "weights": Job(SOLVERS, 100, "cudaMalloc"),
     "last_copy": Job(SOLVERS, 100, "cudaMalloc"),
     "sorting": Job(SOLVERS, 100, "cudaMalloc", None),
-    # These were written after the judge.
     "accumulation": Job(PIPELINES, 60),
     "graphed": Job(PIPELINES, 200),
     "adversarial": Job(PIPELINES, 100),
@@ -122,6 +122,16 @@ JOBS = {
     "jax_with_checkpoints": Job(PIPELINES, 200, "jax.Array", None),
     "numba_streams": Job(PIPELINES, 200, "cuMemAlloc"),
     "stream_ordered": Job(SOLVERS, 200, "cudaMallocAsync"),
+    "low_rank_adapters": Job(PACKAGES, 60),
+    "graph_network": Job(PACKAGES, 100),
+    "gaussian_process": Job(PACKAGES, 60),
+    "neural_ode": Job(PACKAGES, 40),
+    "augmented_images": Job(PACKAGES, 60),
+    "denoising": Job(PACKAGES, 60),
+    "policy_gradient": Job(PACKAGES, 60),
+    "flax_training": Job(PACKAGES, 200, "jax.Array"),
+    "variational_inference": Job(PACKAGES, 200, "jax.Array"),
+    "image_filters": Job(PACKAGES, 200, "cupy.ndarray"),
 }
 
 

@@ -1,4 +1,4 @@
-"""Jobs that the judge was not tuned on. Usage: pipelines.py JOB healthy|leak STEPS
+"""Pipelines for training and simulation. Usage: pipelines.py JOB healthy|leak STEPS
 
 Each one's leak keeps 1 MiB on each step.
 """
