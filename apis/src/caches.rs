@@ -35,6 +35,16 @@ pub struct Cache {
     pub link: &'static str,
 }
 
+const MAKE_CUBLAS_OBJECTS: &[&str] = &[
+    "cublasCreate",
+    "cublasLtCreate",
+    "cublasXtCreate",
+    "cublasLtMatmulDescCreate",
+    "cublasLtMatrixLayoutCreate",
+    "cublasLtMatmulPreferenceCreate",
+    "cublasLtMatrixTransformDescCreate",
+];
+
 const STREAM_PRIORITIES: u64 = 4;
 
 /// The first that matches counts.
@@ -42,21 +52,24 @@ pub const CACHES: &[Cache] = &[
     Cache {
         name: "cuBLASLt's cache of heuristics",
         apis: &["cublas"],
-        except: &[
-            "cublasCreate",
-            "cublasLtCreate",
-            "cublasXtCreate",
-            "cublasLtMatmulDescCreate",
-            "cublasLtMatrixLayoutCreate",
-            "cublasLtMatmulPreferenceCreate",
-            "cublasLtMatrixTransformDescCreate",
-        ],
+        except: MAKE_CUBLAS_OBJECTS,
         files: Library("libcublasLt"),
         holds_handles: false,
         capacity: Capacity::Fixed(8192, "CUBLASLT_HEURISTICS_CACHE_CAPACITY"),
         bound: "8,192 entries",
         setting: "CUBLASLT_HEURISTICS_CACHE_CAPACITY sets that, and 0 turns it off",
         link: "https://docs.nvidia.com/cuda/cublas/#heuristics-cache",
+    },
+    Cache {
+        name: "CUDA's lazy loading of cuBLAS's kernels",
+        apis: &["cublas"],
+        except: MAKE_CUBLAS_OBJECTS,
+        files: Library("libcuda"),
+        holds_handles: false,
+        capacity: Capacity::Unbounded,
+        bound: "each kernel that has been used",
+        setting: "CUDA_MODULE_LOADING=EAGER loads them all at the start",
+        link: "https://docs.nvidia.com/cuda/cuda-programming-guide/04-special-topics/lazy-loading.html",
     },
     Cache {
         name: "PyTorch's cache of cuDNN plans",
@@ -145,22 +158,22 @@ pub fn is_capacity(name: &str) -> bool {
 }
 
 impl Cache {
-    /// For a call path on which the file `caller` called the API, and the files `below` it allocated.
+    /// For a call path on which the file `caller` called the API, and the file `allocator` allocated.
     pub fn find(
         api: &str,
         resource: Resource,
         caller: Option<&str>,
-        below: &[&str],
+        allocator: Option<&str>,
     ) -> Option<&'static Self> {
         CACHES.iter().find(|cache| {
-            let (held, files) = match cache.holds_handles {
-                true => (Resource::Handle, caller.as_slice()),
+            let (held, file) = match cache.holds_handles {
+                true => (Resource::Handle, caller),
                 false if cache.except.contains(&api) => return false,
-                false => (Resource::Host, below),
+                false => (Resource::Host, allocator),
             };
             resource == held
                 && cache.apis.iter().any(|start| api.starts_with(start))
-                && files.iter().any(|path| cache.files.has(path))
+                && file.is_some_and(|path| cache.files.has(path))
         })
     }
 }

@@ -129,7 +129,8 @@ JOBS = {
     "augmented_images": Job(PACKAGES, 60),
     "denoising": Job(PACKAGES, 60),
     "policy_gradient": Job(PACKAGES, 60),
-    "flax_training": Job(PACKAGES, 200, "jax.Array"),
+    # JAX's pool gives some of its arrays blocks of up to twice their size.
+    "flax_training": Job(PACKAGES, 200, "jax.Array", None),
     "variational_inference": Job(PACKAGES, 200, "jax.Array"),
     "image_filters": Job(PACKAGES, 200, "cupy.ndarray"),
 }

@@ -41,7 +41,13 @@ impl Holder {
             last_peak: site.last_peak,
         };
         let objects = group.applications().map(of_site).reduce(together)?;
-        Some(Self { key: group.key.clone(), objects })
+        // Call paths that each made one or two have no verdict of their own.
+        let in_all =
+            if group.key.resource == Resource::Handle { group.total.counters.peak } else { 0 };
+        Some(Self {
+            key: group.key.clone(),
+            objects: Objects { most: objects.most.max(in_all), ..objects },
+        })
     }
 }
 

@@ -3,9 +3,10 @@
 use super::facts::Facts;
 use super::groups::Group;
 use super::site_verdict::closed;
+use crate::model::callers::is_runtime_file;
+use crate::model::names::file_name;
 use crate::model::{FindingKey, Kind, Resource};
 use gputrack_apis::caches::{Cache, Capacity};
-use gputrack_apis::files::Files;
 use gputrack_ledger::{MAX_SHARDS, Site};
 
 /// The cache that a group's growth or doubt is in.
@@ -37,11 +38,9 @@ fn filled_at(facts: &Facts, key: &FindingKey, site: &Site) -> Option<&'static Ca
     let file = |frame| facts.path_of(frame);
     let [first, second, caller] = site.frames;
     let inner = facts.ledger.frames.range(site.stack.first as usize, site.stack.inner.into());
-    let below: Vec<&str> = inner.chain([first, second]).filter_map(file).collect();
-    // What the driver allocates beneath a library, as when it loads a kernel, is no part of its cache.
-    let is_drivers = |path: &&str| Files::Library("libcuda").has(path);
-    let below = if below.iter().any(is_drivers) { Vec::new() } else { below };
-    Cache::find(&key.api, key.resource, file(caller), &below)
+    let mut below = [first, second].into_iter().chain(inner).filter_map(file);
+    let allocator = below.find(|path| !is_runtime_file(file_name(path)));
+    Cache::find(&key.api, key.resource, file(caller), allocator)
 }
 
 /// With room for the entry that is made before another is evicted.

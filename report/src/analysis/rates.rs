@@ -72,7 +72,11 @@ fn unit_of(facts: &Facts, site: &SiteVerdict) -> (Unit, u64) {
     let of_sum = || Some((site.growth()?.per_call, per_step(facts, site.growth()?)?));
     let steps = match (Loop::of(record), usual) {
         _ if !facts.loops.are_counted => Some(site.calls),
-        (Some(own), _) => Some(own.steps),
+        // An inner loop's last result may be kept on each turn of the outer one.
+        (Some(own), _) => {
+            let outer = site.growth().and_then(|_| facts.loops.around(&own, site.judgement.steps));
+            Some(outer.unwrap_or(&own).steps)
+        }
         (None, Some(usual)) if site.judgement.reason == Reason::Once => Some(usual),
         // A total counts the runs of all lines.
         _ if !record.counts_runs() => of_sum()

@@ -4,7 +4,7 @@ use super::facts::Facts;
 use super::stacks;
 use crate::model::callers::caller;
 use crate::model::{Role, Stack};
-use gputrack_ledger::{Backtrace, Cohort, Counters, History, PythonLine, Site, Tick};
+use gputrack_ledger::{Cohort, Counters, History, PythonLine, Site, Tick};
 
 /// The first part in so many of a site's runs.
 const EARLY: u64 = 4;
@@ -30,12 +30,10 @@ pub fn lasting(site: &Site, history: Option<History>) -> (u64, u64) {
     early.fold((0, 0), add).max(kept)
 }
 
-/// The files and functions of a site's Python frames, innermost first. It reads no symbols, so it can be asked of every site.
+/// The files and functions of a site's Python frames, innermost first.
 fn lines(facts: &Facts, site: &Site) -> impl Iterator<Item = (String, String)> {
-    let (ledger, Backtrace { first, inner, outer, .. }) = (facts.ledger, site.stack);
-    let frames = ledger.frames.range(first as usize + usize::from(inner), outer.into());
-    let lines = frames.filter_map(|frame| ledger.python_lines.get(PythonLine::index_of(frame)?));
-    lines.map(|line| (ledger.text(line.file), ledger.text(line.function)))
+    let text = |line: PythonLine| (facts.ledger.text(line.file), facts.ledger.text(line.function));
+    stacks::python_lines(facts.ledger, site).map(text)
 }
 
 pub fn makes_parameters(facts: &Facts, site: &Site) -> bool {

@@ -9,7 +9,7 @@ use crate::model::{FindingKey, Frame, FrameRole, Kind, Stack, Verdict};
 use crate::symbols::{Module, ReturnAddress};
 use gputrack_ledger::Address;
 use gputrack_ledger::PythonLine;
-use gputrack_ledger::{Backtrace, Site};
+use gputrack_ledger::{Backtrace, Site, Snapshot};
 
 /// With these limits a report stays well under 1 MB, unless all stacks were asked for.
 const STACKS_PER_FINDING: usize = 8;
@@ -192,4 +192,11 @@ fn with_figures(stack: Stack, group: &Group, rates: Option<&Rates>, site: &SiteV
     let verdict = if is_culprit { Verdict::Growing } else { site.verdict() };
     let per_call = rates.filter(|_| is_culprit).map_or(0.0, |rates| rates.share_of(site));
     Stack { verdict, per_call, kept: site.judgement.kept, blocks: site.kept_blocks, ..stack }
+}
+
+/// Innermost first. It reads no symbols, so it can be asked of every site.
+pub fn python_lines(ledger: &Snapshot, site: &Site) -> impl Iterator<Item = PythonLine> {
+    let Backtrace { first, inner, outer, .. } = site.stack;
+    let frames = ledger.frames.range(first as usize + usize::from(inner), outer.into());
+    frames.filter_map(|frame| ledger.python_lines.get(PythonLine::index_of(frame)?))
 }

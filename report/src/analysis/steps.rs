@@ -1,6 +1,6 @@
 //! The steps of the user's loops, as the sites of pools have counted them.
 
-use crate::judge::thresholds::FEWEST_REPEATS;
+use crate::judge::thresholds::{FEWEST_REPEATS, MARGIN, TOLERANCE};
 use gputrack_ledger::{Site, Snapshot, Tick};
 use std::ops::RangeInclusive;
 
@@ -41,6 +41,20 @@ impl Loops {
     /// The steps of the run's main loop. Most sites are in that, and so the median one is.
     pub fn usual_steps(&self) -> Option<u64> {
         Some(self.all.get(self.all.len() / 2)?.steps)
+    }
+
+    /// The loop around another that has about so many steps.
+    pub fn around(&self, inner: &Loop, steps: u64) -> Option<&Loop> {
+        let is_near = |one: f64, other: f64| (one - other).abs() <= TOLERANCE * other;
+        let span = |it: &Loop| it.ticks.end().since(*it.ticks.start()) as f64;
+        let overlap = |it: &Loop| {
+            it.ticks.end().min(inner.ticks.end()).since(*it.ticks.start().max(inner.ticks.start()))
+        };
+        self.all.iter().find(|it| {
+            MARGIN * it.steps as f64 <= inner.steps as f64
+                && is_near(it.steps as f64, steps as f64)
+                && is_near(overlap(it) as f64, span(it))
+        })
     }
 
     /// The main loop among those that ran in the middle of some stretch.

@@ -1,7 +1,7 @@
 //! What the program does over and over, which a site's rise is held against.
 
 use super::facts::SourceFacts;
-use super::steps::Loop;
+use super::stacks;
 use crate::judge::thresholds::{FEWEST_REPEATS, TURNOVERS};
 use crate::judge::{Calls, Cycle, Work};
 use crate::model::Kind;
@@ -20,13 +20,16 @@ pub fn of(ledger: &Snapshot, sources: &[SourceFacts]) -> Work {
             .history_of(site)
             .is_none_or(|it| it.cohorts.dead.count / TURNOVERS >= it.cohorts.most_blocks)
     };
-    let has_steps = ledger.sites.iter().any(|site| Loop::of(&site).is_some());
+    // A runtime's own threads have no line of the user's.
+    let is_in_python =
+        |site: &Site| site.counts_runs() && stacks::python_lines(ledger, site).next().is_some();
+    let has_loops = ledger.sites.iter().any(|site| is_in_python(&site));
     let cycle = |(id, site): (SiteId, Site)| {
         // The heap's sites have only samples.
         let is_counted = sources.get(site.source.index())?.kind != Kind::Heap && site.total != id;
         let (first_birth, last_birth) = (site.first_birth, site.counters.last_birth);
         let calls = site.counters.calls;
-        let turns = if has_steps { site.steps.into() } else { calls };
+        let turns = if has_loops && !is_in_python(&site) { 0 } else { calls };
         (is_counted
             && site.is_applications()
             && calls as f64 >= FEWEST_REPEATS
@@ -42,5 +45,6 @@ pub fn of(ledger: &Snapshot, sources: &[SourceFacts]) -> Work {
         calls: Calls { computed: calls_to(Purpose::Compute), waited: calls_to(Purpose::Wait) },
         earlier: ledger.points.iter().map(then).collect(),
         cycles: (0..).map(SiteId).zip(ledger.sites.iter()).filter_map(cycle).collect(),
+        has_loops,
     }
 }

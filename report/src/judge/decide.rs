@@ -113,6 +113,9 @@ impl Site<'_> {
     /// What the site's own figures say, where that is growth or may be.
     fn rising(&self) -> Option<(Reason, Option<Growth>)> {
         let repeated = self.survivors.repeated();
+        if ending::came_before_the_loops(self.evidence, repeated.steps()) && !self.are_some_lost() {
+            return None;
+        }
         let (trend, growth) = self.trend_of(&repeated);
         let has_deaths = self.cohorts.dead.count > 0 && repeated.steps() >= FEWEST_REPEATS;
         let of_lows = lows::climb(self.evidence, self.kept).filter(|_| has_deaths);

@@ -44,7 +44,7 @@ impl Site<'_> {
         let has_no_history = history.is_none() && f64::from(counters.new_peaks) >= FEWEST_REPEATS;
         let are_some_lost = are_many && repeated.lost().steps() >= FEWEST_REPEATS / MARGIN;
         Some(match trend {
-            _ if !are_some_lost && ending::was_start_up(self.evidence) => return None,
+            _ if !self.are_some_lost() && ending::was_start_up(self.evidence) => return None,
             Trend::JustStopped => Reason::JustStopped,
             Trend::Unsure if are_many => Reason::Unsure,
             Trend::Unsure => Reason::TooFew,
@@ -61,6 +61,10 @@ impl Site<'_> {
             _ if self.evidence.is_unsearched && was_steady() => Reason::Unsearched,
             _ => return None,
         })
+    }
+
+    pub(super) fn are_some_lost(&self) -> bool {
+        self.survivors.repeated().lost().steps() >= FEWEST_REPEATS / MARGIN
     }
 
     /// Whether a few blocks set records on a good part of all runs, and to the end. Random sizes set ever

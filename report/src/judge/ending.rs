@@ -3,8 +3,8 @@
 //!
 //! Earlier in a run they need no rule, since the silence after them shows what they were.
 
-use super::evidence::{Calls, Cycle, Evidence};
-use super::thresholds::{FEWEST_REPEATS, MARGIN, QUEUE_DEPTH, TEARDOWN};
+use super::evidence::{Calls, Cycle, Evidence, Keeper};
+use super::thresholds::{FEWEST_REPEATS, MARGIN, MOST_LAYERS, QUEUE_DEPTH, TEARDOWN};
 use gputrack_ledger::Tick;
 
 /// Whether births from `first` to `last` came in a short last stretch without the usual work. A
@@ -45,18 +45,38 @@ fn is_within_a_few_steps(evidence: &Evidence, first: Tick, last: Tick) -> bool {
 /// followed was no epilogue, but more of the same.
 pub fn work_went_on(evidence: &Evidence, first: Tick, last: Tick) -> bool {
     let (slack, middle) = (last.since(first) / TEARDOWN, Tick(first.0.midpoint(last.0)));
-    let turns = |goes_on: bool| -> u64 {
-        let cycles = evidence.work.cycles.iter().filter(|it| {
-            (it.first_birth..=it.last_birth).contains(&middle)
-                && goes_on
-                    == (it.first_birth.since(first) <= slack && it.last_birth.since(last) > slack)
-        });
-        cycles.map(|it| it.turns).sum()
-    };
-    turns(false) < turns(true) / TEARDOWN
+    let cycles = evidence.work.cycles.iter();
+    let running = cycles.filter(|it| (it.first_birth..=it.last_birth).contains(&middle));
+    is_nearly_all(running, |it| {
+        it.first_birth.since(first) <= slack && it.last_birth.since(last) > slack
+    })
 }
 
-/// Whether an API was called only during the start-up of a program that then computed for long.
+/// Whether a library's rise was over before nearly all of the user's loops had made their first turns,
+/// as when a compiler tries out kernels. More of the program's work would not add to it.
+pub fn came_before_the_loops(evidence: &Evidence, repeats: f64) -> bool {
+    let (work, last) = (evidence.work, evidence.counters.last_birth);
+    let is_later = |it: &Cycle| last.since(it.first_birth) as f64 <= MARGIN * it.period as f64;
+    evidence.keeper == Keeper::Library
+        && work.has_loops
+        && repeats <= MOST_LAYERS
+        && is_nearly_all(work.cycles.iter(), is_later)
+}
+
+/// By their turns.
+fn is_nearly_all<'a>(
+    cycles: impl Iterator<Item = &'a Cycle>,
+    is_it: impl Fn(&Cycle) -> bool,
+) -> bool {
+    let mut turns = [0u64; 2];
+    for cycle in cycles {
+        let sum = &mut turns[usize::from(is_it(cycle))];
+        *sum = sum.saturating_add(cycle.turns);
+    }
+    turns[0] < turns[1] / TEARDOWN
+}
+
+/// Whether a site was busy only during the start-up of a program that then computed for long.
 pub fn was_start_up(evidence: &Evidence) -> bool {
     let (now, last) = (evidence.work.calls, evidence.counters.last_birth);
     let then = evidence.work.earlier.iter().find(|it| it.0 >= last).map_or(now, |it| it.1);

@@ -35,6 +35,8 @@ pub struct Work {
     pub earlier: Vec<(Tick, Calls)>,
     /// The sites at which the application keeps making and releasing objects.
     pub cycles: Vec<Cycle>,
+    /// Whether pools show the loops of a Python program.
+    pub has_loops: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -49,7 +51,7 @@ pub struct Cycle {
     pub last_birth: Tick,
     /// The mean number of ticks from one birth to the next.
     pub period: u64,
-    /// How many steps of the user's it ran in, or else how often it ran, if no site has counted steps.
+    /// How often it ran. Where loops are shown, it is 0 for what is none of them.
     pub turns: u64,
 }
 

@@ -7,10 +7,13 @@ use gputrack_ledger::Origin;
 
 /// Whether a frame only allocates on its caller's behalf, as `strdup` does.
 pub fn is_runtime(frame: &Frame) -> bool {
-    let module = file_name(frame.module.as_deref().unwrap_or_default());
+    frame.module.as_deref().map(file_name).is_some_and(is_runtime_file)
+}
+
+pub fn is_runtime_file(name: &str) -> bool {
     ["libc.so", "libc-", "libstdc++", "libc++", "ld-", "libpthread", "libdl", "libgcc_s"]
         .iter()
-        .any(|name| module.starts_with(name))
+        .any(|start| name.starts_with(start))
 }
 
 /// The user's code that made the call: their own Python line, where the stack has Python frames.

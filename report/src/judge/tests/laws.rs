@@ -139,6 +139,18 @@ proptest! {
     }
 
     #[test]
+    fn what_a_library_keeps_before_the_loops_is_start_up(calls in 20..200u64, has_own_loop: bool) {
+        let mut play = Play::run(calls, 0, 0, |play, _| _ = play.leak(1000));
+        let own = Cycle { first_birth: Default::default(), last_birth: play.now.tick, period: 1, turns: calls };
+        work(&mut play, 1, calls / 2, true);
+        play.work.has_loops = true;
+        play.work.cycles.extend(has_own_loop.then_some(own));
+        prop_assert_eq!(play.verdict() == GROWING, has_own_loop);
+        play.lose_the_leaked();
+        prop_assert_eq!(play.verdict(), GROWING);
+    }
+
+    #[test]
     fn what_is_queued_at_the_end_is_no_leak_unless_the_program_has_waited(queued in 10..1000u64, period in 1..10u64) {
         let play = |calls: u64, waits: bool| {
             let mut play = Play::run(calls, 0, 0, |play, call| {

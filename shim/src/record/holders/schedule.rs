@@ -13,15 +13,17 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 /// The new peaks after which a site is noticed, and searched for. Fewer are no growth to the judge.
 const NOTICED_AT: u32 = 6;
 pub(super) const FIRST_PEAKS: u32 = 8;
+/// By then a queue is full, so what holds most of the blocks is what grows.
+const MANY_PEAKS: u32 = 64;
 /// Searches take one part in so many of the run. A site's first does not wait for that, until such
 /// searches have taken this many nanoseconds for one class of memory: start-up has loops too.
 const SHARE: u64 = 100;
-const FOR_FIRST_SEARCHES: u64 = 250_000_000;
+const FOR_FIRST_SEARCHES: [u64; CLASSES] = [250_000_000, 250_000_000, 250_000_000, 1_000_000_000];
 /// Nor do those after failed allocations, until they have taken this many.
 const FOR_FAILURES: u64 = 2_000_000_000;
 /// What a search is taken to cost until there has been one, in nanoseconds.
 const USUAL_COST: u64 = 20_000_000;
-/// One for each class of memory, and one for the pools' sites in the user's loops.
+/// One for each class of memory, and last one for the pools' sites that are past a start-up.
 const CLASSES: usize = 4;
 
 #[derive(bytemuck::Zeroable)]
@@ -46,8 +48,9 @@ struct State {
 #[derive(Clone, Copy, Default)]
 struct Searches {
     is_wanted: bool,
-    /// Whether that is for a site that has had none. A total rises while any program starts up.
+    /// Whether that is for a site that has had none, or none with [`MANY_PEAKS`]. A total rises while any program starts up.
     is_first: bool,
+    has_used_up_first: bool,
     spent_on_first: u64,
     last_cost: Option<u64>,
 }
@@ -65,12 +68,13 @@ pub(super) fn end() -> Option<()> {
 
 /// Its place among the [`CLASSES`]. What a start-up has spent must not keep a loop's leak waiting.
 fn place_of(site: &Site) -> usize {
-    if site.steps >= NOTICED_AT { CLASSES - 1 } else { class_of(site) as usize }
+    let is_in_loop = site.steps >= NOTICED_AT || site.counters.new_peaks >= MANY_PEAKS;
+    if site.counts_runs() && is_in_loop { CLASSES - 1 } else { class_of(site) as usize }
 }
 
 impl Searches {
     fn is_free(&self) -> bool {
-        self.is_first && self.spent_on_first < FOR_FIRST_SEARCHES
+        self.is_first && !self.has_used_up_first
     }
 
     /// When the run will have been long enough for one more, though it take twice as long as the last.
@@ -100,7 +104,8 @@ pub fn note_peaks(site: &mut Site, is_total: bool) {
     {
         let class = &mut state.classes[place_of(site)];
         class.is_wanted = true;
-        class.is_first |= !is_total && site.flags & Site::WAS_SEARCHED == 0;
+        let has_many = site.counts_runs() && (MANY_PEAKS..MANY_PEAKS * 5 / 4).contains(&peaks);
+        class.is_first |= !is_total && (site.flags & Site::WAS_SEARCHED == 0 || has_many);
         state.publish();
     }
     site.flags |= if is_wanted { Site::HAS_RISEN } else { 0 };
@@ -146,8 +151,9 @@ fn search_if_due(paused: &Paused) -> Option<()> {
 
     let (mut state, cost) = (SCHEDULE.state.lock()?, nanoseconds(CLOCK_MONOTONIC) - began);
     state.spent += if is_free { 0 } else { cost };
-    for (class, is_free) in state.classes.iter_mut().zip(due) {
+    for ((class, is_free), most) in state.classes.iter_mut().zip(due).zip(FOR_FIRST_SEARCHES) {
         class.spent_on_first += if is_free == Some(true) { cost } else { 0 };
+        class.has_used_up_first = class.spent_on_first >= most;
         class.last_cost = is_free.filter(|_| !sites.is_empty()).map(|_| cost).or(class.last_cost);
     }
     state.is_asked = false;
