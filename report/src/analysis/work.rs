@@ -23,13 +23,12 @@ pub fn of(ledger: &Snapshot, sources: &[SourceFacts]) -> Work {
     // A runtime's own threads have no line of the user's.
     let is_in_python =
         |site: &Site| site.counts_runs() && stacks::python_lines(ledger, site).next().is_some();
-    let has_loops = ledger.sites.iter().any(|site| is_in_python(&site));
     let cycle = |(id, site): (SiteId, Site)| {
         // The heap's sites have only samples.
         let is_counted = sources.get(site.source.index())?.kind != Kind::Heap && site.total != id;
         let (first_birth, last_birth) = (site.first_birth, site.counters.last_birth);
         let calls = site.counters.calls;
-        let turns = if has_loops && !is_in_python(&site) { 0 } else { calls };
+        let turns = if is_in_python(&site) { calls } else { 0 };
         (is_counted
             && site.is_applications()
             && calls as f64 >= FEWEST_REPEATS
@@ -45,6 +44,5 @@ pub fn of(ledger: &Snapshot, sources: &[SourceFacts]) -> Work {
         calls: Calls { computed: calls_to(Purpose::Compute), waited: calls_to(Purpose::Wait) },
         earlier: ledger.points.iter().map(then).collect(),
         cycles: (0..).map(SiteId).zip(ledger.sites.iter()).filter_map(cycle).collect(),
-        has_loops,
     }
 }

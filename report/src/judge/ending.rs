@@ -58,7 +58,6 @@ pub fn came_before_the_loops(evidence: &Evidence, repeats: f64) -> bool {
     let (work, last) = (evidence.work, evidence.counters.last_birth);
     let is_later = |it: &Cycle| last.since(it.first_birth) as f64 <= MARGIN * it.period as f64;
     evidence.keeper == Keeper::Library
-        && work.has_loops
         && repeats <= MOST_LAYERS
         && is_nearly_all(work.cycles.iter(), is_later)
 }

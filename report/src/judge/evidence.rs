@@ -35,8 +35,6 @@ pub struct Work {
     pub earlier: Vec<(Tick, Calls)>,
     /// The sites at which the application keeps making and releasing objects.
     pub cycles: Vec<Cycle>,
-    /// Whether pools show the loops of a Python program.
-    pub has_loops: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -51,7 +49,7 @@ pub struct Cycle {
     pub last_birth: Tick,
     /// The mean number of ticks from one birth to the next.
     pub period: u64,
-    /// How often it ran. Where loops are shown, it is 0 for what is none of them.
+    /// How often it ran, if it is a pool's site with a line of Python. Only those show the user's loops.
     pub turns: u64,
 }
 

@@ -143,7 +143,6 @@ proptest! {
         let mut play = Play::run(calls, 0, 0, |play, _| _ = play.leak(1000));
         let own = Cycle { first_birth: Default::default(), last_birth: play.now.tick, period: 1, turns: calls };
         work(&mut play, 1, calls / 2, true);
-        play.work.has_loops = true;
         play.work.cycles.extend(has_own_loop.then_some(own));
         prop_assert_eq!(play.verdict() == GROWING, has_own_loop);
         play.lose_the_leaked();
