@@ -70,6 +70,8 @@ pub struct Site {
     /// 1 for the site of what its source allocates in standby. Only its level and its blocks are
     /// counted, and they are no part of its total.
     pub in_standby: u64,
+    /// When its second step began, or 0. A first step can be long, with compiling and tuning in it.
+    pub second_step: Tick,
 }
 
 impl Site {

@@ -222,6 +222,18 @@ fn handles_that_python_held_until_it_shut_down_are_not_lost() {
 }
 
 #[test]
+fn a_few_handles_that_pythons_shutdown_may_have_overwritten_are_not_lost() {
+    let (lab, Some(install)) = (Lab::new(), newest()) else { return };
+    let runtime = lab.library("libcudart.so", "stand_ins/launching_runtime.c", "");
+    let run = lab.command("run --").arg(install.join("bin/python3"));
+    let run = run.arg(source("python/held_to_the_end.py")).arg(&runtime).arg("few");
+    let report = json_of(&run.native().succeeded().files()[0]);
+    let events =
+        report["findings"].as_array().unwrap().iter().find(|it| it["handle_type"] == "event");
+    assert_eq!(events.unwrap()["reachability"], Value::Null);
+}
+
+#[test]
 fn an_unknown_pytorch_is_named_and_its_pool_is_blamed_on_nobody() {
     let Some(install) = newest() else { return };
     let (outcome, report) = Framework::pytorch("-DREPORT=\"other\"").run(&install, "", "outputs");

@@ -89,5 +89,6 @@ fn upgrade_site(site: old::Site, counters: Counters, history: HistoryId) -> Site
         last_step: 0,
         operations: 0,
         in_standby: 0,
+        second_step: Default::default(),
     }
 }

@@ -7,7 +7,8 @@ use super::rates::Rates;
 use super::regions::Regions;
 use super::site_verdict::{self, SiteVerdict};
 use crate::judge::Teardown;
-use crate::judge::thresholds::TOLERANCE;
+use crate::judge::thresholds::{FEWEST_REPEATS, TOLERANCE};
+use crate::model::names::file_name;
 use crate::model::{Finding, Observed, Reachability, Reason, Timing, Until, Verdict};
 use gputrack_ledger::Site;
 use std::collections::BTreeMap;
@@ -43,7 +44,7 @@ pub fn finding(group: &Group, facts: &Facts, clock: Option<&Clock>, regions: &Re
             Teardown::Call(by) => Some(facts.sources.get(by as usize)?.name.clone()),
             Teardown::Application => None,
         }),
-        reachability: reachability(group, lead),
+        reachability: reachability(facts, group, lead),
         calls_needed: calls_needed
             .filter(|_| lead.verdict() == Verdict::Inconclusive)
             .map(|calls| rates.in_unit(calls)),
@@ -108,14 +109,19 @@ fn observed(
 
 /// A container holds all of its blocks, while stale pointers in a well-used heap can make half
 /// of the lost ones look referenced.
-fn reachability(group: &Group, lead: &SiteVerdict) -> Option<Reachability> {
+fn reachability(facts: &Facts, group: &Group, lead: &SiteVerdict) -> Option<Reachability> {
     let count = |of: fn(&Site) -> u32| {
         group.culprits().map(|site| u64::from(of(&site.record))).sum::<u64>()
     };
     match (count(|site| site.lost), count(|site| site.referenced)) {
         _ if lead.judgement.reason == Reason::Lost => Some(Reachability::Lost),
         (0, 0) => {
-            group.applications().any(|site| site.record.lost > 0).then_some(Reachability::Lost)
+            // Python drops objects unreleased as it shuts down, and a few of their places are reused.
+            let is_python =
+                |path: &str| file_name(path).trim_start_matches("lib").starts_with("python");
+            let has_python = facts.files.iter().any(|file| is_python(&file.path));
+            let lost: f64 = group.applications().map(|site| f64::from(site.record.lost)).sum();
+            (lost > if has_python { FEWEST_REPEATS } else { 0.0 }).then_some(Reachability::Lost)
         }
         (lost, referenced) if 5 * lost > referenced => Some(Reachability::Lost),
         _ => Some(Reachability::StillReferenced),

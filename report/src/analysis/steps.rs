@@ -14,9 +14,11 @@ pub struct Loop {
 impl Loop {
     /// None where the site's steps are too few to be the repetition that it has.
     pub fn of(site: &Site) -> Option<Self> {
-        let ticks = site.first_birth..=site.counters.last_birth;
-        (f64::from(site.steps) >= FEWEST_REPEATS)
-            .then_some(Self { steps: site.steps.into(), ticks })
+        (f64::from(site.steps) >= FEWEST_REPEATS).then_some(())?;
+        let (steps, last) = (u64::from(site.steps), site.counters.last_birth);
+        // The first step counts for no longer than the others.
+        let first = site.second_step.0.saturating_sub(last.since(site.second_step) / (steps - 2));
+        Some(Self { steps, ticks: site.first_birth.max(Tick(first))..=last })
     }
 
     pub fn ticks_per_step(&self) -> f64 {

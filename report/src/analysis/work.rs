@@ -2,6 +2,7 @@
 
 use super::facts::SourceFacts;
 use super::stacks;
+use super::steps::Loop;
 use crate::judge::thresholds::{FEWEST_REPEATS, TURNOVERS};
 use crate::judge::{Calls, Cycle, Work};
 use crate::model::Kind;
@@ -26,8 +27,8 @@ pub fn of(ledger: &Snapshot, sources: &[SourceFacts]) -> Work {
     let cycle = |(id, site): (SiteId, Site)| {
         // The heap's sites have only samples.
         let is_counted = sources.get(site.source.index())?.kind != Kind::Heap && site.total != id;
-        let (first_birth, last_birth) = (site.first_birth, site.counters.last_birth);
-        let calls = site.counters.calls;
+        let first_birth = Loop::of(&site).map_or(site.first_birth, |it| *it.ticks.start());
+        let (last_birth, calls) = (site.counters.last_birth, site.counters.calls);
         let turns = if is_in_python(&site) { calls } else { 0 };
         (is_counted
             && site.is_applications()

@@ -52,12 +52,12 @@ pub fn work_went_on(evidence: &Evidence, first: Tick, last: Tick) -> bool {
     })
 }
 
-/// Whether a library's rise was over before nearly all of the user's loops had made their first turns,
-/// as when a compiler tries out kernels. More of the program's work would not add to it.
+/// Whether a rise of code or of a library's memory was over before nearly all of the user's loops had made
+/// their first turns, as when a compiler tries out kernels.
 pub fn came_before_the_loops(evidence: &Evidence, repeats: f64) -> bool {
     let (work, last) = (evidence.work, evidence.counters.last_birth);
     let is_later = |it: &Cycle| last.since(it.first_birth) as f64 <= MARGIN * it.period as f64;
-    evidence.keeper == Keeper::Library
+    (evidence.keeper == Keeper::Library || evidence.bound.is_for_new_code)
         && repeats <= MOST_LAYERS
         && is_nearly_all(work.cycles.iter(), is_later)
 }

@@ -132,6 +132,9 @@ impl SourceWriter {
             self.now.tick = site.counters.last_birth;
         } else if !is_in_step {
             (site.steps, site.operations) = (site.steps.saturating_add(1), operation);
+            if site.steps == 2 {
+                site.second_step = visit.began;
+            }
         }
         site.last_step = step;
         // Otherwise each thread that stays here would count for one.
