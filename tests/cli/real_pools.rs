@@ -244,6 +244,13 @@ fn a_tensor_that_is_concatenated_until_its_function_returns_is_not_called_clean(
 }
 
 #[test]
+fn kernels_that_are_tried_out_in_the_first_step_are_no_leak() {
+    let Some(torch) = pytorch() else { return };
+    torch.run("", TORCH, "tuned bad").0.says("GROWING cuModuleLoadData");
+    assert_lacks(&torch.run("--check", TORCH, "tuned good").0.stderr, "cuModuleLoadData");
+}
+
+#[test]
 fn graphs_private_pools_are_told_from_the_main_one() {
     let Some(torch) = pytorch() else { return };
     let (outcome, report) = torch.run("", TORCH, "captures bad");

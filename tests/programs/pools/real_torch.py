@@ -4,6 +4,8 @@ Usage: real_torch.py JOB bad|good. It prints the job's figure, as PyTorch counts
 """
 
 import contextlib
+import ctypes
+import functools
 import sys
 import threading
 
@@ -83,6 +85,24 @@ def concatenated():
     for _ in range(200):
         batch = torch.ones(8, 1024, device="cuda")
         rows = torch.cat([rows if is_bad else rows[-64:], batch])  # concatenated
+
+
+def tuned():
+    """A kernel is tried out in 12 variants for each size, which takes most of the run's GPU calls."""
+    driver, module = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+
+    @functools.cache
+    def tune(size):
+        for variant in range(12):
+            driver.cuModuleLoadData(ctypes.byref(module), f"{size} {variant}".ljust(300).encode())
+            for _ in range(300):
+                torch.cuda.synchronize()
+
+    for step in range(100):
+        # The second operation of this line already has the loop's site in the first step.
+        values = torch.ones(MIB // 4, device="cuda").abs()
+        tune(step // 4 if is_bad else 0)
+        del values
 
 
 def captures():
