@@ -131,7 +131,7 @@ proptest! {
 
     #[test]
     fn a_few_calls_of_a_start_up_are_no_doubt_once_the_work_has_run(calls in 3..7u64, steps in 100..400u64) {
-        let mut play = Play::run(calls, 0, 0, |play, _| _ = play.keep(1000));
+        let mut play = Play::run(calls, 0, 0, |play, _| play.keep(1000));
         prop_assert_eq!(play.verdict(), Some(Verdict::Inconclusive));
         play.work.earlier.push((play.now.tick, play.work.calls));
         work(&mut play, 10, steps, true);
@@ -140,7 +140,7 @@ proptest! {
 
     #[test]
     fn what_a_library_keeps_before_the_loops_is_start_up(calls in 20..200u64, has_own_loop: bool) {
-        let mut play = Play::run(calls, 0, 0, |play, _| _ = play.leak(1000));
+        let mut play = Play::run(calls, 0, 0, |play, _| play.leak(1000));
         let own = Cycle { first_birth: Default::default(), last_birth: play.now.tick, period: 1, turns: calls };
         work(&mut play, 1, calls / 2, true);
         play.work.cycles.extend(has_own_loop.then_some(own));
