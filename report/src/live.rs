@@ -58,7 +58,7 @@ impl Description {
             .filter(|(_, key, _)| key.resource == Resource::Handle)
             .filter_map(|(_, key, site)| Some((key, cache_of(&facts, key, site)?)))
             .collect();
-        let wanted = found.iter().filter(|_| with_stacks).map(|(_, key, site)| (key, site));
+        let wanted = found.iter().filter(|_| with_stacks).map(|(_, _, site)| site);
         let mut stacks = stacks::of_sites(&facts, wanted).into_iter();
 
         let held = Holders::read(&facts);

@@ -7,7 +7,7 @@ use super::resident::Division;
 use super::stacks;
 use crate::judge::thresholds::{MARGIN, TEARDOWN};
 use crate::model::{Breakdown, Memory, Parts, Reading, Reservation};
-use crate::model::{Frame, FrameRole, Kind, Resource, Stack};
+use crate::model::{Kind, Resource, Stack};
 use crate::model::{Pool, Usage};
 use gputrack_apis::habits;
 use gputrack_apis::pools::KnownPool;
@@ -129,9 +129,9 @@ fn end_on_device(late: &[Reading], grown: u64) -> usize {
 /// The stack of the heap's one site that holds half of `all`, if there is one.
 fn largest_outside(facts: &Facts, groups: &[Group], all: u64) -> Option<Stack> {
     let heap = groups.iter().filter(|group| group.key.kind == Kind::Heap);
-    let sites = heap.flat_map(|group| group.sites.iter().map(|site| (&group.key, &site.record)));
-    let largest = sites.max_by_key(|(_, site)| site.counters.peak);
-    let largest = largest.filter(|(_, site)| site.counters.peak >= all / 2 && site.stack.taken > 0);
+    let sites = heap.flat_map(|group| group.sites.iter().map(|site| &site.record));
+    let largest = sites.max_by_key(|site| site.counters.peak);
+    let largest = largest.filter(|site| site.counters.peak >= all / 2 && site.stack.taken > 0);
     stacks::of_sites(facts, largest.into_iter()).pop()
 }
 
@@ -140,9 +140,8 @@ fn reservations(facts: &Facts) -> Vec<Reservation> {
         let source = facts.sources.get(record.source.index())?;
         habits::sizes_local_memory(&source.name).then_some(())?;
         let stack = stacks::of_callers(facts, [(record.stack, None)]).pop()?;
-        let function = Some(source.name.clone());
-        let api = Frame { role: FrameRole::Api, function, ..Frame::default() };
-        let stack = Stack { frames: [api].into_iter().chain(stack.frames).collect(), ..stack };
+        let api = stacks::api_frame(facts, record.source.index());
+        let stack = Stack { frames: api.into_iter().chain(stack.frames).collect(), ..stack };
         Some(Reservation { bytes: record.size, stack: Some(stack), place: String::new() })
     };
     facts.ledger.reservations.iter().filter_map(read).collect()

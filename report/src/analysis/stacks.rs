@@ -5,7 +5,7 @@ use super::groups::Group;
 use super::rates::Rates;
 use super::site_verdict::SiteVerdict;
 use crate::model::stack::{self, Line};
-use crate::model::{FindingKey, Frame, FrameRole, Kind, Stack, Verdict};
+use crate::model::{Frame, FrameRole, Kind, Stack, Verdict};
 use crate::symbols::{Module, ReturnAddress};
 use gputrack_ledger::Address;
 use gputrack_ledger::PythonLine;
@@ -48,7 +48,7 @@ pub fn for_groups(facts: &Facts, groups: &[Group], all: bool) -> Vec<Vec<Stack>>
     let stacks = |(group, paths): (&Group, Vec<(&SiteVerdict, Path)>)| {
         let rates = Rates::of(facts, group);
         let stack = |(site, path): &(&SiteVerdict, Path)| {
-            let api = api_frame(facts, group.source, &group.key);
+            let api = api_frame(facts, group.source);
             let stack = with_figures(path.stack(facts, api), group, rates.as_ref(), site);
             Stack { shared: group.is_shared(facts, site), ..stack }
         };
@@ -58,13 +58,8 @@ pub fn for_groups(facts: &Facts, groups: &[Group], all: bool) -> Vec<Vec<Stack>>
 }
 
 /// The frames alone, with no verdict.
-pub fn of_sites<'a>(
-    facts: &Facts,
-    sites: impl Iterator<Item = (&'a FindingKey, &'a Site)>,
-) -> Vec<Stack> {
-    let read = |(key, site): (_, &Site)| {
-        (Path::of(facts, site), api_frame(facts, site.source.index(), key))
-    };
+pub fn of_sites<'a>(facts: &Facts, sites: impl Iterator<Item = &'a Site>) -> Vec<Stack> {
+    let read = |site: &Site| (Path::of(facts, site), api_frame(facts, site.source.index()));
     let paths: Vec<_> = sites.map(read).collect();
     resolve(facts, paths.iter().map(|(path, _)| path));
     paths.into_iter().map(|(path, api)| path.stack(facts, api)).collect()
@@ -93,13 +88,14 @@ fn resolve<'a>(facts: &Facts, paths: impl Iterator<Item = &'a Path>) {
     facts.symbols.resolve(addresses.map(|&at| locate(facts, at)));
 }
 
-fn api_frame(facts: &Facts, source: usize, key: &FindingKey) -> Option<Frame> {
-    let file = facts.sources[source].module.and_then(|module| facts.files.get(module));
-    (key.kind == Kind::Call).then(|| Frame {
+pub fn api_frame(facts: &Facts, source: usize) -> Option<Frame> {
+    let source = &facts.sources[source];
+    let file = source.module.and_then(|module| facts.files.get(module));
+    (source.kind == Kind::Call).then(|| Frame {
         role: FrameRole::Api,
         module: file.map(|file| file.path.clone()),
         build_id: file.and_then(|file| file.build_id.clone()),
-        function: Some(key.api.clone()),
+        function: Some(source.name.clone()),
         ..Frame::default()
     })
 }

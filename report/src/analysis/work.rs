@@ -27,14 +27,15 @@ pub fn of(ledger: &Snapshot, sources: &[SourceFacts]) -> Work {
     let cycle = |(id, site): (SiteId, Site)| {
         // The heap's sites have only samples.
         let is_counted = sources.get(site.source.index())?.kind != Kind::Heap && site.total != id;
-        let first_birth = Loop::of(&site).map_or(site.first_birth, |it| *it.ticks.start());
         let (last_birth, calls) = (site.counters.last_birth, site.counters.calls);
-        let turns = if is_in_python(&site) { calls } else { 0 };
         (is_counted
             && site.is_applications()
             && calls as f64 >= FEWEST_REPEATS
             && turns_over(&site))
-        .then(|| Cycle {
+        .then_some(())?;
+        let first_birth = Loop::of(&site).map_or(site.first_birth, |it| *it.ticks.start());
+        let turns = if is_in_python(&site) { calls } else { 0 };
+        Some(Cycle {
             first_birth,
             last_birth,
             period: last_birth.since(first_birth) / calls,

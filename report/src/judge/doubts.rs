@@ -44,7 +44,7 @@ impl Site<'_> {
         let has_no_history = history.is_none() && f64::from(counters.new_peaks) >= FEWEST_REPEATS;
         let are_some_lost = are_many && repeated.lost().steps() >= FEWEST_REPEATS / MARGIN;
         Some(match trend {
-            _ if !self.are_some_lost() && ending::was_start_up(self.evidence) => return None,
+            _ if ending::was_start_up(self.evidence) && !self.are_some_lost() => return None,
             Trend::JustStopped => Reason::JustStopped,
             Trend::Unsure if are_many => Reason::Unsure,
             Trend::Unsure => Reason::TooFew,

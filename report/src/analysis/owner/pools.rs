@@ -110,7 +110,7 @@ impl Case<'_> {
             let growth = self.groups[other].counted().first()?.growth()?;
             let middle = growth.first_birth.0.midpoint(growth.last_birth.0);
             let late = heap.suspects().filter(|site| site.last_peak.0 > middle);
-            let late = stacks::of_sites(self.facts, late.map(|site| (&heap.key, &site.record)));
+            let late = stacks::of_sites(self.facts, late.map(|site| &site.record));
             let own = BTreeSet::from_iter(late.iter().filter_map(line));
             let theirs = BTreeSet::from_iter(finding.suspect_stacks().filter_map(line));
             let blame = Blame::ForHeldBlocks { pool: pool.name, noun: blocks.noun };

@@ -54,7 +54,7 @@ pub fn of(finding: &Finding, seen: &Observed) -> String {
         }
         Reason::EverLarger => {
             "replaced by ever larger blocks until the work ended, which is growth if \
-                               this line concatenates, and none if its inputs come in order of size"
+             this line concatenates, and none if its inputs come in order of size"
                 .into()
         }
         Reason::PerThread => {

@@ -2,8 +2,7 @@
 
 use crate::model::{Blame, FindingKey, Forgotten, Maker, Released, Resource};
 use crate::numbers::{count, grouped, size, with_noun};
-use crate::text::frames;
-use crate::text::frames::place;
+use crate::text::frames::{outline, place};
 use crate::text::phrases::{block_noun, quantity};
 
 pub fn of(key: &FindingKey, blame: &Blame) -> String {
@@ -38,7 +37,7 @@ pub fn of(key: &FindingKey, blame: &Blame) -> String {
         Blame::Reserve { pool, fullest: Some((noun, usage)), larger: Some(stack), .. } => format!(
             "{pool} grew to {}, because each {noun} made at {} is larger than all before it",
             size(usage.reserved),
-            frames::outline(stack)
+            outline(stack)
         ),
         Blame::Reserve { pool, fullest: Some((noun, usage)), .. } => format!(
             "{pool} grew to {}, of which the program's {noun}s use {}",
