@@ -114,7 +114,7 @@ impl Site {
 
     /// How many stacks it may have in turn, in search of a block that stays.
     pub fn stacks_for_its_peaks(&self) -> u8 {
-        self.counters.new_peaks.saturating_pow(2).try_into().unwrap_or(u8::MAX)
+        self.counters.new_peaks.min(16).pow(2).try_into().unwrap_or(u8::MAX)
     }
 
     /// Whether that search has failed, so that the stack's outer frames may be a healthy caller's.

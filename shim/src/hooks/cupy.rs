@@ -8,7 +8,7 @@ use crate::arch::Frame;
 use crate::bind::Route;
 use crate::bind::tables::{self, TableSlot};
 use crate::elf::{Dynamic, Segments};
-use crate::record::pools::segments::{self, Block};
+use crate::record::pools::segments::{self, Block, Place};
 use crate::sys::guarded;
 use gputrack_apis::files::Files;
 use gputrack_apis::pools::place_of;
@@ -32,7 +32,7 @@ const GETSET_SIZE: usize = 40;
 struct BaseMemory {
     header: [usize; 2],
     ptr: usize,
-    size: isize,
+    size: usize,
     device_id: u32,
 }
 
@@ -100,47 +100,28 @@ pub(super) fn has_fields<Object>(module: Segments, base: usize, names: &[&str]) 
     Some(has_size && names.iter().copied().all(is_next))
 }
 
-/// # Safety
-/// `object` must be 0, or a block that has not been freed.
-unsafe fn read(object: usize) -> Option<BaseMemory> {
-    // SAFETY: the caller's promise.
-    unsafe { (object as *const BaseMemory).as_ref() }.copied()
-}
-
 extern "C" fn made_block(frame: &mut Frame) {
     NEW_BLOCK.store(frame.result, Relaxed);
 }
 
 extern "C" fn making_pointer(frame: &mut Frame) -> bool {
-    let object = NEW_BLOCK.load(Relaxed);
+    let id = NEW_BLOCK.load(Relaxed);
     // SAFETY: a block leaves that place before it is freed.
-    if let Some(block) = unsafe { read(object) }.filter(|it| it.ptr != 0) {
+    if let Some(&memory) = unsafe { (id as *const BaseMemory).as_ref() }.filter(|it| it.ptr != 0) {
         NEW_BLOCK.store(0, Relaxed);
-        changed(frame, object, block, 1);
+        let block = Block { pool: POOL, id, address: memory.ptr, size: memory.size };
+        let place = |_| Some(Place::Device(memory.device_id));
+        guarded(|| segments::taken(block, place, frame.caller()));
     }
     false
 }
 
 extern "C" fn freeing_block(frame: &mut Frame) -> bool {
-    let object = frame.args[0];
-    if NEW_BLOCK.load(Relaxed) == object {
+    let id = frame.args[0];
+    if NEW_BLOCK.load(Relaxed) == id {
         NEW_BLOCK.store(0, Relaxed);
-    // SAFETY: it is only about to be freed.
-    } else if let Some(block) = unsafe { read(object) } {
-        changed(frame, object, block, -1);
+    } else {
+        guarded(|| segments::freed(POOL, id));
     }
     false
-}
-
-fn changed(frame: &Frame, id: usize, memory: BaseMemory, sign: isize) {
-    let block = Block { pool: POOL, id, address: memory.ptr, size: sign * memory.size };
-    if block.size != 0 {
-        guarded(|| {
-            segments::changed(
-                block,
-                |_| Some(segments::Place::Device(memory.device_id)),
-                frame.caller(),
-            )
-        });
-    }
 }

@@ -82,6 +82,6 @@ extern "C" fn allocated<const IN_ARRAY: bool>(frame: &mut Frame) {
 }
 
 extern "C" fn freeing<const IN_ARRAY: bool>(frame: &mut Frame) -> bool {
-    guarded(|| pinned::freed(POOL, argument::<IN_ARRAY>(frame)?, frame.caller()));
+    guarded(|| pinned::freed(POOL, argument::<IN_ARRAY>(frame)?));
     false
 }

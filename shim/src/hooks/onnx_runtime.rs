@@ -7,14 +7,13 @@ use crate::bind::Route;
 use crate::bind::bindings::Binding;
 use crate::bind::tables::{self, TableSlot};
 use crate::elf::{Dynamic, Segments};
-use crate::record::pools::{self, segments};
+use crate::record::pools::segments::{self, Block};
 use crate::sys::{guarded, keeping_errno};
 use gputrack_apis::files::Files::{self, Library};
 use gputrack_apis::pools::{POOLS, place_of};
 use gputrack_report::Warning;
 
 const POOL: usize = place_of("ONNX Runtime's pool");
-const PINNED: usize = place_of("ONNX Runtime's pinned pool");
 
 const RUNTIMES: [Files; 2] = [Library("libonnxruntime"), Library("onnxruntime_pybind11_state")];
 const ARENA: &str = "N11onnxruntime8BFCArenaE";
@@ -101,17 +100,11 @@ extern "C" fn allocated(frame: &mut Frame) {
     let asked = frame.args[1];
     let rounded = asked.wrapping_add(255) & !255;
     let size = if (asked..rounded.saturating_mul(2)).contains(&rise) { rise } else { rounded };
-    guarded(|| changed(frame, frame.result, size as isize));
+    let block = Block { pool: POOL, id: frame.result, address: frame.result, size };
+    guarded(|| segments::taken(block, |place| place, frame.caller()));
 }
 
 extern "C" fn freeing(frame: &mut Frame) -> bool {
-    let block = frame.args[1];
-    let size = || pools::size_of(POOL, block).or_else(|| pools::size_of(PINNED, block));
-    guarded(|| changed(frame, block, -(size()? as isize)));
+    guarded(|| segments::freed(POOL, frame.args[1]));
     false
-}
-
-fn changed(frame: &Frame, address: usize, size: isize) -> Option<()> {
-    let block = segments::Block { pool: POOL, id: address, address, size };
-    segments::changed(block, |place| place, frame.caller())
 }

@@ -31,6 +31,6 @@ extern "C" fn allocated(frame: &mut Frame) {
 }
 
 extern "C" fn freeing(frame: &mut Frame) -> bool {
-    guarded(|| pinned::freed(POOL, frame.args[1], frame.caller()));
+    guarded(|| pinned::freed(POOL, frame.args[1]));
     false
 }

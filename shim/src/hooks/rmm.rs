@@ -70,21 +70,20 @@ fn of_pool(name: &str) -> Option<Route> {
 extern "C" fn splitting(frame: &mut Frame) -> bool {
     // SAFETY: it is a reference to a free block, which starts with its address.
     let address = unsafe { *(frame.args[THIS + 1] as *const usize) };
-    changed(frame, address, frame.args[THIS + 2], 1);
+    taken(frame, address, frame.args[THIS + 2]);
     false
 }
 
 extern "C" fn allocated(frame: &mut Frame) {
-    changed(frame, frame.result, frame.args[1], 1);
+    taken(frame, frame.result, frame.args[1]);
 }
 
 extern "C" fn freeing<const THIS: usize>(frame: &mut Frame) -> bool {
-    changed(frame, frame.args[THIS + 1], frame.args[THIS + 2], -1);
+    guarded(|| segments::freed(POOL, frame.args[THIS + 1]));
     false
 }
 
-fn changed(frame: &Frame, address: usize, size: usize, sign: isize) {
-    let size = sign * (size.wrapping_add(255) & !255) as isize;
-    let block = Block { pool: POOL, id: address, address, size };
-    guarded(|| segments::changed(block, |place| place, frame.caller()));
+fn taken(frame: &Frame, address: usize, size: usize) {
+    let block = Block { pool: POOL, id: address, address, size: size.wrapping_add(255) & !255 };
+    guarded(|| segments::taken(block, |place| place, frame.caller()));
 }

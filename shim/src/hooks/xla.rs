@@ -104,7 +104,8 @@ extern "C" fn releasing(frame: &mut Frame) -> bool {
 }
 
 extern "C" fn allocated<const POOL: usize>(frame: &mut Frame) {
-    changed(POOL, frame, frame.result, 1).or_else(|| failed(POOL, frame));
+    taken(POOL, frame);
+    failed(POOL, frame);
 }
 
 fn failed(pool: usize, frame: &Frame) -> Option<()> {
@@ -120,20 +121,21 @@ fn failed(pool: usize, frame: &Frame) -> Option<()> {
 }
 
 extern "C" fn deallocating<const POOL: usize>(frame: &mut Frame) -> bool {
-    changed(POOL, frame, frame.args[1], -1);
+    guarded(|| segments::freed(POOL, frame.args[1]));
     false
 }
 
-fn changed(pool: usize, frame: &Frame, address: usize, sign: isize) -> Option<()> {
-    let (allocator, methods) = (frame.args[0], METHODS[pool].get().filter(|_| address != 0)?);
+fn taken(pool: usize, frame: &Frame) -> Option<()> {
+    let (allocator, address) = (frame.args[0], frame.result);
+    let methods = METHODS[pool].get().filter(|_| address != 0)?;
     // SAFETY: the block is this allocator's and in use, and the thread does not hold its lock.
     let size = keeping_errno(|| unsafe { (methods.allocated_size)(allocator, address) });
-    let block = Block { pool, id: address, address, size: sign * size as isize };
+    let block = Block { pool, id: address, address, size };
     let place = |made: Option<Place>| match made {
         Some(_) => place_of_blocks(allocator, methods),
         None => remembered_place(allocator, methods),
     };
-    guarded(|| segments::changed(block, place, frame.caller()))
+    guarded(|| segments::taken(block, place, frame.caller()))
 }
 
 /// A segment from before `gputrack attach` is not known, so each of its blocks leads to the question.

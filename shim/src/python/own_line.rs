@@ -91,8 +91,8 @@ pub struct Layer {
 /// What a walk over a thread's frames has found.
 #[derive(Clone, Copy)]
 struct Walk {
-    /// The frame with the line, and all else that is known of that.
-    leading: Frame,
+    /// The code that has the line, and its [`identity`].
+    code: (usize, u64),
     line: OwnLine,
 }
 
@@ -134,18 +134,13 @@ pub fn calling_layer(from: usize) -> Option<Layer> {
 fn look_up(from: usize, memory: &Reader, recent: Option<&mut RecentLines>) -> Option<OwnLine> {
     with_innermost_frame(from, memory, |python, innermost| {
         let objects = Objects { python, memory };
-        let Walk { leading, line } = match recent {
-            Some(RecentLines(walks)) => {
-                let key = hash_of_chain(objects, innermost);
-                let known = &mut walks[(key >> 32) as usize % walks.len()];
-                if known.0 != key {
-                    *known = (key, walk(objects, innermost)?);
-                }
-                known.1
-            }
-            None => walk(objects, innermost)?,
-        };
-        Some(OwnLine { hash: hash_of_line(objects, leading)?, ..line })
+        let Some(RecentLines(walks)) = recent else { return Some(walk(objects, innermost)?.line) };
+        let key = hash_of_chain(objects, innermost);
+        let (known_key, known) = &mut walks[(key >> 32) as usize % walks.len()];
+        if *known_key != key || identity(objects, known.code.0) != Some(known.code.1) {
+            (*known_key, *known) = (key, walk(objects, innermost)?);
+        }
+        Some(known.line)
     })
 }
 
@@ -173,14 +168,16 @@ fn walk(objects: Objects, innermost: usize) -> Option<Walk> {
         }
     }
     let ((depth, leading), path, innermost) = (leading?, path.hash(), hash(first));
-    Some(Walk { leading, line: OwnLine { hash: 0, path, innermost, depth, is_in_model, position } })
+    let code = (leading.code, identity(objects, leading.code)?);
+    let hash = LINES.get_or((leading, code.1), || hash(leading.line(objects)))?;
+    Some(Walk { code, line: OwnLine { hash, path, innermost, depth, is_in_model, position } })
 }
 
-fn hash_of_line(objects: Objects, frame: Frame) -> Option<u64> {
-    // A notebook's next cell has the same globals, and may have the last one's address too.
+/// Tells code from earlier code at its address. A notebook's next cell has the same globals too.
+#[inline(always)]
+fn identity(objects: Objects, code: usize) -> Option<u64> {
     let layout = &objects.python.layout.code;
-    let parts = [layout.file, layout.function, layout.line_table];
-    let parts = parts.map(|at| objects.field::<usize>(frame.code, at));
-    let first_line: i32 = objects.field(frame.code, layout.first_line)?;
-    LINES.get_or((frame, parts, first_line), || hash(frame.line(objects)))
+    let offsets = [layout.file, layout.function, layout.line_table, layout.first_line];
+    let [file, function, table, first_line] = objects.memory.read_fields(code, offsets)?;
+    Some(hash((file, function, table, first_line as u32)))
 }

@@ -45,6 +45,13 @@ pub struct PoolLevels {
     pub for_graphs: AtomicU64,
 }
 
+impl PoolLevels {
+    /// A program can give a pool memory of its own, which is in none of its segments.
+    fn reserved(&self) -> u64 {
+        self.reserved.load(Relaxed).max(self.in_use.load(Relaxed))
+    }
+}
+
 pub fn of_pool(pool: usize, device: u32) -> &'static PoolLevels {
     &TIMELINE.pools[device as usize % MAX_DEVICES][pool]
 }
@@ -53,7 +60,7 @@ pub fn of_pool(pool: usize, device: u32) -> &'static PoolLevels {
 #[inline]
 pub fn reserved(resource: Resource, device: u32) -> u64 {
     let pools = (0..POOLS.len()).filter(|&pool| POOLS[pool].resource == resource);
-    pools.map(|pool| of_pool(pool, device).reserved.load(Relaxed)).sum()
+    pools.map(|pool| of_pool(pool, device).reserved()).sum()
 }
 
 /// By all pools of a device, as they count it themselves.
@@ -171,8 +178,7 @@ fn add_if(is_wanted: fn() -> bool, during: During, is_ending: bool) -> Option<()
         for (pool, source) in sources::of_pools() {
             for device in 0..MAX_DEVICES as u32 {
                 let levels = of_pool(pool, device);
-                let (in_use, reserved) =
-                    (levels.in_use.load(Relaxed), levels.reserved.load(Relaxed));
+                let (in_use, reserved) = (levels.in_use.load(Relaxed), levels.reserved());
                 if reserved > 0 {
                     ledger::push(&[PoolLevel {
                         point,

@@ -151,14 +151,16 @@ impl Reader {
 
     #[inline(never)]
     fn finds(&self, address: usize, page: usize) -> bool {
+        #[cold]
+        #[inline(never)]
+        fn prove(address: usize, page: usize, proven: &AtomicUsize) -> bool {
+            is_readable(address).then(|| proven.store(page, Relaxed)).is_some()
+        }
         if !self.believes_others {
             return is_readable(address);
         }
         let proven = &PROVEN[page / SMALL_PAGE % PROVEN.len()];
-        if proven.load(Relaxed) != page {
-            return is_readable(address).then(|| proven.store(page, Relaxed)).is_some();
-        }
-        true
+        proven.load(Relaxed) == page || prove(address, page, proven)
     }
 
     /// Some words of one object, for the price of one check. The offsets must be less than a page.

@@ -9,7 +9,9 @@ use gputrack_ledger::{MAX_SHARDS, Moment, SourceId, Tick};
 use std::mem::offset_of;
 use std::num::NonZeroU8;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{
+    AtomicBool, AtomicPtr, AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize,
+};
 
 /// The first shard is for library loads, and a thread has one of the next to itself. Threads beyond
 /// those are spread over the rest, so that few that run at once share one.
@@ -26,6 +28,8 @@ pub struct Clock {
     /// How many threads have had to share one.
     sharers: AtomicUsize,
     exiting: AtomicBool,
+    /// Where each shard is, up to the first null. They are read for every allocation.
+    shards: [AtomicPtr<Counts>; MAX_SHARDS],
     /// The [`Purpose`] of each source.
     purposes: [AtomicU8; MAX_SOURCES],
 }
@@ -46,6 +50,7 @@ fn add_shards_to(shard: usize) -> Option<()> {
     while used::<Counts>() <= shard {
         push_with(0, |_, _: &mut Counts| ()).or((used::<Counts>() > shard).then_some(0))?;
     }
+    (0..=shard).for_each(|index| CLOCK.shards[index].store(record(index), Release));
     Some(())
 }
 
@@ -57,6 +62,13 @@ pub(super) fn add_shared_shard() -> Option<()> {
 fn counters(shard: usize) -> &'static AtomicShard {
     // SAFETY: the two have one layout, and a shard is only ever changed atomically.
     unsafe { &*record::<Counts>(shard).cast() }
+}
+
+/// All that are counted in.
+#[inline(always)]
+fn all_shards() -> impl Iterator<Item = &'static AtomicShard> {
+    // SAFETY: as in `counters`.
+    CLOCK.shards.iter().map_while(|it| unsafe { it.load(Acquire).cast::<AtomicShard>().as_ref() })
 }
 
 pub fn count_load(source: SourceId) {
@@ -77,26 +89,25 @@ pub fn set_purpose(source: SourceId, purpose: Purpose) {
 
 /// The calls so far of all sources with this purpose.
 pub fn calls_to(purpose: Purpose) -> u64 {
-    let calls =
-        |source: usize| (0..shards()).map(move |it| counters(it).calls[source].load(Relaxed));
+    let calls = |source: usize| all_shards().map(move |it| it.calls[source].load(Relaxed));
     let has_it = |&source: &usize| CLOCK.purposes[source].load(Relaxed) == purpose as u8;
     (0..sources()).filter(has_it).flat_map(calls).sum()
 }
 
 /// All GPU calls so far.
 pub fn process_calls() -> u64 {
-    (0..used::<Counts>()).map(|shard| counters(shard).total.load(Relaxed)).sum()
+    all_shards().map(|shard| shard.total.load(Relaxed)).sum()
 }
 
 pub fn now() -> Tick {
-    Tick((0..shards()).map(|shard| Shard(Some(counters(shard))).ticks()).sum())
+    Tick(all_shards().map(|shard| Shard(Some(shard)).ticks()).sum())
 }
 
 #[inline(always)]
 pub fn moment(source: SourceId, serial: u32) -> Moment {
     let mut now = Moment { serial, exiting: is_exiting(), ..Moment::default() };
     let mut idle = 0;
-    for counters in (0..used::<Counts>()).map(counters) {
+    for counters in all_shards() {
         idle += counters.idle.load(Relaxed);
         now.call += counters.calls[source.index() % MAX_SOURCES].load(Relaxed);
         now.process_call += counters.total.load(Relaxed);

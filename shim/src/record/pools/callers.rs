@@ -3,7 +3,7 @@
 //!
 //! While calls from different call paths overlap, it is not known whose a block is, and it stays as it is.
 
-use super::{BLOCKS, Change, record};
+use super::{BLOCKS, Request, record};
 use crate::arch::Registers;
 use crate::python;
 use crate::record::calls::threads;
@@ -15,17 +15,17 @@ use rustc_hash::FxHashMap;
 pub struct Callers {
     /// The Python call path of each call in flight.
     paths: Vec<u32>,
-    /// The path and the device of each block that has been made for one, by its inverted address.
-    made: FxHashMap<usize, (u32, u32)>,
+    /// The path of each block that has been made for one, by its inverted address.
+    made: FxHashMap<usize, u32>,
 }
 
 impl Callers {
     /// For a block with no line.
-    pub fn note(&mut self, block: usize, device: u32) -> Option<()> {
+    pub fn note(&mut self, block: usize) -> Option<()> {
         let (&path, others) = self.paths.split_first()?;
         others.iter().all(|&other| other == path).then_some(())?;
         self.made.try_reserve(1).ok()?;
-        self.made.insert(!block, (path, device));
+        self.made.insert(!block, path);
         Some(())
     }
 
@@ -52,16 +52,14 @@ pub fn end(pool: usize, path: u32, caller: Registers) -> Option<()> {
     paths.swap_remove(paths.iter().position(|&it| it == path)?);
     // Those of one path share its blocks, so that each counts as a step.
     let others = paths.iter().filter(|&&it| it == path).count();
-    let share = made.values().filter(|it| it.0 == path).count().div_ceil(others + 1);
-    let left = Vec::from_iter(made.extract_if(|_, it| it.0 == path).take(share));
+    let share = made.values().filter(|&&it| it == path).count().div_ceil(others + 1);
+    let left = Vec::from_iter(made.extract_if(|_, it| *it == path).take(share));
     drop(blocks);
-    for (key, (_, device)) in left {
-        let Some(old) = BLOCKS[pool].lock()?.allocations.get(&key).map(|it| it.allocation) else {
-            continue;
-        };
-        let size = old.size() as isize;
-        let change = Change { pool, block: !key, size, device, ..Change::default() };
-        let mut block = threads::with_or_new(|thread| record(thread, &change, caller))?;
+    for (key, _) in left {
+        let Some(old) = BLOCKS[pool].lock()?.allocations.get(&key).copied() else { continue };
+        let (request, old) =
+            (Request { pool, size: old.allocation.size(), device: old.device }, old.allocation);
+        let mut block = threads::with_or_new(|thread| record(thread, request, caller))?;
         // Another thread may have freed it meanwhile.
         let mut blocks = BLOCKS[pool].lock()?;
         if let Some(known) = blocks.allocations.get_mut(&key).filter(|it| it.allocation == old) {

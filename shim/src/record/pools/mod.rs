@@ -1,6 +1,7 @@
 //! Follows the blocks that frameworks' pools hand out, and adds each to the line that asked for it.
 //!
-//! A pool needs an entry in [`POOLS`], and a hook that calls [`changed`].
+//! A pool needs an entry in [`POOLS`], and a hook that calls [`changed`]. If it does not tell its totals,
+//! the hook calls [`segments`] in its place.
 
 pub mod callers;
 pub mod pinned;
@@ -34,8 +35,10 @@ const BLOCK: What = What {
     ..What::of(Resource::Device)
 };
 
+#[derive(Clone, Copy)]
 struct Block {
     allocation: Allocation,
+    device: u32,
     has_line: bool,
     is_from_backward_pass: bool,
 }
@@ -72,7 +75,6 @@ pub fn gaps(pool: usize, device: u32) -> Option<segments::Gaps> {
 }
 
 /// What a pool says as it hands out a block, or takes one back.
-#[derive(Default)]
 pub struct Change {
     /// Its place in [`POOLS`].
     pub pool: usize,
@@ -86,51 +88,75 @@ pub struct Change {
 }
 
 pub fn changed(change: Change, caller: Registers) -> Option<()> {
+    let Change { pool, block, size, device, in_use, reserved } = change;
+    keep_up()?;
+    timeline::of_pool(pool, device).in_use.store(in_use, Relaxed);
+    timeline::of_pool(pool, device).reserved.store(reserved, Relaxed);
+    let gone = match u64::try_from(size) {
+        Ok(size) => insert(Request { pool, size, device }, block, caller),
+        Err(_) => remove(pool, block),
+    };
+    gone?.free(pool)
+}
+
+/// A block that a pool hands out.
+#[derive(Clone, Copy)]
+struct Request {
+    pool: usize,
+    size: u64,
+    device: u32,
+}
+
+/// It comes before any change. None before the first GPU call.
+#[inline(never)]
+fn keep_up() -> Option<()> {
     sources::outside()?;
     timeline::notice_shutdown();
     timeline::keep_up(timeline::During::OtherWork);
     super::holders::keep_up();
-    let levels = timeline::of_pool(change.pool, change.device);
-    levels.in_use.store(change.in_use, Relaxed);
-    levels.reserved.store(change.reserved, Relaxed);
-    let gone = if change.size < 0 {
-        let mut blocks = BLOCKS[change.pool].lock()?;
-        blocks.callers.forget(change.block);
-        blocks.allocations.remove(&!change.block)
-    } else {
-        let block = threads::with_or_new(|thread| record(thread, &change, caller))?;
-        if POOLS[change.pool].resource == Resource::Device {
-            peaks::after_block(change.device);
-        }
-        let Blocks { allocations, callers, .. } = &mut *BLOCKS[change.pool].lock()?;
-        if !block.has_line {
-            callers.note(change.block, change.device);
-        }
-        allocations.try_reserve(1).map_err(|_| status::stop(Event::OutOfMemory)).ok()?;
-        allocations.insert(!change.block, block)
-    }?;
-    let is_autograd =
-        |thread: &mut Thread| Some(thread.visits[change.pool].is_on_autograd_thread());
-    if gone.is_from_backward_pass && threads::with(is_autograd) != Some(true) {
-        TRAINING.drop_gradient();
-    }
-    Deallocator::new(None, 0).free(gone.allocation);
     Some(())
 }
 
-/// For a pool that takes a block back without saying its size.
-pub fn size_of(pool: usize, block: usize) -> Option<usize> {
-    Some(BLOCKS[pool].lock()?.allocations.get(&!block)?.allocation.size() as usize)
+/// Gives the block that had this ID, if its pool was not seen to take that one back.
+fn insert(request: Request, id: usize, caller: Registers) -> Option<Block> {
+    let block = threads::with_or_new(|thread| record(thread, request, caller))?;
+    if POOLS[request.pool].resource == Resource::Device {
+        peaks::after_block(request.device);
+    }
+    let Blocks { allocations, callers, .. } = &mut *BLOCKS[request.pool].lock()?;
+    if !block.has_line {
+        callers.note(id);
+    }
+    allocations.try_reserve(1).map_err(|_| status::stop(Event::OutOfMemory)).ok()?;
+    allocations.insert(!id, block)
 }
 
-fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Block> {
-    let (pool, size, source) = (change.pool, change.size as u64, sources::of_pool(change.pool)?);
+fn remove(pool: usize, id: usize) -> Option<Block> {
+    let mut blocks = BLOCKS[pool].lock()?;
+    blocks.callers.forget(id);
+    blocks.allocations.remove(&!id)
+}
+
+impl Block {
+    /// Takes it off its site.
+    fn free(self, pool: usize) -> Option<()> {
+        let is_autograd = |thread: &mut Thread| Some(thread.visits[pool].is_on_autograd_thread());
+        if self.is_from_backward_pass && threads::with(is_autograd) != Some(true) {
+            TRAINING.drop_gradient();
+        }
+        Deallocator::new(None, 0).free(self.allocation);
+        Some(())
+    }
+}
+
+fn record(thread: &mut Thread, request: Request, caller: Registers) -> Option<Block> {
+    let (Request { pool, size, device }, source) = (request, sources::of_pool(request.pool)?);
     let resource = POOLS[pool].resource;
     let is_on_device = resource == Resource::Device;
-    let what = What { resource, device: is_on_device.then_some(change.device), ..BLOCK };
+    let what = What { resource, device: is_on_device.then_some(device), ..BLOCK };
     if standby::is_on() {
         let allocation = unrecorded::add(source, what, size)?;
-        return Some(Block { allocation, has_line: true, is_from_backward_pass: false });
+        return Some(Block { allocation, device, has_line: true, is_from_backward_pass: false });
     }
     let line = python::calling_line(caller.ip, Some(&mut thread.recent_lines));
     // Without Python, the stack's height stands for the line.
@@ -185,5 +211,5 @@ fn record(thread: &mut Thread, change: &Change, caller: Registers) -> Option<Blo
     }
     writer.enter_run(site, visit, thread.recent_sites.replace(site, visit.serials));
     let allocation = writer.record_at(site, what, size, &mut path);
-    Some(Block { allocation, has_line: line.is_some(), is_from_backward_pass: is_backward })
+    Some(Block { allocation, device, has_line: line.is_some(), is_from_backward_pass: is_backward })
 }

@@ -8,8 +8,8 @@ use crate::sys::{Lock, PerProcess};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Each block's size and its rounding, by inverted ID.
-pub(crate) static PINNED: PerProcess<Lock<FxHashMap<usize, (usize, u64)>>> = PerProcess::new();
+/// Each block's rounding, by inverted ID.
+pub(crate) static PINNED: PerProcess<Lock<FxHashMap<usize, u64>>> = PerProcess::new();
 
 /// `id` is the address of the pool's own record of the block.
 pub fn taken(
@@ -23,23 +23,15 @@ pub fn taken(
     let rounded = asked.checked_next_power_of_two()?;
     let size = segments::size_at(address).unwrap_or(rounded).clamp(asked, rounded);
     let rounding = (size - asked) as u64;
-    PINNED.lock()?.insert(!id, (size, rounding));
-    segments::changed(
-        Block { pool, id, address, size: size as isize },
-        |_| Some(Place::Pinned),
-        caller,
-    );
+    PINNED.lock()?.insert(!id, rounding);
+    segments::taken(Block { pool, id, address, size }, |_| Some(Place::Pinned), caller);
     timeline::of_pool(pool, 0).rounding.fetch_add(rounding, Relaxed);
     Some(())
 }
 
-pub fn freed(pool: usize, id: usize, caller: Registers) -> Option<()> {
-    let (size, rounding) = PINNED.lock()?.remove(&!id)?;
-    segments::changed(
-        Block { pool, id, address: 0, size: -(size as isize) },
-        |_| Some(Place::Pinned),
-        caller,
-    );
+pub fn freed(pool: usize, id: usize) -> Option<()> {
+    let rounding = PINNED.lock()?.remove(&!id)?;
+    segments::freed(pool, id);
     timeline::of_pool(pool, 0).rounding.fetch_sub(rounding, Relaxed);
     Some(())
 }

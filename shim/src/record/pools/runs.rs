@@ -164,6 +164,7 @@ impl Visit {
         let has_stepped =
             changes(&mut self.trainer_steps, TRAINING.steps.load(Relaxed)) && !is_apart;
         let has_passed = changes(&mut self.passes, TRAINING.passes.load(Relaxed));
+        let is_same_line = self.position.line == position.line && self.in_run != 0;
         let has_moved = changes(&mut self.position, position) || self.in_run == 0;
         let (is_in_model, layer) =
             (layer.is_some(), || layer.as_ref().map(|it| it()).unwrap_or_default());
@@ -178,12 +179,11 @@ impl Visit {
         }
         let start = if has_moved || has_stepped {
             self.is_first = match has_moved {
-                true => is_new_line() || self.in_run == 0,
+                true => (!is_same_line && is_new_line()) || self.in_run == 0,
                 false => self.is_first && TRAINING.may_be_in_first_step(),
             };
             self.is_only_step = self.in_run == 0;
             (self.first, self.repeats) = (Mark { maker, ..self.first_in_model }, 0);
-            TRAINING.forward_steps.fetch_add((!self.is_on_host).into(), Relaxed);
             Some(Start::Step)
         } else {
             let is_repeat = self.first.is_repeated_by(maker, layer);
@@ -193,7 +193,10 @@ impl Visit {
             (has_passed || (is_repeat && is_loop) || is_long).then_some(Start::Run)
         };
         self.in_run = if start.is_some() { 1 } else { self.in_run.saturating_add(1) };
-        start.inspect(|_| _ = TRAINING.forward_runs.fetch_add((!self.is_on_host).into(), Relaxed))
+        if let Some(start) = start.filter(|_| !self.is_on_host) {
+            TRAINING.begin_forward_run(start == Start::Step);
+        }
+        start
     }
 }
 

@@ -3,9 +3,8 @@
 //! A *segment* is a piece of memory that a GPU call has allocated, or that a pool says it has reserved.
 //! It counts for a pool from that pool's first block in it.
 
-use super::Change;
+use super::Request;
 use crate::arch::Registers;
-use crate::elf::is_attached;
 use crate::record::{Allocation, timeline};
 use crate::sys::{Lock, PerProcess};
 use gputrack_apis::handles::objects::memory::Memory;
@@ -28,23 +27,8 @@ struct Segment {
 pub struct Segments {
     /// By inverted address, so that the search for pointers finds none here.
     all: BTreeMap<usize, Segment>,
-    /// By pool and device.
-    totals: BTreeMap<(usize, u32), Totals>,
     /// The pool and the device of each segment that is a graph's, by inverted address too.
     private: BTreeMap<usize, (usize, u32)>,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Totals {
-    in_use: u64,
-    in_segments: u64,
-}
-
-impl Totals {
-    /// A program can give a pool memory of its own, which is in no segment.
-    fn reserved(self) -> u64 {
-        self.in_segments.max(self.in_use)
-    }
 }
 
 pub(crate) static SEGMENTS: PerProcess<Lock<Segments>> = PerProcess::new();
@@ -74,9 +58,7 @@ pub fn released(start: usize) -> Option<()> {
         timeline::of_pool(pool, device).for_graphs.fetch_sub(segment.size as u64, Relaxed);
     }
     let (pool, device) = segment.pool.zip(segment.device)?;
-    let totals = segments.totals.get_mut(&(pool, device))?;
-    totals.in_segments -= segment.size as u64;
-    timeline::of_pool(pool, device).reserved.store(totals.reserved(), Relaxed);
+    timeline::of_pool(pool, device).reserved.fetch_sub(segment.size as u64, Relaxed);
     Some(())
 }
 
@@ -126,12 +108,13 @@ pub fn gaps(device: u32, mut blocks: Vec<(usize, Allocation)>) -> Option<Gaps> {
     Some(gaps)
 }
 
-/// As in a [`Change`].
 pub struct Block {
+    /// Its pool's place in [`POOLS`].
     pub pool: usize,
+    /// What that pool's hook calls it.
     pub id: usize,
     pub address: usize,
-    pub size: isize,
+    pub size: usize,
 }
 
 /// What kind of memory a block is.
@@ -156,43 +139,50 @@ fn is_pinned(pool: usize) -> bool {
 
 /// `place` is shown what the GPU call made, if one did, and gives none for a block that is not to be
 /// counted. It is asked once for each segment.
-pub fn changed(
+pub fn taken(
     block: Block,
     place: impl FnOnce(Option<Place>) -> Option<Place>,
     caller: Registers,
 ) -> Option<()> {
-    let Block { pool, id, address, size } = block;
-    let is_known = |pool| super::size_of(pool, id).is_some();
-    // One from before the shim came is in no total.
-    if size < 0 && is_attached() && !is_known(pool) && !is_known(counting(pool, Place::Pinned).0) {
-        return None;
-    }
+    let ((pool, device), size) = (claim(block.pool, block.address, place)?, block.size as u64);
+    super::keep_up().filter(|()| size > 0)?;
+    timeline::of_pool(pool, device).in_use.fetch_add(size, Relaxed);
+    take_off(pool, super::insert(Request { pool, size, device }, block.id, caller)?)
+}
+
+/// Gives the pool and the device that count a block, and adds its segment to them if it is the first there.
+fn claim(
+    pool: usize,
+    address: usize,
+    place: impl FnOnce(Option<Place>) -> Option<Place>,
+) -> Option<(usize, u32)> {
     let mut segments = SEGMENTS.lock()?;
     let below = segments.all.range_mut(!address..).next();
-    let ((pool, device), added) = match below.filter(|(start, it)| address - !**start < it.size) {
-        Some((_, &mut Segment { pool: Some(first), device, .. })) => {
-            let is_pinned = is_pinned(first);
-            (
-                counting(
-                    pool,
-                    device.map(|it| if is_pinned { Place::Pinned } else { Place::Device(it) })?,
-                ),
-                0,
-            )
-        }
-        Some((_, segment)) => {
-            let place = place(Some(segment.device.map_or(Place::Pinned, Place::Device)));
-            let counted = place.map(|place| counting(pool, place));
-            (segment.pool, segment.device) =
-                (Some(counted.map_or(pool, |it| it.0)), counted.map(|it| it.1));
-            (counted?, segment.size)
-        }
-        None => (counting(pool, place(None)?), 0),
+    let Some((_, segment)) = below.filter(|(start, it)| address - !**start < it.size) else {
+        return Some(counting(pool, place(None)?));
     };
-    let totals = segments.totals.entry((pool, device)).or_default();
-    totals.in_segments += added as u64;
-    totals.in_use = totals.in_use.saturating_add_signed(size as i64);
-    let (in_use, reserved) = (totals.in_use, totals.reserved());
-    drop(segments);
-    super::changed(Change { pool, block: id, size, device, in_use, reserved }, caller)
+    if let Some(first) = segment.pool {
+        let place = if is_pinned(first) { Place::Pinned } else { Place::Device(segment.device?) };
+        return Some(counting(pool, place));
+    }
+    let made = segment.device.map_or(Place::Pinned, Place::Device);
+    let counted = place(Some(made)).map(|place| counting(pool, place));
+    (segment.pool, segment.device) =
+        (Some(counted.map_or(pool, |it| it.0)), counted.map(|it| it.1));
+    let (pool, device) = counted?;
+    timeline::of_pool(pool, device).reserved.fetch_add(segment.size as u64, Relaxed);
+    counted
+}
+
+/// A block that was not counted, or is from before the shim came, changes nothing.
+pub fn freed(pool: usize, id: usize) -> Option<()> {
+    let pools = [pool, counting(pool, Place::Pinned).0];
+    let (pool, block) = pools.into_iter().find_map(|it| Some((it, super::remove(it, id)?)))?;
+    super::keep_up()?;
+    take_off(pool, block)
+}
+
+fn take_off(pool: usize, block: super::Block) -> Option<()> {
+    timeline::of_pool(pool, block.device).in_use.fetch_sub(block.allocation.size(), Relaxed);
+    block.free(pool)
 }

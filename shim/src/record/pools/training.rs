@@ -30,6 +30,14 @@ pub fn is_autograd_thread() -> bool {
 }
 
 impl Training {
+    /// Only a pass asks what has been started since the last, so a program with none counts nothing.
+    pub fn begin_forward_run(&self, is_step: bool) {
+        if self.passes.load(Relaxed) > 0 {
+            self.forward_steps.fetch_add(is_step.into(), Relaxed);
+            self.forward_runs.fetch_add(1, Relaxed);
+        }
+    }
+
     pub fn begin_pass(&self) {
         let (passes, at_drop) =
             (self.passes.fetch_add(1, Relaxed), self.passes_at_drop.load(Relaxed));
