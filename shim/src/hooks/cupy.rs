@@ -1,18 +1,18 @@
-//! CuPy has a Python object for each block. Its type gets thunks for `tp_alloc` and `tp_dealloc`.
+//! CuPy has a Python object for each block. Its type's `tp_alloc` and `tp_dealloc` are replaced.
+//! They run for every array, and a thunk's indirect jumps would add a fifth to what a block costs.
 //!
 //! An object is still empty when it is allocated. CuPy fills it in and then makes a `MemoryPointer`
 //! to it, so that is when it is read. All of this happens under the GIL.
 
 use super::unknown_pool;
-use crate::arch::Frame;
-use crate::bind::Route;
-use crate::bind::tables::{self, TableSlot};
-use crate::elf::{Dynamic, Segments};
+use crate::arch::{Registers, code_address, entry};
+use crate::elf::{Dynamic, Segments, Writer};
 use crate::record::pools::segments::{self, Block, Place};
 use crate::sys::guarded;
 use gputrack_apis::files::Files;
 use gputrack_apis::pools::place_of;
 use gputrack_report::Warning;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const POOL: usize = place_of("CuPy's pool");
@@ -36,6 +36,18 @@ struct BaseMemory {
     device_id: u32,
 }
 
+/// Python ends a daemon thread by unwinding it, so that must be able to pass through the replacements.
+type Alloc = unsafe extern "C-unwind" fn(usize, isize) -> usize;
+
+struct Originals {
+    alloc_block: Alloc,
+    alloc_pointer: Alloc,
+    dealloc_block: unsafe extern "C-unwind" fn(usize),
+}
+
+/// It is set before any slot is replaced.
+static ORIGINALS: OnceLock<Originals> = OnceLock::new();
+
 /// The block that has not been read yet, or 0. It is taken out before it is freed.
 static NEW_BLOCK: AtomicUsize = AtomicUsize::new(0);
 
@@ -50,28 +62,37 @@ pub fn adopt(dynamic: &Dynamic, all: &[Dynamic]) {
 fn hook(dynamic: &Dynamic, all: &[Dynamic]) -> Option<()> {
     let module = Segments::of(dynamic.map)?;
     let inherited = all.iter().find_map(|it| it.function(b"PyType_GenericAlloc"))?;
-    let alloc = |name| {
-        let address = static_type(module, name)? + TP_ALLOC;
-        let own = module.word(address)?;
-        Some(TableSlot { address, function: if own == 0 { inherited } else { own } })
-    };
-    // Cython runs a finaliser only while `tp_dealloc` is its own.
-    let dealloc = |name| {
-        let start =
-            static_type(module, name).filter(|it| module.word(it + TP_FINALIZE) == Some(0))?;
-        Some(TableSlot { address: start + TP_DEALLOC, function: module.word(start + TP_DEALLOC)? })
+    let alloc = |start: usize| {
+        module.word(start + TP_ALLOC).map(|own| if own == 0 { inherited } else { own })
     };
     let base = static_type(module, "memory.BaseMemory")?;
     has_fields::<BaseMemory>(module, base, &["ptr", "size", "device_id"])?.then_some(())?;
-    // What is given back is hooked first, so that no freed object is ever read.
-    let routes = [
-        (dealloc("memory.PooledMemory")?, Route::Surround(freeing_block, None)),
-        (alloc("memory.MemoryPointer")?, Route::Surround(making_pointer, None)),
-        (alloc("memory.PooledMemory")?, Route::after(made_block)),
-    ];
+    let pointer = static_type(module, "memory.MemoryPointer")?;
+    // Cython runs a finaliser only while `tp_dealloc` is its own.
+    let block = static_type(module, "memory.PooledMemory")
+        .filter(|it| module.word(it + TP_FINALIZE) == Some(0))?;
+    let functions = [alloc(block)?, alloc(pointer)?, module.word(block + TP_DEALLOC)?];
+    // SAFETY: none is null, and those are the signatures of their slots.
+    let originals = unsafe {
+        Originals {
+            alloc_block: std::mem::transmute_copy(&functions[0]),
+            alloc_pointer: std::mem::transmute_copy(&functions[1]),
+            dealloc_block: std::mem::transmute_copy(&functions[2]),
+        }
+    };
+    ORIGINALS.set(originals).ok()?;
     segments::start_following_calls();
-    // SAFETY: they are slots of types, whose functions take two integers at most.
-    unsafe { tables::route(module, routes) }
+    // What is given back is hooked first, so that no freed object is ever read.
+    let slots = [
+        (block + TP_DEALLOC, dealloc_block as *const ()),
+        (pointer + TP_ALLOC, alloc_pointer as *const ()),
+        (block + TP_ALLOC, alloc_block as *const ()),
+    ];
+    let mut writer = Writer::new(module);
+    // SAFETY: they are slots of types, and each function goes on to the one that it replaces.
+    slots
+        .into_iter()
+        .try_for_each(|(slot, function)| unsafe { writer.write(slot, function.addr()) })
 }
 
 pub(super) fn points_to(module: Segments, address: usize, text: &str) -> bool {
@@ -100,28 +121,46 @@ pub(super) fn has_fields<Object>(module: Segments, base: usize, names: &[&str]) 
     Some(has_size && names.iter().copied().all(is_next))
 }
 
-extern "C" fn made_block(frame: &mut Frame) {
-    NEW_BLOCK.store(frame.result, Relaxed);
+#[unsafe(link_section = ".text.hot")]
+unsafe extern "C-unwind" fn alloc_block(class: usize, items: isize) -> usize {
+    // SAFETY: the arguments are the caller's.
+    let block = ORIGINALS.get().map_or(0, |it| unsafe { (it.alloc_block)(class, items) });
+    NEW_BLOCK.store(block, Relaxed);
+    block
 }
 
-extern "C" fn making_pointer(frame: &mut Frame) -> bool {
+#[unsafe(naked)]
+unsafe extern "C-unwind" fn alloc_pointer(class: usize, items: isize) -> usize {
+    entry::with_caller_body!(alloc_pointer_for)
+}
+
+#[unsafe(link_section = ".text.hot")]
+unsafe extern "C-unwind" fn alloc_pointer_for(
+    class: usize,
+    items: isize,
+    ip: usize,
+    sp: usize,
+    fp: usize,
+) -> usize {
     let id = NEW_BLOCK.load(Relaxed);
     // SAFETY: a block leaves that place before it is freed.
     if let Some(&memory) = unsafe { (id as *const BaseMemory).as_ref() }.filter(|it| it.ptr != 0) {
         NEW_BLOCK.store(0, Relaxed);
         let block = Block { pool: POOL, id, address: memory.ptr, size: memory.size };
         let place = |_| Some(Place::Device(memory.device_id));
-        guarded(|| segments::taken(block, place, frame.caller()));
+        guarded(|| segments::taken(block, place, Registers { ip: code_address(ip), sp, fp }));
     }
-    false
+    // SAFETY: the arguments are the caller's.
+    ORIGINALS.get().map_or(0, |it| unsafe { (it.alloc_pointer)(class, items) })
 }
 
-extern "C" fn freeing_block(frame: &mut Frame) -> bool {
-    let id = frame.args[0];
+#[unsafe(link_section = ".text.hot")]
+unsafe extern "C-unwind" fn dealloc_block(id: usize) {
     if NEW_BLOCK.load(Relaxed) == id {
         NEW_BLOCK.store(0, Relaxed);
     } else {
         guarded(|| segments::freed(POOL, id));
     }
-    false
+    // SAFETY: the argument is the caller's.
+    ORIGINALS.get().map_or((), |it| unsafe { (it.dealloc_block)(id) })
 }

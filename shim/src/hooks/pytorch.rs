@@ -56,6 +56,7 @@ extern "C" fn failing(frame: &mut Frame) -> bool {
     false
 }
 
+#[unsafe(link_section = ".text.hot")]
 extern "C" fn reporting(frame: &mut Frame) -> bool {
     let [block, size, in_use, reserved, device, ..] = frame.args;
     let [kind, index, ..] = device.to_le_bytes();

@@ -125,6 +125,7 @@ extern "C" fn deallocating<const POOL: usize>(frame: &mut Frame) -> bool {
     false
 }
 
+#[unsafe(link_section = ".text.hot")]
 fn taken(pool: usize, frame: &Frame) -> Option<()> {
     let (allocator, address) = (frame.args[0], frame.result);
     let methods = METHODS[pool].get().filter(|_| address != 0)?;

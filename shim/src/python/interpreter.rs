@@ -6,7 +6,7 @@ use crate::bind::CLOSING;
 use crate::elf::{Dynamic, Segments};
 use crate::notes;
 use crate::sys::pages::Reader;
-use crate::sys::{PerProcess, wait_until};
+use crate::sys::{PerProcess, local, wait_until};
 use gputrack_report::Warning;
 use std::ffi::c_int;
 use std::ops::Range;
@@ -28,6 +28,8 @@ pub struct Interpreter {
     this_thread: extern "C" fn() -> usize,
     is_finalizing: extern "C" fn() -> c_int,
     can_be_unloaded: bool,
+    /// From any thread's own variables to its `pthread_self`, which saves a call for each line.
+    to_thread_id: usize,
     /// The dynamic loader, where `this_thread` calls it. When that allocates, it may be half-way
     /// through replacing the table of the thread's variables.
     loader: Range<usize>,
@@ -110,9 +112,12 @@ pub(super) fn with_thread_state<T>(
     let is_alive = || CURRENT.load(SeqCst) == found && (python.is_finalizing)() == 0;
     let state = is_alive().then(|| (python.this_thread)()).filter(|&state| state != 0)?;
     let id: usize = memory.read(state.wrapping_add(python.layout.thread.id))?;
-    // SAFETY: it only reads the thread pointer.
-    let is_ours = id == unsafe { libc::pthread_self() } as usize;
+    let is_ours = id == local_address().wrapping_add(python.to_thread_id);
     (is_ours && CURRENT.load(SeqCst) == found).then(|| work(python, state))?
+}
+
+fn local_address() -> usize {
+    std::ptr::from_ref(local()).addr()
 }
 
 /// Takes the first CPython among `all`, which are the modules that are loaded now.
@@ -183,6 +188,8 @@ fn examine(module: &Dynamic, all: &[Dynamic], version: &str) -> Option<Interpret
         is_finalizing: unsafe {
             std::mem::transmute::<usize, extern "C" fn() -> c_int>(is_finalizing)
         },
+        // SAFETY: it only reads the thread pointer.
+        to_thread_id: (unsafe { libc::pthread_self() } as usize).wrapping_sub(local_address()),
         can_be_unloaded: is_library && !program.needed().any(|name| Some(name) == module.soname()),
         loader: loader.and_then(|loader| Segments::of(loader.map)).map_or(0..0, |all| all.span()),
     })

@@ -131,6 +131,7 @@ pub fn calling_layer(from: usize) -> Option<Layer> {
 }
 
 #[inline(never)]
+#[unsafe(link_section = ".text.hot")]
 fn look_up(from: usize, memory: &Reader, recent: Option<&mut RecentLines>) -> Option<OwnLine> {
     with_innermost_frame(from, memory, |python, innermost| {
         let objects = Objects { python, memory };

@@ -150,6 +150,7 @@ impl Reader {
     }
 
     #[inline(never)]
+    #[unsafe(link_section = ".text.hot")]
     fn finds(&self, address: usize, page: usize) -> bool {
         #[cold]
         #[inline(never)]

@@ -241,6 +241,23 @@ macro_rules! free_body {
     };
 }
 
+/// The body of a function of two integers. It jumps to `$target`, with its caller's instruction, stack
+/// and frame pointers as three more.
+macro_rules! with_caller_body {
+    ($target:path) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            "bti c",
+            "mov x2, x30",
+            "mov x3, sp",
+            "mov x4, x29",
+            "b {}",
+            ".cfi_endproc",
+            sym $target,
+        )
+    };
+}
+
 /// The body of an exported IFUNC called `$name`, whose resolver is `$resolver`.
 macro_rules! ifunc_body {
     ($name:literal, $resolver:path) => {
@@ -248,4 +265,4 @@ macro_rules! ifunc_body {
     };
 }
 
-pub(crate) use {count_down, free_body, hook_body, ifunc_body};
+pub(crate) use {count_down, free_body, hook_body, ifunc_body, with_caller_body};

@@ -229,6 +229,22 @@ macro_rules! free_body {
     };
 }
 
+/// The body of a function of two integers. It jumps to `$target`, with its caller's instruction, stack
+/// and frame pointers as three more.
+macro_rules! with_caller_body {
+    ($target:path) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            "mov rdx, [rsp]",
+            "lea rcx, [rsp + 8]",
+            "mov r8, rbp",
+            "jmp {}",
+            ".cfi_endproc",
+            sym $target,
+        )
+    };
+}
+
 /// The body of an exported IFUNC called `$name`, whose resolver is `$resolver`.
 macro_rules! ifunc_body {
     ($name:literal, $resolver:path) => {
@@ -236,4 +252,4 @@ macro_rules! ifunc_body {
     };
 }
 
-pub(crate) use {count_down, free_body, hook_body, ifunc_body};
+pub(crate) use {count_down, free_body, hook_body, ifunc_body, with_caller_body};

@@ -87,6 +87,7 @@ pub struct Change {
     pub reserved: u64,
 }
 
+#[unsafe(link_section = ".text.hot")]
 pub fn changed(change: Change, caller: Registers) -> Option<()> {
     let Change { pool, block, size, device, in_use, reserved } = change;
     keep_up()?;
@@ -109,6 +110,7 @@ struct Request {
 
 /// It comes before any change. None before the first GPU call.
 #[inline(never)]
+#[unsafe(link_section = ".text.hot")]
 fn keep_up() -> Option<()> {
     sources::outside()?;
     timeline::notice_shutdown();
@@ -118,6 +120,7 @@ fn keep_up() -> Option<()> {
 }
 
 /// Gives the block that had this ID, if its pool was not seen to take that one back.
+#[unsafe(link_section = ".text.hot")]
 fn insert(request: Request, id: usize, caller: Registers) -> Option<Block> {
     let block = threads::with_or_new(|thread| record(thread, request, caller))?;
     if POOLS[request.pool].resource == Resource::Device {
@@ -131,6 +134,7 @@ fn insert(request: Request, id: usize, caller: Registers) -> Option<Block> {
     allocations.insert(!id, block)
 }
 
+#[unsafe(link_section = ".text.hot")]
 fn remove(pool: usize, id: usize) -> Option<Block> {
     let mut blocks = BLOCKS[pool].lock()?;
     blocks.callers.forget(id);
@@ -139,6 +143,7 @@ fn remove(pool: usize, id: usize) -> Option<Block> {
 
 impl Block {
     /// Takes it off its site.
+    #[unsafe(link_section = ".text.hot")]
     fn free(self, pool: usize) -> Option<()> {
         let is_autograd = |thread: &mut Thread| Some(thread.visits[pool].is_on_autograd_thread());
         if self.is_from_backward_pass && threads::with(is_autograd) != Some(true) {
@@ -149,6 +154,7 @@ impl Block {
     }
 }
 
+#[unsafe(link_section = ".text.hot")]
 fn record(thread: &mut Thread, request: Request, caller: Registers) -> Option<Block> {
     let (Request { pool, size, device }, source) = (request, sources::of_pool(request.pool)?);
     let resource = POOLS[pool].resource;

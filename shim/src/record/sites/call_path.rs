@@ -230,6 +230,7 @@ impl Path {
     }
 
     /// A path that the code at `caller` is on, outside GPU calls, and whose key has no address in it.
+    #[unsafe(link_section = ".text.hot")]
     pub fn from_here(key: u64, outer: u32, caller: Registers) -> Self {
         let stack = wants_stack(key, outer).then(|| stack_outside_calls(caller)).flatten();
         Self { key, outer, callers: [caller.ip, 0], stack, is_by_line: true }

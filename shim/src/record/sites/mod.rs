@@ -76,6 +76,7 @@ impl Deallocator {
     }
 
     #[inline(never)]
+    #[unsafe(link_section = ".text.hot")]
     pub fn free_all(self, allocations: &[Allocation]) {
         for alike in allocations.chunk_by(|one, next| one.source() == next.source()) {
             let Some(mut sites) = SourceSites::lock(alike[0].source()) else { return };
@@ -108,6 +109,7 @@ impl SourceWriter {
     }
 
     #[inline(never)]
+    #[unsafe(link_section = ".text.hot")]
     fn of_source(source: SourceId, serial: u32, caller: usize) -> Option<Self> {
         let (sites, now) = (SourceSites::lock(source)?, ledger::moment(source, serial));
         Some(Self { sites, now, caller, run: None, region: RegionId::NONE })
@@ -192,6 +194,7 @@ impl SourceWriter {
 
     /// The site for a block that is about to be recorded.
     #[inline(never)]
+    #[unsafe(link_section = ".text.hot")]
     pub fn site_for(&mut self, what: What, path: &Path) -> Option<SiteId> {
         self.sites.find(what, path, self.caller, self.now.serial, |known, site| {
             // A leak repeats, so there is no need to unwind until blocks from two calls are kept.
@@ -215,6 +218,7 @@ impl SourceWriter {
     }
 
     #[inline(never)]
+    #[unsafe(link_section = ".text.hot")]
     pub fn record_at(
         &mut self,
         site: SiteId,
@@ -254,6 +258,7 @@ fn figures(site: &mut Site) -> (&mut Counters, Option<&mut History>) {
 
 /// A framework's work drives the shim's code out of the caches, so all sites share one copy of this.
 #[inline(never)]
+#[unsafe(link_section = ".text.hot")]
 fn add_to(site: &mut Site, amount: Amount, now: &Moment, is_total: bool) {
     if site.history.index().is_none() && site.counters.needs_history(now) {
         begin_history(site, if is_total { 0 } else { HISTORIES_FOR_TOTALS });
@@ -266,6 +271,7 @@ fn add_to(site: &mut Site, amount: Amount, now: &Moment, is_total: bool) {
 }
 
 #[inline(never)]
+#[unsafe(link_section = ".text.hot")]
 fn remove_from(site: &mut Site, allocation: Allocation, now: &Moment, releaser: Releaser) {
     let (counters, history) = figures(site);
     counters.remove(history, amount_of(allocation), allocation.birth(), now, releaser);
