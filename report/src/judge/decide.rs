@@ -166,10 +166,11 @@ impl Site<'_> {
         let is_long = |since| self.last_birth() - since > (since - began) / TEARDOWN as f64;
         let span = growth.last_birth.since(growth.first_birth);
         let last_use = self.evidence.bound.last_use;
-        growth.has_stopped
-            && (self.flat_since().is_some_and(is_long)
-                || last_use.is_some_and(|it| it.since(growth.last_birth) > span / TEARDOWN)
-                || ending::work_went_on(self.evidence, growth.first_birth, growth.last_birth))
+        let was_used = self.flat_since().is_some_and(is_long)
+            || last_use.is_some_and(|it| it.since(growth.last_birth) > span / TEARDOWN);
+        (growth.has_stopped && was_used)
+            || ((growth.has_stopped || ending::has_gone_quiet(self.evidence))
+                && ending::work_went_on(self.evidence, growth.first_birth, growth.last_birth))
     }
 
     /// What a library keeps for each new size is a cache, and one that may have no bound.

@@ -4,7 +4,7 @@
 //! Earlier in a run they need no rule, since the silence after them shows what they were.
 
 use super::evidence::{Calls, Cycle, Evidence, Keeper};
-use super::thresholds::{FEWEST_REPEATS, MARGIN, MOST_LAYERS, QUEUE_DEPTH, TEARDOWN};
+use super::thresholds::{FEWEST_REPEATS, MARGIN, MOST_LAYERS, OVERDUE, QUEUE_DEPTH, TEARDOWN};
 use gputrack_ledger::Tick;
 
 /// Whether births from `first` to `last` came in a short last stretch without the usual work. A
@@ -54,6 +54,14 @@ pub fn work_went_on(evidence: &Evidence, first: Tick, last: Tick) -> bool {
         *sum = sum.saturating_add(cycle.turns);
     }
     turns[0] < turns[1] / TEARDOWN
+}
+
+/// Whether the application is overdue at a site. Where few blocks stay, or few are sampled, all of its
+/// births show that much sooner than the survivors do.
+pub fn has_gone_quiet(evidence: &Evidence) -> bool {
+    let (last, calls) = (evidence.counters.last_birth, evidence.counters.calls);
+    evidence.keeper == Keeper::Application
+        && evidence.end.since(last) as f64 > OVERDUE * last.0 as f64 / calls as f64
 }
 
 /// Whether a rise of code or of a library's memory was over before the user's loops were under way, as

@@ -237,3 +237,27 @@ fn a_few_calls_that_each_keep_something_after_the_first_are_in_doubt() {
         assert_eq!(play.verdict(), Some(Verdict::Inconclusive));
     }
 }
+
+/// A quarter of its blocks stay, so the silence is three waits for a survivor, and twelve for a birth.
+#[test]
+fn a_few_survivors_are_no_leak_once_their_loop_goes_on_without_the_site() {
+    for (goes_on, verdict) in [(true, Verdict::Inconclusive), (false, Verdict::Growing)] {
+        let mut play = worked(1, 20, 0, false);
+        let first_birth = play.now.tick;
+        for step in 0..44 {
+            play.call();
+            if step % 4 == 3 {
+                play.leak(1000);
+            } else {
+                play.keep(1000);
+                play.free(0, SELF);
+            }
+            work(&mut play, 20, 1, false);
+        }
+        let own = Cycle { first_birth, last_birth: play.now.tick, period: 20, turns: 44 };
+        work(&mut play, 20, 12, true);
+        let last_birth = if goes_on { play.now.tick } else { own.last_birth };
+        play.work.cycles.push(Cycle { last_birth, ..own });
+        assert_eq!(play.verdict(), Some(verdict));
+    }
+}
