@@ -129,6 +129,7 @@ unsafe extern "C-unwind" fn alloc_block(class: usize, items: isize) -> usize {
     block
 }
 
+#[unsafe(link_section = ".text.hot")]
 #[unsafe(naked)]
 unsafe extern "C-unwind" fn alloc_pointer(class: usize, items: isize) -> usize {
     entry::with_caller_body!(alloc_pointer_for)
