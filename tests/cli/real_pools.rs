@@ -173,6 +173,13 @@ fn a_reserve_that_arrays_used_is_no_leak_once_they_have_all_gone() {
 }
 
 #[test]
+fn python_may_end_its_daemon_threads_while_they_make_arrays() {
+    let Some(cupy) = Framework::new("cupy-oldest", "cupy*/**/*.so") else { return };
+    let (_, report) = cupy.run("", CUPY, "daemons good");
+    assert_eq!(pool(&report, "resource", "device")["name"], "CuPy's pool");
+}
+
+#[test]
 fn cupys_pinned_arrays_grow_at_their_line_with_their_rounding() {
     for (install, binaries) in [("cupy", ""), ("cupy-oldest", "cupy*/**/*.so")] {
         let Some(cupy) = Framework::new(install, binaries) else { return };

@@ -4,7 +4,10 @@ Usage: real_cupy.py JOB bad|good
 """
 
 import ctypes
+import gc
 import sys
+import threading
+import time
 
 import cupy
 
@@ -50,6 +53,28 @@ def capture():
         cupy.empty(MIB, "b")
         stream.end_capture()
     print(cupy.get_default_memory_pool().total_bytes())
+
+
+def daemons():
+    """Any new object can start a collection, which gives up the GIL. Python ends such a thread right there."""
+
+    class Cycle:
+        def __init__(self):
+            self.itself = self
+
+        def __del__(self):
+            time.sleep(0.0001)
+
+    def work():
+        while True:
+            Cycle()
+            cupy.empty(100, "f")
+
+    cupy.empty(1)
+    gc.set_threshold(1)
+    for _ in range(16):
+        threading.Thread(target=work, daemon=True).start()
+    time.sleep(0.2)
 
 
 globals()[sys.argv[1]]()
