@@ -6,7 +6,7 @@ use crate::bind::CLOSING;
 use crate::elf::{Dynamic, Segments};
 use crate::notes;
 use crate::sys::pages::Reader;
-use crate::sys::{PerProcess, local, wait_until};
+use crate::sys::{PerProcess, local_address, thread_stack, wait_until};
 use gputrack_report::Warning;
 use std::ffi::c_int;
 use std::ops::Range;
@@ -116,10 +116,6 @@ pub(super) fn with_thread_state<T>(
     (is_ours && CURRENT.load(SeqCst) == found).then(|| work(python, state))?
 }
 
-fn local_address() -> usize {
-    std::ptr::from_ref(local()).addr()
-}
-
 /// Takes the first CPython among `all`, which are the modules that are loaded now.
 pub fn find(all: &[Dynamic]) {
     let found = all.iter().find_map(|module| Some((module, module.function(THIS_THREAD)?)));
@@ -188,8 +184,7 @@ fn examine(module: &Dynamic, all: &[Dynamic], version: &str) -> Option<Interpret
         is_finalizing: unsafe {
             std::mem::transmute::<usize, extern "C" fn() -> c_int>(is_finalizing)
         },
-        // SAFETY: it only reads the thread pointer.
-        to_thread_id: (unsafe { libc::pthread_self() } as usize).wrapping_sub(local_address()),
+        to_thread_id: (thread_stack::this_thread() as usize).wrapping_sub(local_address()),
         can_be_unloaded: is_library && !program.needed().any(|name| Some(name) == module.soname()),
         loader: loader.and_then(|loader| Segments::of(loader.map)).map_or(0..0, |all| all.span()),
     })

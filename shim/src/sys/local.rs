@@ -55,3 +55,9 @@ pub fn local() -> &'static Local {
     // cannot leave the thread.
     unsafe { &*tls::local().cast() }
 }
+
+/// It tells running threads apart.
+#[inline(always)]
+pub fn local_address() -> usize {
+    std::ptr::from_ref(local()).addr()
+}

@@ -30,7 +30,7 @@ pub mod usage;
 pub use clock::nanoseconds;
 pub use errno::keeping_errno;
 pub use fork::PerProcess;
-pub use local::{Local, local};
+pub use local::{Local, local, local_address};
 pub use lock::{Guard, Lock, wait_until};
 pub use process::{pid, proc_file};
 pub use reentry::guarded;

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 static MAIN_THREAD: OnceLock<libc::pthread_t> = OnceLock::new();
 static MAIN_STACK: OnceLock<Option<Range<usize>>> = OnceLock::new();
 
-fn this_thread() -> libc::pthread_t {
+pub fn this_thread() -> libc::pthread_t {
     // SAFETY: it has no preconditions.
     unsafe { libc::pthread_self() }
 }

@@ -12,7 +12,7 @@ use crate::record::sites::write_stack;
 use crate::record::standby::SWITCH;
 use crate::record::{holders, ledger, pools, sources, timeline};
 use crate::sys::pages::Reader;
-use crate::sys::{Lock, PerProcess, local, nanoseconds, on_side_stack};
+use crate::sys::{Lock, PerProcess, local_address, nanoseconds, on_side_stack};
 use crate::unwind::Stack;
 use gputrack_apis::habits::Purpose;
 use gputrack_apis::handles::objects::memory::Request;
@@ -46,17 +46,13 @@ struct Attempt {
 
 pub static FAILURES: PerProcess<Failures> = PerProcess::new();
 
-fn this_thread() -> usize {
-    std::ptr::from_ref(local()).addr()
-}
-
 impl State {
     /// Takes the open attempt back if `is_void` says so, and tells whether it did.
     fn take_back(&mut self, is_void: impl Fn(Request) -> bool) -> bool {
         let computed = ledger::calls_to(Purpose::Compute);
         let now = nanoseconds(libc::CLOCK_MONOTONIC);
         self.attempt.take_if(|it| it.computed != computed && now - it.time > TIME_TO_RETRY);
-        let is_open = |it: &Attempt| it.computed == computed || it.thread == this_thread();
+        let is_open = |it: &Attempt| it.computed == computed || it.thread == local_address();
         let void = self.attempt.take_if(|attempt| is_open(attempt) && is_void(attempt.request));
         FAILURES.has_attempt.store(self.attempt.is_some(), Relaxed);
         let uncount = |failure: &mut Failure| failure.count = failure.count.saturating_sub(1);
@@ -106,7 +102,7 @@ impl State {
         let sites = live.sites.iter().filter(|site| site.size > 0).map(|site| site.site);
         holders::search_soon(sites.collect());
         let time = nanoseconds(libc::CLOCK_MONOTONIC);
-        Some(Attempt { thread: this_thread(), time, record, request, computed })
+        Some(Attempt { thread: local_address(), time, record, request, computed })
     }
 }
 

@@ -108,7 +108,7 @@ struct Request {
     device: u32,
 }
 
-/// It comes before any change. None before the first GPU call.
+/// It comes before any level changes. None before the first GPU call.
 #[inline(never)]
 #[unsafe(link_section = ".text.hot")]
 fn keep_up() -> Option<()> {

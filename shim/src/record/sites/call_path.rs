@@ -9,7 +9,7 @@ use crate::python;
 use crate::record::calls::context::Context;
 use crate::record::ledger;
 use crate::sys::pages::Reader;
-use crate::sys::{PerProcess, local, on_side_stack};
+use crate::sys::{PerProcess, local_address, on_side_stack};
 use crate::unwind::{self, RecentWalks, Stack, known_second_caller, second_caller};
 use gputrack_apis::handles::HandleType;
 use gputrack_ledger::SourceId;
@@ -278,7 +278,7 @@ fn stack_height(sp: usize) -> Option<usize> {
     // SAFETY: it only reads the auxiliary vector.
     let on_first_stack = unsafe { libc::getauxval(libc::AT_RANDOM) } as usize;
     // The other threads have their own variables above their stacks.
-    let tops = [std::ptr::from_ref(local()) as usize, on_first_stack];
+    let tops = [local_address(), on_first_stack];
     tops.map(|top| top.wrapping_sub(sp)).into_iter().find(|&height| height < DEEPEST)
 }
 

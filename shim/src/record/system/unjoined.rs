@@ -34,8 +34,7 @@ pub fn any_worker() -> bool {
 /// the question, or finds the entry.
 pub(crate) fn ended(allocation: Allocation, by: Deallocator) -> Option<()> {
     let mut ended = UNJOINED.ended.lock()?;
-    // SAFETY: it has no preconditions.
-    let id = unsafe { libc::pthread_self() };
+    let id = thread_stack::this_thread();
     let gone = match on_side_stack(|| thread_stack::with_own_attributes(is_joinable)).flatten() {
         Some(true) => ended.insert(id as usize, allocation)?,
         _ => allocation,
