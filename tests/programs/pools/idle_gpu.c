@@ -15,7 +15,8 @@
 
 enum { DEVICES = 2, MAJOR = 8 };
 static const size_t MEMORY = 4ul << 30;
-static _Thread_local int current;
+/* In static TLS, or each thread would keep a block until glibc happens to drop its stack. */
+static _Thread_local int current __attribute__((tls_model("initial-exec")));
 
 /* Addresses that are never mapped, and never used twice. */
 static uintptr_t take(size_t size) {
