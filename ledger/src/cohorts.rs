@@ -189,6 +189,17 @@ impl Cohorts {
         self.all_mut().iter_mut().for_each(|cohort| cohort.first_times = 0);
     }
 
+    /// A block is born when its run began, but in the call that is current by then. After its thread has
+    /// stalled, that is a later cohort's call.
+    pub fn put_calls_in_order(&mut self) {
+        let mut next_call = u64::MAX;
+        for cohort in self.all_mut().iter_mut().rev() {
+            cohort.first_call = cohort.first_call.min(next_call);
+            cohort.last_call = cohort.last_call.min(next_call);
+            next_call = cohort.first_call;
+        }
+    }
+
     /// It must be later than the others.
     #[inline]
     pub fn push(&mut self, cohort: Cohort) {

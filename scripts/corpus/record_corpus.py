@@ -1,8 +1,9 @@
 """Records each case of the corpus that this machine can run, as FOLDER/NAME.ledger.xz.
 
-The PoCL cases need what install-test-deps installs. The others need an NVIDIA GPU, with nvcc,
-PyTorch, transformers, CuPy or JAX. Each case's stderr is kept as FOLDER/NAME.stderr. The ledgers
-have this machine's folders and names blanked. Exits with 1 if a case failed or none was recorded.
+The cases on PoCL and on stand-ins need what install-test-deps installs. The others need an NVIDIA
+GPU, with nvcc, PyTorch, transformers, CuPy or JAX. Each case's stderr is kept as
+FOLDER/NAME.stderr. The ledgers have this machine's folders and names blanked. Exits with 1 if a
+case failed or none was recorded.
 """
 
 import argparse
@@ -20,6 +21,7 @@ from pathlib import Path
 
 import gpu_corpus
 import pocl_corpus
+import stand_in_corpus
 from c_compiler import POCL, PROJECT
 from commands import BAD_WARNINGS, Failed, execute, gputrack_in, read_ledger, shim_of
 from corpus_case import TEST_CACHE, CorpusCase, Program
@@ -36,7 +38,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--jobs", metavar="N", type=int, default=os.cpu_count(), help="cases at once")
     add("--timeout", type=float, default=120, help="seconds for a case (default: %(default)s)")
     arguments = parser.parse_intermixed_args()
-    arguments.cases = [*gpu_corpus.cases(), *pocl_corpus.cases()]
+    arguments.cases = [*gpu_corpus.cases(), *pocl_corpus.cases(), *stand_in_corpus.cases()]
     if arguments.names:
         for pattern in arguments.names:
             if not any(fnmatch(case.name, pattern) for case in arguments.cases):

@@ -57,17 +57,17 @@ impl Framework {
         for (variant, answer) in [("keep", ": 1 leak"), ("drop", "nothing grows")] {
             let (outcome, report) = self.run("", SCRIPT, &format!("{job} {threads} {variant}"));
             // JAX keeps a pool of events, and does not always get to destroy it before the process ends.
-            let mut doubts = report["findings"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .filter(|it| it["verdict"] == "inconclusive");
-            match doubts.next() {
-                Some(doubt) => assert_eq!(
-                    json!([job, doubt["api"], doubts.count()]),
-                    json!(["jax", "cuEventCreate", 0])
-                ),
-                None => assert_lacks(&outcome.says(answer).stderr, "inconclusive"),
+            // ONNX Runtime makes a stream whenever more runs overlap than before, which can be late.
+            let findings = report["findings"].as_array().unwrap();
+            let doubts =
+                Vec::from_iter(findings.iter().filter(|it| it["verdict"] == "inconclusive"));
+            match (job, threads, &doubts[..]) {
+                (_, _, []) => assert_lacks(&outcome.says(answer).stderr, "inconclusive"),
+                ("jax", _, [doubt]) => assert_eq!(doubt["api"], "cuEventCreate"),
+                ("onnx_runtime", 2.., [doubt]) => {
+                    assert_eq!(doubt["api"], "cudaStreamCreateWithFlags")
+                }
+                _ => panic!("{}", outcome.stderr),
             }
             assert_eq!(outcome.stderr.contains("GROWING"), variant == "keep");
             assert_as_counted(&outcome, pool(&report, "device", 1));

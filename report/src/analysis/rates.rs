@@ -66,6 +66,20 @@ fn per_step(facts: &Facts, growth: &Growth) -> Option<f64> {
         .filter(|&it| it > 0.0)
 }
 
+/// The weight that spreads a site's growth over the steps that it took by the clock. It is for a loop whose
+/// steps differ in their runs, as when each thread's first takes a longer way.
+fn in_uneven_steps(site: &SiteVerdict, steps: u64) -> Option<f64> {
+    let is_uneven = |it: &Loop| it.steps == steps && !site.calls.is_multiple_of(steps);
+    let (own, growth) = (Loop::of(&site.record).filter(is_uneven)?, site.growth()?);
+    let ticks = growth.last_birth.since(growth.first_birth.max(*own.ticks.start()));
+    let runs = growth.ended.saturating_sub(growth.began) as f64;
+    // No step is without a run, in the growth or outside it.
+    let fewest = runs - site.calls.saturating_sub(steps) as f64;
+    let between = (ticks as f64 / own.ticks_per_step()).max(fewest).min(runs);
+    let taken = between * growth.span() / runs;
+    Some(growth.total as f64 / taken / growth.per_call).filter(|it| it.is_normal())
+}
+
 /// The unit of a pool's site, and how many of them it has had.
 fn unit_of(facts: &Facts, site: &SiteVerdict) -> (Unit, u64) {
     let (record, usual) = (&site.record, facts.loops.usual_steps());
@@ -149,7 +163,7 @@ impl<'a> Rates<'a> {
     /// Otherwise it is in another loop, and the clock says how many of its runs a step of the lead's has.
     fn weight_in_pool(&self, facts: &Facts, site: &SiteVerdict, part: &Part) -> f64 {
         let (unit, count) = unit_of(facts, site);
-        let own = site.calls as f64 / count as f64;
+        let own = in_uneven_steps(site, count).unwrap_or(site.calls as f64 / count as f64);
         let Some(lead) = self.parts.first() else { return own };
         let is_alike = count.abs_diff(self.calls) <= 1 || part.beyond(lead.ticks()) > 0.5;
         let by_the_clock =
@@ -190,7 +204,16 @@ impl<'a> Rates<'a> {
         let alike = || self.parts.iter().take(if self.unit.is_some() { 1 } else { usize::MAX });
         let going_on = self.parts.iter().find(|part| !part.growth.has_stopped);
         let latest = going_on.or_else(|| alike().rev().max_by_key(|part| part.growth.ended))?;
-        Some((alike().map(|part| part.growth.began).min()?, &latest.growth))
+        // Where the first steps had more runs than the others, a run's number says too much.
+        let runs_per_unit = self.lead.calls as f64 / self.calls as f64;
+        let began = |part: &Part| match self.unit {
+            Some(_) => {
+                let units_before = self.calls as f64 - part.span();
+                part.growth.began.min((units_before * runs_per_unit).ceil() as u64 + 1)
+            }
+            None => part.growth.began,
+        };
+        Some((alike().map(began).min()?, &latest.growth))
     }
 
     /// A growing site's part of the rate. One that is only growing in sum with others has it by size.

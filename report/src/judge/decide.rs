@@ -36,7 +36,8 @@ pub fn judge(evidence: &Evidence) -> Option<Judgement> {
     let growth = growth.map(|it| if it.is_table() { it } else { rate::reconciled(it) });
     let kept = match reason.verdict() {
         _ if reason == Reason::EverLarger => counters.peak,
-        Verdict::Growing | Verdict::Inconclusive => site.kept,
+        Verdict::Growing => site.kept + site.last_rise,
+        Verdict::Inconclusive => site.kept,
         Verdict::Returned => counters.level,
         _ => counters.kept(),
     };
@@ -92,8 +93,13 @@ impl Site<'_> {
         let finish = |growth: Growth| {
             // The young ones are no start-up either, as far as the rate accounts for them.
             let young = survivors.sum(|part| part.size) - old.sum(|part| part.size);
-            let ended = survivors.parts.last().map_or(growth.ended, |last| last.cohort.last_call);
-            let later = young.min(growth.per_call * ended.saturating_sub(growth.ended) as f64);
+            let (ended, last_birth) = self.last_rose().unwrap_or((growth.ended, growth.last_birth));
+            let later = (young + self.last_rise as f64).min(rate::carried_on(
+                &growth,
+                ended,
+                last_birth,
+                self.evidence,
+            ));
             // What was made at start-up may be all that a destructor frees.
             let grown = |of: fn(&Survivors) -> f64| {
                 old.sum(|part| if part.cohort.first_call > growth.began { of(part) } else { 0.0 })
@@ -101,12 +107,11 @@ impl Site<'_> {
             let is_freed = self.evidence.counters.level < growth.total / 2
                 || 2.0 * grown(|part| part.cohort.released_blocks.into())
                     > grown(|part| part.blocks);
-            let newest = survivors.parts.last().filter(|_| !growth.has_stopped);
             let freed_by = self.evidence.teardown.filter(|_| is_freed);
             Growth {
                 total: growth.total.saturating_add(later.round() as u64),
                 ended,
-                last_birth: newest.map_or(growth.last_birth, |newest| newest.cohort.last),
+                last_birth: if growth.has_stopped { growth.last_birth } else { last_birth },
                 freed_by,
                 ..growth
             }
@@ -122,7 +127,7 @@ impl Site<'_> {
         }
         let (trend, growth) = self.trend_of(&repeated);
         let has_deaths = self.cohorts.dead.count > 0 && repeated.steps() >= FEWEST_REPEATS;
-        let of_lows = lows::climb(self.evidence, self.kept).filter(|_| has_deaths);
+        let of_lows = lows::climb(self.evidence, self.kept + self.last_rise).filter(|_| has_deaths);
         // In a queue, how many blocks are old says little of how fast it grows.
         let is_off = |(old, all): (Growth, Growth)| {
             !(SLOWING..=1.0 + TOLERANCE).contains(&(old.blocks_per_call / all.blocks_per_call))

@@ -5,6 +5,7 @@ use super::judgement::Growth;
 use super::survivors::{Series, Survivors};
 use super::thresholds::{FEWEST_REPEATS, MARGIN, OVERDUE, TOLERANCE};
 use super::trend::{self, Point, Window};
+use gputrack_ledger::Tick;
 
 /// The growth of the survivors that were born from `from` on, or that lead up to then with no
 /// overdue silence.
@@ -93,6 +94,16 @@ fn warm_up(points: &[Point]) -> usize {
         })
     };
     (1..points.len().min(FEWEST_REPEATS as usize)).rfind(is_cut_off).unwrap_or(0)
+}
+
+/// What a growth adds if it goes on until a later call. A site's calls can come at an uneven pace, so its
+/// clock counts too.
+pub fn carried_on(growth: &Growth, call: u64, tick: Tick, evidence: &Evidence) -> f64 {
+    let first = evidence.time(growth.first_birth, growth.began);
+    let last = evidence.time(growth.last_birth, growth.ended);
+    let pace = growth.ended.saturating_sub(growth.began) as f64 / (last - first).max(1.0);
+    let calls = call.saturating_sub(growth.ended) as f64;
+    growth.per_call * calls.max(pace * (evidence.time(tick, call) - last))
 }
 
 /// Makes the rate times the span come to the total. What a faster start added beyond that was kept once.

@@ -4,7 +4,7 @@ use super::evidence::Evidence;
 use super::lows;
 use super::survivors::{self, Series};
 use bytemuck::Zeroable;
-use gputrack_ledger::{Cohorts, Level};
+use gputrack_ledger::{Cohorts, Level, Tick};
 
 pub struct Site<'a> {
     pub evidence: &'a Evidence<'a>,
@@ -13,6 +13,8 @@ pub struct Site<'a> {
     /// Since when its lowest level has not risen, though blocks were born.
     pub plateau: Option<Level>,
     pub kept: u64,
+    /// What its level rose by after the newest survivors, with blocks that a teardown then freed young.
+    pub last_rise: u64,
 }
 
 impl<'a> Site<'a> {
@@ -27,7 +29,9 @@ impl<'a> Site<'a> {
         let survivors = Series::of(&cohorts, evidence.keeper, evidence);
         let plateau =
             lows::plateau(evidence, &cohorts, &survivors, &survivors.old(&cohorts, evidence));
-        Self { evidence, survivors, cohorts, plateau, kept }
+        let rise = evidence.counters.peak.saturating_sub(kept);
+        let last_rise = survivors.before_last_rise(evidence).map_or(0, |_| rise);
+        Self { evidence, survivors, cohorts, plateau, kept, last_rise }
     }
 
     /// Those of some survivors that raised the lowest level.
@@ -46,6 +50,17 @@ impl<'a> Site<'a> {
 
     pub(super) fn last_birth(&self) -> f64 {
         self.survivors.parts.last().map_or(0.0, |part| part.last)
+    }
+
+    /// The call and the time of the latest birth that stayed until the end of the work.
+    pub(super) fn last_rose(&self) -> Option<(u64, Tick)> {
+        let newest = self.survivors.parts.last()?.cohort;
+        Some(match self.evidence.history.filter(|_| self.last_rise > 0) {
+            Some(history) => {
+                (self.evidence.counters.peak_call, newest.last.max(history.last_peak()))
+            }
+            None => (newest.last_call, newest.last),
+        })
     }
 
     pub(super) fn old(&self, some: &Series) -> Series {

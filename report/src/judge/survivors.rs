@@ -27,6 +27,7 @@ pub struct Series {
 /// A site's cohorts at the end of the work: what a teardown freed had survived until then.
 pub fn at_end_of_work(evidence: &Evidence) -> Option<Cohorts> {
     let mut cohorts = evidence.history?.cohorts;
+    cohorts.put_calls_in_order();
     if evidence.keeper == Keeper::Application {
         cohorts.advance(evidence.end);
     }
@@ -158,9 +159,13 @@ impl Series {
     /// The newest objects that a teardown frees are no older than others were when they died, so they
     /// are not among the survivors. If the level went on rising, their time is no silence either.
     fn hidden_by_teardown(&self, longest_life: f64, evidence: &Evidence) -> f64 {
+        self.before_last_rise(evidence).map_or(0.0, |it| longest_life.min(self.end - it.last))
+    }
+
+    /// The newest survivors of a site that was torn down, if its level went on rising after them.
+    pub fn before_last_rise(&self, evidence: &Evidence) -> Option<&Survivors> {
         let is_torn_down = evidence.keeper == Keeper::Application && evidence.teardown.is_some();
-        let newest =
-            self.parts.last().filter(|it| it.cohort.last_call < evidence.counters.peak_call);
-        newest.filter(|_| is_torn_down).map_or(0.0, |it| longest_life.min(self.end - it.last))
+        let is_earlier = |it: &&Survivors| it.cohort.last_call < evidence.counters.peak_call;
+        self.parts.last().filter(is_earlier).filter(|_| is_torn_down)
     }
 }

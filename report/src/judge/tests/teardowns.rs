@@ -138,3 +138,33 @@ fn growth_is_not_called_freed_for_a_large_block_beside_it() {
         assert_eq!(play.growth().freed_by.is_some(), is_freed);
     }
 }
+
+/// Each of 200 steps keeps a block beside a temporary. One thread stalls early. Another stalls in step
+/// 100, and has its temporary until step 180.
+#[test]
+fn a_stalled_thread_takes_nothing_from_the_growth_that_a_teardown_frees() {
+    let mut stalled = Vec::new();
+    let mut play = Play::run(200, 0, 0, |play, step| {
+        play.leak(1000);
+        play.keep(1000);
+        match step {
+            20 | 100 => stalled.extend(play.live.pop_back()),
+            50 => play.live.extend(stalled.pop()),
+            180 => {
+                play.live.extend(stalled.last());
+                // Its run goes on, with a block that is born when that began.
+                let now = std::mem::replace(&mut play.now.tick, stalled[0].1);
+                play.keep(1000);
+                play.now.tick = now;
+            }
+            _ => {}
+        }
+        play.other_calls(100);
+        play.free_down_to(0, SELF);
+    });
+    play.is_application = true;
+    play.live.extend(play.leaked.iter().rev());
+    play.free_down_to(0, Releaser::Call(RESET));
+    assert_near(play.growth().total as f64, 200_000.0, 0.02);
+    assert_near(play.growth().per_call, 1000.0, 0.02);
+}
