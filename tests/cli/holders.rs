@@ -180,6 +180,7 @@ fn cupys_views_and_jaxs_arrays_are_found() {
     if let Some(cupy) = Framework::new("cupy-oldest", "cupy*/**/*.so") {
         let outcome = assert_held(&cupy, "cupy_view", "crops[*]", "view", "cupy_view");
         outcome.says("each float32 [16, 16]");
+        assert_held(&cupy, "cupy_lookalike", "kept[*]", "reference", "cupy_lookalike");
     }
     for jax in ["jax-0.10.2", "jax-0.12.1"].iter().filter_map(|it| Framework::new(it, "")) {
         let outcome = assert_held(&jax, "jax_results", "results[*]", "reference", "jax_results");

@@ -36,9 +36,7 @@ pub fn wrap_answer(asked: &Binding, frame: &mut Frame) -> Option<()> {
     if answer == 0 || Binding::behind(answer).is_some() {
         return None;
     }
-    let letters =
-        (argument(lookup.name_arg)..).take(LONGEST_NAME).map_while(|at| reader.read::<u8>(at));
-    let name = String::from_utf8(letters.take_while(|&byte| byte != 0).collect()).ok()?;
+    let name = String::from_utf8(reader.c_string(argument(lookup.name_arg), LONGEST_NAME)).ok()?;
     let exported = modules::with(|modules| {
         let mut bindings = modules.bindings_at(answer);
         bindings.find(|binding| base_name(binding.function().name()) == base_name(&name))

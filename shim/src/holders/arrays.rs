@@ -57,8 +57,9 @@ pub fn look_into(
         Kind::Numpy => return ndarray(heap, object, &mut meet),
         Kind::Torch => _ = tensor(tensor_of(heap, object)?, node, Way::Direct, targets, native),
         Kind::Cupy => {
-            let memory = first_of_type(heap, heap.words(object, kind), ".MemoryPointer")?;
-            (0..4).filter_map(|index| heap.field(memory, 8 * index)).for_each(meet);
+            let words = heap.words(object, kind);
+            let pointer = first_of_type(heap, &native.memory, words, ".MemoryPointer")?;
+            (0..4).filter_map(|index| heap.field(pointer, 8 * index)).for_each(meet);
         }
         _ => heap.words(object, kind).for_each(meet),
     }
@@ -68,10 +69,17 @@ pub fn look_into(
     None
 }
 
-/// The first of these words that points to an object whose type, or a base of it, has such a name.
-fn first_of_type(heap: &Heap, words: impl Iterator<Item = usize>, ending: &str) -> Option<usize> {
+/// The first of these words that points to an object whose type, or a base of it, has such a name. The
+/// others point to native memory, whose contents may lead anywhere.
+fn first_of_type(
+    heap: &Heap,
+    memory: &Memory,
+    words: impl Iterator<Item = usize>,
+    ending: &str,
+) -> Option<usize> {
     let is_it = |kind| heap.bases(kind).any(|it| heap.name_of_type(it).ends_with(ending));
-    words.filter(|&word| is_pointer(word)).find(|&it| heap.type_at(it).is_some_and(is_it))
+    let mut pointers = words.filter(|&word| is_pointer(word));
+    pointers.find(|&it| heap.type_at(it, |at| memory.word(at)).is_some_and(is_it))
 }
 
 /// All the memory that an array keeps, which its views share.
@@ -94,9 +102,9 @@ pub fn storage(heap: &Heap, memory: &Memory, object: Object) -> Option<Storage> 
             ("torch.Tensor", (kind != 0).then_some(index.into()), data, size as u64)
         }
         Kind::Cupy => {
-            let pointer = first_of_type(heap, heap.words(object, &kind), ".MemoryPointer")?;
+            let pointer = first_of_type(heap, memory, heap.words(object, &kind), ".MemoryPointer")?;
             let fields = (0..4).filter_map(|index| heap.field(pointer, 8 * index));
-            let block = first_of_type(heap, fields, ".BaseMemory")?;
+            let block = first_of_type(heap, memory, fields, ".BaseMemory")?;
             let [start, size, device] = [0, 8, 16].map(|offset| heap.field(block, offset));
             ("cupy.ndarray", Some(device? as u32), start?, size? as u64)
         }
@@ -194,10 +202,7 @@ impl Array {
                 })
             }
             Kind::Cupy | Kind::Jax => {
-                let is_dtype =
-                    |kind| heap.bases(kind).any(|it| heap.name_of_type(it) == "numpy.dtype");
-                let mut pointers = heap.words(object, &kind).filter(|&word| is_pointer(word));
-                let dtype = pointers.find(|&word| heap.type_at(word).is_some_and(is_dtype))?;
+                let dtype = first_of_type(heap, memory, heap.words(object, &kind), "numpy.dtype")?;
                 let shape = first_vector(heap.words(object, &kind), 8 * HIGHEST_RANK);
                 let shape = shape.map_or(Some(Vec::new()), |it| sizes(it.start, it.len() / 8))?;
                 Some(Self { dtype: name(dtype)?, shape })

@@ -108,6 +108,8 @@ pub struct Heap<'a> {
     pub api: &'a Api,
     /// The size of `PyObject`.
     pub header: usize,
+    /// The address of `type`, which is the type of every metaclass.
+    type_of_types: Option<usize>,
     memory: Reader,
     types: RefCell<FxHashMap<usize, Type>>,
     last: Cell<Option<Type>>,
@@ -118,7 +120,18 @@ impl<'a> Heap<'a> {
         // SAFETY: it is given only live objects and what they own, which nothing frees during the pause.
         let memory = unsafe { Reader::of_memory_that_stays() };
         let (header, types) = (paused.python.layout.objects.header, RefCell::default());
-        Self { paused, api: paused.api, header, memory, types, last: Cell::new(None) }
+        // SAFETY: an interpreter that is not shutting down has its dictionary of modules.
+        let dict = memory.read::<usize>(unsafe { (paused.api.modules)() } + header - 8);
+        let type_of_types = dict.and_then(|dict| memory.read(dict + header - 8));
+        Self {
+            paused,
+            api: paused.api,
+            header,
+            type_of_types,
+            memory,
+            types,
+            last: Cell::new(None),
+        }
     }
 
     pub fn objects(&self) -> Objects<'_> {
@@ -142,8 +155,7 @@ impl<'a> Heap<'a> {
     }
 
     pub fn text(&self, address: usize) -> String {
-        let bytes = (address..).take(100).map_while(|at| self.memory.read::<u8>(at));
-        String::from_utf8_lossy(&Vec::from_iter(bytes.take_while(|&byte| byte != 0))).into_owned()
+        String::from_utf8_lossy(&self.memory.c_string(address, 100)).into_owned()
     }
 
     pub fn string(&self, object: usize) -> Option<String> {
@@ -160,12 +172,14 @@ impl<'a> Heap<'a> {
         name.rsplit('.').next().unwrap_or_default().to_owned()
     }
 
-    /// The type's address, if a word points to something that has the header of an object.
-    pub fn type_at(&self, word: usize) -> Option<usize> {
-        let type_of = |at: usize| self.word(at.checked_add(self.header - 8)?);
+    /// The type's address, if a word points to something that has the header of an object. Only a real
+    /// type will do, since its bases are followed. `read` must be safe for wherever the word may lead.
+    pub fn type_at(&self, word: usize, read: impl Fn(usize) -> Option<usize>) -> Option<usize> {
+        let type_of = |at: usize| read(at.checked_add(self.header - 8)?);
         let kind = type_of(word).filter(|_| word.is_multiple_of(8))?;
-        let flags = self.field(type_of(kind)?, field::FLAGS)?;
-        (flags & TYPE_SUBCLASS != 0).then_some(kind)
+        let metaclass = type_of(kind).filter(|&it| type_of(it) == self.type_of_types)?;
+        (read(metaclass.checked_add(self.header + field::FLAGS)?)? & TYPE_SUBCLASS != 0)
+            .then_some(kind)
     }
 
     /// A type and its bases, in order.

@@ -49,6 +49,11 @@ fn frames(heap: &Heap) -> Vec<Locals> {
     frames
 }
 
+/// For a word that is an object's address unless it is null or tagged.
+fn type_at(heap: &Heap, word: usize) -> Option<usize> {
+    heap.type_at(word, |at| heap.word(at))
+}
+
 /// Those that an exception came through before it ended the program, as if they still ran.
 fn ended_frames(heap: &Heap, modules: &[Module]) -> Option<Vec<Locals>> {
     let globals = modules.iter().find(|module| module.name == "sys")?.globals;
@@ -57,7 +62,7 @@ fn ended_frames(heap: &Heap, modules: &[Module]) -> Option<Vec<Locals>> {
     let first = heap.items(globals).find(|item| is_named(item.0))?.1.address();
     // A traceback begins with the next one and its frame.
     let is_one =
-        |&at: &usize| heap.type_at(at).is_some_and(|it| heap.name_of_type(it) == "traceback");
+        |&at: &usize| type_at(heap, at).is_some_and(|it| heap.name_of_type(it) == "traceback");
     let all = std::iter::successors(Some(first), |&at| heap.field(at, 0)).take_while(is_one);
     Some(all.filter_map(|at| python::locals_in(heap.objects(), heap.field(at, 8)?, None)).collect())
 }
@@ -72,7 +77,7 @@ fn enter_module(walk: &mut Walk, module: &Module) {
 fn enter_frame(walk: &mut Walk, frame: &Locals) {
     let (heap, scope) = (walk.heap, Scope::of_function(frame));
     for (name, value) in frame.variables(heap.objects()) {
-        let Some(name) = heap.string(name).filter(|_| heap.type_at(value).is_some()) else {
+        let Some(name) = heap.string(name).filter(|_| type_at(heap, value).is_some()) else {
             continue;
         };
         let function = Some(frame.function.clone());

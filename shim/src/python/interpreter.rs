@@ -143,8 +143,7 @@ fn version(module: &Dynamic) -> Option<String> {
     let address = module.function(b"Py_GetVersion")?;
     // SAFETY: that is its signature in every CPython, and it may be called before initialisation.
     let text = unsafe { std::mem::transmute::<usize, extern "C" fn() -> usize>(address) }();
-    let memory = Reader::default();
-    let letters = (text..).take(32).map_while(|at| memory.read::<u8>(at)).map(char::from);
+    let letters = Reader::default().c_string(text, 32).into_iter().map(char::from);
     Some(letters.take_while(|&c| c.is_ascii_alphanumeric() || ".+".contains(c)).collect())
 }
 

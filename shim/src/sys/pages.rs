@@ -179,6 +179,12 @@ impl Reader {
             .then(|| offsets.map(|at| unsafe { ((object + at) as *const usize).read_unaligned() }))
     }
 
+    /// Up to its end, to what can't be read, or to the `most` bytes.
+    pub fn c_string(&self, address: usize, most: usize) -> Vec<u8> {
+        let bytes = (address..address.saturating_add(most)).map_while(|at| self.read::<u8>(at));
+        bytes.take_while(|&byte| byte != 0).collect()
+    }
+
     #[inline]
     pub fn read<T: bytemuck::Pod>(&self, address: usize) -> Option<T> {
         const { assert!(0 < size_of::<T>() && size_of::<T>() <= SMALL_PAGE) };

@@ -146,6 +146,18 @@ def cupy_view():
         crops.append(cupy.empty((512, 512), "f4")[:16, :16])  # cupy_view
 
 
+def cupy_lookalike():
+    """An array's shape lies in plain memory. This one reads as an object whose type is its own base."""
+    import cupy
+
+    words = (ctypes.c_size_t * 64)()
+    words[:] = [ctypes.addressof(words)] * 64
+    words[21] = 1 << 31
+    kept = [cupy.empty((0, ctypes.addressof(words)), "b")]
+    for _ in range(STEPS):
+        kept.append(cupy.empty((512, 512), "f4"))  # cupy_lookalike
+
+
 def jax_results():
     import jax
     import numpy
