@@ -13,8 +13,8 @@ def onnx_runtime(folder: Path) -> list[object]:
     python, programs = TEST_CACHE / "onnxruntime" / "bin" / "python3", TEST_PROGRAMS / "pools"
     if not python.exists():
         raise Missing(f"no {python}")
-    libraries = [TEST_CACHE / "cudart", "onnxruntime/capi/*_cuda.so"]
-    subprocess.run([python, programs / "idle_gpu.py", *libraries], cwd=folder, check=True)
+    build = [python, programs / "idle_gpu.py", TEST_CACHE / "cudart"]
+    subprocess.run([*build, "onnxruntime/capi/*_cuda.so"], cwd=folder, check=True)
     return ["env", f"LD_LIBRARY_PATH={folder}", python, "-B", programs / "frameworks.py"]
 
 

@@ -19,6 +19,7 @@ HOLDERS = PROGRAMS.parent / "holders"
         ("torch", "threaded_server", "self.replies[*]", "reference"),
         ("torch", "asyncio_server", "self.replies[*]", "reference"),
         ("cupy", "cupy_view", "crops[*]", "view"),
+        ("cupy", "cupy_lookalike", "kept[*]", "reference"),
         ("jax", "jax_results", "results[*]", "reference"),
     ],
 )
