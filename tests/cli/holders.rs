@@ -147,9 +147,12 @@ fn nothing_is_searched_for_while_nothing_grows() {
 }
 
 /// The case's first finding has this holder, which is filled at the line with the mark.
+/// A path that begins with a dot may follow any variable.
 fn assert_held(framework: &Framework, case: &str, path: &str, kind: &str, mark: &str) -> Outcome {
     let (outcome, report) = framework.run("", TENSORS, case);
     let holder = ["path", "kind", "line"].map(|field| &report["findings"][0]["holders"][0][field]);
+    let whole = holder[0].as_str().filter(|it| path.starts_with('.') && it.ends_with(path));
+    let path = whole.unwrap_or(path);
     let line = (!mark.is_empty()).then(|| line_marked(TENSORS, mark));
     assert_eq!(json!(holder), json!([path, kind, line]), "{}", outcome.stderr);
     assert_eq!(has(&outcome.stderr, ".item()"), ["numbers", "graph"].contains(&case));
@@ -167,8 +170,9 @@ fn pytorchs_tensors_are_found_through_hooks_views_graphs_and_servers() {
         ("graph", "total.grad_fn", "graph", "graph", "Keep its .detach()"),
         ("beside_a_graph", "results['train']['outputs'][*]", "reference", "beside", "+1.0 MiB"),
         ("native", "<Tensor>", "native", "", "No variable leads"),
-        ("threaded_server", "self.replies[*]", "reference", "server", "+1.0 MiB"),
-        ("asyncio_server", "self.replies[*]", "reference", "server", "+1.0 MiB"),
+        // Which variable leads to the server depends on what its threads were doing at the search.
+        ("threaded_server", ".replies[*]", "reference", "server", "+1.0 MiB"),
+        ("asyncio_server", ".replies[*]", "reference", "server", "+1.0 MiB"),
     ] {
         assert_held(&torch, case, path, kind, mark).says(words);
     }

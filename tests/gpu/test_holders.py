@@ -16,8 +16,9 @@ HOLDERS = PROGRAMS.parent / "holders"
         ("torch", "workspace", "outputs[*]", "reference"),
         ("torch", "view", "corners[*]", "view"),
         ("torch", "graph", "total.grad_fn", "graph"),
-        ("torch", "threaded_server", "self.replies[*]", "reference"),
-        ("torch", "asyncio_server", "self.replies[*]", "reference"),
+        # Which variable leads to the server depends on what its threads were doing at the search.
+        ("torch", "threaded_server", ".replies[*]", "reference"),
+        ("torch", "asyncio_server", ".replies[*]", "reference"),
         ("cupy", "cupy_view", "crops[*]", "view"),
         ("cupy", "cupy_lookalike", "kept[*]", "reference"),
         ("jax", "jax_results", "results[*]", "reference"),
@@ -27,7 +28,8 @@ def test_holder(lab, package, case, path, kind):
     needs(package)
     report = lab.watch([sys.executable, HOLDERS / "tensors.py", case])
     holder = report.findings(verdict="growing")[0]["holders"][0]
-    assert (holder["path"], holder["kind"]) == (path, kind)
+    found = holder["path"][-len(path) :] if path.startswith(".") else holder["path"]
+    assert (found, holder["kind"]) == (path, kind)
 
 
 def test_the_readmes_example(lab):
