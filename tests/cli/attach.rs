@@ -63,11 +63,13 @@ impl Target {
             .unwrap()
     }
 
+    /// As tracing begins or ends, the kernel briefly names the parent, which is a thread of the tests.
     fn tracer(&self) -> Option<Pid> {
         fs::read_dir(format!("/proc/{}/task", self.pid)).unwrap().flatten().find_map(|thread| {
             let status = fs::read_to_string(thread.path().join("status")).ok()?;
             let line = status.lines().find_map(|line| line.strip_prefix("TracerPid:"))?;
-            Pid::from_raw(line.trim().parse().ok()?)
+            let is_ours = fs::exists(format!("/proc/self/task/{}", line.trim())).unwrap();
+            Pid::from_raw(line.trim().parse().ok()?).filter(|_| !is_ours)
         })
     }
 
