@@ -1,10 +1,10 @@
 """The cases of real frameworks over stand-ins for NVIDIA's libraries. They need no GPU."""
 
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from c_compiler import TEST_PROGRAMS
+from commands import execute
 from corpus_case import TEST_CACHE, CorpusCase
 from toolkit import Missing
 
@@ -13,8 +13,8 @@ def onnx_runtime(folder: Path) -> list[object]:
     python, programs = TEST_CACHE / "onnxruntime" / "bin" / "python3", TEST_PROGRAMS / "pools"
     if not python.exists():
         raise Missing(f"no {python}")
-    build = [python, programs / "idle_gpu.py", TEST_CACHE / "cudart"]
-    subprocess.run([*build, "onnxruntime/capi/*_cuda.so"], cwd=folder, check=True)
+    build = ["env", "-C", folder, python, programs / "idle_gpu.py", TEST_CACHE / "cudart"]
+    execute([*build, "onnxruntime/capi/*_cuda.so"], folder / "build", 120)
     return ["env", f"LD_LIBRARY_PATH={folder}", python, "-B", programs / "frameworks.py"]
 
 

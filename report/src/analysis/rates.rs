@@ -204,16 +204,14 @@ impl<'a> Rates<'a> {
         let alike = || self.parts.iter().take(if self.unit.is_some() { 1 } else { usize::MAX });
         let going_on = self.parts.iter().find(|part| !part.growth.has_stopped);
         let latest = going_on.or_else(|| alike().rev().max_by_key(|part| part.growth.ended))?;
-        // Where the first steps had more runs than the others, a run's number says too much.
-        let runs_per_unit = self.lead.calls as f64 / self.calls as f64;
-        let began = |part: &Part| match self.unit {
-            Some(_) => {
-                let units_before = self.calls as f64 - part.span();
-                part.growth.began.min((units_before * runs_per_unit).ceil() as u64 + 1)
-            }
-            None => part.growth.began,
-        };
-        Some((alike().map(began).min()?, &latest.growth))
+        let mut began = alike().map(|part| part.growth.began).min()?;
+        if self.unit.is_some() {
+            // Where the first steps had more runs than the others, a run's number says too much.
+            let runs_per_unit = self.lead.calls as f64 / self.calls as f64;
+            let units_before = self.calls as f64 - self.parts[0].span();
+            began = began.min((units_before * runs_per_unit).ceil() as u64 + 1);
+        }
+        Some((began, &latest.growth))
     }
 
     /// A growing site's part of the rate. One that is only growing in sum with others has it by size.

@@ -108,6 +108,8 @@ pub struct Heap<'a> {
     pub api: &'a Api,
     /// The size of `PyObject`.
     pub header: usize,
+    /// The dictionary of all modules.
+    pub modules: Object,
     /// The address of `type`, which is the type of every metaclass.
     type_of_types: Option<usize>,
     memory: Reader,
@@ -121,12 +123,14 @@ impl<'a> Heap<'a> {
         let memory = unsafe { Reader::of_memory_that_stays() };
         let (header, types) = (paused.python.layout.objects.header, RefCell::default());
         // SAFETY: an interpreter that is not shutting down has its dictionary of modules.
-        let dict = memory.read::<usize>(unsafe { (paused.api.modules)() } + header - 8);
-        let type_of_types = dict.and_then(|dict| memory.read(dict + header - 8));
+        let modules = unsafe { Object::at((paused.api.modules)()) };
+        let type_of = |at: usize| memory.read(at + header - 8);
+        let type_of_types = type_of(modules.0).and_then(type_of);
         Self {
             paused,
             api: paused.api,
             header,
+            modules,
             type_of_types,
             memory,
             types,

@@ -27,9 +27,7 @@ pub fn modules(heap: &Heap) -> Vec<Module> {
             globals,
         })
     };
-    // SAFETY: an interpreter that is not shutting down has its dictionary of modules.
-    let all = unsafe { Object::at((heap.api.modules)()) };
-    let mut modules: Vec<_> = heap.items(all).filter_map(module).collect();
+    let mut modules: Vec<_> = heap.items(heap.modules).filter_map(module).collect();
     modules.sort_by_key(|module| module.name != "__main__");
     modules
 }

@@ -6,6 +6,13 @@ use crate::model::Reason;
 use crate::model::Verdict;
 use gputrack_ledger::Releaser;
 
+/// The application has kept the leaked blocks, and a reset frees them.
+fn tear_down_newest_first(play: &mut Play) {
+    play.is_application = true;
+    play.live.extend(play.leaked.iter().rev());
+    play.free_down_to(0, Releaser::Call(RESET));
+}
+
 /// One request in `rarity` keeps its object until `last`, and one of the others is slow.
 fn server_torn_down(rarity: u64, last: u64) -> Play {
     let mut slow = None;
@@ -20,9 +27,7 @@ fn server_torn_down(rarity: u64, last: u64) -> Play {
         play.other_calls(1);
         play.free_down_to(0, SELF);
     });
-    play.is_application = true;
-    play.live.extend(play.leaked.iter().rev());
-    play.free_down_to(0, Releaser::Call(RESET));
+    tear_down_newest_first(&mut play);
     play
 }
 
@@ -162,9 +167,7 @@ fn a_stalled_thread_takes_nothing_from_the_growth_that_a_teardown_frees() {
         play.other_calls(100);
         play.free_down_to(0, SELF);
     });
-    play.is_application = true;
-    play.live.extend(play.leaked.iter().rev());
-    play.free_down_to(0, Releaser::Call(RESET));
+    tear_down_newest_first(&mut play);
     assert_near(play.growth().total as f64, 200_000.0, 0.02);
     assert_near(play.growth().per_call, 1000.0, 0.02);
 }
